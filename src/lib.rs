@@ -1,0 +1,1 @@
+//! Disassembles and assembles the machine code of NVIDIA, AMD and Apple GPUs and Itanium.
