@@ -1,1 +1,5 @@
 //! Disassembles and assembles the machine code of NVIDIA, AMD and Apple GPUs and Itanium.
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `isaloom` command.
+
+fn main() -> std::process::ExitCode {
+    isaloom::cli::run(std::env::args_os())
+}

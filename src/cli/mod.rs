@@ -1,0 +1,40 @@
+//! The command line: one module per command.
+
+mod output;
+
+use std::ffi::OsString;
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Disassembles, assembles, explains and documents NVIDIA, AMD and Apple GPU code and Itanium code.
+#[derive(Parser)]
+#[command(name = "isaloom", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the targets
+    Targets,
+}
+
+/// Runs the command line `args`, whose first item is the program's name.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let result: anyhow::Result<ExitCode> = match Cli::parse_from(args).command {
+        Command::Targets => Ok(ExitCode::SUCCESS),
+    };
+    result.unwrap_or_else(|error| {
+        let closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
+            cause.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+        };
+        if error.chain().any(closed_pipe) {
+            return ExitCode::SUCCESS;
+        }
+        output::report("error", format_args!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}
