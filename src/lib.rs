@@ -3,3 +3,5 @@
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[allow(dead_code, unused_imports)]
+mod container;

@@ -1,0 +1,136 @@
+//! What is particular to AMD code objects: target ids, kernel descriptors and metadata.
+
+pub mod descriptor;
+pub mod metadata;
+mod target;
+
+use rmpv::ValueRef;
+use rustc_hash::FxHashMap;
+
+use super::bytes::shown;
+use super::elf::Elf;
+use super::{Argument, CodeObject, Kernel, Result, Symbol, error};
+pub use descriptor::Descriptor;
+pub use target::TargetId;
+
+/// Each kernel's name and descriptor, unless that lies outside the file.
+fn descriptors<'s>(
+    file: &Elf,
+    symbols: &'s [Symbol],
+) -> impl Iterator<Item = (&'s str, Option<Descriptor>)> {
+    symbols.iter().filter(|symbol| symbol.section.is_some()).filter_map(|symbol| {
+        let name = symbol.name.strip_suffix(".kd")?;
+        let bytes = file.data_at(symbol, Descriptor::SIZE as u64);
+        Some((name, bytes.and_then(|bytes| bytes.try_into().ok()).map(Descriptor)))
+    })
+}
+
+/// Marks the functions that have a descriptor as kernels, and sets every function's wave size.
+pub(super) fn mark_kernels(file: &Elf, object: &mut CodeObject) {
+    let Some(target) = TargetId::from_elf(file.header.flags, file.header.abi_version) else {
+        return;
+    };
+    let by_name: FxHashMap<&str, bool> = descriptors(file, &object.symbols)
+        .filter_map(|(name, descriptor)| Some((name, descriptor?.wave64(&target))))
+        .collect();
+    // By place, since the function may go by another of its names.
+    let by_place: FxHashMap<_, bool> = (object.symbols.iter())
+        .filter_map(|symbol| {
+            Some(((symbol.section?, symbol.address), *by_name.get(&*symbol.name)?))
+        })
+        .collect();
+    let usual =
+        target.generation() < 10 || !by_name.is_empty() && by_name.values().all(|&wave64| wave64);
+    for section in &mut object.sections {
+        for function in &mut section.functions {
+            let wave64 =
+                by_place.get(&(section.index, section.address + function.range.start as u64));
+            function.is_kernel = wave64.is_some();
+            function.wave64 = *wave64.unwrap_or(&usual);
+        }
+    }
+}
+
+fn member<'v, 'a>(map: &'v ValueRef<'a>, key: &str) -> Option<&'v ValueRef<'a>> {
+    let ValueRef::Map(pairs) = map else { return None };
+    let pair = pairs.iter().find(
+        |(name, _)| matches!(name, ValueRef::String(name) if name.as_bytes() == key.as_bytes()),
+    );
+    pair.map(|(_, value)| value)
+}
+
+fn list<'v, 'a>(map: &'v ValueRef<'a>, key: &str) -> &'v [ValueRef<'a>] {
+    match member(map, key) {
+        Some(ValueRef::Array(items)) => items,
+        _ => &[],
+    }
+}
+
+fn number(map: &ValueRef, key: &str) -> Option<u64> {
+    member(map, key)?.as_u64()
+}
+
+fn text(map: &ValueRef, key: &str) -> Option<String> {
+    let ValueRef::String(text) = member(map, key)? else { return None };
+    Some(String::from_utf8_lossy(text.as_bytes()).into_owned())
+}
+
+/// Memory and wave size come from the descriptor, which the hardware obeys. Register counts come
+/// from the metadata if there is any, since the descriptor has them only rounded up.
+pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
+    let target = TargetId::from_elf(file.header.flags, file.header.abi_version);
+    let notes = file.notes(metadata::NOTE_OWNER, metadata::NOTE_TYPE)?;
+    let notes = notes.into_iter().map(metadata::read).collect::<Result<Vec<_>>>()?;
+    let mut records: FxHashMap<String, &ValueRef> =
+        (notes.iter().flat_map(|note| list(note, "amdhsa.kernels")))
+            .filter_map(|record| Some((text(record, ".symbol")?, record)))
+            .collect();
+    let sizes: FxHashMap<&str, usize> =
+        (object.sections.iter().flat_map(|section| &section.functions))
+            .map(|function| (&*function.name, function.range.len()))
+            .collect();
+    let describe = |(name, descriptor): (&str, Option<Descriptor>)| {
+        let descriptor = descriptor.ok_or_else(|| {
+            error!("damaged: the descriptor of {} lies outside the file", shown(name.as_bytes()))
+        })?;
+        let record = records.remove(&format!("{name}.kd")).unwrap_or(&ValueRef::Nil);
+        let wave_size = match target {
+            Some(target) => {
+                if descriptor.wave64(&target) {
+                    64
+                } else {
+                    32
+                }
+            }
+            None => number(record, ".wavefront_size").unwrap_or(0) as u32,
+        };
+        Ok(Kernel {
+            name: name.into(),
+            code_size: sizes.get(name).map_or(0, |&size| size as u64),
+            registers: number(record, ".vgpr_count")
+                .or(target.map(|target| descriptor.vgprs(&target))),
+            scalar_registers: number(record, ".sgpr_count")
+                .or(target.map(|target| descriptor.sgprs(&target))),
+            accumulation_registers: number(record, ".agpr_count"),
+            shared_memory: descriptor.group_segment_size(),
+            scratch_memory: descriptor.private_segment_size(),
+            dynamic_stack: descriptor.uses_dynamic_stack(),
+            wave_size,
+            max_threads: number(record, ".max_flat_workgroup_size"),
+            argument_size: number(record, ".kernarg_segment_size")
+                .unwrap_or(descriptor.kernarg_size()),
+            arguments: list(record, ".args").iter().map(argument).collect(),
+        })
+    };
+    descriptors(file, &object.symbols).map(describe).collect()
+}
+
+fn argument(record: &ValueRef) -> Argument {
+    Argument {
+        offset: number(record, ".offset").unwrap_or(0),
+        size: number(record, ".size").unwrap_or(0),
+        name: text(record, ".name"),
+        kind: text(record, ".value_kind"),
+        type_name: text(record, ".type_name"),
+    }
+}

@@ -1,0 +1,272 @@
+//! A code object: its code sections, functions and symbols, whatever its file format.
+//!
+//! Names are as the file has them. Pass them through [`printable`](super::printable) to show them.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+use object::elf::{EM_AMDGPU, EM_CUDA, EM_IA_64, ET_REL, SHT_DYNSYM, SHT_SYMTAB};
+
+use super::elf::{self, Elf};
+use super::{Kernel, Relocation, Result, amd, error, identify, itanium, metal, nvidia};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// `version` is the code object version, such as 5.
+    Amd {
+        version: u8,
+    },
+    Cubin {
+        abi: u8,
+    },
+    ItaniumElf {
+        bits: u8,
+        big_endian: bool,
+    },
+    ItaniumPe,
+    MachO,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Format::Amd { version } => write!(f, "AMD code object v{version}"),
+            Format::Cubin { abi } => write!(f, "cubin ABI {abi}"),
+            Format::ItaniumElf { bits, big_endian } => {
+                write!(f, "ELF{bits} {}-endian", if big_endian { "big" } else { "little" })
+            }
+            Format::ItaniumPe => f.write_str("PE/COFF"),
+            Format::MachO => f.write_str("Mach-O"),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct CodeObject<'a> {
+    pub bytes: &'a [u8],
+    pub format: Format,
+    /// Such as `gfx942` or `sm_90a`. It may be one that has no spec.
+    pub target: String,
+    /// AMD's target features, such as `:sramecc+:xnack-`, or empty.
+    pub features: String,
+    /// Whether it has yet to be linked.
+    pub relocatable: bool,
+    /// In the file's order.
+    pub sections: Vec<CodeSection<'a>>,
+    /// Named symbols, static and dynamic, ordered by section and address, and with functions and
+    /// then global symbols first at each address. None is of kind `Section` or `File`.
+    pub symbols: Vec<Symbol<'a>>,
+}
+
+#[derive(Debug)]
+pub struct CodeSection<'a> {
+    pub name: Cow<'a, str>,
+    /// Its number in the file, as in [`Symbol::section`].
+    pub index: usize,
+    /// Every section of a cubin or of an unlinked file starts at 0. The end never overflows.
+    pub address: u64,
+    pub file_offset: u64,
+    pub bytes: &'a [u8],
+    /// Ordered by start, one for each start. They need not cover the section, and in a cubin a
+    /// kernel's range includes the local functions that follow it.
+    pub functions: Vec<Function<'a>>,
+    /// Ordered by offset.
+    pub relocations: Vec<Relocation<'a>>,
+    /// Where a cubin's indirect branches lead, ordered by branch.
+    pub jump_tables: Vec<JumpTable>,
+    /// The offsets of the instructions that a cubin marks as spills or refills, in order.
+    pub spills: Vec<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function<'a> {
+    pub name: Cow<'a, str>,
+    /// Offsets in the section's bytes. Without a size, a function runs up to the next one.
+    pub range: Range<usize>,
+    pub is_kernel: bool,
+    /// Whether AMD code runs 64 lanes. A function that is no kernel follows the object's kernels.
+    pub wave64: bool,
+}
+
+/// An indirect branch and its targets, all as offsets in the section.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct JumpTable {
+    pub branch: u64,
+    pub targets: Vec<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol<'a> {
+    pub name: Cow<'a, str>,
+    pub kind: SymbolKind,
+    /// The number of the section that defines it, if one does.
+    pub section: Option<usize>,
+    pub address: u64,
+    pub size: u64,
+    pub global: bool,
+    /// ELF's `st_other`.
+    pub(super) other: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SymbolKind {
+    Function,
+    Data,
+    Label,
+    Section,
+    File,
+}
+
+impl<'a> CodeObject<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<CodeObject<'a>> {
+        if bytes.starts_with(elf::MAGIC) {
+            CodeObject::from_elf(bytes)
+        } else if bytes.starts_with(metal::MACH_O) {
+            metal::code_object(bytes)
+        } else if identify::windows_machine(bytes) == Some(itanium::PE_MACHINE) {
+            itanium::from_pe(bytes)
+        } else {
+            Err(identify::foreign(bytes))
+        }
+    }
+
+    fn from_elf(bytes: &'a [u8]) -> Result<CodeObject<'a>> {
+        let file = Elf::parse(bytes)?;
+        let (format, target, features) =
+            elf_target(&file)?.ok_or_else(|| identify::foreign(bytes))?;
+        if file.sections.is_empty() {
+            return Err(error!(
+                "it has no section table; to read its code, use `dis --raw -t {target}`"
+            ));
+        }
+        let mut symbols = file.symbols(SHT_SYMTAB)?;
+        let sections = file.code_sections(&symbols)?;
+        symbols.append(&mut file.symbols(SHT_DYNSYM)?);
+        let relocatable = file.header.kind == ET_REL;
+        let mut object =
+            CodeObject { bytes, format, target, features, relocatable, sections, symbols };
+        object.find_functions();
+        match format {
+            Format::Amd { .. } => amd::mark_kernels(&file, &mut object),
+            Format::Cubin { .. } => nvidia::annotate(&file, &mut object)?,
+            _ => {}
+        }
+        Ok(object)
+    }
+
+    /// Puts the symbols in order and derives each section's functions from them.
+    pub(super) fn find_functions(&mut self) {
+        self.symbols.retain(|symbol| symbol.kind < SymbolKind::Section && !symbol.name.is_empty());
+        let rank = |symbol: &Symbol| (symbol.section, symbol.address, symbol.kind, !symbol.global);
+        self.symbols.sort_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| a.name.cmp(&b.name)));
+        self.symbols.dedup_by(|a, b| rank(a) == rank(b) && a.name == b.name);
+        let is_cubin = matches!(self.format, Format::Cubin { .. });
+        for section in &mut self.sections {
+            let length = section.bytes.len() as u64;
+            // From the back, so that a function without a size can end where the next one starts.
+            let mut next = length;
+            let symbols = symbols_in(&self.symbols, section.index);
+            for aliases in symbols.chunk_by(|a, b| a.address == b.address).rev() {
+                let symbol = &aliases[0];
+                let start = symbol.address.wrapping_sub(section.address);
+                if symbol.kind != SymbolKind::Function || start >= length {
+                    continue;
+                }
+                let end = if symbol.size == 0 {
+                    next
+                } else {
+                    start.saturating_add(symbol.size).min(length)
+                };
+                section.functions.push(Function {
+                    name: symbol.name.clone(),
+                    range: start as usize..end as usize,
+                    is_kernel: is_cubin && symbol.other & nvidia::ENTRY_SYMBOL != 0,
+                    wave64: false,
+                });
+                next = start;
+            }
+            section.functions.reverse();
+        }
+    }
+
+    /// The symbols that `section` defines, ordered by address.
+    pub fn symbols_in(&self, section: &CodeSection) -> &[Symbol<'a>] {
+        symbols_in(&self.symbols, section.index)
+    }
+
+    /// The kernels and what they need to run. This reads metadata that `parse` leaves alone.
+    pub fn kernels(&self) -> Result<Vec<Kernel>> {
+        match self.format {
+            Format::Amd { .. } => amd::kernels(&Elf::parse(self.bytes)?, self),
+            Format::Cubin { .. } => nvidia::kernels(&Elf::parse(self.bytes)?, self),
+            _ => Ok(Vec::new()),
+        }
+    }
+}
+
+fn symbols_in<'s, 'a>(symbols: &'s [Symbol<'a>], section: usize) -> &'s [Symbol<'a>] {
+    let rest = &symbols[symbols.partition_point(|symbol| symbol.section < Some(section))..];
+    &rest[..rest.partition_point(|symbol| symbol.section == Some(section))]
+}
+
+/// The format, target and features of an ELF file, unless it is for some other machine.
+pub(super) fn elf_target(file: &Elf) -> Result<Option<(Format, String, String)>> {
+    let header = file.header;
+    Ok(Some(match header.machine {
+        EM_AMDGPU => {
+            let format = Format::Amd { version: header.abi_version.saturating_add(2) };
+            match amd::TargetId::from_elf(header.flags, header.abi_version) {
+                Some(id) => (format, id.name().into(), id.features()),
+                None => (format, format!("amdgpu-{:#04x}", header.flags & 0xff), String::new()),
+            }
+        }
+        EM_CUDA => {
+            (Format::Cubin { abi: header.abi_version }, nvidia::target(file)?, String::new())
+        }
+        EM_IA_64 => {
+            let bits = if header.is_64 { 64 } else { 32 };
+            (
+                Format::ItaniumElf { bits, big_endian: header.big_endian },
+                itanium::TARGET.into(),
+                String::new(),
+            )
+        }
+        _ => return Ok(None),
+    }))
+}
+
+impl<'a> CodeSection<'a> {
+    pub(super) fn new(
+        name: Cow<'a, str>,
+        index: usize,
+        address: u64,
+        file_offset: u64,
+        bytes: &'a [u8],
+    ) -> Result<CodeSection<'a>> {
+        if address.checked_add(bytes.len() as u64).is_none() {
+            return Err(error!(
+                "damaged: section {index} at {address:#x} runs past the last address"
+            ));
+        }
+        let (functions, relocations, jump_tables, spills) = Default::default();
+        Ok(CodeSection {
+            name,
+            index,
+            address,
+            file_offset,
+            bytes,
+            functions,
+            relocations,
+            jump_tables,
+            spills,
+        })
+    }
+
+    /// The relocations that apply within a range of offsets, such as one instruction's.
+    pub fn relocations_in(&self, range: Range<u64>) -> &[Relocation<'a>] {
+        let rest =
+            &self.relocations[self.relocations.partition_point(|r| r.offset < range.start)..];
+        &rest[..rest.partition_point(|relocation| relocation.offset < range.end)]
+    }
+}

@@ -1,0 +1,189 @@
+//! The compression methods of fatbins and bundles. Memory follows what a stream yields, not what
+//! its header claims.
+
+use std::fmt;
+use std::io::{self, BufReader, Read, Write};
+
+use super::{Error, Result, error};
+
+/// The most that one code object or bundle may hold.
+const SIZE_LIMIT: u64 = 4 << 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compression {
+    Lz4,
+    Zlib,
+    Zstd,
+}
+
+impl fmt::Display for Compression {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            Compression::Lz4 => "lz4",
+            Compression::Zlib => "zlib",
+            Compression::Zstd => "zstd",
+        })
+    }
+}
+
+impl Compression {
+    /// The length of the zlib or zstd stream that starts `stored` and yields `size` bytes.
+    pub(super) fn stored_length(self, stored: &[u8], size: u64) -> Result<usize> {
+        if self == Compression::Zstd {
+            let length = zstd::zstd_safe::find_frame_compressed_size(stored);
+            return length.map_err(|_| error!("cut or damaged: the zstd frame has no end"));
+        }
+        let mut decoder = flate2::bufread::ZlibDecoder::new(stored);
+        io::copy(&mut decoder.by_ref().take(size + 1), &mut io::sink()).map_err(failure)?;
+        Ok(decoder.total_in() as usize)
+    }
+}
+
+fn check_limit(size: u64) -> Result<()> {
+    if size > SIZE_LIMIT {
+        return Err(error!("claims {size} bytes when decompressed, and the limit is 4 GiB"));
+    }
+    Ok(())
+}
+
+/// Decompressed data, read from front to back.
+pub struct Stream<'a> {
+    reader: Box<dyn Read + Send + 'a>,
+    position: u64,
+    claimed: u64,
+}
+
+impl<'a> Stream<'a> {
+    pub fn open(method: Compression, stored: &'a [u8], claimed: u64) -> Result<Stream<'a>> {
+        check_limit(claimed)?;
+        match method {
+            Compression::Lz4 => {
+                let reader = Box::new(io::Cursor::new(unpack_lz4(stored, claimed)?));
+                Ok(Stream { reader, position: 0, claimed })
+            }
+            _ => Stream::over(method, stored, claimed),
+        }
+    }
+
+    /// Decompresses what is left of this stream once more.
+    pub fn nest(self, method: Compression, claimed: u64) -> Result<Stream<'a>> {
+        check_limit(claimed)?;
+        let rest = self.reader.take(self.claimed.saturating_sub(self.position));
+        Stream::over(method, BufReader::new(rest), claimed)
+    }
+
+    fn over(
+        method: Compression,
+        stored: impl io::BufRead + Send + 'a,
+        claimed: u64,
+    ) -> Result<Stream<'a>> {
+        let reader: Box<dyn Read + Send> = if method == Compression::Zlib {
+            Box::new(flate2::bufread::ZlibDecoder::new(stored))
+        } else {
+            let mut decoder = zstd::Decoder::with_buffer(stored).map_err(failure)?.single_frame();
+            decoder.window_log_max(30).map_err(failure)?;
+            Box::new(decoder)
+        };
+        Ok(Stream { reader, position: 0, claimed })
+    }
+
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    pub fn skip_to(&mut self, position: u64) -> Result<()> {
+        let wanted = position.saturating_sub(self.position);
+        let got = io::copy(&mut self.reader.by_ref().take(wanted), &mut io::sink());
+        self.advance(wanted, got.map_err(failure)?)
+    }
+
+    /// Appends the next `size` bytes to `out`.
+    pub fn append(&mut self, size: u64, out: &mut Vec<u8>) -> Result<()> {
+        if size > self.claimed.saturating_sub(self.position) {
+            return Err(error!(
+                "damaged: it runs past the {} bytes that its header claims",
+                self.claimed
+            ));
+        }
+        let got = self.reader.by_ref().take(size).read_to_end(out).map_err(failure)?;
+        self.advance(size, got as u64)
+    }
+
+    fn advance(&mut self, wanted: u64, got: u64) -> Result<()> {
+        self.position += got;
+        if got < wanted {
+            return Err(error!(
+                "damaged: it decompresses to {} bytes, not the {} that its header claims",
+                self.position, self.claimed
+            ));
+        }
+        // Reading on at the end also makes the decoder verify its checksum.
+        if self.position == self.claimed && self.reader.read(&mut [0]).map_err(failure)? != 0 {
+            return Err(too_long(self.claimed));
+        }
+        Ok(())
+    }
+}
+
+fn too_long(claimed: u64) -> Error {
+    error!("damaged: it decompresses to more than the {claimed} bytes that its header claims")
+}
+
+fn failure(cause: io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::OutOfMemory => error!("there is not enough memory to decompress it"),
+        _ => error!("cannot decompress it: {cause}"),
+    }
+}
+
+/// An LZ4 block cannot be streamed, so the buffer grows until the block fits.
+fn unpack_lz4(stored: &[u8], claimed: u64) -> Result<Vec<u8>> {
+    let mut out = Vec::new();
+    let mut size = stored.len() as u64 * 16 + 64;
+    loop {
+        let length = usize::try_from(size.min(claimed)).unwrap_or(usize::MAX);
+        out.try_reserve_exact(length - out.len()).map_err(|cause| failure(cause.into()))?;
+        out.resize(length, 0);
+        match lz4_flex::block::decompress_into(stored, &mut out) {
+            Ok(length) => {
+                out.truncate(length);
+                return Ok(out);
+            }
+            Err(lz4_flex::block::DecompressError::OutputTooSmall { .. }) if size < claimed => {
+                size *= 2
+            }
+            Err(lz4_flex::block::DecompressError::OutputTooSmall { .. }) => {
+                return Err(too_long(claimed));
+            }
+            Err(cause) => return Err(error!("cannot decompress it: {cause}")),
+        }
+    }
+}
+
+/// How hard to compress: more effort is spent only on what would not fit otherwise.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    Usual,
+    Utmost,
+}
+
+pub fn compress(method: Compression, bytes: &[u8], effort: Effort) -> Result<Vec<u8>> {
+    let pack = || match method {
+        Compression::Lz4 => Ok(lz4_flex::block::compress(bytes)),
+        Compression::Zlib => {
+            let mut encoder =
+                flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::best());
+            encoder.write_all(bytes)?;
+            encoder.finish()
+        }
+        Compression::Zstd => {
+            let mut encoder =
+                zstd::bulk::Compressor::new(if effort == Effort::Usual { 9 } else { 22 })?;
+            // The code objects of a bundle resemble each other across long distances.
+            encoder.long_distance_matching(true)?;
+            encoder.window_log(27)?;
+            encoder.compress(bytes)
+        }
+    };
+    pack().map_err(|cause: io::Error| error!("cannot compress it: {cause}"))
+}

@@ -1,0 +1,257 @@
+//! A file as a list of entries, each unpacked only when asked for.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use super::compression::{Compression, Stream};
+use super::{Error, Result, bundle, elf, error, identify, scan};
+
+/// What an entry holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    /// Machine code, for [`CodeObject::parse`](super::CodeObject::parse).
+    Code,
+    Ptx,
+    LtoIr,
+    Bitcode,
+    SpirV,
+    Air,
+    /// A bundle's slot for the host's code, usually empty.
+    Host,
+    /// Something else, or something too damaged to tell.
+    Other,
+}
+
+impl fmt::Display for EntryKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            EntryKind::Code => "code",
+            EntryKind::Ptx => "PTX",
+            EntryKind::LtoIr => "LTO IR",
+            EntryKind::Bitcode => "LLVM bitcode",
+            EntryKind::SpirV => "SPIR-V",
+            EntryKind::Air => "AIR",
+            EntryKind::Host => "host",
+            EntryKind::Other => "unknown",
+        })
+    }
+}
+
+/// One item in a container. Its strings are already safe to print.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Counts from 1, in file order.
+    pub number: usize,
+    pub kind: EntryKind,
+    /// Such as `gfx942`, `sm_90a`, `g13` or `ia64`. It may be one that has no spec, or empty.
+    pub target: String,
+    /// AMD's target features, such as `:sramecc+:xnack-`, or empty.
+    pub features: String,
+    /// What holds it, outermost first, such as `k.o, .nv_fatbin, fatbin at 0x240`.
+    pub place: String,
+    pub compression: Option<Compression>,
+    /// The size when decompressed, as its header claims.
+    pub size: u64,
+    /// Why it cannot be loaded, if that is plain without trying.
+    pub damage: Option<Error>,
+    pub(super) storage: Storage,
+    pub(super) wrapper: Option<Wrapper>,
+}
+
+/// Where an entry's bytes are.
+#[derive(Clone, Debug)]
+pub(super) enum Storage {
+    Plain(Range<usize>),
+    /// The range may end in zeros that are not part of the entry.
+    Padded(Range<usize>),
+    Compressed(Compression, Range<usize>),
+    /// At `offset` in what the compressed bundle at `bundle` decompresses to, `layers` times.
+    Bundled {
+        bundle: Range<usize>,
+        layers: usize,
+        offset: u64,
+    },
+}
+
+/// The fatbin or bundle that lists an entry.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Wrapper {
+    pub kind: WrapperKind,
+    pub range: Range<usize>,
+    /// The end of the padding after it, which it may grow into.
+    pub padding_end: usize,
+    /// Whether nothing refers to what follows it by offset, so that it may grow freely.
+    pub grows: bool,
+    /// Which of its entries this is.
+    pub index: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum WrapperKind {
+    Fatbin,
+    Bundle,
+    CompressedBundle,
+}
+
+impl Entry {
+    pub(super) fn new(kind: EntryKind, target: &str, range: Range<usize>) -> Entry {
+        Entry {
+            number: 0,
+            kind,
+            target: target.to_owned(),
+            features: String::new(),
+            place: String::new(),
+            compression: None,
+            size: range.len() as u64,
+            damage: None,
+            storage: Storage::Plain(range),
+            wrapper: None,
+        }
+    }
+
+    pub(super) fn damaged(at: usize, damage: Error) -> Entry {
+        Entry { damage: Some(damage), ..Entry::new(EntryKind::Other, "", at..at) }
+    }
+
+    /// The bytes of the file that hold it. A compressed bundle's entries share theirs.
+    pub fn stored(&self) -> Range<usize> {
+        match &self.storage {
+            Storage::Plain(range) | Storage::Padded(range) | Storage::Compressed(_, range) => {
+                range.clone()
+            }
+            Storage::Bundled { bundle, .. } => bundle.clone(),
+        }
+    }
+}
+
+/// Names the entry in a message: `entry 3 (sm_90a PTX in .nv_fatbin, fatbin at 0x240)`.
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "entry {} (", self.number)?;
+        if !self.target.is_empty() {
+            write!(f, "{}{} ", self.target, self.features)?;
+        }
+        match self.kind {
+            EntryKind::Other => f.write_str("data")?,
+            kind => write!(f, "{kind}")?,
+        }
+        if !self.place.is_empty() {
+            write!(f, " in {}", self.place)?;
+        }
+        f.write_str(")")
+    }
+}
+
+/// A file that holds code objects, or is one.
+pub struct Container<'a> {
+    pub(super) bytes: &'a [u8],
+    description: String,
+    entries: Vec<Entry>,
+    /// The compressed bundle last read, by file offset, so that its entries cost one pass in all.
+    open_bundle: Mutex<Option<(usize, Stream<'a>)>>,
+}
+
+impl<'a> Container<'a> {
+    /// Lists the entries. A file without any is an error that says what the file is.
+    pub fn parse(bytes: &'a [u8]) -> Result<Container<'a>> {
+        let entries = scan::entries(bytes)?;
+        Ok(Container {
+            bytes,
+            description: identify::describe(bytes),
+            entries,
+            open_bundle: Mutex::new(None),
+        })
+    }
+
+    /// What the file is, such as `an x86-64 ELF shared library`.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// Whether the file is itself a code object.
+    pub fn is_bare(&self) -> bool {
+        matches!(&self.entries[..], [only] if only.kind == EntryKind::Code && only.place.is_empty())
+    }
+
+    /// Says what the file holds instead, if it has no entry of machine code.
+    pub fn require_code(&self) -> Result<()> {
+        if self.entries.iter().any(|entry| entry.kind == EntryKind::Code) {
+            return Ok(());
+        }
+        if let Some((entry, damage)) =
+            self.entries.iter().find_map(|e| Some((e, e.damage.as_ref()?)))
+        {
+            return Err(error!("{entry}: {damage}"));
+        }
+        let holds = |kind| self.entries.iter().any(|entry| entry.kind == kind);
+        if holds(EntryKind::Air) {
+            return Err(error!("{}", identify::ONLY_AIR));
+        }
+        let mut held: Vec<_> =
+            self.entries.iter().map(|e| format!("{} {}", e.target, e.kind)).collect();
+        held.sort();
+        held.dedup();
+        let held: Vec<_> = held.iter().map(|text| text.trim()).collect();
+        let advice = if holds(EntryKind::Ptx) {
+            "; `extract` writes the PTX, and ptxas compiles it"
+        } else {
+            ""
+        };
+        Err(error!(
+            "this is {} with no machine code, only {}{advice}",
+            self.description,
+            held.join(", ")
+        ))
+    }
+
+    /// The bytes of one of this container's entries. Loading them in order is fastest.
+    pub fn load(&self, entry: &Entry) -> Result<Cow<'a, [u8]>> {
+        if let Some(damage) = &entry.damage {
+            return Err(damage.clone());
+        }
+        let stored = &self.bytes[entry.stored()];
+        match entry.storage {
+            Storage::Plain(_) => Ok(Cow::Borrowed(stored)),
+            Storage::Padded(_) => Ok(Cow::Borrowed(elf::without_padding(stored))),
+            Storage::Compressed(method, _) => {
+                read(&mut Stream::open(method, stored, entry.size)?, entry)
+            }
+            Storage::Bundled { ref bundle, layers, offset } => {
+                let mut open = self.open_bundle.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut stream = match open.take() {
+                    Some((at, stream)) if at == bundle.start && stream.position() <= offset => {
+                        stream
+                    }
+                    _ => bundle::open(stored, layers)?,
+                };
+                stream.skip_to(offset)?;
+                let bytes = read(&mut stream, entry)?;
+                *open = Some((bundle.start, stream));
+                Ok(bytes)
+            }
+        }
+    }
+}
+
+fn read(stream: &mut Stream, entry: &Entry) -> Result<Cow<'static, [u8]>> {
+    /// Past this size, data has to look right before memory is spent on it.
+    const TRUSTED: u64 = 16 << 20;
+    let mut bytes = Vec::new();
+    stream.append(entry.size.min(TRUSTED), &mut bytes)?;
+    if entry.size > TRUSTED {
+        if !identify::could_be(entry.kind, &bytes, entry.size) {
+            return Err(error!(
+                "damaged: it claims {} bytes, but does not start like {} of that size",
+                entry.size, entry.kind
+            ));
+        }
+        stream.append(entry.size - TRUSTED, &mut bytes)?;
+    }
+    Ok(Cow::Owned(bytes))
+}

@@ -1,0 +1,63 @@
+//! File formats, read into one model that borrows from the input.
+//!
+//! [`Container::parse`] lists a file's [`Entry`]s without unpacking them, [`Container::load`] gives
+//! the bytes of one, and [`CodeObject::parse`] finds the code sections, functions, symbols and
+//! relocations in those. A bare code object is a container with one entry.
+//!
+//! No input panics, no size is allocated on a header's word, and damage to one entry leaves the
+//! others readable. Errors do not name the file; the caller knows it.
+
+pub mod amd;
+mod bundle;
+mod bytes;
+mod code;
+mod compression;
+mod elf;
+mod entry;
+mod identify;
+mod itanium;
+mod kernel;
+mod metal;
+pub mod nvidia;
+mod relocation;
+mod scan;
+
+use std::borrow::Cow;
+
+pub use code::{CodeObject, CodeSection, Format, Function, JumpTable, Symbol, SymbolKind};
+pub use compression::Compression;
+pub use entry::{Container, Entry, EntryKind};
+pub use kernel::{Argument, Kernel};
+pub use relocation::Relocation;
+
+/// Why a file, or a part of one, cannot be read or written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+macro_rules! error {
+    ($($message:tt)*) => { $crate::container::Error(format!($($message)*)) };
+}
+use error;
+
+impl From<object::Error> for Error {
+    fn from(cause: object::Error) -> Error {
+        error!("the file is cut or damaged: {cause}")
+    }
+}
+
+/// Spells out the characters in a name that would break a line, drive a terminal or reorder text.
+pub fn printable(name: &str) -> Cow<'_, str> {
+    let acts =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !name.contains(acts) {
+        return Cow::Borrowed(name);
+    }
+    let mut text = String::new();
+    for c in name.chars() {
+        if acts(c) { text.extend(c.escape_default()) } else { text.push(c) }
+    }
+    Cow::Owned(text)
+}

@@ -1,0 +1,142 @@
+//! What is particular to cubins: their target, their attributes, and the fatbins that hold them.
+
+pub mod attribute;
+pub(super) mod fatbin;
+
+use object::elf::SHT_SYMTAB;
+use rustc_hash::FxHashMap;
+
+use super::bytes::shown;
+use super::elf::{Elf, Section};
+use super::{Argument, CodeObject, Kernel, Result, SymbolKind, error};
+use attribute::{Attribute, COMPAT_SECTION, INFO_SECTION, Value, id};
+
+/// The bit of a symbol's `st_other` that marks a kernel.
+pub const ENTRY_SYMBOL: u8 = 0x10;
+
+fn attributes<'a>(file: &Elf<'a>, section: &Section) -> Result<Vec<Attribute<'a>>> {
+    Attribute::parse_all(file.data(section)?)
+        .map_err(|cause| error!("section {}: {cause}", shown(section.name.as_bytes())))
+}
+
+/// Such as `sm_90a`. Only a fatbin tells `sm_100f` from `sm_100`.
+pub(super) fn target(file: &Elf) -> Result<String> {
+    const ACCELERATOR_TARGET: Attribute = Attribute { id: 9, value: Value::Byte(1) };
+    let flags = file.header.flags;
+    let (sm, mut specific) = match file.header.abi_version {
+        ..=7 => (flags & 0xff, flags & 0x800 != 0),
+        _ => (flags >> 8 & 0xff, flags & 0x8 != 0),
+    };
+    if let Some(section) = file.sections_of(COMPAT_SECTION).next() {
+        specific |= attributes(file, section)?.contains(&ACCELERATOR_TARGET);
+    }
+    Ok(format!("sm_{sm}{}", if specific { "a" } else { "" }))
+}
+
+/// The contents of `.nv.compat`, which a fatbin repeats in the entry's header.
+pub(super) fn compatibility(cubin: &[u8]) -> Option<&[u8]> {
+    let file = Elf::parse(cubin).ok()?;
+    file.data(file.sections_of(COMPAT_SECTION).next()?).ok()
+}
+
+/// Adds what `.nv.info` says about single instructions.
+pub(super) fn annotate(file: &Elf, object: &mut CodeObject) -> Result<()> {
+    for info in file.sections_of(INFO_SECTION) {
+        let Ok(at) = object.sections.binary_search_by_key(&info.info, |section| section.index)
+        else {
+            continue;
+        };
+        let section = &mut object.sections[at];
+        for attribute in attributes(file, info)? {
+            section.jump_tables.extend(attribute.jump_tables().unwrap_or_default());
+            if attribute.id == id::ANNOTATIONS {
+                let words = attribute.words();
+                section.spills.extend(
+                    attribute.offset_words().iter().flatten().map(|&at| u64::from(words[at])),
+                );
+            }
+        }
+    }
+    for section in &mut object.sections {
+        section.jump_tables.sort_by_key(|table| table.branch);
+        section.spills.sort_unstable();
+    }
+    Ok(())
+}
+
+pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
+    let mut kernels = Vec::new();
+    let mut by_section = FxHashMap::default();
+    for section in &object.sections {
+        if let Some(function) = section.functions.iter().find(|function| function.is_kernel) {
+            by_section.insert(section.index, kernels.len());
+            // Older cubins have the count in the section's header too, and the oldest only there.
+            let registers =
+                Some(file.sections[section.index].info as u64 >> 24).filter(|&count| count != 0);
+            let (name, code_size) = (function.name.to_string(), function.range.len() as u64);
+            kernels.push(Kernel { name, code_size, registers, wave_size: 32, ..Kernel::default() });
+        }
+    }
+    let symbols = file.symbols(SHT_SYMTAB)?;
+    let by_symbol = |index: u32| {
+        let symbol = symbols
+            .get(index as usize)
+            .filter(|s| s.kind == SymbolKind::Function && s.other & ENTRY_SYMBOL != 0)?;
+        by_section.get(&symbol.section?).copied()
+    };
+    for section in &file.sections {
+        let owner = by_section.get(&section.info).copied();
+        if let Some(at) = owner.filter(|_| section.name.starts_with(".nv.shared.")) {
+            kernels[at].shared_memory = section.size;
+        }
+        if section.kind != INFO_SECTION {
+            continue;
+        }
+        for attribute in attributes(file, section)? {
+            let words = attribute.words();
+            let subject = match attribute.id {
+                id::REGCOUNT | id::FRAME_SIZE | id::MIN_STACK_SIZE => {
+                    words.first().and_then(|&symbol| by_symbol(symbol))
+                }
+                _ => owner,
+            };
+            if let Some(at) = subject {
+                describe(&mut kernels[at], &attribute, &words);
+            }
+        }
+    }
+    for kernel in &mut kernels {
+        kernel.arguments.sort_by_key(|argument| argument.offset);
+    }
+    Ok(kernels)
+}
+
+fn describe(kernel: &mut Kernel, attribute: &Attribute, words: &[u32]) {
+    let argument = |place: u32, size: u32| Argument {
+        offset: (place >> 16).into(),
+        size: size.into(),
+        ..Argument::default()
+    };
+    match (attribute.id, words) {
+        (id::REGCOUNT, &[_, count]) => kernel.registers = Some(count.into()),
+        (id::MIN_STACK_SIZE, &[_, u32::MAX]) => kernel.dynamic_stack = true,
+        (id::FRAME_SIZE | id::MIN_STACK_SIZE, &[_, size]) => {
+            kernel.scratch_memory = kernel.scratch_memory.max(size.into())
+        }
+        (id::MAX_THREADS | id::REQNTID, &[x, y, z]) => {
+            kernel.max_threads = (u64::from(x) * u64::from(y)).checked_mul(z.into())
+        }
+        (id::KPARAM_INFO, &[_, place, shape]) => {
+            kernel.arguments.push(argument(place, shape >> 18))
+        }
+        (id::KPARAM_INFO_V2, &[_, place, shape]) => {
+            kernel.arguments.push(argument(place, shape & 0xffff))
+        }
+        (id::CBANK_PARAM_SIZE, _) => {
+            if let Value::Half(size) = attribute.value {
+                kernel.argument_size = size.into();
+            }
+        }
+        _ => {}
+    }
+}
