@@ -1,6 +1,10 @@
 //! The command line: one module per command.
 
+mod extract;
+mod info;
 mod output;
+mod replace;
+mod selection;
 
 use std::ffi::OsString;
 use std::io;
@@ -20,12 +24,21 @@ struct Cli {
 enum Command {
     /// List the targets
     Targets,
+    /// Show a file's code objects, kernels, registers and memory
+    Info(info::Args),
+    /// Write each code object in a fat file to a folder
+    Extract(extract::Args),
+    /// Put a new code object where an old one is in a fat file
+    Replace(replace::Args),
 }
 
 /// Runs the command line `args`, whose first item is the program's name.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let result: anyhow::Result<ExitCode> = match Cli::parse_from(args).command {
         Command::Targets => Ok(ExitCode::SUCCESS),
+        Command::Info(args) => info::run(args),
+        Command::Extract(args) => extract::run(args),
+        Command::Replace(args) => replace::run(args),
     };
     result.unwrap_or_else(|error| {
         let closed_pipe = |cause: &(dyn std::error::Error + 'static)| {

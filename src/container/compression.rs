@@ -4,7 +4,9 @@
 use std::fmt;
 use std::io::{self, BufReader, Read, Write};
 
-use super::{Error, Result, error};
+use rayon::prelude::*;
+
+use super::{Error, Result, error, lz4};
 
 /// The most that one code object or bundle may hold.
 const SIZE_LIMIT: u64 = 4 << 30;
@@ -168,22 +170,42 @@ pub enum Effort {
 }
 
 pub fn compress(method: Compression, bytes: &[u8], effort: Effort) -> Result<Vec<u8>> {
-    let pack = || match method {
-        Compression::Lz4 => Ok(lz4_flex::block::compress(bytes)),
-        Compression::Zlib => {
-            let mut encoder =
-                flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::best());
-            encoder.write_all(bytes)?;
-            encoder.finish()
-        }
-        Compression::Zstd => {
-            let mut encoder =
-                zstd::bulk::Compressor::new(if effort == Effort::Usual { 9 } else { 22 })?;
-            // The code objects of a bundle resemble each other across long distances.
-            encoder.long_distance_matching(true)?;
-            encoder.window_log(27)?;
-            encoder.compress(bytes)
+    if bytes.len() as u64 >= SIZE_LIMIT {
+        return Err(error!("{} bytes are past the limit of 4 GiB", bytes.len()));
+    }
+    let packed = match (method, effort) {
+        (Compression::Lz4, _) => Ok(lz4::compress(bytes)),
+        (Compression::Zlib, _) => pack_zlib(bytes),
+        (Compression::Zstd, Effort::Usual) => pack_zstd(bytes, 9, 0),
+        // No one setting is best for every cubin, and a few bytes may decide whether one fits.
+        (Compression::Zstd, Effort::Utmost) => {
+            let settings = if bytes.len() < 8 << 20 {
+                &[(22, 3), (22, 4), (22, 5), (17, 0)][..]
+            } else {
+                &[(19, 0)]
+            };
+            let packed: io::Result<Vec<_>> = settings
+                .par_iter()
+                .map(|&(level, shortest)| pack_zstd(bytes, level, shortest))
+                .collect();
+            packed.map(|packed| packed.into_iter().min_by_key(Vec::len).unwrap_or_default())
         }
     };
-    pack().map_err(|cause: io::Error| error!("cannot compress it: {cause}"))
+    packed.map_err(|cause| error!("cannot compress it: {cause}"))
+}
+
+fn pack_zlib(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::best());
+    encoder.write_all(bytes)?;
+    encoder.finish()
+}
+
+/// A `shortest_match` of 0 leaves that to the level.
+fn pack_zstd(bytes: &[u8], level: i32, shortest_match: u32) -> io::Result<Vec<u8>> {
+    let mut encoder = zstd::bulk::Compressor::new(level)?;
+    encoder.set_parameter(zstd::zstd_safe::CParameter::MinMatch(shortest_match))?;
+    // The code objects of a large bundle resemble each other across long distances.
+    encoder.long_distance_matching(bytes.len() > 1 << 20)?;
+    encoder.window_log(27)?;
+    encoder.compress(bytes)
 }

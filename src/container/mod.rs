@@ -17,17 +17,20 @@ mod entry;
 mod identify;
 mod itanium;
 mod kernel;
+mod lz4;
 mod metal;
+mod name;
 pub mod nvidia;
 mod relocation;
+mod replace;
 mod scan;
-
-use std::borrow::Cow;
 
 pub use code::{CodeObject, CodeSection, Format, Function, JumpTable, Symbol, SymbolKind};
 pub use compression::Compression;
 pub use entry::{Container, Entry, EntryKind};
+pub use identify::intermediate;
 pub use kernel::{Argument, Kernel};
+pub use name::{demangle, is_printable, printable};
 pub use relocation::Relocation;
 
 /// Why a file, or a part of one, cannot be read or written.
@@ -46,18 +49,4 @@ impl From<object::Error> for Error {
     fn from(cause: object::Error) -> Error {
         error!("the file is cut or damaged: {cause}")
     }
-}
-
-/// Spells out the characters in a name that would break a line, drive a terminal or reorder text.
-pub fn printable(name: &str) -> Cow<'_, str> {
-    let acts =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !name.contains(acts) {
-        return Cow::Borrowed(name);
-    }
-    let mut text = String::new();
-    for c in name.chars() {
-        if acts(c) { text.extend(c.escape_default()) } else { text.push(c) }
-    }
-    Cow::Owned(text)
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::container::bytes::{self, field, set_field};
+use crate::container::compression::{Effort, compress};
 use crate::container::entry::Storage;
 use crate::container::{Compression, Entry, EntryKind, Result, error};
 
@@ -84,15 +85,33 @@ impl<'a> Record<'a> {
         entry
     }
 
-    /// Sets the sizes in a copy of this record's header, for `size` bytes stored in `stored`.
-    pub fn resized_header(&self, size: usize, stored: usize, padded: usize) -> Result<Vec<u8>> {
-        let mut header = self.header.to_vec();
-        set_field(&mut header, 8, 8, padded as u64)?;
-        if self.compression().is_some() {
-            set_field(&mut header, 16, 4, stored as u64)?;
-            set_field(&mut header, 56, 8, size as u64)?;
+    pub fn to_owned(&self) -> OwnedRecord {
+        OwnedRecord { header: self.header.to_vec(), payload: self.payload.to_vec() }
+    }
+}
+
+pub struct OwnedRecord {
+    pub header: Vec<u8>,
+    pub payload: Vec<u8>,
+}
+
+impl OwnedRecord {
+    /// Makes `contents` the payload, compressed as the header says.
+    pub fn store(&mut self, contents: &[u8], effort: Effort) -> Result<()> {
+        match (Record { header: &self.header, payload: &[] }).compression() {
+            Some(method) => {
+                self.payload = compress(method, contents, effort)?;
+                set_field(&mut self.header, 16, 4, self.payload.len() as u64)?;
+                set_field(&mut self.header, 56, 8, contents.len() as u64)?;
+            }
+            None => self.payload = contents.to_vec(),
         }
-        Ok(header)
+        self.pad(self.payload.len().next_multiple_of(8) - self.payload.len())
+    }
+
+    pub fn pad(&mut self, zeros: usize) -> Result<()> {
+        self.payload.resize(self.payload.len() + zeros, 0);
+        set_field(&mut self.header, 8, 8, self.payload.len() as u64)
     }
 }
 

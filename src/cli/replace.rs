@@ -1,0 +1,63 @@
+//! `replace`: puts an edited code object back in the file that it came from.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use super::output::{self, Output};
+use crate::container::Container;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A fatbin, bundle, library, program, object or archive
+    file: PathBuf,
+    /// The code object to take out, as `extract` wrote it
+    old: PathBuf,
+    /// The code object to put in its place
+    new: PathBuf,
+    /// The file to write, which may be FILE itself
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let name = args.file.display().to_string();
+    let bytes = output::map_file(&args.file)?;
+    let (old, new) = (output::map_file(&args.old)?, output::map_file(&args.new)?);
+    let replaced =
+        Container::parse(&bytes).context(name.clone())?.replace(&old, &new).with_context(|| {
+            format!("cannot replace {} by {} in {name}", args.old.display(), args.new.display())
+        })?;
+
+    let cannot_write = || format!("cannot write {}", args.output.display());
+    let is_new = !args.output.exists();
+    let mut out = Output::open(Some(&args.output))?;
+    for piece in replaced.pieces() {
+        out.write_all(piece).with_context(cannot_write)?;
+    }
+    out.finish()?;
+    if is_new && args.output.is_file() {
+        keep_runnable(&args).with_context(cannot_write)?;
+    }
+    for entry in &replaced.entries {
+        output::report("note", format_args!("replaced {entry}"));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The copy of a program is a program.
+#[cfg(unix)]
+fn keep_runnable(args: &Args) -> std::io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let runnable = fs::metadata(&args.file).map_or(0, |found| found.permissions().mode() & 0o111);
+    let mode = fs::metadata(&args.output)?.permissions().mode();
+    fs::set_permissions(&args.output, fs::Permissions::from_mode(mode | runnable & mode >> 2))
+}
+
+#[cfg(not(unix))]
+fn keep_runnable(_: &Args) -> std::io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,63 @@
+//! Choosing a container's entries by target, for the commands that need no spec for it.
+
+use anyhow::{Result, bail};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::container::{Container, Entry};
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Only the entries for this target, such as gfx942, gfx90a:xnack- or sm_90a
+    #[arg(short, long)]
+    target: Option<String>,
+}
+
+impl Selection {
+    pub fn entries<'c>(&self, file: &'c Container) -> Result<Vec<&'c Entry>> {
+        let Some(wanted) = &self.target else { return Ok(file.entries().iter().collect()) };
+        let wanted = wanted.to_ascii_lowercase();
+        let (name, features) = wanted.split_once(':').unwrap_or((&wanted, ""));
+        // `sm_90`, `sm_90a` and `sm_90f` are one instruction set.
+        let plain = |target: &'_ str| {
+            target.strip_prefix("sm_").map(|sm| sm.trim_end_matches(['a', 'f']).to_owned())
+        };
+        let matches = |entry: &Entry| {
+            let same = entry.target == name
+                || plain(name).is_some_and(|sm| Some(sm) == plain(&entry.target));
+            same && features.split(':').all(|feature| entry.features.contains(feature))
+        };
+        if !file.entries().iter().any(matches) {
+            bail!(
+                "it has nothing for {wanted}; its targets are: {}",
+                targets(file.entries().iter()).join(", ")
+            );
+        }
+        // An entry too damaged to tell may be one of those wanted.
+        let unknown = |entry: &Entry| entry.damage.is_some() && entry.target.is_empty();
+        Ok(file.entries().iter().filter(|entry| matches(entry) || unknown(entry)).collect())
+    }
+}
+
+/// The distinct targets of these entries, oldest first.
+pub fn targets<'c>(entries: impl Iterator<Item = &'c Entry>) -> Vec<&'c str> {
+    let mut targets: Vec<&str> =
+        entries.map(|entry| &*entry.target).filter(|name| !name.is_empty()).collect();
+    let generation = |name: &str| match name.strip_prefix("gfx").or(name.strip_prefix("sm_")) {
+        Some(number) => number.starts_with('1'),
+        None => false,
+    };
+    targets.sort_by_key(|name| (name.get(..1), generation(name), *name));
+    targets.dedup();
+    targets
+}
+
+/// A bar over the entries' sizes, drawn only on a terminal and for a job long enough to need one.
+pub fn progress(entries: &[&Entry], wanted: bool) -> ProgressBar {
+    let total = entries.iter().fold(0u64, |total, entry| total.saturating_add(entry.size));
+    if !wanted || total < 256 << 20 {
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear)
+}

@@ -1,0 +1,41 @@
+//! Names from a file, made fit to show.
+
+use std::borrow::Cow;
+use std::fmt;
+
+/// Whether a character neither breaks a line, drives a terminal nor reorders text.
+pub fn is_printable(c: char) -> bool {
+    !c.is_control() && !matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells out the characters that are not printable.
+pub fn printable(name: &str) -> Cow<'_, str> {
+    if name.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return Cow::Borrowed(name);
+    }
+    let mut text = String::new();
+    for c in name.chars() {
+        if is_printable(c) { text.push(c) } else { text.extend(c.escape_default()) }
+    }
+    Cow::Owned(text)
+}
+
+/// The C++ name behind a symbol, if it has one of a readable length.
+pub fn demangle(symbol: &str) -> Option<String> {
+    /// Back references let a short symbol stand for exponentially much text.
+    struct Bounded(String, usize);
+
+    impl cpp_demangle::DemangleWrite for Bounded {
+        fn write_string(&mut self, text: &str) -> fmt::Result {
+            self.0.push_str(text);
+            if self.0.len() > self.1 { Err(fmt::Error) } else { Ok(()) }
+        }
+    }
+
+    let parsed =
+        cpp_demangle::BorrowedSymbol::new(symbol.starts_with("_Z").then_some(symbol.as_bytes())?)
+            .ok()?;
+    let mut text = Bounded(String::new(), symbol.len() * 64);
+    parsed.structured_demangle(&mut text, &Default::default()).ok()?;
+    Some(text.0)
+}
