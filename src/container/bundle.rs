@@ -6,7 +6,7 @@ use super::bytes::{self, field, shown};
 use super::compression::{Compression, Stream};
 use super::entry::Storage;
 use super::scan::{DEPTH_LIMIT, too_deep};
-use super::{Entry, EntryKind, Result, error, identify};
+use super::{Entry, EntryKind, Result, error};
 
 pub const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 pub const COMPRESSED_MAGIC: &[u8] = b"CCOB";
@@ -98,8 +98,8 @@ pub fn entries(file: &[u8], range: Range<usize>) -> Result<(Vec<Entry>, usize)> 
     let (mut entries, length) = place(&items, list_end, range.len());
     for entry in &mut entries {
         let stored = range.start + entry.stored().start..range.start + entry.stored().end;
-        entry.kind = identify::intermediate(&file[stored.clone()]).unwrap_or(entry.kind);
         entry.storage = Storage::Plain(stored);
+        entry.look_inside(file);
     }
     Ok((entries, length))
 }

@@ -134,7 +134,7 @@ impl<'a> CodeObject<'a> {
     fn from_elf(bytes: &'a [u8]) -> Result<CodeObject<'a>> {
         let file = Elf::parse(bytes)?;
         let (format, target, features) =
-            elf_target(&file)?.ok_or_else(|| identify::foreign(bytes))?;
+            elf_target(&file).ok_or_else(|| identify::foreign(bytes))?;
         if file.sections.is_empty() {
             return Err(error!(
                 "it has no section table; to read its code, use `dis --raw -t {target}`"
@@ -149,7 +149,7 @@ impl<'a> CodeObject<'a> {
         object.find_functions();
         match format {
             Format::Amd { .. } => amd::mark_kernels(&file, &mut object),
-            Format::Cubin { .. } => nvidia::annotate(&file, &mut object)?,
+            Format::Cubin { .. } => nvidia::annotate(&file, &mut object),
             _ => {}
         }
         Ok(object)
@@ -211,9 +211,9 @@ fn symbols_in<'s, 'a>(symbols: &'s [Symbol<'a>], section: usize) -> &'s [Symbol<
 }
 
 /// The format, target and features of an ELF file, unless it is for some other machine.
-pub(super) fn elf_target(file: &Elf) -> Result<Option<(Format, String, String)>> {
+pub(super) fn elf_target(file: &Elf) -> Option<(Format, String, String)> {
     let header = file.header;
-    Ok(Some(match header.machine {
+    Some(match header.machine {
         EM_AMDGPU => {
             let format = Format::Amd { version: header.abi_version.saturating_add(2) };
             match amd::TargetId::from_elf(header.flags, header.abi_version) {
@@ -221,9 +221,7 @@ pub(super) fn elf_target(file: &Elf) -> Result<Option<(Format, String, String)>>
                 None => (format, format!("amdgpu-{:#04x}", header.flags & 0xff), String::new()),
             }
         }
-        EM_CUDA => {
-            (Format::Cubin { abi: header.abi_version }, nvidia::target(file)?, String::new())
-        }
+        EM_CUDA => (Format::Cubin { abi: header.abi_version }, nvidia::target(file), String::new()),
         EM_IA_64 => {
             let bits = if header.is_64 { 64 } else { 32 };
             (
@@ -232,8 +230,8 @@ pub(super) fn elf_target(file: &Elf) -> Result<Option<(Format, String, String)>>
                 String::new(),
             )
         }
-        _ => return Ok(None),
-    }))
+        _ => return None,
+    })
 }
 
 impl<'a> CodeSection<'a> {

@@ -53,6 +53,8 @@ pub struct Stream<'a> {
     reader: Box<dyn Read + Send + 'a>,
     position: u64,
     claimed: u64,
+    /// Kept so that the entries after the damage fail at once, without decompressing it again.
+    damage: Option<Error>,
 }
 
 impl<'a> Stream<'a> {
@@ -61,7 +63,7 @@ impl<'a> Stream<'a> {
         match method {
             Compression::Lz4 => {
                 let reader = Box::new(io::Cursor::new(unpack_lz4(stored, claimed)?));
-                Ok(Stream { reader, position: 0, claimed })
+                Ok(Stream { reader, position: 0, claimed, damage: None })
             }
             _ => Stream::over(method, stored, claimed),
         }
@@ -86,7 +88,7 @@ impl<'a> Stream<'a> {
             decoder.window_log_max(30).map_err(failure)?;
             Box::new(decoder)
         };
-        Ok(Stream { reader, position: 0, claimed })
+        Ok(Stream { reader, position: 0, claimed, damage: None })
     }
 
     pub fn position(&self) -> u64 {
@@ -94,36 +96,41 @@ impl<'a> Stream<'a> {
     }
 
     pub fn skip_to(&mut self, position: u64) -> Result<()> {
-        let wanted = position.saturating_sub(self.position);
-        let got = io::copy(&mut self.reader.by_ref().take(wanted), &mut io::sink());
-        self.advance(wanted, got.map_err(failure)?)
+        self.advance(position.saturating_sub(self.position), |part| io::copy(part, &mut io::sink()))
     }
 
     /// Appends the next `size` bytes to `out`.
     pub fn append(&mut self, size: u64, out: &mut Vec<u8>) -> Result<()> {
-        if size > self.claimed.saturating_sub(self.position) {
-            return Err(error!(
-                "damaged: it runs past the {} bytes that its header claims",
-                self.claimed
-            ));
-        }
-        let got = self.reader.by_ref().take(size).read_to_end(out).map_err(failure)?;
-        self.advance(size, got as u64)
+        self.advance(size, |part| part.read_to_end(out).map(|got| got as u64))
     }
 
-    fn advance(&mut self, wanted: u64, got: u64) -> Result<()> {
-        self.position += got;
-        if got < wanted {
-            return Err(error!(
-                "damaged: it decompresses to {} bytes, not the {} that its header claims",
-                self.position, self.claimed
-            ));
+    /// Hands the next `size` bytes to `consume`, which says how many it got.
+    fn advance(
+        &mut self,
+        size: u64,
+        consume: impl FnOnce(&mut dyn Read) -> io::Result<u64>,
+    ) -> Result<()> {
+        let (claimed, end) = (self.claimed, self.position.saturating_add(size));
+        if end > claimed {
+            return Err(error!("damaged: it runs past the {claimed} bytes that its header claims"));
         }
-        // Reading on at the end also makes the decoder verify its checksum.
-        if self.position == self.claimed && self.reader.read(&mut [0]).map_err(failure)? != 0 {
-            return Err(too_long(self.claimed));
+        if self.damage.is_none() {
+            self.damage = match consume(&mut self.reader.by_ref().take(size)) {
+                Err(cause) => Some(failure(cause)),
+                Ok(got) if got < size => Some(error!(
+                    "damaged: it decompresses to {} bytes, not the {claimed} that its header claims",
+                    self.position + got
+                )),
+                // Reading on at the end also makes the decoder verify its checksum.
+                Ok(_) if end == claimed => match self.reader.read(&mut [0]) {
+                    Ok(extra) => (extra > 0).then(|| too_long(claimed)),
+                    Err(cause) => Some(failure(cause)),
+                },
+                Ok(_) => None,
+            };
         }
-        Ok(())
+        self.position = end;
+        self.damage.clone().map_or(Ok(()), Err)
     }
 }
 

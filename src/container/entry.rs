@@ -93,6 +93,7 @@ pub(super) enum WrapperKind {
     Fatbin,
     Bundle,
     CompressedBundle,
+    Package,
 }
 
 impl Entry {
@@ -113,6 +114,13 @@ impl Entry {
 
     pub(super) fn damaged(at: usize, damage: Error) -> Entry {
         Entry { damage: Some(damage), ..Entry::new(EntryKind::Other, "", at..at) }
+    }
+
+    /// Corrects the kind of a plain entry from its bytes, since a list may not tell bitcode from code.
+    pub(super) fn look_inside(&mut self, file: &[u8]) {
+        if self.kind != EntryKind::Host {
+            self.kind = identify::intermediate(&file[self.stored()]).unwrap_or(self.kind);
+        }
     }
 
     /// The bytes of the file that hold it. A compressed bundle's entries share theirs.
@@ -230,10 +238,9 @@ impl<'a> Container<'a> {
                     }
                     _ => bundle::open(stored, layers)?,
                 };
-                stream.skip_to(offset)?;
-                let bytes = read(&mut stream, entry)?;
+                let bytes = stream.skip_to(offset).and_then(|()| read(&mut stream, entry));
                 *open = Some((bundle.start, stream));
-                Ok(bytes)
+                bytes
             }
         }
     }

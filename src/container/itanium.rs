@@ -69,15 +69,20 @@ fn read<'a>(bytes: &'a [u8], file: &impl Object<'a>, budget: &Budget) -> Result<
     }
     let mut symbols = Vec::new();
     for symbol in file.symbols() {
+        let section = symbol.section_index().map(|index| index.0);
+        let is_in_code =
+            section.is_some_and(|index| sections.binary_search_by_key(&index, |s| s.index).is_ok());
         let kind = match symbol.kind() {
             object::SymbolKind::Text => SymbolKind::Function,
             object::SymbolKind::Section | object::SymbolKind::File => continue,
+            // GNU tools give functions no type.
+            _ if symbol.is_global() && is_in_code => SymbolKind::Function,
             _ => SymbolKind::Label,
         };
         symbols.push(Symbol {
             name: budget.name(symbol.name_bytes()?)?,
             kind,
-            section: symbol.section_index().map(|index| index.0),
+            section,
             address: symbol.address(),
             size: 0,
             global: symbol.is_global(),

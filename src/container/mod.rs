@@ -21,9 +21,12 @@ mod lz4;
 mod metal;
 mod name;
 pub mod nvidia;
+mod package;
 mod relocation;
 mod replace;
 mod scan;
+#[cfg(test)]
+mod tests;
 
 pub use code::{CodeObject, CodeSection, Format, Function, JumpTable, Symbol, SymbolKind};
 pub use compression::Compression;

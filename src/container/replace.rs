@@ -10,7 +10,7 @@ use super::bytes::{field, set_field};
 use super::compression::{Effort, compress};
 use super::entry::{Storage, Wrapper, WrapperKind};
 use super::nvidia::fatbin::{self, Record};
-use super::{CodeObject, Container, Entry, EntryKind, Result, bundle, error, nvidia};
+use super::{CodeObject, Compression, Container, Entry, EntryKind, Result, bundle, error, nvidia};
 
 /// The alignment that clang gives to bundles, and at most to their entries.
 const PAGE: usize = 4096;
@@ -109,7 +109,9 @@ impl<'a> Container<'a> {
 
     /// The change that replaces these entries, which share a wrapper.
     fn patch(&self, entries: &[&Entry], old: &[u8], new: &[u8]) -> Result<(Range<usize>, Vec<u8>)> {
-        let Some(wrapper) = &entries[0].wrapper else {
+        let Some(wrapper) =
+            entries[0].wrapper.as_ref().filter(|wrapper| wrapper.kind != WrapperKind::Package)
+        else {
             let range = entries[0].stored();
             if !self.is_bare() && new.len() != range.len() {
                 let (difference, word) = (
@@ -140,9 +142,7 @@ impl<'a> Container<'a> {
             WrapperKind::Bundle => {
                 rebuild_bundle(stored, &chosen, new, if wrapper.grows { usize::MAX } else { room })
             }
-            WrapperKind::CompressedBundle => {
-                rebuild_compressed(stored, entries[0], &chosen, new, effort)
-            }
+            _ => rebuild_compressed(stored, entries[0], &chosen, new, effort),
         };
         let mut bytes = rebuild(Effort::Usual)?;
         if bytes.len() > room && !wrapper.grows && wrapper.kind != WrapperKind::Bundle {
@@ -157,6 +157,9 @@ impl<'a> Container<'a> {
             return Err(error!(
                 "the new code object does not fit: it needs {excess} more bytes than the {room} that its container has in this file"
             ));
+        }
+        if wrapper.kind == WrapperKind::CompressedBundle {
+            fill_compressed(&mut bytes, stored.len())?;
         }
         let alignment = if wrapper.kind == WrapperKind::Fatbin { 8 } else { PAGE };
         bytes.resize(room + excess.next_multiple_of(alignment), 0);
@@ -314,4 +317,17 @@ fn rebuild_compressed(
     set_field(&mut bytes, hash_at - header.width, header.width, plain.len() as u64)?;
     set_field(&mut bytes, hash_at, 8, field(&md5::compute(&plain).0, 0, 8))?;
     Ok(bytes)
+}
+
+/// Lengthens a zstd bundle with a skippable frame, since clang-offload-bundler refuses zeros there.
+fn fill_compressed(bytes: &mut Vec<u8>, length: usize) -> Result<()> {
+    const SKIPPABLE_FRAME: u32 = 0x184d_2a50;
+    let header = bundle::Compressed::parse(bytes)?;
+    let gap = length.checked_sub(bytes.len() + 8).and_then(|gap| u32::try_from(gap).ok());
+    if let (Some(gap), Compression::Zstd, Some(_)) = (gap, header.method, header.stored_size) {
+        bytes.extend([SKIPPABLE_FRAME, gap].into_iter().flat_map(u32::to_le_bytes));
+        bytes.resize(length, 0);
+        set_field(bytes, 8, header.width, length as u64)?;
+    }
+    Ok(())
 }

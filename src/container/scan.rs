@@ -10,14 +10,23 @@ use super::bytes::{self, Budget, leading_zeros, shown};
 use super::elf::{self, Elf};
 use super::entry::{Wrapper, WrapperKind};
 use super::nvidia::fatbin;
-use super::{Entry, EntryKind, Error, Result, bundle, code, error, identify, itanium, metal};
+use super::{
+    Entry, EntryKind, Error, Result, bundle, code, error, identify, itanium, metal, package,
+};
 
 pub const DEPTH_LIMIT: usize = 8;
 const ENTRY_LIMIT: usize = 1_000_000;
 
 /// The sections that hold nothing but fatbins or bundles. PE cuts the names to eight bytes.
-const DEVICE_SECTIONS: [&str; 6] =
-    [".nv_fatbin", "__nv_relfatbin", ".hip_fatbin", ".nv_fatb", "__nv_rel", ".hip_fat"];
+const DEVICE_SECTIONS: &[&str] = &[
+    ".llvm.offloading",
+    ".nv_fatbin",
+    "__nv_relfatbin",
+    ".hip_fatbin",
+    ".nv_fatb",
+    "__nv_rel",
+    ".hip_fat",
+];
 
 pub fn too_deep() -> Error {
     error!("containers are nested more than {DEPTH_LIMIT} deep, which is the limit")
@@ -62,10 +71,12 @@ fn wrapper_kind(bytes: &[u8]) -> Option<WrapperKind> {
         (fatbin::MAGIC, WrapperKind::Fatbin),
         (bundle::MAGIC, WrapperKind::Bundle),
         (bundle::COMPRESSED_MAGIC, WrapperKind::CompressedBundle),
+        (package::MAGIC, WrapperKind::Package),
     ];
     kinds.into_iter().find(|(magic, _)| bytes.starts_with(magic)).map(|(_, kind)| kind)
 }
 
+/// Packages have a section to themselves, so they are not searched for.
 fn next_wrapper(bytes: &[u8]) -> usize {
     let mut starts = memchr::memchr3_iter(
         fatbin::MAGIC[0],
@@ -134,7 +145,7 @@ impl Scan<'_> {
             Ok(file) => file,
             Err(damage) => return self.salvage(range, damage),
         };
-        if let Some((_, target, features)) = code::elf_target(&file)? {
+        if let Some((_, target, features)) = code::elf_target(&file) {
             self.push(Entry { features, ..Entry::new(EntryKind::Code, &target, range) });
             return Ok(());
         }
@@ -203,11 +214,9 @@ impl Scan<'_> {
             let Some(id) = id else {
                 return scan.region(range, if is_device { Region::Device } else { Region::Mixed });
             };
-            let entry = bundle::entry_for(&id, range.clone());
-            scan.push(Entry {
-                kind: identify::intermediate(&scan.file[range]).unwrap_or(entry.kind),
-                ..entry
-            });
+            let mut entry = bundle::entry_for(&id, range);
+            entry.look_inside(scan.file);
+            scan.push(entry);
             Ok(())
         })
     }
@@ -233,8 +242,9 @@ impl Scan<'_> {
     /// Adds the entries of all the fatbins and bundles in `range`.
     fn region(&mut self, range: Range<usize>, region: Region) -> Result<()> {
         let mut at = range.start;
-        // After damage, what follows is the damaged one's contents until something parses.
-        let mut lost = region == Region::Mixed;
+        let is_mixed = region == Region::Mixed;
+        // After damage, only a magic number tells where the next one starts.
+        let mut lost = is_mixed;
         loop {
             let rest = &self.file[at..range.end];
             at += if lost { next_wrapper(rest) } else { leading_zeros(rest) };
@@ -245,6 +255,9 @@ impl Scan<'_> {
             let (name, found) = match kind {
                 Some(WrapperKind::Fatbin) => ("fatbin", fatbin::entries(self.file, at..range.end)),
                 Some(WrapperKind::Bundle) => ("bundle", bundle::entries(self.file, at..range.end)),
+                Some(WrapperKind::Package) => {
+                    ("package", package::entries(self.file, at..range.end))
+                }
                 Some(WrapperKind::CompressedBundle) => (
                     "compressed bundle",
                     bundle::compressed_entries(self.file, at..range.end, self.places.len()),
@@ -256,14 +269,11 @@ impl Scan<'_> {
             let place = format!("{name} at {at:#x}");
             match (kind, found) {
                 (Some(kind), Ok((entries, length)))
-                    if !lost || entries.iter().any(|e| e.damage.is_none()) =>
+                    if !is_mixed || entries.iter().any(|e| e.damage.is_none()) =>
                 {
                     let end = at + length;
-                    let padding = if region == Region::Mixed {
-                        0
-                    } else {
-                        leading_zeros(&self.file[end..range.end])
-                    };
+                    let padding =
+                        if is_mixed { 0 } else { leading_zeros(&self.file[end..range.end]) };
                     let wrapper = Wrapper {
                         kind,
                         range: at..end,
@@ -271,13 +281,12 @@ impl Scan<'_> {
                         grows: region == Region::File,
                         index: 0,
                     };
-                    lost = region == Region::Mixed
-                        || entries.iter().any(|entry| entry.damage.is_some());
+                    lost = is_mixed || entries.iter().any(|entry| entry.damage.is_some());
                     self.inside(place, at, |scan| scan.wrapped(entries, &wrapper))?;
                     at = end;
                 }
                 (_, found) => {
-                    if let (false, Err(damage)) = (lost, found) {
+                    if let (false, Err(damage)) = (is_mixed, found) {
                         self.inside(place, at, |_| Err(damage))?;
                     }
                     // Each false start may have read a list of entries.

@@ -22,7 +22,7 @@ sum:
 _start:
 	alloc r32 = ar.pfs, 0, 1, 2, 0
 	movl r33 = numbers
-	mov r34 = 4
+	mov r34 = 4 ;;
 	br.call.sptk.many b0 = sum ;;
 	mov r33 = r8
 	mov r15 = 1025

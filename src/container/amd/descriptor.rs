@@ -1,7 +1,8 @@
 //! The 64-byte kernel descriptor, to and from the directives of an `.amdhsa_kernel` block.
 //!
-//! Directives mean what they do to llvm-mc, and have its defaults. Bits that llvm-mc cannot set
-//! have directives of ours, named `.amdhsa_raw_*`, so that any descriptor comes back unchanged.
+//! From gfx900 to gfx1201, directives mean what they do to llvm-mc, and have its defaults. Bits
+//! that llvm-mc cannot set have directives of ours, named `.amdhsa_raw_*`, so that any descriptor
+//! comes back unchanged.
 
 use super::target::{Setting, TargetId};
 use crate::container::bytes::field;
@@ -443,3 +444,6 @@ fn sgpr_blocks(target: &TargetId, sgprs: u64, vcc: bool, flat_scratch: bool) -> 
         _ => (sgprs + special_sgprs(target, vcc, flat_scratch)).max(1).div_ceil(8) - 1,
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -115,7 +115,8 @@ fn write_flow(yaml: &mut String, value: &ValueRef, is_text: bool) -> Option<()> 
 }
 
 fn write_text(yaml: &mut String, text: &str) {
-    if infer(text).is_some() {
+    // LLVM takes `inf` and `nan` for numbers too.
+    if infer(text).is_some() || text.parse::<f64>().is_ok() {
         yaml.push_str("!str ");
     }
     let is_word = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(&byte));
@@ -275,3 +276,6 @@ fn infer(text: &str) -> Option<Value> {
         Err(_) => text.parse::<f32>().ok().map(Value::from),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -20,7 +20,7 @@ fn attributes<'a>(file: &Elf<'a>, section: &Section) -> Result<Vec<Attribute<'a>
 }
 
 /// Such as `sm_90a`. Only a fatbin tells `sm_100f` from `sm_100`.
-pub(super) fn target(file: &Elf) -> Result<String> {
+pub(super) fn target(file: &Elf) -> String {
     const ACCELERATOR_TARGET: Attribute = Attribute { id: 9, value: Value::Byte(1) };
     let flags = file.header.flags;
     let (sm, mut specific) = match file.header.abi_version {
@@ -28,9 +28,9 @@ pub(super) fn target(file: &Elf) -> Result<String> {
         _ => (flags >> 8 & 0xff, flags & 0x8 != 0),
     };
     if let Some(section) = file.sections_of(COMPAT_SECTION).next() {
-        specific |= attributes(file, section)?.contains(&ACCELERATOR_TARGET);
+        specific |= attributes(file, section).is_ok_and(|all| all.contains(&ACCELERATOR_TARGET));
     }
-    Ok(format!("sm_{sm}{}", if specific { "a" } else { "" }))
+    format!("sm_{sm}{}", if specific { "a" } else { "" })
 }
 
 /// The contents of `.nv.compat`, which a fatbin repeats in the entry's header.
@@ -39,15 +39,16 @@ pub(super) fn compatibility(cubin: &[u8]) -> Option<&[u8]> {
     file.data(file.sections_of(COMPAT_SECTION).next()?).ok()
 }
 
-/// Adds what `.nv.info` says about single instructions.
-pub(super) fn annotate(file: &Elf, object: &mut CodeObject) -> Result<()> {
+/// Adds what `.nv.info` says about single instructions. The code can be read without it, so it is
+/// [`kernels`] that reports a section in a form that we do not know.
+pub(super) fn annotate(file: &Elf, object: &mut CodeObject) {
     for info in file.sections_of(INFO_SECTION) {
         let Ok(at) = object.sections.binary_search_by_key(&info.info, |section| section.index)
         else {
             continue;
         };
         let section = &mut object.sections[at];
-        for attribute in attributes(file, info)? {
+        for attribute in attributes(file, info).unwrap_or_default() {
             section.jump_tables.extend(attribute.jump_tables().unwrap_or_default());
             if attribute.id == id::ANNOTATIONS {
                 let words = attribute.words();
@@ -61,7 +62,6 @@ pub(super) fn annotate(file: &Elf, object: &mut CodeObject) -> Result<()> {
         section.jump_tables.sort_by_key(|table| table.branch);
         section.spills.sort_unstable();
     }
-    Ok(())
 }
 
 pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {

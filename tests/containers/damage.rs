@@ -1,0 +1,103 @@
+use crate::*;
+
+const ZSTD: usize = 0x8000;
+const LZ4: usize = 0x2000;
+
+#[test]
+fn a_foreign_or_cut_file_is_named() {
+    let mut without_gpu_code = sample("sum.ia64");
+    without_gpu_code[18] = 62;
+    let files: &[(&[u8], &str)] = &[
+        (b"", "an empty file"),
+        (b"\xfd7zXZ\0\0", "an xz archive, not a code object; unpack it first"),
+        (b"// comment\n.version 8.0\n.target sm_80\n", "PTX text"),
+        (b"MTLB\x01\x80", "only AIR"),
+        (b"\x01\x02\x03", "use `dis --raw -t TARGET`"),
+        (&without_gpu_code, "an x86-64 ELF program without GPU code"),
+        (&build::archive(&[("a.txt", b"text")]), "a static archive without GPU code"),
+        (&sample("saxpy.gfx942.co")[..20], "inside its ELF header"),
+        (&sample("saxpy.gfx942.co")[..3000], "this is an AMD code object, but cut"),
+        (&sample("saxpy.sm_90a.cubin")[..3000], "this is a cubin, but cut"),
+        (&sample("saxpy.v3.ccob")[..1000], "compressed bundle at 0x0: cut"),
+    ];
+    for (file, message) in files {
+        run("info f", &[("f", file)]).fails(message).fails("error: f: ");
+    }
+}
+
+#[test]
+fn damage_to_one_entry_leaves_the_others() {
+    let mut file = sample("libsaxpy.so");
+    let frame = position(&file, b"\x28\xb5\x2f\xfd");
+    file[frame] = 0;
+    let header = position(&file, b"CCOB");
+    file[header + 4] = 9;
+    let run = run("extract f -o out", &[("f", &file)])
+        .fails("entry 1 (sm_90a code in .nv_fatbin")
+        .fails("has version 9");
+    assert_eq!(run.extracted().len(), 5);
+}
+
+#[test]
+fn a_cut_file_gives_what_is_left() {
+    let bundle = sample("saxpy.bundle");
+    let cut = run("extract f -o out", &[("f", &bundle[..bundle.len() - 1])]).fails("gfx1100");
+    assert!(cut.extracted() == [sample("saxpy.gfx942.co")]);
+    let library = sample("libsaxpy.so");
+    let cut = run("extract f -o out", &[("f", &library[..position(&library, b"CCOB")])])
+        .fails("the section table");
+    assert_eq!(cut.extracted().len(), 4);
+}
+
+#[test]
+fn false_sizes_and_bombs_are_refused() {
+    let cubin = sample("saxpy.sm_90a.cubin");
+    let (zstd, lz4) = (zstd::bulk::compress(&cubin, 1).unwrap(), lz4_flex::block::compress(&cubin));
+    let mut endless = build::bundle(&[(GFX942, b"x")]);
+    endless[24..32].fill(0xff);
+    let files = [
+        (build::fatbin(ZSTD, &zstd, 1 << 40), "the limit is 4 GiB"),
+        (build::fatbin(ZSTD, &zstd, 3 << 30), "decompresses to 7640 bytes"),
+        (build::fatbin(LZ4, &lz4, 3 << 30), "decompresses to 7640 bytes"),
+        (build::fatbin(LZ4, &lz4, 100), "more than the 100 bytes"),
+        (build::fatbin(ZSTD, &build::zstd_bomb(b"", 80_000), 100), "more than the 100 bytes"),
+        (
+            build::fatbin(ZSTD, &build::zstd_bomb(b"", 24 << 10), 3 << 30),
+            "does not start like code",
+        ),
+        (
+            build::fatbin(ZSTD, &build::zstd_bomb(&cubin, 24 << 10), 3 << 30),
+            "does not start like code",
+        ),
+        (build::compressed_bundle(&[0; 100_000]), "does not decompress to an offload bundle"),
+        (endless, "claims 18446744073709551615 entries"),
+    ];
+    for (file, message) in files {
+        run("extract f -o out", &[("f", &file)]).fails(message);
+    }
+}
+
+#[test]
+fn only_the_entries_asked_for_are_decompressed() {
+    let file = [build::fatbin(ZSTD, b"not zstd", 100), sample("saxpy.bundle")].concat();
+    run("info f", &[("f", &file)]).fails("cannot decompress");
+    run("info f -t gfx942", &[("f", &file)]).succeeds();
+    run("info f --brief", &[("f", &file)]).succeeds();
+}
+
+#[test]
+fn nesting_ends_at_the_limit() {
+    let wrappers: [fn(&[u8]) -> Vec<u8>; 3] = [
+        |inner| build::archive(&[("a", inner)]),
+        |inner| build::bundle(&[(GFX942, inner)]),
+        build::compressed_bundle,
+    ];
+    for wrap in wrappers {
+        let mut file = sample("saxpy.bundle");
+        for _ in 1..8 {
+            file = wrap(&file);
+        }
+        assert_eq!(extract(&file).len(), 2);
+        run("info f", &[("f", &wrap(&wrap(&file)))]).fails("nested more than 8 deep");
+    }
+}
