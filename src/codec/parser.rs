@@ -1,0 +1,435 @@
+//! Reads an instruction's text by matching templates, with backtracking, and collects the bits that
+//! each rule and number asks for.
+
+use super::annotation::Annotation;
+use super::failure::{Cause, EncodeError, Failures};
+use super::settle::Settler;
+use super::trace::Trace;
+use super::{Place, Scope, Term};
+use crate::spec::tables::{Format, Item, Kind, Node, Rule, Tables, Value, is_word_byte, start};
+use crate::spec::{Cube, Word};
+
+/// The most rules tried for one text, which ends the search on ambiguous specs.
+const MAX_STEPS: u32 = 200_000;
+/// In blanked text, stands for any number.
+const BLANK: u8 = 1;
+/// In blanked text, stands for any float, infinities and NaNs included.
+const FLOAT_BLANK: u8 = 2;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Encoded {
+    pub word: Word,
+    /// In bytes.
+    pub len: usize,
+    /// Whether it may depend on the address.
+    pub relative: bool,
+}
+
+pub struct Parser<'t> {
+    tables: Tables<'t>,
+    path: Vec<u32>,
+    trace: Trace,
+}
+
+/// What is left to match once the items at hand are done.
+pub(super) enum Then<'a> {
+    End,
+    /// Leave the rule that `item` chose at `start`.
+    Close { rule: &'a Rule, item: &'a Item, start: usize, rest: &'a [Item], up: &'a Then<'a> },
+    /// Go on with an `any` group, after a member that must be `empty` or must not be.
+    Member { group: Group<'a>, start: usize, empty: bool },
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Group<'a> {
+    members: &'a [Item],
+    used: u64,
+    rest: &'a [Item],
+    pub up: &'a Then<'a>,
+}
+
+/// What a complete match is for.
+enum Goal<'a> {
+    Encode(Option<Encoded>),
+    /// Blanked text: stop at the first match, or with `only` at the first other than `rules`.
+    Compare { rules: &'a [u32], only: bool, same: bool },
+}
+
+struct Search<'a, 't> {
+    parser: &'a mut Parser<'t>,
+    tables: &'a Tables<'t>,
+    text: &'a [u8],
+    address: u64,
+    annotation: Annotation,
+    /// The assembler's scope, and the text to ask it about.
+    scope: Option<(&'a dyn Scope, &'a str)>,
+    failures: Option<&'a mut Failures>,
+    goal: Goal<'a>,
+    steps: u32,
+    /// How often bits, and not text, have failed.
+    conflicts: u32,
+    relative: bool,
+}
+
+/// The mnemonic's place: the first word, after a guard such as `@P0` or `(p6)`.
+#[inline]
+pub fn mnemonic_span(text: &[u8]) -> std::ops::Range<usize> {
+    let skip = |from: usize, skips: fn(u8) -> bool| from + text[from..].iter().take_while(|&&byte| skips(byte)).count();
+    let mut at = skip(0, |byte| byte.is_ascii_whitespace());
+    match text.get(at) {
+        Some(b'@') => at = skip(at, |byte| !byte.is_ascii_whitespace()),
+        Some(b'(') => at = (skip(at, |byte| byte != b')') + 1).min(text.len()),
+        _ => {}
+    }
+    at = skip(at, |byte| byte.is_ascii_whitespace());
+    at..skip(at, is_word_byte)
+}
+
+/// A traced text with its numbers blanked out, apart from any in the mnemonic.
+pub(super) fn blank(trace: &Trace, tables: &Tables) -> Vec<u8> {
+    let text = trace.text.as_bytes();
+    let (mut blanked, mut copied) = (Vec::with_capacity(text.len()), 0);
+    let mnemonic = mnemonic_span(text);
+    for part in trace.parts.iter().filter(|part| !mnemonic.contains(&part.span.start)) {
+        if let Kind::Number { value, format } = part.item.kind()
+            && (tables.value(value).pieces.len != 0 || tables.value(value).relative != 0)
+        {
+            blanked.extend(&text[copied..part.span.start]);
+            blanked.push(if format.float().is_some() { FLOAT_BLANK } else { BLANK });
+            copied = part.span.end;
+        }
+    }
+    blanked.extend(&text[copied..]);
+    blanked
+}
+
+impl<'t> Parser<'t> {
+    pub fn new(tables: Tables<'t>) -> Self {
+        Parser { tables, path: Vec::new(), trace: Trace::default() }
+    }
+
+    /// Encodes one instruction. `given` holds the framing's bits.
+    #[inline]
+    pub fn encode(&mut self, text: &str, given: Cube, address: u64, scope: &dyn Scope) -> Result<Encoded, EncodeError> {
+        self.try_encode(text, given, address, scope).ok_or_else(|| self.explain(text, given, address, scope))
+    }
+
+    /// Like [`Parser::encode`], without the cost of working out what is wrong.
+    #[inline]
+    pub fn try_encode(&mut self, text: &str, given: Cube, address: u64, scope: &dyn Scope) -> Option<Encoded> {
+        let (body, annotation) = Annotation::strip(text).ok()?;
+        self.attempt(body, given, annotation, address).or_else(|| self.search(body, given, annotation, address, Some((scope, text)), None))
+    }
+
+    /// Why the text does not encode.
+    #[cold]
+    pub fn explain(&mut self, text: &str, given: Cube, address: u64, scope: &dyn Scope) -> EncodeError {
+        let (body, annotation) = match Annotation::strip(text) {
+            Ok(parts) => parts,
+            Err(error) => return error,
+        };
+        if body.len() < text.len() && self.try_encode(body, given, address, scope).is_some() {
+            let message = "this annotation contradicts the instruction; remove it if the instruction was edited".into();
+            return EncodeError { message, span: body.len()..text.trim_end().len() };
+        }
+        let mut failures = Failures::default();
+        self.search(body, given, annotation, address, Some((scope, text)), Some(&mut failures));
+        failures.into_error(&self.tables, body, address)
+    }
+
+    #[inline]
+    pub(super) fn attempt(&mut self, text: &str, given: Cube, annotation: Annotation, address: u64) -> Option<Encoded> {
+        self.search(text, given, annotation, address, None, None)
+    }
+
+    #[inline]
+    fn search<'a>(
+        &'a mut self,
+        text: &'a str,
+        given: Cube,
+        annotation: Annotation,
+        address: u64,
+        scope: Option<(&'a dyn Scope, &'a str)>,
+        failures: Option<&'a mut Failures>,
+    ) -> Option<Encoded> {
+        let (tables, text) = (self.tables, text.as_bytes());
+        let known = given.meet(&annotation.bits)?;
+        let forms = tables.mnemonic(&text[mnemonic_span(text)])?.forms.of(tables.ids);
+        let mut search = Search { address, annotation, scope, failures, ..Search::new(self, &tables, text, Goal::Encode(None)) };
+        forms.iter().find(|&&form| search.form(form, &known))?;
+        if let Goal::Encode(encoded) = search.goal { encoded } else { None }
+    }
+
+    /// Whether, whatever its numbers are, blanked text is read first by the rules of this trace.
+    pub(super) fn reads_only_as(&mut self, text: &[u8], given: Cube, trace: &Trace) -> bool {
+        let tables = self.tables;
+        let mnemonic = mnemonic_span(text);
+        let in_mnemonic = trace.parts.iter().any(|part| part.rule.is_none() && mnemonic_span(trace.text.as_bytes()).contains(&part.span.start));
+        let Some(forms) = tables.mnemonic(&text[mnemonic]).filter(|_| !in_mnemonic) else { return false };
+        let mut rules: Vec<u32> = trace.rules().collect();
+        rules.sort_unstable();
+        // A long form's short twin reads the same text if the tail is zero, which the caller checks. Any
+        // second reading by the long form would be one by the twin too.
+        let has_twin = tables.rule(trace.form).short_bits != 0;
+        let mut search = Search::new(self, &tables, text, Goal::Compare { rules: &rules, only: false, same: false });
+        let mut earlier = forms.forms.of(tables.ids).iter().take_while(|&&form| form + u32::from(has_twin) < trace.form);
+        if earlier.any(|&form| search.form(form, &given)) {
+            return false;
+        }
+        search.goal = Goal::Compare { rules: &rules, only: has_twin, same: false };
+        search.form(trace.form, &given);
+        search.steps < MAX_STEPS && matches!(search.goal, Goal::Compare { same: true, .. })
+    }
+}
+
+impl<'a, 't> Search<'a, 't> {
+    #[inline]
+    fn new(parser: &'a mut Parser<'t>, tables: &'a Tables<'t>, text: &'a [u8], goal: Goal<'a>) -> Self {
+        let annotation = Annotation::default();
+        Search { parser, tables, text, address: 0, annotation, scope: None, failures: None, goal, steps: 0, conflicts: 0, relative: false }
+    }
+
+    fn form(&mut self, id: u32, known: &Cube) -> bool {
+        let form = self.tables.rule(id);
+        let Some(known) = known.meet(&self.tables.cube(form.fixed)).filter(|known| self.tables.guards_allow(form, known)) else {
+            return false;
+        };
+        self.parser.path.clear();
+        self.parser.path.push(id);
+        self.items(form.items.of(self.tables.items), self.skip_spaces(0), &known, &Then::End)
+    }
+
+    #[inline]
+    fn fail(&mut self, at: usize, cause: Cause, then: &Then) -> bool {
+        self.conflicts += u32::from(!matches!(cause, Cause::Expected(_) | Cause::Trailing));
+        if let Some(failures) = &mut self.failures {
+            failures.record(self.text, at, cause, then);
+        }
+        false
+    }
+
+    #[inline]
+    fn skip_spaces(&self, mut at: usize) -> usize {
+        while self.text.get(at).is_some_and(u8::is_ascii_whitespace) {
+            at += 1;
+        }
+        at
+    }
+
+    #[inline]
+    fn in_word(&self, at: usize) -> bool {
+        self.text.get(at).is_some_and(|&byte| is_word_byte(byte))
+    }
+
+    #[inline]
+    fn after_word(&self, at: usize) -> bool {
+        at > 0 && self.in_word(at - 1)
+    }
+
+    /// Matches a template's text, and gives where the match ends, or where it fails.
+    #[inline]
+    fn literal(&self, literal: &[u8], mut at: usize) -> Result<usize, usize> {
+        let mut index = 0;
+        while let Some(&want) = literal.get(index) {
+            let found = self.text.get(at).copied().unwrap_or(b'\n');
+            if want == b' ' {
+                // A space is needed only between two words.
+                if self.after_word(at) && is_word_byte(found) {
+                    return Err(at);
+                }
+                at = self.skip_spaces(at);
+            } else if want == found || want.eq_ignore_ascii_case(&found) {
+                at += 1;
+            } else if at < self.text.len() && found.is_ascii_whitespace() && !(self.after_word(at) && is_word_byte(want)) {
+                at = self.skip_spaces(at);
+                continue;
+            } else if matches!(self.goal, Goal::Compare { .. }) && (found == BLANK || found == FLOAT_BLANK) {
+                let len = spelled_number(&literal[index..], found == FLOAT_BLANK).ok_or(at)?;
+                at += usize::from(len > 0);
+                index += len.max(1) - 1;
+            } else {
+                return Err(at);
+            }
+            index += 1;
+        }
+        Ok(at)
+    }
+
+    fn items(&mut self, mut items: &[Item], mut at: usize, known: &Cube, then: &Then) -> bool {
+        let tables = self.tables;
+        while let Some((item, rest)) = items.split_first() {
+            match item.kind() {
+                Kind::Text(text) => match self.literal(text.of(tables.text), at) {
+                    Ok(end) => at = end,
+                    Err(_) => return self.fail(at, Cause::Expected(*item), then),
+                },
+                Kind::Number { value, format } => return self.number(item, tables.value(value), format, at, known, rest, then),
+                Kind::Choice { node } => return self.choice(item, tables.node(node), at, known, rest, then),
+                Kind::Label { value, node } => {
+                    self.relative = true;
+                    let term = self.ask_scope(self.skip_spaces(at), Place::Label);
+                    return term.is_some_and(|term| self.place(item, tables.value(value), term, self.skip_spaces(at), known, rest, then))
+                        || (term.is_none() && self.choice(item, tables.node(node), at, known, rest, then));
+                }
+                Kind::Any(members) => return self.any(Group { members: members.of(tables.items), used: 0, rest, up: then }, at, known),
+            }
+            items = rest;
+        }
+        match *then {
+            Then::Close { rule, rest, up, .. } if tables.guards_allow(rule, known) => self.items(rest, at, known, up),
+            Then::Close { .. } => self.fail(at, Cause::Refused, then),
+            Then::Member { group, start, empty: false } => self.skip_spaces(start) < at && self.any(group, at, known),
+            Then::Member { group, start, empty: true } => self.skip_spaces(start) >= at && self.omit(group, at, known),
+            Then::End if self.skip_spaces(at) < self.text.len() => self.fail(at, Cause::Trailing, then),
+            Then::End => self.finish(known),
+        }
+    }
+
+    /// The rules that could match at `at` have one of these bits in `starts`.
+    #[inline]
+    fn viable(&self, at: usize) -> u64 {
+        match self.text.get(self.skip_spaces(at)) {
+            None => start::EMPTY,
+            Some(&(BLANK | FLOAT_BLANK)) => u64::MAX,
+            Some(&byte) => {
+                let numeric = byte.is_ascii_hexdigit() || matches!(byte, b'+' | b'-' | b'.' | b'I' | b'i' | b'Q' | b'S');
+                start::EMPTY | start::of(byte) | if numeric || self.scope.is_some() { start::NUMBER } else { 0 }
+            }
+        }
+    }
+
+    fn choice(&mut self, item: &Item, node: &Node, at: usize, known: &Cube, rest: &[Item], then: &Then) -> bool {
+        let tables = self.tables;
+        let (viable, depth) = (self.viable(at), self.parser.path.len());
+        let mut empty_is_hopeless = false;
+        for (id, rule) in node.rules.ids().zip(node.rules.of(tables.rules)) {
+            if rule.starts & viable == 0 || (empty_is_hopeless && rule.items.len == 0) {
+                continue;
+            }
+            self.steps += 1;
+            if self.steps >= MAX_STEPS {
+                return false;
+            }
+            let close = Then::Close { rule, item, start: at, rest, up: then };
+            let Some(known) = known.meet(&tables.cube(rule.fixed)) else {
+                self.conflict(rule, at, &close);
+                continue;
+            };
+            let conflicts = self.conflicts;
+            self.parser.path.push(id);
+            if self.items(rule.items.of(tables.items), at, &known, &close) {
+                return true;
+            }
+            self.parser.path.truncate(depth);
+            // If the text after an empty rule is wrong, it is as wrong after the next empty one.
+            empty_is_hopeless |= rule.items.len == 0 && self.conflicts == conflicts;
+        }
+        self.fail(at, Cause::Expected(*item), then)
+    }
+
+    /// Notes that a rule's bits are taken. It is worth reporting only if the rule's text is there.
+    #[inline]
+    fn conflict(&mut self, rule: &Rule, at: usize, close: &Then) {
+        self.conflicts += 1;
+        if self.failures.is_some()
+            && let [only] = rule.items.of(self.tables.items)
+            && let Kind::Text(text) = only.kind()
+            && let Ok(end) = self.literal(text.of(self.tables.text), at)
+            && !self.in_word(end)
+        {
+            self.fail(end, Cause::Conflict, close);
+        }
+    }
+
+    fn any(&mut self, group: Group, at: usize, known: &Cube) -> bool {
+        let has_text = self.skip_spaces(at) < self.text.len();
+        let present = |index: usize| {
+            let then = Then::Member { group: Group { used: group.used | 1 << index, ..group }, start: at, empty: false };
+            self.items(&group.members[index..=index], at, known, &then)
+        };
+        let mut unused = (0..group.members.len()).filter(|index| group.used >> index & 1 == 0);
+        (has_text && unused.any(present)) || self.omit(group, at, known)
+    }
+
+    /// Matches the members that the text left out.
+    fn omit(&mut self, group: Group, at: usize, known: &Cube) -> bool {
+        let index = group.used.trailing_ones() as usize;
+        if index >= group.members.len() {
+            return self.items(group.rest, at, known, group.up);
+        }
+        let then = Then::Member { group: Group { used: group.used | 1 << index, ..group }, start: at, empty: true };
+        self.items(&group.members[index..=index], at, known, &then)
+    }
+
+    #[inline]
+    fn ask_scope(&self, at: usize, place: Place) -> Option<Term> {
+        let (scope, text) = self.scope?;
+        scope.number(text.get(at..)?, place).filter(|term| term.len > 0 && at + term.len <= self.text.len())
+    }
+
+    #[allow(clippy::too_many_arguments)]
+    #[inline]
+    fn number(&mut self, item: &Item, value: &Value, format: Format, at: usize, known: &Cube, rest: &[Item], then: &Then) -> bool {
+        let glued = self.after_word(at);
+        let at = if glued { at } else { self.skip_spaces(at) };
+        let text = &self.text[at..];
+        self.relative |= value.relative != 0;
+        if let Goal::Compare { .. } = self.goal
+            && let [BLANK | FLOAT_BLANK, after @ ..] | [b'+' | b'-', BLANK | FLOAT_BLANK, after @ ..] = text
+        {
+            return self.items(rest, self.text.len() - after.len(), known, then);
+        }
+        let integral = !glued && format.float().is_none() && format != Format::Digits;
+        let expression = integral.then(|| self.ask_scope(at, Place::Number)).flatten();
+        let plain = format.parse(text, value.width, glued).map(|(value, len)| Term { value, len, min_bits: 0 });
+        let plain = plain.filter(|plain| expression.is_none_or(|expression| expression.len != plain.len));
+        if expression.is_none() && plain.is_none() {
+            return self.fail(at, Cause::Expected(*item), then);
+        }
+        [expression, plain].into_iter().flatten().any(|term| self.place(item, value, term, at, known, rest, then))
+    }
+
+    #[allow(clippy::too_many_arguments)]
+    #[inline]
+    fn place(&mut self, item: &Item, value: &Value, term: Term, at: usize, known: &Cube, rest: &[Item], then: &Then) -> bool {
+        let wide_enough = u32::from(value.width) >= term.min_bits;
+        let end = at + term.len;
+        match self.tables.place(value, term.value, self.address).filter(|_| wide_enough).map(|cube| cube.meet(known)) {
+            Some(Some(known)) => self.items(rest, end, &known, then),
+            Some(None) => self.fail(end, Cause::Taken { item: *item, start: at }, then),
+            None => self.fail(end, Cause::Unfit { item: *item, start: at }, then),
+        }
+    }
+
+    fn finish(&mut self, known: &Cube) -> bool {
+        let Parser { path, trace, .. } = &mut *self.parser;
+        self.conflicts += 1;
+        if let Goal::Compare { rules, only, same } = &mut self.goal {
+            let mut found = path.clone();
+            found.sort_unstable();
+            *same = found == *rules;
+            return !(*only && *same);
+        }
+        let Annotation { bits, len: wanted } = self.annotation;
+        let settled = Settler { tables: self.tables, path, trace }.settle(known);
+        let fits = |len: usize| wanted.is_none_or(|wanted| wanted == len) && bits.mask.extent() as usize <= 8 * len;
+        let Some((word, len)) = settled.filter(|&(_, len)| fits(len)) else {
+            return self.fail(self.text.len(), Cause::Reserved(known.value), &Then::End);
+        };
+        let word = word & (Word::low(8 * len as u32) | self.tables.header.given);
+        self.goal = Goal::Encode(Some(Encoded { word, len, relative: self.relative }));
+        true
+    }
+}
+
+/// How much of a template's text a blanked number could spell: 0 for a sign, which may be the number's own.
+fn spelled_number(literal: &[u8], float: bool) -> Option<usize> {
+    let run = |from: usize, takes: fn(&u8) -> bool| from + literal[from..].iter().take_while(|byte| takes(byte)).count();
+    match literal {
+        [b'+' | b'-', ..] => Some(0),
+        [b'0'..=b'9' | b'I' | b'Q' | b'S', ..] if float => Some(run(0, |byte| byte.is_ascii_alphanumeric() || b".+-".contains(byte))),
+        [b'0', b'x' | b'b', ..] => Some(run(2, u8::is_ascii_hexdigit)),
+        [b'0'..=b'9', ..] => Some(run(0, u8::is_ascii_digit)),
+        _ => None,
+    }
+}

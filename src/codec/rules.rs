@@ -1,0 +1,112 @@
+//! The questions that everything here asks of the tables: which rule wins, and what a field holds.
+
+use crate::spec::tables::{Mnemonic, NONE, Node, Rule, Syntax, Tables, Value, flag, mnemonic_hash};
+use crate::spec::{Cube, Word, low_mask};
+
+impl<'t> Tables<'t> {
+    #[inline]
+    pub fn passes(&self, rule: &Rule, word: &Word) -> bool {
+        self.cube(rule.fixed).matches(word)
+            && rule.guards.of(self.guards).iter().all(|&guard| self.guard(guard).any(|cube| cube.matches(word)))
+    }
+
+    /// Whether each of the rule's guards could pass for some word in `known`.
+    #[inline]
+    pub fn guards_allow(&self, rule: &Rule, known: &Cube) -> bool {
+        rule.guards.of(self.guards).iter().all(|&guard| self.guard(guard).any(|cube| cube.overlaps(known)))
+    }
+
+    /// The bits that the rule tests.
+    pub fn tested(&self, rule: &Rule) -> Word {
+        let guards = rule.guards.of(self.guards).iter().flat_map(|&guard| self.guard(guard));
+        guards.fold(self.word(rule.fixed.mask), |bits, cube| bits | cube.mask)
+    }
+
+    #[inline]
+    fn winner(&self, order: &[u32], word: &Word, syntax: Syntax) -> Option<u32> {
+        let wins = |&id: &u32| self.rule(id).prints_in(syntax) && self.passes(self.rule(id), word);
+        order.iter().copied().find(wins).filter(|&id| !self.rule(id).is(flag::INVALID))
+    }
+
+    #[inline]
+    pub fn choose(&self, node: &Node, word: &Word, syntax: Syntax) -> Option<u32> {
+        self.winner(node.order.of(self.ids), word, syntax)
+    }
+
+    #[inline]
+    pub fn form(&self, word: &Word, syntax: Syntax) -> Option<u32> {
+        let mut fork = &self.forks[self.header.root_fork as usize];
+        while fork.mask != 0 {
+            let index = (word.0[usize::from(fork.limb & 3)] >> fork.shift) as u32 & u32::from(fork.mask);
+            fork = &self.forks[self.ids[(fork.ids.start + index) as usize] as usize];
+        }
+        self.winner(fork.ids.of(self.ids), word, syntax)
+    }
+
+    /// The length in bytes of an instruction of this form whose rules need `bits` bits.
+    #[inline]
+    pub fn length(&self, form: &Rule, bits: u8) -> usize {
+        let needed = usize::from(bits.max(form.bits)).div_ceil(8);
+        let granule = self.header.granule as usize;
+        match needed > usize::from(form.form_bits).div_ceil(8) {
+            true if granule.is_power_of_two() => (needed + granule - 1) & !(granule - 1),
+            true => needed.next_multiple_of(granule),
+            false => needed,
+        }
+    }
+
+    pub fn mnemonic(&self, name: &[u8]) -> Option<&'t Mnemonic> {
+        let slots = self.header.mnemonic_slots.of(self.ids);
+        let probes = (mnemonic_hash(name)..).map(|slot| slots[slot & (slots.len() - 1)]);
+        let mut found = probes.take_while(|&index| index != NONE).map(|index| &self.mnemonics[index as usize]);
+        found.find(|mnemonic| mnemonic.name.of(self.text).eq_ignore_ascii_case(name))
+    }
+
+    /// The description of a mnemonic: its own, or that of the longest `prefix*`.
+    pub fn about(&self, mnemonic: &str) -> Option<&'t str> {
+        let closeness = |pattern: &str| match pattern.strip_suffix('*') {
+            Some(prefix) => mnemonic.starts_with(prefix).then_some(prefix.len()),
+            None => (pattern == mnemonic).then_some(usize::MAX),
+        };
+        let fitting = self.pairs(self.header.abouts).filter_map(|(pattern, text)| Some((closeness(pattern)?, text)));
+        fitting.max_by_key(|(closeness, _)| *closeness).map(|(_, text)| text)
+    }
+
+    /// The number that a field's bits `raw` stand for, in an instruction at `address`.
+    #[inline]
+    pub fn number_of(&self, value: &Value, raw: u64, address: u64) -> i64 {
+        let unused = 64 - u32::from(value.width.max(1));
+        let base = match value.picks.len {
+            0 if value.signed != 0 => ((raw << unused) as i64) >> unused,
+            0 => raw as i64,
+            _ => value.picks.of(self.constants)[raw as usize],
+        };
+        let origin = if value.relative != 0 { address as i64 } else { 0 };
+        base.wrapping_mul(value.scale).wrapping_add(value.bias).wrapping_add(origin)
+    }
+
+    #[inline]
+    pub fn number(&self, value: &Value, word: &Word, address: u64) -> i64 {
+        self.number_of(value, self.raw(value, word), address)
+    }
+
+    /// The words in which `value` is `number`, if it fits.
+    #[inline]
+    pub fn place(&self, value: &Value, number: i64, address: u64) -> Option<Cube> {
+        let origin = if value.relative != 0 { address as i64 } else { 0 };
+        let scaled = number.wrapping_sub(value.bias).wrapping_sub(origin);
+        let base = match value.scale {
+            1 => scaled,
+            scale if scale > 0 && value.signed == 0 => (scaled as u64 / scale as u64) as i64,
+            scale => scaled.checked_div(scale)?,
+        };
+        let raw = base as u64 & low_mask(value.width.into());
+        let flipped = raw ^ value.xor;
+        let mut word = Word::ZERO;
+        for piece in value.pieces.of(self.pieces) {
+            word.0[usize::from(piece.low / 64)] |= (flipped >> piece.to & low_mask(piece.width.into())) << (piece.low % 64);
+        }
+        // Reading it back catches all that can go wrong: range, alignment, constant and repeated bits.
+        (self.number(value, &word, address) == number).then(|| Cube { mask: self.word(value.bits), value: word })
+    }
+}

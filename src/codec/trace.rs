@@ -1,0 +1,208 @@
+//! The walk over a form: its text, and a tree of the parts that made it.
+
+use std::ops::Range;
+
+use super::Branch;
+use super::text::Text;
+use crate::spec::tables::{Item, Kind, NONE, Node, Role, Rule, Syntax, Tables, flag};
+use crate::spec::{Cube, Word};
+
+/// A class, number or label in an instruction. Parts come in text order, each before its children.
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub item: Item,
+    pub parent: Option<usize>,
+    /// The rule chosen, unless it is a number.
+    pub rule: Option<u32>,
+    /// A number's value, or a label's address.
+    pub number: Option<i64>,
+    /// Its own role, or else the nearest one around it.
+    pub role: Role,
+    /// Whether it is the outermost part with a role: an operand, or the guard.
+    pub outermost: bool,
+    /// Whether it comes from `reads=` or `writes=`. Then its span is empty.
+    pub implicit: bool,
+    pub span: Range<usize>,
+}
+
+impl Part {
+    /// The bits that it can depend on.
+    pub fn bits(&self, tables: &Tables) -> Word {
+        match self.item.kind() {
+            Kind::Number { value, .. } | Kind::Label { value, .. } => tables.word(tables.value(value).bits),
+            Kind::Choice { node } => tables.word(tables.node(node).bits),
+            Kind::Text(_) | Kind::Any(_) => Word::ZERO,
+        }
+    }
+}
+
+/// Consecutive registers that an instruction touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegisterUse<'t> {
+    pub file: &'t str,
+    /// Nothing for a register that has only a name.
+    pub first: Option<u32>,
+    pub count: u32,
+    pub role: Role,
+    /// The index of its part.
+    pub part: usize,
+}
+
+pub enum Stop {
+    Invalid,
+    /// It depends on bits that are not known, or on the address.
+    Undecided,
+}
+
+#[derive(Default)]
+pub struct Trace {
+    pub text: Text,
+    pub parts: Vec<Part>,
+    pub form: u32,
+    /// The least length that its rules need.
+    pub(super) bits: u8,
+}
+
+/// What is being traced.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a, 't> {
+    pub tables: &'a Tables<'t>,
+    pub syntax: Syntax,
+    pub word: &'a Word,
+    /// For filling a table, the only bits that may be used.
+    pub known: Option<Word>,
+    pub address: u64,
+    pub with_implicit: bool,
+}
+
+impl Subject<'_, '_> {
+    pub fn choose(&self, node: &Node) -> Result<u32, Stop> {
+        let Subject { tables, word, syntax, .. } = *self;
+        let Some(mask) = self.known else { return tables.choose(node, word, syntax).ok_or(Stop::Invalid) };
+        let known = Cube::of(*word, mask);
+        let possible = |rule: &Rule| rule.prints_in(syntax) && tables.cube(rule.fixed).overlaps(&known) && tables.guards_allow(rule, &known);
+        let id = node.order.of(tables.ids).iter().copied().find(|&id| possible(tables.rule(id))).ok_or(Stop::Invalid)?;
+        match tables.rule(id) {
+            rule if !(tables.tested(rule) & !mask).is_zero() => Err(Stop::Undecided),
+            rule if rule.is(flag::INVALID) => Err(Stop::Invalid),
+            _ => Ok(id),
+        }
+    }
+}
+
+impl Trace {
+    /// Traces an instruction, implicit operands included, and gives its length in bytes.
+    pub fn run(&mut self, tables: &Tables, word: &Word, address: u64, syntax: Syntax) -> Option<usize> {
+        self.form(Subject { tables, syntax, word, known: None, address, with_implicit: true })
+    }
+
+    pub(super) fn form(&mut self, subject: Subject) -> Option<usize> {
+        self.clear();
+        self.form = subject.tables.form(subject.word, subject.syntax)?;
+        self.rule(&subject, self.form, None, false).ok()?;
+        Some(subject.tables.length(subject.tables.rule(self.form), self.bits))
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.text.clear();
+        self.parts.clear();
+        self.bits = 0;
+    }
+
+    fn rule(&mut self, subject: &Subject, id: u32, parent: Option<usize>, implicit: bool) -> Result<(), Stop> {
+        let tables = subject.tables;
+        let rule = tables.rule(id);
+        self.items(subject, rule.items.of(tables.items), parent, implicit)?;
+        if !implicit {
+            self.bits = self.bits.max(rule.bits);
+        }
+        if subject.with_implicit {
+            let (end, first) = (self.text.len(), self.parts.len());
+            // An implicit operand with no rule for this word is simply not there.
+            let _ = self.items(subject, tables.facts(rule).implicit.of(tables.items), parent, true);
+            self.parts[first..].iter_mut().for_each(|part| part.span = end..end);
+            self.text.truncate(end);
+        }
+        Ok(())
+    }
+
+    pub(super) fn items(&mut self, subject: &Subject, items: &[Item], parent: Option<usize>, implicit: bool) -> Result<(), Stop> {
+        let tables = subject.tables;
+        for &item in items {
+            let (value, node) = match item.kind() {
+                Kind::Text(text) => {
+                    self.text.push(text.of(tables.text));
+                    continue;
+                }
+                Kind::Any(members) => {
+                    self.items(subject, members.of(tables.items), parent, implicit)?;
+                    continue;
+                }
+                Kind::Number { value, .. } => (Some(tables.value(value)), None),
+                Kind::Choice { node } => (None, Some(node)),
+                Kind::Label { value, node } => (Some(tables.value(value)), Some(node)),
+            };
+            if let (Some(value), Some(known)) = (value, subject.known)
+                && (node.is_some() || value.relative != 0 || !(tables.word(value.bits) & !known).is_zero())
+            {
+                return Err(Stop::Undecided);
+            }
+            let rule = node.map(|node| subject.choose(tables.node(node))).transpose()?;
+            let number = value.map(|value| tables.number(value, subject.word, subject.address));
+            let around = parent.map_or(Role::Modifier, |parent| self.parts[parent].role);
+            let role = if item.role() == Role::Modifier { around } else { item.role() };
+            let (index, start) = (self.parts.len(), self.text.len());
+            let outermost = around == Role::Modifier && role != Role::Modifier;
+            self.parts.push(Part { item, parent, rule, number, role, outermost, implicit, span: start..start });
+            if let Some(rule) = rule {
+                self.rule(subject, rule, Some(index), implicit)?;
+            } else if let (Kind::Number { format, .. }, Some(value), Some(number)) = (item.kind(), value, number) {
+                format.print(number, value.width, subject.syntax, &mut self.text);
+            }
+            self.parts[index].span.end = self.text.len();
+        }
+        Ok(())
+    }
+
+    /// The form, then every rule that was printed.
+    pub fn rules(&self) -> impl Iterator<Item = u32> {
+        std::iter::once(self.form).chain(self.parts.iter().filter(|part| !part.implicit).filter_map(|part| part.rule))
+    }
+
+    /// The bits that the text pins down, and the defaults of the others.
+    pub fn determined(&self, tables: &Tables) -> (Word, Cube) {
+        let numbers = self.parts.iter().filter(|part| !part.implicit && part.rule.is_none()).map(|part| part.bits(tables));
+        let fixed = self.rules().map(|rule| tables.word(tables.rule(rule).fixed.mask));
+        let defaults = self.rules().fold(Cube::ANY, |outer, rule| tables.cube(tables.rule(rule).ignored).or_else(&outer));
+        (numbers.chain(fixed).fold(Word::ZERO, |all, bits| all | bits), defaults)
+    }
+
+    /// The last label, if there is one.
+    pub fn branch(&self) -> Option<Branch> {
+        let label = self.parts.iter().rfind(|part| matches!(part.item.kind(), Kind::Label { .. }))?;
+        Some(Branch { address: label.number? as u64, span: label.span.clone() })
+    }
+
+    pub fn registers<'t>(&self, tables: &Tables<'t>, word: &Word) -> Vec<RegisterUse<'t>> {
+        let mut uses = Vec::new();
+        for (index, part) in self.parts.iter().enumerate().filter(|(_, part)| part.role != Role::Modifier) {
+            for register in part.rule.iter().flat_map(|&rule| tables.facts(tables.rule(rule)).registers.of(tables.registers)) {
+                let number = |value: u32| tables.number(tables.value(value), word, 0) as u32;
+                let first = (register.index != NONE).then(|| number(register.index));
+                uses.push(RegisterUse { file: tables.str(register.file), first, count: number(register.count), role: part.role, part: index });
+            }
+        }
+        uses.retain(|register| register.count != 0);
+        uses
+    }
+
+    /// The tags of the form and its rules, a later one replacing an earlier one of the same name.
+    pub fn tags<'t>(&self, tables: &Tables<'t>) -> Vec<(&'t str, &'t str)> {
+        let mut tags: Vec<(&str, &str)> = Vec::new();
+        for tag in self.rules().flat_map(|rule| tables.pairs(tables.facts(tables.rule(rule)).tags)) {
+            tags.retain(|(name, _)| *name != tag.0);
+            tags.push(tag);
+        }
+        tags
+    }
+}

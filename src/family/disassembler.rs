@@ -1,0 +1,103 @@
+//! Bytes to text, one instruction at a time, with the family's framing.
+
+use super::instruction::Instruction;
+use super::{Family, Target, data, nvidia};
+use crate::codec::{Branch, Printer, Syntax, Text, Trace};
+use crate::spec::Word;
+use crate::spec::tables::Tables;
+
+/// One printed instruction, or piece of data.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// The bytes to the next one; never 0.
+    pub len: usize,
+    /// False for data.
+    pub known: bool,
+    /// Where the instruction's own text starts, after what the framing put first.
+    pub body: usize,
+    pub branch: Option<Branch>,
+}
+
+/// It gets faster as it is used, so keep one for each thread.
+pub struct Disassembler<'t> {
+    tables: Tables<'t>,
+    family: Family,
+    syntax: Syntax,
+    context: Word,
+    printer: Printer<'t>,
+    trace: Trace,
+    scratch: Text,
+}
+
+impl<'t> Disassembler<'t> {
+    pub fn new(target: &'t Target, syntax: Syntax) -> Self {
+        let tables = target.tables();
+        Disassembler {
+            tables,
+            family: tables.family(),
+            syntax,
+            context: target.context().value,
+            printer: Printer::new(tables, syntax),
+            trace: Trace::default(),
+            scratch: Text::default(),
+        }
+    }
+
+    /// Switches to a variant of the same target, such as its wave64 one, and keeps the caches.
+    pub fn set_context(&mut self, target: &Target) {
+        self.context = target.context().value;
+    }
+
+    /// The word at `offset`, and the address that it counts from.
+    #[inline]
+    fn word(&self, code: &[u8], offset: usize, base: u64) -> (Word, u64) {
+        (Word::load(&code[offset..]) | self.context, base.wrapping_add(offset as u64))
+    }
+
+    /// Appends what stands at `offset`, which must be inside `code`. `base` is the address of `code`.
+    #[inline]
+    pub fn print(&mut self, code: &[u8], offset: usize, base: u64, out: &mut Text) -> Step {
+        let (word, address) = self.word(code, offset, base);
+        let start = out.len();
+        if self.family == Family::Nvidia && self.syntax == Syntax::Exact {
+            nvidia::print_control(&word, out);
+        }
+        let body = out.len();
+        match self.printer.print(&word, code.len() - offset, address, out) {
+            Some(printed) => Step { len: printed.len, known: true, body, branch: printed.branch },
+            None => {
+                out.truncate(start);
+                let len = data::print(&code[offset..], self.tables.header.granule as usize, out);
+                Step { len, known: false, body: start, branch: None }
+            }
+        }
+    }
+
+    /// All that is known about what stands at `offset`. Its text is that of [`Disassembler::print`].
+    pub fn inspect(&mut self, code: &[u8], offset: usize, base: u64) -> Instruction<'t> {
+        let mut text = std::mem::take(&mut self.scratch);
+        text.clear();
+        let step = self.print(code, offset, base, &mut text);
+        let (word, address) = self.word(code, offset, base);
+        let traced = step.known && self.trace.run(&self.tables, &word, address, self.syntax).is_some();
+        let trace = Some(&self.trace).filter(|_| traced);
+        let instruction = Instruction::new(&self.tables, base.wrapping_add(offset as u64), word, text.as_str(), step, trace);
+        self.scratch = text;
+        instruction
+    }
+
+    /// All of `code` on one line, as `decode` prints it, and how many of its bytes are no instruction.
+    pub fn print_all(&mut self, code: &[u8], base: u64, out: &mut Text) -> usize {
+        let (mut offset, mut unknown) = (0, 0);
+        while offset < code.len() {
+            out.push(if offset == 0 { "" } else { " | " });
+            let step = self.print(code, offset, base, out);
+            if self.family == Family::Nvidia && step.known {
+                out.push(" ;");
+            }
+            unknown += if step.known { 0 } else { step.len };
+            offset += step.len;
+        }
+        unknown
+    }
+}

@@ -1,0 +1,47 @@
+//! Text to bytes, with the family's framing. It reads both syntaxes.
+
+use super::{Family, Target, data, nvidia};
+use crate::codec::{EncodeError, Parser, Scope};
+use crate::spec::Cube;
+use crate::spec::tables::Tables;
+
+pub struct Encoder<'t> {
+    tables: Tables<'t>,
+    context: Cube,
+    parser: Parser<'t>,
+}
+
+impl<'t> Encoder<'t> {
+    pub fn new(target: &'t Target) -> Self {
+        let tables = target.tables();
+        Encoder { tables, context: target.context(), parser: Parser::new(tables) }
+    }
+
+    /// Switches to a variant of the same target, such as its wave64 one.
+    pub fn set_context(&mut self, target: &Target) {
+        self.context = target.context();
+    }
+
+    /// Appends one instruction, and says whether its bytes may depend on `address`.
+    pub fn encode(&mut self, text: &str, address: u64, scope: &dyn Scope, out: &mut Vec<u8>) -> Result<bool, EncodeError> {
+        let encoded = match self.tables.family() {
+            Family::Nvidia => nvidia::encode(&mut self.parser, &self.tables, text, address, scope)?,
+            _ => self.parser.encode(text, self.context, address, scope)?,
+        };
+        out.extend_from_slice(&encoded.word.to_bytes()[..encoded.len]);
+        Ok(encoded.relative)
+    }
+
+    /// Appends a line as `decode` prints it: instructions and data, joined by ` | `.
+    pub fn encode_all(&mut self, line: &str, base: u64, out: &mut Vec<u8>) -> Result<(), EncodeError> {
+        let start = out.len();
+        let mut offset = 0;
+        for text in line.split(" | ") {
+            let address = base.wrapping_add((out.len() - start) as u64);
+            let result = data::encode(text, out).unwrap_or_else(|| self.encode(text, address, &(), out).map(drop));
+            result.map_err(|error| EncodeError { span: error.span.start + offset..error.span.end + offset, ..error })?;
+            offset += text.len() + " | ".len();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! A decoded instruction with all its facts, for everything that needs more than its text.
+
+use std::ops::Range;
+
+use super::Step;
+use crate::codec::{Branch, Part, RegisterUse, Trace, mnemonic_span};
+use crate::spec::Word;
+use crate::spec::tables::{Role, Tables};
+
+#[derive(Clone, Debug)]
+pub struct Instruction<'t> {
+    pub address: u64,
+    pub len: usize,
+    /// The bits that the spec saw.
+    pub word: Word,
+    /// Nothing for data.
+    pub form: Option<u32>,
+    pub text: String,
+    mnemonic: Range<usize>,
+    /// Their spans are in `text`.
+    pub parts: Vec<Part>,
+    pub registers: Vec<RegisterUse<'t>>,
+    pub tags: Vec<(&'t str, &'t str)>,
+    pub branch: Option<Branch>,
+}
+
+impl<'t> Instruction<'t> {
+    pub(super) fn new(tables: &Tables<'t>, address: u64, word: Word, text: &str, step: Step, trace: Option<&Trace>) -> Self {
+        let shift = |span: &Range<usize>| span.start + step.body..span.end + step.body;
+        let parts = trace.iter().flat_map(|trace| &trace.parts).map(|part| Part { span: shift(&part.span), ..part.clone() });
+        Instruction {
+            address,
+            len: step.len,
+            word,
+            form: trace.map(|trace| trace.form),
+            text: text.into(),
+            mnemonic: trace.map_or(0..0, |trace| shift(&mnemonic_span(trace.text.as_bytes()))),
+            parts: parts.collect(),
+            registers: trace.map(|trace| trace.registers(tables, &word)).unwrap_or_default(),
+            tags: trace.map(|trace| trace.tags(tables)).unwrap_or_default(),
+            branch: step.branch,
+        }
+    }
+
+    /// The first word, without modifiers; empty for data.
+    pub fn mnemonic(&self) -> &str {
+        &self.text[self.mnemonic.clone()]
+    }
+
+    /// The value of a tag; empty if it has none.
+    pub fn tag(&self, name: &str) -> Option<&'t str> {
+        self.tags.iter().find(|(tag, _)| *tag == name).map(|(_, value)| *value)
+    }
+
+    /// The operands that are printed, in order.
+    pub fn operands(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().filter(|part| part.outermost && part.role != Role::Guard && !self.text_of(part).is_empty())
+    }
+
+    /// The predicate, if one is printed.
+    pub fn guard(&self) -> Option<&Part> {
+        self.parts.iter().find(|part| part.outermost && part.role == Role::Guard && !self.text_of(part).is_empty())
+    }
+
+    /// A part's text, without the separators that it may hold.
+    pub fn text_of(&self, part: &Part) -> &str {
+        self.text[part.span.clone()].trim_matches([' ', ','])
+    }
+
+    pub fn reads(&self) -> impl Iterator<Item = &RegisterUse<'t>> {
+        self.registers.iter().filter(|register| register.role != Role::Write)
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = &RegisterUse<'t>> {
+        self.registers.iter().filter(|register| matches!(register.role, Role::Write | Role::Update))
+    }
+}

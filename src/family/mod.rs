@@ -1,0 +1,16 @@
+//! Targets, and the framing that each family puts around the codec: control codes, bundles, data.
+
+mod data;
+mod disassembler;
+mod encoder;
+pub mod hex;
+mod instruction;
+pub mod nvidia;
+mod target;
+
+pub use disassembler::{Disassembler, Step};
+pub use encoder::Encoder;
+pub use instruction::Instruction;
+pub use target::{Target, TargetError};
+
+pub use crate::spec::tables::Family;

@@ -1,0 +1,120 @@
+//! A target: the tables of one instruction set, built in or compiled from a spec.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::spec::tables::{Family, Tables};
+use crate::spec::{Cube, Source, Spec, SpecError, Word, suggest};
+
+/// The `given` bit that AMD specs test for wave64 code.
+const WAVE64_BIT: u32 = 192;
+
+#[repr(C, align(64))]
+struct Aligned<Bytes: ?Sized>(Bytes);
+
+struct Builtin {
+    names: &'static [&'static str],
+    blob: &'static Aligned<[u8]>,
+}
+
+#[allow(unused_macros)]
+macro_rules! builtin {
+    ($file:literal, $names:expr) => {
+        Builtin { names: &$names, blob: &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $file))) }
+    };
+}
+
+static BUILTIN: &[Builtin] = include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
+
+/// Why there is no such target.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TargetError {
+    /// No target has this name.
+    #[error("unknown target `{}`{hint}", name.escape_debug())]
+    Unknown {
+        /// The name that was asked for.
+        name: String,
+        /// A suggestion, or where to find the list.
+        hint: String,
+    },
+    /// The spec has these targets, and none was named.
+    #[error("the spec has several targets, so name one: {0}")]
+    Ambiguous(String),
+    /// The spec does not compile.
+    #[error(transparent)]
+    Spec(#[from] SpecError),
+}
+
+/// One instruction set. Cloning it is cheap.
+#[derive(Clone)]
+pub struct Target {
+    name: Arc<str>,
+    blob: Arc<Cow<'static, [u64]>>,
+    wave64: bool,
+}
+
+impl Target {
+    /// The built-in target with this name, in any letter case.
+    pub fn builtin(name: &str) -> Result<Target, TargetError> {
+        let all = || BUILTIN.iter().flat_map(|builtin| builtin.names.iter().map(move |&name| (name, builtin)));
+        let Some((name, builtin)) = all().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
+            let hint = Some(suggest(name, all().map(|(name, _)| name))).filter(|hint| !hint.is_empty());
+            return Err(TargetError::Unknown { name: name.into(), hint: hint.unwrap_or("; `isaloom targets` lists them".into()) });
+        };
+        Ok(Target { name: name.into(), blob: Arc::new(Cow::Borrowed(bytemuck::cast_slice(&builtin.blob.0))), wave64: false })
+    }
+
+    /// The names of each built-in instruction set, its main name first.
+    pub fn builtin_names() -> impl Iterator<Item = &'static [&'static str]> {
+        BUILTIN.iter().map(|builtin| builtin.names)
+    }
+
+    /// Compiles a target of a spec. Without a name, the spec must have only one.
+    pub fn compile(sources: &[Source], name: Option<&str>) -> Result<Target, TargetError> {
+        let spec = Spec::read(sources)?;
+        let all = || spec.targets().iter().enumerate().flat_map(|(index, names)| names.iter().map(move |name| (index, name.as_str())));
+        let listed = || all().map(|(_, name)| name).collect::<Vec<_>>().join(", ");
+        let (index, name) = match (name, spec.targets()) {
+            (None, [only]) => (0, only[0].as_str()),
+            (None, _) => return Err(TargetError::Ambiguous(listed())),
+            (Some(name), _) => all()
+                .find(|(_, known)| known.eq_ignore_ascii_case(name))
+                .ok_or_else(|| TargetError::Unknown { name: name.into(), hint: format!("; the spec has {}", listed()) })?,
+        };
+        Ok(Target { name: name.into(), blob: Arc::new(Cow::Owned(spec.compile(index)?)), wave64: false })
+    }
+
+    /// The name that it was asked for by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The family that it belongs to.
+    pub fn family(&self) -> Family {
+        self.tables().family()
+    }
+
+    /// The same target for wave64 or wave32 code. Only AMD targets that have both sizes care.
+    #[must_use]
+    pub fn with_wave64(&self, wave64: bool) -> Target {
+        Target { wave64, ..self.clone() }
+    }
+
+    pub(crate) fn tables(&self) -> Tables<'_> {
+        Tables::view(&self.blob)
+    }
+
+    /// The framing's bits, as far as they are the same for all instructions.
+    pub(crate) fn context(&self) -> Cube {
+        let wave64 = Word::ZERO.with(WAVE64_BIT, 1, self.wave64.into());
+        Cube::of(wave64, self.tables().header.given & if self.family() == Family::Amd { Word::single(WAVE64_BIT) } else { Word::ZERO })
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Target").field(&self.name).finish()
+    }
+}

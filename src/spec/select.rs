@@ -1,0 +1,135 @@
+//! Picks out what a spec says about one target, with its families stamped out and its rules parsed.
+
+use rustc_hash::FxHashMap;
+
+use super::ast::{Class, Expr, Rule};
+use super::attributes::{Layouts, parse_rule};
+use super::error::{Diagnostic, Result, Span};
+use super::families::{Stamper, is_family_line, signature};
+use super::lexer::{Token, span_of, unquote};
+use super::outline::{Declaration, Outline};
+use super::parser::{Bare, Cursor};
+
+#[derive(Default)]
+pub struct Selection {
+    pub given: Vec<(Expr, Span)>,
+    pub lets: FxHashMap<String, Expr>,
+    pub classes: FxHashMap<String, Class>,
+    pub forms: Vec<Rule>,
+    /// Mnemonics and their descriptions.
+    pub abouts: Vec<(String, String)>,
+}
+
+struct Selector<'a> {
+    stamper: Stamper<'a>,
+    layouts: Layouts,
+    selection: Selection,
+}
+
+pub fn select(outline: &Outline, target: usize, errors: &mut Vec<Diagnostic>) -> Selection {
+    let head_here = |declaration: &Declaration| match &declaration.scope {
+        Some(scope) if !outline.holds(&scope.text, scope.span, target)? => Ok(None),
+        _ => {
+            // An `on` among the alternatives of a one-line class belongs to its alternative.
+            let head = &declaration.head;
+            let inline = head.iter().position(|token| token.text == "=" && head[0].text == "class");
+            let (head, alternatives) = head.split_at(inline.unwrap_or(head.len()));
+            Ok(outline.select(head, target)?.map(|head| [&head, alternatives].concat()))
+        }
+    };
+    let mut declarations = Vec::new();
+    for declaration in &outline.declarations {
+        match head_here(declaration) {
+            Ok(head) => declarations.extend(head.map(|head| (head, &declaration.body))),
+            Err(error) => errors.push(error),
+        }
+    }
+    let stamper = Stamper { outline, target, families: FxHashMap::default() };
+    let mut selector = Selector { stamper, layouts: Layouts::default(), selection: Selection::default() };
+    errors.extend(declarations.iter().filter_map(|(head, body)| selector.declare_macro(head, body).err()));
+    for (head, body) in &declarations {
+        let result = selector.read(head, body, errors);
+        errors.extend(result.err());
+    }
+    selector.selection
+}
+
+fn insert_new<T>(map: &mut FxHashMap<String, T>, name: &str, span: Span, value: T) -> Result<()> {
+    map.insert(name.into(), value).map_or(Ok(()), |_| Err(span.error(format!("`{name}` is declared twice"))))
+}
+
+fn whole_value(token: &Token) -> Result<Expr> {
+    let mut cursor = Cursor::new(token);
+    let value = cursor.value(Bare::Bit)?;
+    cursor.finish().map(|()| value)
+}
+
+impl Selector<'_> {
+    /// Layouts and families come first, since rules can't be parsed without them.
+    fn declare_macro(&mut self, head: &[Token], body: &[Vec<Token>]) -> Result<()> {
+        match (head[0].text.as_str(), &head[1..]) {
+            ("layout", [name, attributes @ ..]) => insert_new(&mut self.layouts, &name.text, name.span, attributes.to_vec()),
+            ("family", _) => self.stamper.declare(head, body).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    fn read(&mut self, head: &[Token], body: &[Vec<Token>], errors: &mut Vec<Diagnostic>) -> Result<()> {
+        match (head[0].text.as_str(), &head[1..]) {
+            ("layout", [_, ..]) => {}
+            ("given", [field]) => self.selection.given.push((whole_value(field)?, field.span)),
+            ("let", [name, equals, value]) if equals.text == "=" => {
+                insert_new(&mut self.selection.lets, &name.text, name.span, whole_value(value)?)?
+            }
+            ("class", [name, rest @ ..]) => self.read_class(name, rest, body)?,
+            ("form", [_, ..]) => self.selection.forms.push(parse_rule(&head[1..], span_of(head), &self.layouts, None)?),
+            ("about", [names, text]) => {
+                let text = unquote(&text.text).replace("\\\"", "\"");
+                self.selection.abouts.extend(names.text.split(',').map(|name| (name.into(), text.clone())));
+            }
+            ("family", [name, ..]) => self.read_rows(&name.with_text(signature(name)?.0), Vec::new(), body, errors)?,
+            ("rows", [name, rest @ ..]) => self.read_rows(name, rest.to_vec(), body, errors)?,
+            (keyword, _) => return Err(span_of(head).error(format!("this `{keyword}` has too few or too many parts"))),
+        }
+        Ok(())
+    }
+
+    fn read_class(&mut self, name: &Token, rest: &[Token], body: &[Vec<Token>]) -> Result<()> {
+        let (class_name, parameters) = signature(name)?;
+        let ordered = rest.first().is_some_and(|token| token.text == "first");
+        let inline = match &rest[usize::from(ordered)..] {
+            [] => &[],
+            [equals, inline @ ..] if equals.text == "=" => inline,
+            [other, ..] => return Err(other.span.error("expected `first`, `=` or the end of the line")),
+        };
+        let mut rules = Vec::new();
+        let lines = std::iter::once(inline).chain(body.iter().map(Vec::as_slice));
+        for tokens in lines.flat_map(|line| line.split(|token| token.text == "|")) {
+            if let Some(tokens) = self.stamper.outline.select(tokens, self.stamper.target)? {
+                let rule = parse_rule(&tokens, span_of(&tokens), &self.layouts, parameters.first().copied())?;
+                rules.push(Rule { ordered: ordered || rule.ordered, ..rule });
+            }
+        }
+        let class = Class { parameters: parameters.into_iter().map(String::from).collect(), rules };
+        insert_new(&mut self.selection.classes, class_name, name.span, class)
+    }
+
+    fn read_rows(&mut self, name: &Token, mut shared: Vec<Token>, body: &[Vec<Token>], errors: &mut Vec<Diagnostic>) -> Result<()> {
+        let by = self.stamper.take_by(&mut shared)?.unwrap_or(self.stamper.family(name)?.by);
+        for row in body.iter().filter(|line| !is_family_line(line)) {
+            let lines = self.stamper.stamp(self.stamper.family(name)?, by, row, &shared);
+            let result = lines.and_then(|lines| lines.iter().try_for_each(|line| self.read_stamped(line, span_of(row))));
+            errors.extend(result.err().map(|error| error.note(span_of(row), "for this row")));
+        }
+        Ok(())
+    }
+
+    fn read_stamped(&mut self, line: &[Token], row: Span) -> Result<()> {
+        if line[0].text != "form" {
+            return self.read(line, &[], &mut Vec::new());
+        }
+        let form = parse_rule(&line[1..], line[0].span, &self.layouts, None)?;
+        self.selection.forms.push(Rule { row: Some(row), ..form });
+        Ok(())
+    }
+}
