@@ -34,7 +34,9 @@ fn build() -> Result<()> {
     let mut list = String::from("&[\n");
     for family in FAMILIES {
         let folder = Path::new("specs").join(family);
-        if env::var_os(format!("CARGO_FEATURE_{}", family.to_uppercase())).is_some() && folder.exists() {
+        if env::var_os(format!("CARGO_FEATURE_{}", family.to_uppercase())).is_some()
+            && folder.exists()
+        {
             list += &compile_family(family, &Source::read_all(&folder)?, &out)?;
         }
     }
@@ -55,8 +57,11 @@ fn compile_family(family: &str, sources: &[Source], out: &Path) -> Result<String
             Ok(fs::write(out.join(&spec.targets()[index][0]), bytemuck::cast_slice(&blob))?)
         };
         thread::scope(|scope| {
-            let workers: Vec<_> = (0..spec.targets().len()).map(|index| scope.spawn(move || write(index))).collect();
-            workers.into_iter().try_for_each(|worker| worker.join().map_err(|_| "the spec compiler panicked")?)
+            let workers: Vec<_> =
+                (0..spec.targets().len()).map(|index| scope.spawn(move || write(index))).collect();
+            workers
+                .into_iter()
+                .try_for_each(|worker| worker.join().map_err(|_| "the spec compiler panicked")?)
         })?;
         fs::write(&stamp_path, stamp)?;
     }

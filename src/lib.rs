@@ -4,4 +4,10 @@
 #[doc(hidden)]
 pub mod cli;
 #[allow(dead_code, unused_imports)]
+mod codec;
+#[allow(dead_code, unused_imports)]
 mod container;
+#[allow(dead_code, unused_imports)]
+mod family;
+#[allow(dead_code, unused_imports)]
+mod spec;

@@ -2,9 +2,12 @@
 
 mod extract;
 mod info;
+mod items;
+mod options;
 mod output;
 mod replace;
 mod selection;
+mod targets;
 
 use std::ffi::OsString;
 use std::io;
@@ -23,7 +26,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// List the targets
-    Targets,
+    Targets(targets::Args),
+    /// Turn hex into instruction text
+    Decode(items::DecodeArgs),
+    /// Turn instruction text into hex
+    Encode(items::EncodeArgs),
     /// Show a file's code objects, kernels, registers and memory
     Info(info::Args),
     /// Write each code object in a fat file to a folder
@@ -32,10 +39,17 @@ enum Command {
     Replace(replace::Args),
 }
 
+/// A mistake in the command line that the option parser can't see.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
 /// Runs the command line `args`, whose first item is the program's name.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let result: anyhow::Result<ExitCode> = match Cli::parse_from(args).command {
-        Command::Targets => Ok(ExitCode::SUCCESS),
+        Command::Targets(args) => targets::run(args),
+        Command::Decode(args) => items::decode(args),
+        Command::Encode(args) => items::encode(args),
         Command::Info(args) => info::run(args),
         Command::Extract(args) => extract::run(args),
         Command::Replace(args) => replace::run(args),
@@ -48,6 +62,6 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             return ExitCode::SUCCESS;
         }
         output::report("error", format_args!("{error:#}"));
-        ExitCode::FAILURE
+        ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
     })
 }

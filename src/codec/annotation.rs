@@ -55,12 +55,19 @@ impl Annotation {
             && let Some((name, list)) = call.split_once('(')
             && ["len", "bits"].iter().any(|known| name.eq_ignore_ascii_case(known))
         {
-            let error = |message: &str| EncodeError { message: message.into(), span: before.len()..open.len() + 1 };
+            let error = |message: &str| EncodeError {
+                message: message.into(),
+                span: before.len()..open.len() + 1,
+            };
             if name.len() == 3 {
                 let len = whole_number(list).filter(|len| (1..=MAX_LEN as u64).contains(len));
-                annotation.len = Some(len.ok_or_else(|| error("expected `!len(BYTES)`, from 1 to 24"))? as usize);
+                annotation.len = Some(
+                    len.ok_or_else(|| error("expected `!len(BYTES)`, from 1 to 24"))? as usize,
+                );
             } else {
-                let fields = list.split(',').try_fold(annotation.bits, |bits, field| bits.meet(&parse_field(field)?));
+                let fields = list
+                    .split(',')
+                    .try_fold(annotation.bits, |bits, field| bits.meet(&parse_field(field)?));
                 annotation.bits = fields.ok_or_else(|| error("expected `!bits(HIGH:LOW=VALUE, ...)`, with bits below 192 and values that fit"))?;
             }
             text = before;
@@ -78,6 +85,7 @@ fn parse_field(field: &str) -> Option<Cube> {
     let (range, value) = field.split_once('=')?;
     let (high, low) = range.split_once(':').unwrap_or((range, range));
     let (high, low, value) = (whole_number(high)?, whole_number(low)?, whole_number(value)?);
-    let width = high.checked_sub(low).filter(|&span| span < 64 && high < 8 * MAX_LEN as u64)? as u32 + 1;
+    let width =
+        high.checked_sub(low).filter(|&span| span < 64 && high < 8 * MAX_LEN as u64)? as u32 + 1;
     (value <= low_mask(width)).then(|| Cube::field(low as u32, width, value))
 }

@@ -22,20 +22,27 @@ fn collect<'t>(tables: &Tables<'t>, item: &Item, rules: &mut Vec<&'t Rule>, all:
         _ => return all.extend(spell(tables, item, rules)),
     };
     for rule in tables.node(node).rules.of(tables.rules) {
-        if !rule.is(flag::PRINTED) || rule.is(flag::INVALID) || !allows(tables, rules, &tables.cube(rule.fixed)) {
+        if !rule.is(flag::PRINTED)
+            || rule.is(flag::INVALID)
+            || !allows(tables, rules, &tables.cube(rule.fixed))
+        {
             continue;
         }
         rules.push(rule);
         match rule.items.of(tables.items) {
             [only] => collect(tables, only, rules, all),
-            items => all.extend(items.iter().map(|item| spell(tables, item, rules)).collect::<Option<String>>()),
+            items => all.extend(
+                items.iter().map(|item| spell(tables, item, rules)).collect::<Option<String>>(),
+            ),
         }
         rules.pop();
     }
 }
 
 fn allows(tables: &Tables, rules: &[&Rule], cube: &Cube) -> bool {
-    rules.iter().all(|rule| tables.cube(rule.fixed).overlaps(cube) && tables.guards_allow(rule, cube))
+    rules
+        .iter()
+        .all(|rule| tables.cube(rule.fixed).overlaps(cube) && tables.guards_allow(rule, cube))
 }
 
 /// One string for an item, or nothing if its rules leave it no value.
@@ -43,7 +50,9 @@ fn spell<'t>(tables: &Tables<'t>, item: &Item, rules: &mut Vec<&'t Rule>) -> Opt
     match item.kind() {
         Kind::Text(text) => Some(tables.str(text).into()),
         Kind::Number { value, format } => range(tables, tables.value(value), format, rules),
-        Kind::Any(members) => members.of(tables.items).iter().map(|member| spell(tables, member, rules)).collect(),
+        Kind::Any(members) => {
+            members.of(tables.items).iter().map(|member| spell(tables, member, rules)).collect()
+        }
         Kind::Choice { node } | Kind::Label { node, .. } => {
             let mut all = Vec::new();
             collect(tables, item, rules, &mut all);
@@ -54,7 +63,11 @@ fn spell<'t>(tables: &Tables<'t>, item: &Item, rules: &mut Vec<&'t Rule>) -> Opt
                 ([], _) => optional.then(String::new),
                 ([only], _) if !optional => Some(only.clone()),
                 (_, name) if all.len() > 3 && !name.is_empty() => Some(format!("<{name}>")),
-                _ => Some(format!("{{{}{}}}", all.join("|"), if optional && all.len() > 1 { "|" } else { "" })),
+                _ => Some(format!(
+                    "{{{}{}}}",
+                    all.join("|"),
+                    if optional && all.len() > 1 { "|" } else { "" }
+                )),
             }
         }
     }
@@ -68,13 +81,23 @@ fn range(tables: &Tables, value: &Value, format: Format, rules: &[&Rule]) -> Opt
     let number = |raw: u64| tables.number_of(value, raw, 0);
     let width = u32::from(value.width);
     let (low, high, step) = if value.width <= SEARCHED_BITS {
-        let allowed = |&number: &i64| tables.place(value, number, 0).is_some_and(|cube| allows(tables, rules, &cube));
+        let allowed = |&number: &i64| {
+            tables.place(value, number, 0).is_some_and(|cube| allows(tables, rules, &cube))
+        };
         let mut numbers: Vec<i64> = (0..1 << width).map(number).filter(allowed).collect();
         numbers.sort_unstable();
-        (*numbers.first()?, *numbers.last()?, numbers.windows(2).map(|pair| pair[1].abs_diff(pair[0])).min().unwrap_or(1))
+        (
+            *numbers.first()?,
+            *numbers.last()?,
+            numbers.windows(2).map(|pair| pair[1].abs_diff(pair[0])).min().unwrap_or(1),
+        )
     } else {
         let unused = value.pieces.of(tables.pieces).first().map_or(0, |piece| piece.to);
-        let (least, most) = if value.signed != 0 { (1 << (width - 1), low_mask(width - 1)) } else { (0, low_mask(width)) };
+        let (least, most) = if value.signed != 0 {
+            (1 << (width - 1), low_mask(width - 1))
+        } else {
+            (0, low_mask(width))
+        };
         let ends = [least, most >> unused << unused].map(number);
         let (low, high) = if value.scale < 0 { (ends[1], ends[0]) } else { (ends[0], ends[1]) };
         (low, high, value.scale.unsigned_abs() << unused)

@@ -50,12 +50,27 @@ pub struct Exactness<'t> {
 impl<'t> Exactness<'t> {
     pub fn new(tables: Tables<'t>) -> Self {
         let (verdicts, compared) = (FxHashMap::default(), FxHashMap::default());
-        Exactness { tables, verdicts, details: Vec::new(), compared, parser: Parser::new(tables), trace: Trace::default() }
+        Exactness {
+            tables,
+            verdicts,
+            details: Vec::new(),
+            compared,
+            parser: Parser::new(tables),
+            trace: Trace::default(),
+        }
     }
 
     /// Appends what the instruction's text, which begins at `start`, does not say.
     #[inline]
-    pub fn annotate(&mut self, path: u64, word: &Word, len: usize, address: u64, start: usize, out: &mut Text) -> Option<()> {
+    pub fn annotate(
+        &mut self,
+        path: u64,
+        word: &Word,
+        len: usize,
+        address: u64,
+        start: usize,
+        out: &mut Text,
+    ) -> Option<()> {
         let verdict = match self.verdicts.get(&path) {
             Some(&verdict) => verdict,
             None => self.judge(path, word, len, address)?,
@@ -64,10 +79,16 @@ impl<'t> Exactness<'t> {
             Verdict::Complete => return Some(()),
             Verdict::Loose(detail) | Verdict::Doubtful(detail) => &self.details[detail as usize],
         };
-        if matches!(verdict, Verdict::Loose(_)) && detail.tail.is_none_or(|tail| !(*word & tail).is_zero()) {
+        if matches!(verdict, Verdict::Loose(_))
+            && detail.tail.is_none_or(|tail| !(*word & tail).is_zero())
+        {
             if !detail.loose.matches(word) {
                 let mut annotation = Annotation::default();
-                annotation.show(word, (*word ^ detail.loose.value) & detail.loose.mask, detail.loose.mask);
+                annotation.show(
+                    word,
+                    (*word ^ detail.loose.value) & detail.loose.mask,
+                    detail.loose.mask,
+                );
                 annotation.print(out);
             }
             return Some(());
@@ -81,7 +102,15 @@ impl<'t> Exactness<'t> {
     }
 
     #[cold]
-    fn compare_and_remember(&mut self, key: (u64, Word), word: &Word, loose: Word, place: (usize, u64), start: usize, out: &mut Text) -> Option<()> {
+    fn compare_and_remember(
+        &mut self,
+        key: (u64, Word),
+        word: &Word,
+        loose: Word,
+        place: (usize, u64),
+        start: usize,
+        out: &mut Text,
+    ) -> Option<()> {
         let end = out.len();
         let text = std::str::from_utf8(&out.as_bytes()[start..]).ok()?;
         let annotation = self.compare(text, word, loose, place);
@@ -94,7 +123,13 @@ impl<'t> Exactness<'t> {
     }
 
     /// Assembles the text, adding to the annotation until the result is `word`.
-    fn compare(&mut self, text: &str, word: &Word, loose: Word, (len, address): (usize, u64)) -> Option<Annotation> {
+    fn compare(
+        &mut self,
+        text: &str,
+        word: &Word,
+        loose: Word,
+        (len, address): (usize, u64),
+    ) -> Option<Annotation> {
         let given = Cube::of(*word, self.tables.header.given);
         let own = Word::low(8 * len as u32) & !given.mask;
         let mut annotation = Annotation::default();
@@ -118,22 +153,37 @@ impl<'t> Exactness<'t> {
     #[cold]
     fn judge(&mut self, path: u64, word: &Word, len: usize, address: u64) -> Option<Verdict> {
         let tables = &self.tables;
-        self.trace.form(Subject { tables, syntax: Syntax::Exact, word, known: None, address, with_implicit: false })?;
+        self.trace.form(Subject {
+            tables,
+            syntax: Syntax::Exact,
+            word,
+            known: None,
+            address,
+            with_implicit: false,
+        })?;
         let form = tables.rule(self.trace.form);
         let (given, whole) = (tables.header.given, Word::low(8 * len as u32));
         let (determined, defaults) = self.trace.determined(tables);
         let loose = Cube::of(defaults.value, whole & !(determined | given));
-        let tested = self.trace.rules().fold(Word::ZERO, |bits, rule| bits | tables.tested(tables.rule(rule)));
-        let fixed = self.trace.rules().fold(Word::ZERO, |bits, rule| bits | tables.word(tables.rule(rule).fixed.mask));
+        let tested = self
+            .trace
+            .rules()
+            .fold(Word::ZERO, |bits, rule| bits | tables.tested(tables.rule(rule)));
+        let fixed = self
+            .trace
+            .rules()
+            .fold(Word::ZERO, |bits, rule| bits | tables.word(tables.rule(rule).fixed.mask));
         let relative = |kind: Kind| matches!(kind, Kind::Number { value, .. } if tables.value(value).relative != 0);
         let detail = Detail {
             loose,
-            tail: (form.short_bits != 0).then(|| determined & whole & !Word::low(form.short_bits.into())),
+            tail: (form.short_bits != 0)
+                .then(|| determined & whole & !Word::low(form.short_bits.into())),
             own: whole & !given | given & tested,
             relative: self.trace.parts.iter().any(|part| relative(part.item.kind())),
         };
         let blanked = blank(&self.trace, tables);
-        let alone = (tested & loose.mask).is_zero() && self.parser.reads_only_as(&blanked, Cube::of(*word, given & fixed), &self.trace);
+        let alone = (tested & loose.mask).is_zero()
+            && self.parser.reads_only_as(&blanked, Cube::of(*word, given & fixed), &self.trace);
         if self.verdicts.len() == MAX_REMEMBERED {
             self.verdicts.clear();
             self.details.clear();

@@ -40,15 +40,23 @@ impl<'t> Examples<'t> {
 
     fn attempt(&mut self, form: u32, given: Cube, daring: u8) -> Option<Word> {
         let rule = self.tables.rule(form);
-        let syntax = [Syntax::Exact, Syntax::Vendor].into_iter().find(|&syntax| rule.prints_in(syntax))?;
+        let syntax =
+            [Syntax::Exact, Syntax::Vendor].into_iter().find(|&syntax| rule.prints_in(syntax))?;
         let mut draft = Draft { known: Cube::ANY, defaults: given, daring };
         self.rule(rule, syntax, &mut draft)?;
         let word = draft.known.or_else(&draft.defaults).value;
-        self.trace.run(&self.tables, &word, 0, syntax).filter(|_| self.trace.form == form).map(|_| word)
+        self.trace
+            .run(&self.tables, &word, 0, syntax)
+            .filter(|_| self.trace.form == form)
+            .map(|_| word)
     }
 
     fn pick<T: Copy>(&mut self, options: &[T], daring: u8) -> Option<T> {
-        if self.random.u8(..) < daring { self.random.choice(options).copied() } else { options.first().copied() }
+        if self.random.u8(..) < daring {
+            self.random.choice(options).copied()
+        } else {
+            options.first().copied()
+        }
     }
 
     fn rule(&mut self, rule: &Rule, syntax: Syntax, draft: &mut Draft) -> Option<()> {
@@ -56,7 +64,8 @@ impl<'t> Examples<'t> {
         draft.known = draft.known.meet(&tables.cube(rule.fixed))?;
         draft.defaults = tables.cube(rule.ignored).or_else(&draft.defaults);
         for &guard in rule.guards.of(tables.guards) {
-            let mut options: Vec<Cube> = tables.guard(guard).filter_map(|cube| cube.meet(&draft.known)).collect();
+            let mut options: Vec<Cube> =
+                tables.guard(guard).filter_map(|cube| cube.meet(&draft.known)).collect();
             options.sort_by_key(|cube| !cube.matches(&draft.known.or_else(&draft.defaults).value));
             draft.known = self.pick(&options, draft.daring)?;
         }
@@ -70,12 +79,18 @@ impl<'t> Examples<'t> {
                 Kind::Text(_) => {}
                 Kind::Any(members) => self.items(members.of(tables.items), syntax, draft)?,
                 Kind::Number { value, .. } => {
-                    let bits = if self.random.u8(..) < draft.daring { Word([(); 4].map(|()| self.random.u64(..))) } else { Word::ZERO };
-                    draft.known = draft.known.or_else(&Cube::of(bits, tables.word(tables.value(value).bits)));
+                    let bits = if self.random.u8(..) < draft.daring {
+                        Word([(); 4].map(|()| self.random.u64(..)))
+                    } else {
+                        Word::ZERO
+                    };
+                    draft.known =
+                        draft.known.or_else(&Cube::of(bits, tables.word(tables.value(value).bits)));
                 }
                 Kind::Choice { node } | Kind::Label { node, .. } => {
                     let node = tables.node(node);
-                    let natural = tables.choose(node, &draft.known.or_else(&draft.defaults).value, syntax);
+                    let natural =
+                        tables.choose(node, &draft.known.or_else(&draft.defaults).value, syntax);
                     let possible = |&id: &u32| {
                         let rule = tables.rule(id);
                         rule.prints_in(syntax)
@@ -83,7 +98,8 @@ impl<'t> Examples<'t> {
                             && tables.cube(rule.fixed).overlaps(&draft.known)
                             && tables.guards_allow(rule, &draft.known)
                     };
-                    let options: Vec<u32> = natural.into_iter().chain(node.rules.ids().filter(possible)).collect();
+                    let options: Vec<u32> =
+                        natural.into_iter().chain(node.rules.ids().filter(possible)).collect();
                     let rule = self.pick(&options, draft.daring)?;
                     self.rule(tables.rule(rule), syntax, draft)?;
                 }

@@ -82,7 +82,9 @@ impl Failures {
                 Then::End => break,
                 Then::Member { group, .. } => group.up,
                 Then::Close { item, start, up, .. } => {
-                    if is_operand(item) || (weight != 0 && !within.is_some_and(|(inner, _)| is_operand(&inner))) {
+                    if is_operand(item)
+                        || (weight != 0 && !within.is_some_and(|(inner, _)| is_operand(&inner)))
+                    {
                         within = Some((**item, *start));
                     }
                     up
@@ -98,13 +100,18 @@ impl Failures {
         let name = &text[mnemonic.clone()];
         let error = |message: String, span: Range<usize>| EncodeError { message, span };
         if name.is_empty() {
-            return error(format!("expected an instruction, found {}", quote(&text[whole.clone()])), whole);
+            return error(
+                format!("expected an instruction, found {}", quote(&text[whole.clone()])),
+                whole,
+            );
         }
         if tables.mnemonic(name.as_bytes()).is_none() {
-            let hint = suggest(name, tables.mnemonics.iter().map(|mnemonic| tables.str(mnemonic.name)));
+            let hint =
+                suggest(name, tables.mnemonics.iter().map(|mnemonic| tables.str(mnemonic.name)));
             return error(format!("unknown mnemonic {}{hint}", quote(name)), mnemonic);
         }
-        let in_operand = |failure: &&Failure| failure.within.is_some_and(|(item, _)| is_operand(&item));
+        let in_operand =
+            |failure: &&Failure| failure.within.is_some_and(|(item, _)| is_operand(&item));
         let Some(first) = self.found.iter().find(in_operand).or(self.found.first()) else {
             return error(format!("`{name}` is not available here"), mnemonic);
         };
@@ -113,22 +120,34 @@ impl Failures {
         let span = token_span(text, start, at, in_operand(&first));
         let found = quote(&text[span.clone()]);
         let subject = match in_operand(&first) {
-            true => format!("operand {} of `{name}`", operand_number(&text[mnemonic.end.min(span.start)..span.start])),
+            true => format!(
+                "operand {} of `{name}`",
+                operand_number(&text[mnemonic.end.min(span.start)..span.start])
+            ),
             false => format!("`{name}`"),
         };
         let message = match first.cause {
             Cause::Reserved(word) => return error(reserved(tables, name, &word, address), whole),
-            Cause::Taken { .. } | Cause::Conflict => format!("{subject}: {found} shares its bits with an earlier part of the instruction, and disagrees with it"),
-            _ => format!("{subject}: found {found}, expected {}", self.expected(tables, in_operand(&first))),
+            Cause::Taken { .. } | Cause::Conflict => format!(
+                "{subject}: {found} shares its bits with an earlier part of the instruction, and disagrees with it"
+            ),
+            _ => format!(
+                "{subject}: found {found}, expected {}",
+                self.expected(tables, in_operand(&first))
+            ),
         };
         error(message, span)
     }
 
     fn expected(&self, tables: &Tables, operands_only: bool) -> String {
         let mut all: Vec<String> = Vec::new();
-        for failure in self.found.iter().filter(|failure| !operands_only || failure.within.is_some_and(|(item, _)| is_operand(&item))) {
+        for failure in self.found.iter().filter(|failure| {
+            !operands_only || failure.within.is_some_and(|(item, _)| is_operand(&item))
+        }) {
             let spellings = match (failure.within, failure.cause) {
-                (Some((item, _)), _) | (None, Cause::Expected(item)) => describe::spellings(tables, &item),
+                (Some((item, _)), _) | (None, Cause::Expected(item)) => {
+                    describe::spellings(tables, &item)
+                }
                 _ => vec![String::new()],
             };
             for spelling in spellings.iter().map(|spelling| spelling.trim()) {
@@ -146,7 +165,11 @@ impl Failures {
         }
         if all.len() > MAX_LISTED {
             // Numbers tend to come last in a class, and matter more than one more name.
-            let ranges: Vec<String> = all.split_off(MAX_LISTED / 2).into_iter().filter(|spelling| spelling.contains('<')).collect();
+            let ranges: Vec<String> = all
+                .split_off(MAX_LISTED / 2)
+                .into_iter()
+                .filter(|spelling| spelling.contains('<'))
+                .collect();
             all.extend(ranges.into_iter().take(MAX_LISTED / 2));
             all.push("others".into());
         }
@@ -161,7 +184,10 @@ impl Failures {
 fn reserved(tables: &Tables, name: &str, word: &Word, address: u64) -> String {
     let mut trace = Trace::default();
     match trace.run(tables, word, address, Syntax::Exact) {
-        Some(_) => format!("`{name}` has no encoding for these operands: the bits would mean `{}`", trace.text.as_str()),
+        Some(_) => format!(
+            "`{name}` has no encoding for these operands: the bits would mean `{}`",
+            trace.text.as_str()
+        ),
         None => format!("`{name}` has no encoding for this combination of operands and modifiers"),
     }
 }
@@ -176,17 +202,33 @@ fn quote(text: &str) -> String {
 
 /// The operand or word that starts at `start` and reaches at least to `reach`.
 fn token_span(text: &str, start: usize, reach: usize, operand: bool) -> Range<usize> {
-    let mut start = text.len() - text[start..].trim_start_matches(|c: char| c.is_whitespace() || (operand && c == ',')).len();
+    let mut start = text.len()
+        - text[start..]
+            .trim_start_matches(|c: char| c.is_whitespace() || (operand && c == ','))
+            .len();
     // A match that stopped inside a word is shown from the word's start.
-    while !operand && start > 0 && text.as_bytes().get(start - 1..=start).is_some_and(|pair| pair.iter().all(|&byte| is_word_byte(byte))) {
+    while !operand
+        && start > 0
+        && text
+            .as_bytes()
+            .get(start - 1..=start)
+            .is_some_and(|pair| pair.iter().all(|&byte| is_word_byte(byte)))
+    {
         start -= 1;
     }
     let mut depth = 0;
     let ends = |&(at, c): &(usize, char)| {
         depth += i32::from("[(".contains(c)) - i32::from("])".contains(c));
-        at > 0 && start + at >= reach.min(text[..reach].trim_end().len()) && depth <= 0 && (c == ',' || c == '=' || c.is_whitespace())
+        at > 0
+            && start + at >= reach.min(text[..reach].trim_end().len())
+            && depth <= 0
+            && (c == ',' || c == '=' || c.is_whitespace())
     };
-    start..text[start..].char_indices().find(ends).map_or(text.trim_end().len().max(start), |(at, _)| start + at)
+    start
+        ..text[start..]
+            .char_indices()
+            .find(ends)
+            .map_or(text.trim_end().len().max(start), |(at, _)| start + at)
 }
 
 /// One more than the separators in the text before an operand.

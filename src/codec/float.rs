@@ -60,9 +60,20 @@ pub fn print(float: Float, bits: u64, syntax: Syntax, out: &mut Text) {
         let (exponent_width, fraction_width) = float.widths();
         let fraction = bits & low_mask(fraction_width);
         let [infinite, quiet, signalling] = float.specials();
-        let (name, usual) = [infinite, quiet].into_iter().find(|(_, bit)| fraction == *bit || fraction & bit != 0).unwrap_or(signalling);
-        write!(out, "{}{name}", if bits >> (exponent_width + fraction_width) & 1 == 1 { '-' } else { '+' });
-        return if syntax == Syntax::Exact && fraction != usual { write!(out, "({fraction:#x})") } else { out.push(" ") };
+        let (name, usual) = [infinite, quiet]
+            .into_iter()
+            .find(|(_, bit)| fraction == *bit || fraction & bit != 0)
+            .unwrap_or(signalling);
+        write!(
+            out,
+            "{}{name}",
+            if bits >> (exponent_width + fraction_width) & 1 == 1 { '-' } else { '+' }
+        );
+        return if syntax == Syntax::Exact && fraction != usual {
+            write!(out, "({fraction:#x})")
+        } else {
+            out.push(" ")
+        };
     }
     // C's `%.20e` from a billion up, and `%.20g` below.
     let large = value.abs() >= 1e9;
@@ -84,10 +95,14 @@ pub fn parse(float: Float, text: &[u8]) -> Option<(u64, usize)> {
     if text.get(sign)?.is_ascii_alphabetic() {
         return parse_special(float, text, sign);
     }
-    let run = |from: usize, of: &[u8]| from + text[from..].iter().take_while(|byte| of.contains(byte)).count();
+    let run = |from: usize, of: &[u8]| {
+        from + text[from..].iter().take_while(|byte| of.contains(byte)).count()
+    };
     let mantissa_end = run(sign, b"0123456789.");
     let end = match text[mantissa_end..] {
-        [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => run(mantissa_end + 2, b"0123456789"),
+        [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => {
+            run(mantissa_end + 2, b"0123456789")
+        }
         _ => mantissa_end,
     };
     let bits = float.nearest(std::str::from_utf8(&text[..end]).ok()?)?;
@@ -98,12 +113,16 @@ pub fn parse(float: Float, text: &[u8]) -> Option<(u64, usize)> {
 
 fn parse_special(float: Float, text: &[u8], sign: usize) -> Option<(u64, usize)> {
     let (exponent_width, fraction_width) = float.widths();
-    let named = |name: &str| text.get(sign..sign + name.len()).is_some_and(|word| word.eq_ignore_ascii_case(name.as_bytes()));
+    let named = |name: &str| {
+        text.get(sign..sign + name.len())
+            .is_some_and(|word| word.eq_ignore_ascii_case(name.as_bytes()))
+    };
     let (name, mut fraction) = float.specials().into_iter().find(|(name, _)| named(name))?;
     let mut end = sign + name.len();
     if fraction != 0 && text.get(end) == Some(&b'(') {
         let (payload, len) = integer(&text[end + 1..])?;
-        let same_kind = (payload as u64) >> (fraction_width - 1) == fraction >> (fraction_width - 1);
+        let same_kind =
+            (payload as u64) >> (fraction_width - 1) == fraction >> (fraction_width - 1);
         if payload == 0 || !same_kind || text.get(end + 1 + len) != Some(&b')') {
             return None;
         }

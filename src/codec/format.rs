@@ -26,7 +26,10 @@ impl Format {
         match self {
             Format::Dec => out.push_decimal(number),
             Format::Hex => {
-                out.push_block(if number < 0 { b"-0x " } else { b"0x  " }, 2 + usize::from(number < 0));
+                out.push_block(
+                    if number < 0 { b"-0x " } else { b"0x  " },
+                    2 + usize::from(number < 0),
+                );
                 out.push_hex(number.unsigned_abs(), 1, false);
             }
             Format::Hex64 => {
@@ -48,7 +51,9 @@ impl Format {
     fn print_float(self, bits: u64, syntax: Syntax, out: &mut Text) {
         let start = out.len();
         float::print(self.float().unwrap_or(Float::F64), bits, syntax, out);
-        if self.needs_point() && out.as_bytes()[start..].iter().all(|byte| b"-0123456789".contains(byte)) {
+        if self.needs_point()
+            && out.as_bytes()[start..].iter().all(|byte| b"-0123456789".contains(byte))
+        {
             out.push(".0");
         }
     }
@@ -57,13 +62,18 @@ impl Format {
     /// as in `r07`, is plain digits.
     #[inline]
     pub fn parse(self, text: &[u8], width: u8, glued: bool) -> Option<(i64, usize)> {
-        let plain = |text: &[u8], radix: u32| digits(text, radix).map(|(value, len)| (value as i64, len));
+        let plain =
+            |text: &[u8], radix: u32| digits(text, radix).map(|(value, len)| (value as i64, len));
         match self {
             Format::Dec | Format::Dec2 if glued => plain(text, 10).filter(|(value, _)| *value >= 0),
             Format::Dec2 => plain(text, 10).filter(|(value, _)| *value >= 0),
-            Format::Dec | Format::Hex | Format::Hex64 | Format::HexUp | Format::Bin => integer(text),
+            Format::Dec | Format::Hex | Format::Hex64 | Format::HexUp | Format::Bin => {
+                integer(text)
+            }
             Format::HexBare => plain(text, 16),
-            Format::Digits => plain(text.get(..width.into())?, 2).filter(|&(_, len)| len == width.into()),
+            Format::Digits => {
+                plain(text.get(..width.into())?, 2).filter(|&(_, len)| len == usize::from(width))
+            }
             _ => {
                 let (bits, len) = float::parse(self.float()?, text)?;
                 let has_point = text[..len].iter().any(|byte| !b"+-0123456789".contains(byte));
@@ -95,6 +105,10 @@ pub fn integer(text: &[u8]) -> Option<(i64, usize)> {
         _ => (0, 10),
     };
     let (magnitude, len) = digits(&text[sign + prefix..], radix)?;
-    let value = if text[0] == b'-' || prefix == 3 { 0i64.checked_sub_unsigned(magnitude)? } else { magnitude as i64 };
+    let value = if text[0] == b'-' || prefix == 3 {
+        0i64.checked_sub_unsigned(magnitude)?
+    } else {
+        magnitude as i64
+    };
     Some((value, sign + prefix + len))
 }

@@ -35,9 +35,19 @@ pub struct Parser<'t> {
 pub(super) enum Then<'a> {
     End,
     /// Leave the rule that `item` chose at `start`.
-    Close { rule: &'a Rule, item: &'a Item, start: usize, rest: &'a [Item], up: &'a Then<'a> },
+    Close {
+        rule: &'a Rule,
+        item: &'a Item,
+        start: usize,
+        rest: &'a [Item],
+        up: &'a Then<'a>,
+    },
     /// Go on with an `any` group, after a member that must be `empty` or must not be.
-    Member { group: Group<'a>, start: usize, empty: bool },
+    Member {
+        group: Group<'a>,
+        start: usize,
+        empty: bool,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +62,11 @@ pub(super) struct Group<'a> {
 enum Goal<'a> {
     Encode(Option<Encoded>),
     /// Blanked text: stop at the first match, or with `only` at the first other than `rules`.
-    Compare { rules: &'a [u32], only: bool, same: bool },
+    Compare {
+        rules: &'a [u32],
+        only: bool,
+        same: bool,
+    },
 }
 
 struct Search<'a, 't> {
@@ -74,7 +88,9 @@ struct Search<'a, 't> {
 /// The mnemonic's place: the first word, after a guard such as `@P0` or `(p6)`.
 #[inline]
 pub fn mnemonic_span(text: &[u8]) -> std::ops::Range<usize> {
-    let skip = |from: usize, skips: fn(u8) -> bool| from + text[from..].iter().take_while(|&&byte| skips(byte)).count();
+    let skip = |from: usize, skips: fn(u8) -> bool| {
+        from + text[from..].iter().take_while(|&&byte| skips(byte)).count()
+    };
     let mut at = skip(0, |byte| byte.is_ascii_whitespace());
     match text.get(at) {
         Some(b'@') => at = skip(at, |byte| !byte.is_ascii_whitespace()),
@@ -110,20 +126,40 @@ impl<'t> Parser<'t> {
 
     /// Encodes one instruction. `given` holds the framing's bits.
     #[inline]
-    pub fn encode(&mut self, text: &str, given: Cube, address: u64, scope: &dyn Scope) -> Result<Encoded, EncodeError> {
-        self.try_encode(text, given, address, scope).ok_or_else(|| self.explain(text, given, address, scope))
+    pub fn encode(
+        &mut self,
+        text: &str,
+        given: Cube,
+        address: u64,
+        scope: &dyn Scope,
+    ) -> Result<Encoded, EncodeError> {
+        self.try_encode(text, given, address, scope)
+            .ok_or_else(|| self.explain(text, given, address, scope))
     }
 
     /// Like [`Parser::encode`], without the cost of working out what is wrong.
     #[inline]
-    pub fn try_encode(&mut self, text: &str, given: Cube, address: u64, scope: &dyn Scope) -> Option<Encoded> {
+    pub fn try_encode(
+        &mut self,
+        text: &str,
+        given: Cube,
+        address: u64,
+        scope: &dyn Scope,
+    ) -> Option<Encoded> {
         let (body, annotation) = Annotation::strip(text).ok()?;
-        self.attempt(body, given, annotation, address).or_else(|| self.search(body, given, annotation, address, Some((scope, text)), None))
+        self.attempt(body, given, annotation, address)
+            .or_else(|| self.search(body, given, annotation, address, Some((scope, text)), None))
     }
 
     /// Why the text does not encode.
     #[cold]
-    pub fn explain(&mut self, text: &str, given: Cube, address: u64, scope: &dyn Scope) -> EncodeError {
+    pub fn explain(
+        &mut self,
+        text: &str,
+        given: Cube,
+        address: u64,
+        scope: &dyn Scope,
+    ) -> EncodeError {
         let (body, annotation) = match Annotation::strip(text) {
             Ok(parts) => parts,
             Err(error) => return error,
@@ -138,7 +174,13 @@ impl<'t> Parser<'t> {
     }
 
     #[inline]
-    pub(super) fn attempt(&mut self, text: &str, given: Cube, annotation: Annotation, address: u64) -> Option<Encoded> {
+    pub(super) fn attempt(
+        &mut self,
+        text: &str,
+        given: Cube,
+        annotation: Annotation,
+        address: u64,
+    ) -> Option<Encoded> {
         self.search(text, given, annotation, address, None, None)
     }
 
@@ -155,7 +197,13 @@ impl<'t> Parser<'t> {
         let (tables, text) = (self.tables, text.as_bytes());
         let known = given.meet(&annotation.bits)?;
         let forms = tables.mnemonic(&text[mnemonic_span(text)])?.forms.of(tables.ids);
-        let mut search = Search { address, annotation, scope, failures, ..Search::new(self, &tables, text, Goal::Encode(None)) };
+        let mut search = Search {
+            address,
+            annotation,
+            scope,
+            failures,
+            ..Search::new(self, &tables, text, Goal::Encode(None))
+        };
         forms.iter().find(|&&form| search.form(form, &known))?;
         if let Goal::Encode(encoded) = search.goal { encoded } else { None }
     }
@@ -164,15 +212,28 @@ impl<'t> Parser<'t> {
     pub(super) fn reads_only_as(&mut self, text: &[u8], given: Cube, trace: &Trace) -> bool {
         let tables = self.tables;
         let mnemonic = mnemonic_span(text);
-        let in_mnemonic = trace.parts.iter().any(|part| part.rule.is_none() && mnemonic_span(trace.text.as_bytes()).contains(&part.span.start));
-        let Some(forms) = tables.mnemonic(&text[mnemonic]).filter(|_| !in_mnemonic) else { return false };
+        let in_mnemonic = trace.parts.iter().any(|part| {
+            part.rule.is_none() && mnemonic_span(trace.text.as_bytes()).contains(&part.span.start)
+        });
+        let Some(forms) = tables.mnemonic(&text[mnemonic]).filter(|_| !in_mnemonic) else {
+            return false;
+        };
         let mut rules: Vec<u32> = trace.rules().collect();
         rules.sort_unstable();
         // A long form's short twin reads the same text if the tail is zero, which the caller checks. Any
         // second reading by the long form would be one by the twin too.
         let has_twin = tables.rule(trace.form).short_bits != 0;
-        let mut search = Search::new(self, &tables, text, Goal::Compare { rules: &rules, only: false, same: false });
-        let mut earlier = forms.forms.of(tables.ids).iter().take_while(|&&form| form + u32::from(has_twin) < trace.form);
+        let mut search = Search::new(
+            self,
+            &tables,
+            text,
+            Goal::Compare { rules: &rules, only: false, same: false },
+        );
+        let mut earlier = forms
+            .forms
+            .of(tables.ids)
+            .iter()
+            .take_while(|&&form| form + u32::from(has_twin) < trace.form);
         if earlier.any(|&form| search.form(form, &given)) {
             return false;
         }
@@ -184,14 +245,34 @@ impl<'t> Parser<'t> {
 
 impl<'a, 't> Search<'a, 't> {
     #[inline]
-    fn new(parser: &'a mut Parser<'t>, tables: &'a Tables<'t>, text: &'a [u8], goal: Goal<'a>) -> Self {
+    fn new(
+        parser: &'a mut Parser<'t>,
+        tables: &'a Tables<'t>,
+        text: &'a [u8],
+        goal: Goal<'a>,
+    ) -> Self {
         let annotation = Annotation::default();
-        Search { parser, tables, text, address: 0, annotation, scope: None, failures: None, goal, steps: 0, conflicts: 0, relative: false }
+        Search {
+            parser,
+            tables,
+            text,
+            address: 0,
+            annotation,
+            scope: None,
+            failures: None,
+            goal,
+            steps: 0,
+            conflicts: 0,
+            relative: false,
+        }
     }
 
     fn form(&mut self, id: u32, known: &Cube) -> bool {
         let form = self.tables.rule(id);
-        let Some(known) = known.meet(&self.tables.cube(form.fixed)).filter(|known| self.tables.guards_allow(form, known)) else {
+        let Some(known) = known
+            .meet(&self.tables.cube(form.fixed))
+            .filter(|known| self.tables.guards_allow(form, known))
+        else {
             return false;
         };
         self.parser.path.clear();
@@ -240,10 +321,15 @@ impl<'a, 't> Search<'a, 't> {
                 at = self.skip_spaces(at);
             } else if want == found || want.eq_ignore_ascii_case(&found) {
                 at += 1;
-            } else if at < self.text.len() && found.is_ascii_whitespace() && !(self.after_word(at) && is_word_byte(want)) {
+            } else if at < self.text.len()
+                && found.is_ascii_whitespace()
+                && !(self.after_word(at) && is_word_byte(want))
+            {
                 at = self.skip_spaces(at);
                 continue;
-            } else if matches!(self.goal, Goal::Compare { .. }) && (found == BLANK || found == FLOAT_BLANK) {
+            } else if matches!(self.goal, Goal::Compare { .. })
+                && (found == BLANK || found == FLOAT_BLANK)
+            {
                 let len = spelled_number(&literal[index..], found == FLOAT_BLANK).ok_or(at)?;
                 at += usize::from(len > 0);
                 index += len.max(1) - 1;
@@ -263,24 +349,52 @@ impl<'a, 't> Search<'a, 't> {
                     Ok(end) => at = end,
                     Err(_) => return self.fail(at, Cause::Expected(*item), then),
                 },
-                Kind::Number { value, format } => return self.number(item, tables.value(value), format, at, known, rest, then),
-                Kind::Choice { node } => return self.choice(item, tables.node(node), at, known, rest, then),
+                Kind::Number { value, format } => {
+                    return self.number(item, tables.value(value), format, at, known, rest, then);
+                }
+                Kind::Choice { node } => {
+                    return self.choice(item, tables.node(node), at, known, rest, then);
+                }
                 Kind::Label { value, node } => {
                     self.relative = true;
                     let term = self.ask_scope(self.skip_spaces(at), Place::Label);
-                    return term.is_some_and(|term| self.place(item, tables.value(value), term, self.skip_spaces(at), known, rest, then))
-                        || (term.is_none() && self.choice(item, tables.node(node), at, known, rest, then));
+                    return term.is_some_and(|term| {
+                        self.place(
+                            item,
+                            tables.value(value),
+                            term,
+                            self.skip_spaces(at),
+                            known,
+                            rest,
+                            then,
+                        )
+                    }) || (term.is_none()
+                        && self.choice(item, tables.node(node), at, known, rest, then));
                 }
-                Kind::Any(members) => return self.any(Group { members: members.of(tables.items), used: 0, rest, up: then }, at, known),
+                Kind::Any(members) => {
+                    return self.any(
+                        Group { members: members.of(tables.items), used: 0, rest, up: then },
+                        at,
+                        known,
+                    );
+                }
             }
             items = rest;
         }
         match *then {
-            Then::Close { rule, rest, up, .. } if tables.guards_allow(rule, known) => self.items(rest, at, known, up),
+            Then::Close { rule, rest, up, .. } if tables.guards_allow(rule, known) => {
+                self.items(rest, at, known, up)
+            }
             Then::Close { .. } => self.fail(at, Cause::Refused, then),
-            Then::Member { group, start, empty: false } => self.skip_spaces(start) < at && self.any(group, at, known),
-            Then::Member { group, start, empty: true } => self.skip_spaces(start) >= at && self.omit(group, at, known),
-            Then::End if self.skip_spaces(at) < self.text.len() => self.fail(at, Cause::Trailing, then),
+            Then::Member { group, start, empty: false } => {
+                self.skip_spaces(start) < at && self.any(group, at, known)
+            }
+            Then::Member { group, start, empty: true } => {
+                self.skip_spaces(start) >= at && self.omit(group, at, known)
+            }
+            Then::End if self.skip_spaces(at) < self.text.len() => {
+                self.fail(at, Cause::Trailing, then)
+            }
             Then::End => self.finish(known),
         }
     }
@@ -292,13 +406,24 @@ impl<'a, 't> Search<'a, 't> {
             None => start::EMPTY,
             Some(&(BLANK | FLOAT_BLANK)) => u64::MAX,
             Some(&byte) => {
-                let numeric = byte.is_ascii_hexdigit() || matches!(byte, b'+' | b'-' | b'.' | b'I' | b'i' | b'Q' | b'S');
-                start::EMPTY | start::of(byte) | if numeric || self.scope.is_some() { start::NUMBER } else { 0 }
+                let numeric = byte.is_ascii_hexdigit()
+                    || matches!(byte, b'+' | b'-' | b'.' | b'I' | b'i' | b'Q' | b'S');
+                start::EMPTY
+                    | start::of(byte)
+                    | if numeric || self.scope.is_some() { start::NUMBER } else { 0 }
             }
         }
     }
 
-    fn choice(&mut self, item: &Item, node: &Node, at: usize, known: &Cube, rest: &[Item], then: &Then) -> bool {
+    fn choice(
+        &mut self,
+        item: &Item,
+        node: &Node,
+        at: usize,
+        known: &Cube,
+        rest: &[Item],
+        then: &Then,
+    ) -> bool {
         let tables = self.tables;
         let (viable, depth) = (self.viable(at), self.parser.path.len());
         let mut empty_is_hopeless = false;
@@ -344,7 +469,11 @@ impl<'a, 't> Search<'a, 't> {
     fn any(&mut self, group: Group, at: usize, known: &Cube) -> bool {
         let has_text = self.skip_spaces(at) < self.text.len();
         let present = |index: usize| {
-            let then = Then::Member { group: Group { used: group.used | 1 << index, ..group }, start: at, empty: false };
+            let then = Then::Member {
+                group: Group { used: group.used | 1 << index, ..group },
+                start: at,
+                empty: false,
+            };
             self.items(&group.members[index..=index], at, known, &then)
         };
         let mut unused = (0..group.members.len()).filter(|index| group.used >> index & 1 == 0);
@@ -357,44 +486,82 @@ impl<'a, 't> Search<'a, 't> {
         if index >= group.members.len() {
             return self.items(group.rest, at, known, group.up);
         }
-        let then = Then::Member { group: Group { used: group.used | 1 << index, ..group }, start: at, empty: true };
+        let then = Then::Member {
+            group: Group { used: group.used | 1 << index, ..group },
+            start: at,
+            empty: true,
+        };
         self.items(&group.members[index..=index], at, known, &then)
     }
 
     #[inline]
     fn ask_scope(&self, at: usize, place: Place) -> Option<Term> {
         let (scope, text) = self.scope?;
-        scope.number(text.get(at..)?, place).filter(|term| term.len > 0 && at + term.len <= self.text.len())
+        scope
+            .number(text.get(at..)?, place)
+            .filter(|term| term.len > 0 && at + term.len <= self.text.len())
     }
 
     #[allow(clippy::too_many_arguments)]
     #[inline]
-    fn number(&mut self, item: &Item, value: &Value, format: Format, at: usize, known: &Cube, rest: &[Item], then: &Then) -> bool {
+    fn number(
+        &mut self,
+        item: &Item,
+        value: &Value,
+        format: Format,
+        at: usize,
+        known: &Cube,
+        rest: &[Item],
+        then: &Then,
+    ) -> bool {
         let glued = self.after_word(at);
         let at = if glued { at } else { self.skip_spaces(at) };
         let text = &self.text[at..];
         self.relative |= value.relative != 0;
         if let Goal::Compare { .. } = self.goal
-            && let [BLANK | FLOAT_BLANK, after @ ..] | [b'+' | b'-', BLANK | FLOAT_BLANK, after @ ..] = text
+            && let [BLANK | FLOAT_BLANK, after @ ..]
+            | [b'+' | b'-', BLANK | FLOAT_BLANK, after @ ..] = text
         {
             return self.items(rest, self.text.len() - after.len(), known, then);
         }
         let integral = !glued && format.float().is_none() && format != Format::Digits;
         let expression = integral.then(|| self.ask_scope(at, Place::Number)).flatten();
-        let plain = format.parse(text, value.width, glued).map(|(value, len)| Term { value, len, min_bits: 0 });
-        let plain = plain.filter(|plain| expression.is_none_or(|expression| expression.len != plain.len));
+        let plain = format.parse(text, value.width, glued).map(|(value, len)| Term {
+            value,
+            len,
+            min_bits: 0,
+        });
+        let plain =
+            plain.filter(|plain| expression.is_none_or(|expression| expression.len != plain.len));
         if expression.is_none() && plain.is_none() {
             return self.fail(at, Cause::Expected(*item), then);
         }
-        [expression, plain].into_iter().flatten().any(|term| self.place(item, value, term, at, known, rest, then))
+        [expression, plain]
+            .into_iter()
+            .flatten()
+            .any(|term| self.place(item, value, term, at, known, rest, then))
     }
 
     #[allow(clippy::too_many_arguments)]
     #[inline]
-    fn place(&mut self, item: &Item, value: &Value, term: Term, at: usize, known: &Cube, rest: &[Item], then: &Then) -> bool {
+    fn place(
+        &mut self,
+        item: &Item,
+        value: &Value,
+        term: Term,
+        at: usize,
+        known: &Cube,
+        rest: &[Item],
+        then: &Then,
+    ) -> bool {
         let wide_enough = u32::from(value.width) >= term.min_bits;
         let end = at + term.len;
-        match self.tables.place(value, term.value, self.address).filter(|_| wide_enough).map(|cube| cube.meet(known)) {
+        match self
+            .tables
+            .place(value, term.value, self.address)
+            .filter(|_| wide_enough)
+            .map(|cube| cube.meet(known))
+        {
             Some(Some(known)) => self.items(rest, end, &known, then),
             Some(None) => self.fail(end, Cause::Taken { item: *item, start: at }, then),
             None => self.fail(end, Cause::Unfit { item: *item, start: at }, then),
@@ -412,7 +579,9 @@ impl<'a, 't> Search<'a, 't> {
         }
         let Annotation { bits, len: wanted } = self.annotation;
         let settled = Settler { tables: self.tables, path, trace }.settle(known);
-        let fits = |len: usize| wanted.is_none_or(|wanted| wanted == len) && bits.mask.extent() as usize <= 8 * len;
+        let fits = |len: usize| {
+            wanted.is_none_or(|wanted| wanted == len) && bits.mask.extent() as usize <= 8 * len
+        };
         let Some((word, len)) = settled.filter(|&(_, len)| fits(len)) else {
             return self.fail(self.text.len(), Cause::Reserved(known.value), &Then::End);
         };
@@ -424,10 +593,14 @@ impl<'a, 't> Search<'a, 't> {
 
 /// How much of a template's text a blanked number could spell: 0 for a sign, which may be the number's own.
 fn spelled_number(literal: &[u8], float: bool) -> Option<usize> {
-    let run = |from: usize, takes: fn(&u8) -> bool| from + literal[from..].iter().take_while(|byte| takes(byte)).count();
+    let run = |from: usize, takes: fn(&u8) -> bool| {
+        from + literal[from..].iter().take_while(|byte| takes(byte)).count()
+    };
     match literal {
         [b'+' | b'-', ..] => Some(0),
-        [b'0'..=b'9' | b'I' | b'Q' | b'S', ..] if float => Some(run(0, |byte| byte.is_ascii_alphanumeric() || b".+-".contains(byte))),
+        [b'0'..=b'9' | b'I' | b'Q' | b'S', ..] if float => {
+            Some(run(0, |byte| byte.is_ascii_alphanumeric() || b".+-".contains(byte)))
+        }
         [b'0', b'x' | b'b', ..] => Some(run(2, u8::is_ascii_hexdigit)),
         [b'0'..=b'9', ..] => Some(run(0, u8::is_ascii_digit)),
         _ => None,

@@ -35,13 +35,25 @@ struct Job<'a> {
 
 impl<'t> Printer<'t> {
     pub fn new(tables: Tables<'t>, syntax: Syntax) -> Self {
-        Printer { tables, syntax, programs: Programs::new(tables, syntax), exactness: Exactness::new(tables), floats: FxHashMap::default() }
+        Printer {
+            tables,
+            syntax,
+            programs: Programs::new(tables, syntax),
+            exactness: Exactness::new(tables),
+            floats: FxHashMap::default(),
+        }
     }
 
     /// Appends the instruction in `word`, of which only `available` bytes are real. If there is none, or
     /// in the exact syntax no text could give it back, nothing is written.
     #[inline]
-    pub fn print(&mut self, word: &Word, available: usize, address: u64, out: &mut Text) -> Option<Printed> {
+    pub fn print(
+        &mut self,
+        word: &Word,
+        available: usize,
+        address: u64,
+        out: &mut Text,
+    ) -> Option<Printed> {
         let start = out.len();
         let printed = self.try_print(word, available, address, out);
         if printed.is_none() {
@@ -51,13 +63,25 @@ impl<'t> Printer<'t> {
     }
 
     #[inline]
-    fn try_print(&mut self, word: &Word, available: usize, address: u64, out: &mut Text) -> Option<Printed> {
+    fn try_print(
+        &mut self,
+        word: &Word,
+        available: usize,
+        address: u64,
+        out: &mut Text,
+    ) -> Option<Printed> {
         let start = out.len();
         let form = self.tables.form(word, self.syntax)?;
-        let mut job = Job { word, address, progress: Progress { path: u64::from(form) << 32, bits: 0 }, branch: None };
+        let mut job = Job {
+            word,
+            address,
+            progress: Progress { path: u64::from(form) << 32, bits: 0 },
+            branch: None,
+        };
         let program = self.programs.of_rule(form);
         self.run(program, &mut job, out)?;
-        let len = Some(self.tables.length(self.tables.rule(form), job.progress.bits)).filter(|&len| len <= available)?;
+        let len = Some(self.tables.length(self.tables.rule(form), job.progress.bits))
+            .filter(|&len| len <= available)?;
         if self.syntax == Syntax::Exact {
             self.exactness.annotate(job.progress.path, word, len, address, start, out)?;
         }
@@ -67,12 +91,15 @@ impl<'t> Printer<'t> {
     fn run(&mut self, program: u32, job: &mut Job, out: &mut Text) -> Option<()> {
         let program = self.programs.programs[program as usize];
         job.progress.bits = job.progress.bits.max(program.bits);
-        let (mut next, end) = (program.steps.start as usize, (program.steps.start + program.steps.len) as usize);
+        let (mut next, end) =
+            (program.steps.start as usize, (program.steps.start + program.steps.len) as usize);
         loop {
             out.reserve((end - next + 1) * STEP_ROOM);
             let Programs { steps, slots, entries, .. } = &self.programs;
             let sink = (&mut out.bytes[..], &mut out.len);
-            let Some((done, entry)) = run_copies(&steps[next..end], (slots, entries), job.word, sink, &mut job.progress) else {
+            let Some((done, entry)) =
+                run_copies(&steps[next..end], (slots, entries), job.word, sink, &mut job.progress)
+            else {
                 return Some(());
             };
             next += done;
@@ -82,7 +109,11 @@ impl<'t> Printer<'t> {
                     job.progress.note(shape);
                     self.run(shape, job, out)?;
                 }
-                Action::Evaluate => self.evaluate(self.programs.sources[step.table as usize].items[0].kind(), job, out)?,
+                Action::Evaluate => self.evaluate(
+                    self.programs.sources[step.table as usize].items[0].kind(),
+                    job,
+                    out,
+                )?,
                 Action::Unfilled => {
                     out.len -= step.literal_len();
                     self.programs.fill(step.table, job.word);
@@ -115,7 +146,8 @@ impl<'t> Printer<'t> {
                 job.progress.note(program);
                 self.run(program, job, out)?;
                 if let Kind::Label { value, .. } = kind {
-                    let address = self.tables.number(self.tables.value(value), job.word, job.address) as u64;
+                    let address =
+                        self.tables.number(self.tables.value(value), job.word, job.address) as u64;
                     job.branch = Some(Branch { address, span: start..out.len() });
                 }
             }

@@ -81,7 +81,8 @@ pub struct Progress {
 impl Progress {
     #[inline]
     pub fn note(&mut self, shape: u32) {
-        self.path = (self.path.rotate_left(23) ^ u64::from(shape)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        self.path =
+            (self.path.rotate_left(23) ^ u64::from(shape)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     }
 }
 
@@ -107,7 +108,10 @@ impl Step {
 
     #[inline]
     fn slot(&self, word: &Word) -> usize {
-        let piece = |at: usize| word.0[usize::from(self.limbs[at] & 3)].rotate_right(self.rotations[at].into()) as u16 & self.masks[at];
+        let piece = |at: usize| {
+            word.0[usize::from(self.limbs[at] & 3)].rotate_right(self.rotations[at].into()) as u16
+                & self.masks[at]
+        };
         self.base as usize + usize::from(piece(0) | piece(1) | piece(2) | piece(3))
     }
 }
@@ -159,7 +163,8 @@ impl<'t> Programs<'t> {
     pub fn of_rule(&mut self, id: u32) -> u32 {
         if self.by_rule[id as usize] == 0 {
             let rule = self.tables.rule(id);
-            self.by_rule[id as usize] = self.compile(rule.items.of(self.tables.items), rule.bits, MERGED_BITS);
+            self.by_rule[id as usize] =
+                self.compile(rule.items.of(self.tables.items), rule.bits, MERGED_BITS);
         }
         self.by_rule[id as usize]
     }
@@ -169,7 +174,9 @@ impl<'t> Programs<'t> {
         let tables = &self.tables;
         let bits = match item.kind() {
             Kind::Choice { node } => tables.word(tables.node(node).bits),
-            Kind::Number { value, .. } if tables.value(value).relative == 0 => tables.word(tables.value(value).bits),
+            Kind::Number { value, .. } if tables.value(value).relative == 0 => {
+                tables.word(tables.value(value).bits)
+            }
             Kind::Text(_) => Word::ZERO,
             _ => return None,
         };
@@ -184,7 +191,8 @@ impl<'t> Programs<'t> {
                 Kind::Any(members) => self.flatten(members.of(tables.items), flat, bits),
                 Kind::Choice { node }
                     if self.closed(item).is_none_or(|bits| bits.is_zero())
-                        && let Some(id) = tables.choose(tables.node(node), &Word::ZERO, self.syntax)
+                        && let Some(id) =
+                            tables.choose(tables.node(node), &Word::ZERO, self.syntax)
                         && let rule = tables.rule(id)
                         && rule.rivals.len == 0
                         && tables.tested(rule).is_zero() =>
@@ -219,7 +227,10 @@ impl<'t> Programs<'t> {
         if !literal.is_empty() {
             self.push_steps(&literal, Step::default());
         }
-        self.programs.push(Program { steps: Run { start: start as u32, len: (self.steps.len() - start) as u32 }, bits });
+        self.programs.push(Program {
+            steps: Run { start: start as u32, len: (self.steps.len() - start) as u32 },
+            bits,
+        });
         self.programs.len() as u32 - 1
     }
 
@@ -230,7 +241,9 @@ impl<'t> Programs<'t> {
         let mut count = 1;
         for (index, item) in items.iter().enumerate().skip(1) {
             match self.closed(item).map(|bits| bits | key) {
-                Some(wider) if wider.count() <= limit && wider.runs().count() <= PIECES => key = wider,
+                Some(wider) if wider.count() <= limit && wider.runs().count() <= PIECES => {
+                    key = wider
+                }
                 _ => break,
             }
             if !matches!(item.kind(), Kind::Text(_)) {
@@ -243,7 +256,9 @@ impl<'t> Programs<'t> {
     fn push_steps(&mut self, literal: &[u8], reader: Step) {
         let mut chunks = literal.chunks(LITERAL);
         let last = chunks.next_back().unwrap_or_default();
-        for (chunk, mut step) in chunks.map(|chunk| (chunk, Step::default())).chain([(last, reader)]) {
+        for (chunk, mut step) in
+            chunks.map(|chunk| (chunk, Step::default())).chain([(last, reader)])
+        {
             step.literal[..chunk.len()].copy_from_slice(chunk);
             step.literal_len = chunk.len() as u8;
             self.steps.push(step);
@@ -256,11 +271,19 @@ impl<'t> Programs<'t> {
             return self.sources[table as usize].reader;
         }
         let partial = |item: &Item| match item.kind() {
-            Kind::Choice { node } => Some(self.tables.word(self.tables.node(node).key)).filter(|key| key.runs().count() <= PIECES),
+            Kind::Choice { node } => Some(self.tables.word(self.tables.node(node).key))
+                .filter(|key| key.runs().count() <= PIECES),
             _ => None,
         };
-        let key = items.iter().filter_map(|item| self.closed(item).or_else(|| partial(item))).fold(Word::ZERO, |key, bits| key | bits);
-        let mut reader = Step { base: self.slots.len() as u32, table: self.sources.len() as u32, ..Step::default() };
+        let key = items
+            .iter()
+            .filter_map(|item| self.closed(item).or_else(|| partial(item)))
+            .fold(Word::ZERO, |key, bits| key | bits);
+        let mut reader = Step {
+            base: self.slots.len() as u32,
+            table: self.sources.len() as u32,
+            ..Step::default()
+        };
         let mut filled = 0;
         for (at, (low, width)) in key.runs().enumerate() {
             reader.limbs[at] = (low / 64) as u8;
@@ -280,13 +303,22 @@ impl<'t> Programs<'t> {
         let tables = self.tables;
         let Table { items, key, reader } = &self.sources[table as usize];
         let slot = reader.slot(word);
-        let subject = Subject { tables: &tables, syntax: self.syntax, word, known: Some(*key), address: 0, with_implicit: false };
+        let subject = Subject {
+            tables: &tables,
+            syntax: self.syntax,
+            word,
+            known: Some(*key),
+            address: 0,
+            with_implicit: false,
+        };
         self.trace.clear();
         let entry = match (self.trace.items(&subject, items, None, false), items[0].kind()) {
             (Err(Stop::Invalid), _) => Entry::of(Action::Invalid, 0),
             (Ok(()), _) if self.trace.text.len() <= TEXT => self.traced_entry(),
             _ if items.len() > 1 => Entry::of(Action::Call, self.compile(&items.clone(), 0, 0)),
-            (_, Kind::Choice { node }) if let Ok(rule) = subject.choose(tables.node(node)) => Entry::of(Action::Call, self.of_rule(rule)),
+            (_, Kind::Choice { node }) if let Ok(rule) = subject.choose(tables.node(node)) => {
+                Entry::of(Action::Call, self.of_rule(rule))
+            }
             _ => Entry::of(Action::Evaluate, 0),
         };
         self.slots[slot] = self.entries.len() as u32;
@@ -297,7 +329,11 @@ impl<'t> Programs<'t> {
         let mut rules = Progress { path: 1, bits: 0 };
         self.trace.parts.iter().filter_map(|part| part.rule).for_each(|rule| rules.note(rule));
         let text = self.trace.text.as_bytes();
-        let mut entry = Entry { len: text.len() as u8, bits: self.trace.bits, ..Entry::of(Action::Copy, (rules.path >> 32) as u32) };
+        let mut entry = Entry {
+            len: text.len() as u8,
+            bits: self.trace.bits,
+            ..Entry::of(Action::Copy, (rules.path >> 32) as u32)
+        };
         entry.text[..text.len()].copy_from_slice(text);
         entry
     }

@@ -7,13 +7,20 @@ impl<'t> Tables<'t> {
     #[inline]
     pub fn passes(&self, rule: &Rule, word: &Word) -> bool {
         self.cube(rule.fixed).matches(word)
-            && rule.guards.of(self.guards).iter().all(|&guard| self.guard(guard).any(|cube| cube.matches(word)))
+            && rule
+                .guards
+                .of(self.guards)
+                .iter()
+                .all(|&guard| self.guard(guard).any(|cube| cube.matches(word)))
     }
 
     /// Whether each of the rule's guards could pass for some word in `known`.
     #[inline]
     pub fn guards_allow(&self, rule: &Rule, known: &Cube) -> bool {
-        rule.guards.of(self.guards).iter().all(|&guard| self.guard(guard).any(|cube| cube.overlaps(known)))
+        rule.guards
+            .of(self.guards)
+            .iter()
+            .all(|&guard| self.guard(guard).any(|cube| cube.overlaps(known)))
     }
 
     /// The bits that the rule tests.
@@ -37,7 +44,8 @@ impl<'t> Tables<'t> {
     pub fn form(&self, word: &Word, syntax: Syntax) -> Option<u32> {
         let mut fork = &self.forks[self.header.root_fork as usize];
         while fork.mask != 0 {
-            let index = (word.0[usize::from(fork.limb & 3)] >> fork.shift) as u32 & u32::from(fork.mask);
+            let index =
+                (word.0[usize::from(fork.limb & 3)] >> fork.shift) as u32 & u32::from(fork.mask);
             fork = &self.forks[self.ids[(fork.ids.start + index) as usize] as usize];
         }
         self.winner(fork.ids.of(self.ids), word, syntax)
@@ -58,7 +66,8 @@ impl<'t> Tables<'t> {
     pub fn mnemonic(&self, name: &[u8]) -> Option<&'t Mnemonic> {
         let slots = self.header.mnemonic_slots.of(self.ids);
         let probes = (mnemonic_hash(name)..).map(|slot| slots[slot & (slots.len() - 1)]);
-        let mut found = probes.take_while(|&index| index != NONE).map(|index| &self.mnemonics[index as usize]);
+        let mut found =
+            probes.take_while(|&index| index != NONE).map(|index| &self.mnemonics[index as usize]);
         found.find(|mnemonic| mnemonic.name.of(self.text).eq_ignore_ascii_case(name))
     }
 
@@ -68,7 +77,9 @@ impl<'t> Tables<'t> {
             Some(prefix) => mnemonic.starts_with(prefix).then_some(prefix.len()),
             None => (pattern == mnemonic).then_some(usize::MAX),
         };
-        let fitting = self.pairs(self.header.abouts).filter_map(|(pattern, text)| Some((closeness(pattern)?, text)));
+        let fitting = self
+            .pairs(self.header.abouts)
+            .filter_map(|(pattern, text)| Some((closeness(pattern)?, text)));
         fitting.max_by_key(|(closeness, _)| *closeness).map(|(_, text)| text)
     }
 
@@ -104,9 +115,11 @@ impl<'t> Tables<'t> {
         let flipped = raw ^ value.xor;
         let mut word = Word::ZERO;
         for piece in value.pieces.of(self.pieces) {
-            word.0[usize::from(piece.low / 64)] |= (flipped >> piece.to & low_mask(piece.width.into())) << (piece.low % 64);
+            word.0[usize::from(piece.low / 64)] |=
+                (flipped >> piece.to & low_mask(piece.width.into())) << (piece.low % 64);
         }
         // Reading it back catches all that can go wrong: range, alignment, constant and repeated bits.
-        (self.number(value, &word, address) == number).then(|| Cube { mask: self.word(value.bits), value: word })
+        (self.number(value, &word, address) == number)
+            .then(|| Cube { mask: self.word(value.bits), value: word })
     }
 }

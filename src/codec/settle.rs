@@ -34,13 +34,24 @@ impl Settler<'_, '_> {
             contested |= rule.rivals.len + rule.guards.len != 0;
         }
         let mut choices = Choices { defaults, tries: 0, aliased: None };
-        let found = if contested { self.search(known, &mut choices) } else { Some(known.or_else(&defaults).value) };
+        let found = if contested {
+            self.search(known, &mut choices)
+        } else {
+            Some(known.or_else(&defaults).value)
+        };
         if let Some(word) = found.filter(|_| printed) {
             return Some((word, tables.length(tables.rule(self.path[0]), bits)));
         }
         // Other rules will print this word, so they decide whether it is an instruction, and how long.
         let word = found.or(choices.aliased)?;
-        let len = self.trace.form(Subject { tables, syntax: Syntax::Exact, word: &word, known: None, address: 0, with_implicit: false })?;
+        let len = self.trace.form(Subject {
+            tables,
+            syntax: Syntax::Exact,
+            word: &word,
+            known: None,
+            address: 0,
+            with_implicit: false,
+        })?;
         Some((word, len))
     }
 
@@ -53,16 +64,26 @@ impl Settler<'_, '_> {
         let word = known.or_else(&choices.defaults).value;
         let rules = || self.path.iter().map(|&id| tables.rule(id));
         let mut guards = rules().flat_map(|rule| rule.guards.of(tables.guards));
-        if let Some(&failing) = guards.find(|&&guard| !tables.guard(guard).any(|cube| cube.matches(&word))) {
-            return tables.guard(failing).find_map(|cube| self.search(&known.meet(&cube)?, choices));
+        if let Some(&failing) =
+            guards.find(|&&guard| !tables.guard(guard).any(|cube| cube.matches(&word)))
+        {
+            return tables
+                .guard(failing)
+                .find_map(|cube| self.search(&known.meet(&cube)?, choices));
         }
         let winners = || rules().filter_map(|rule| self.beaten_by(rule, &word));
-        let Some(rival) = winners().find(|rival| !rival.is(flag::ALIAS)).or_else(|| winners().next()) else { return Some(word) };
+        let Some(rival) =
+            winners().find(|rival| !rival.is(flag::ALIAS)).or_else(|| winners().next())
+        else {
+            return Some(word);
+        };
         if rival.is(flag::ALIAS) {
             choices.aliased.get_or_insert(word);
         }
         let open = tables.tested(rival) & !known.mask;
-        open.bits().find_map(|bit| self.search(&known.or_else(&Cube::of(!word, Word::single(bit))), choices))
+        open.bits().find_map(|bit| {
+            self.search(&known.or_else(&Cube::of(!word, Word::single(bit))), choices)
+        })
     }
 
     /// The rule that wins instead of this one, unless this one wins in some syntax.
@@ -74,7 +95,9 @@ impl Settler<'_, '_> {
             rivals.find(|rival| rival.prints_in(syntax) && tables.passes(rival, word))
         };
         let mut winner = None;
-        for syntax in [Syntax::Vendor, Syntax::Exact].into_iter().filter(|&syntax| rule.prints_in(syntax)) {
+        for syntax in
+            [Syntax::Vendor, Syntax::Exact].into_iter().filter(|&syntax| rule.prints_in(syntax))
+        {
             winner = Some(winner_in(syntax)?);
         }
         winner

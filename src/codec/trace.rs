@@ -29,7 +29,9 @@ impl Part {
     /// The bits that it can depend on.
     pub fn bits(&self, tables: &Tables) -> Word {
         match self.item.kind() {
-            Kind::Number { value, .. } | Kind::Label { value, .. } => tables.word(tables.value(value).bits),
+            Kind::Number { value, .. } | Kind::Label { value, .. } => {
+                tables.word(tables.value(value).bits)
+            }
             Kind::Choice { node } => tables.word(tables.node(node).bits),
             Kind::Text(_) | Kind::Any(_) => Word::ZERO,
         }
@@ -78,10 +80,22 @@ pub(super) struct Subject<'a, 't> {
 impl Subject<'_, '_> {
     pub fn choose(&self, node: &Node) -> Result<u32, Stop> {
         let Subject { tables, word, syntax, .. } = *self;
-        let Some(mask) = self.known else { return tables.choose(node, word, syntax).ok_or(Stop::Invalid) };
+        let Some(mask) = self.known else {
+            return tables.choose(node, word, syntax).ok_or(Stop::Invalid);
+        };
         let known = Cube::of(*word, mask);
-        let possible = |rule: &Rule| rule.prints_in(syntax) && tables.cube(rule.fixed).overlaps(&known) && tables.guards_allow(rule, &known);
-        let id = node.order.of(tables.ids).iter().copied().find(|&id| possible(tables.rule(id))).ok_or(Stop::Invalid)?;
+        let possible = |rule: &Rule| {
+            rule.prints_in(syntax)
+                && tables.cube(rule.fixed).overlaps(&known)
+                && tables.guards_allow(rule, &known)
+        };
+        let id = node
+            .order
+            .of(tables.ids)
+            .iter()
+            .copied()
+            .find(|&id| possible(tables.rule(id)))
+            .ok_or(Stop::Invalid)?;
         match tables.rule(id) {
             rule if !(tables.tested(rule) & !mask).is_zero() => Err(Stop::Undecided),
             rule if rule.is(flag::INVALID) => Err(Stop::Invalid),
@@ -92,7 +106,13 @@ impl Subject<'_, '_> {
 
 impl Trace {
     /// Traces an instruction, implicit operands included, and gives its length in bytes.
-    pub fn run(&mut self, tables: &Tables, word: &Word, address: u64, syntax: Syntax) -> Option<usize> {
+    pub fn run(
+        &mut self,
+        tables: &Tables,
+        word: &Word,
+        address: u64,
+        syntax: Syntax,
+    ) -> Option<usize> {
         self.form(Subject { tables, syntax, word, known: None, address, with_implicit: true })
     }
 
@@ -109,7 +129,13 @@ impl Trace {
         self.bits = 0;
     }
 
-    fn rule(&mut self, subject: &Subject, id: u32, parent: Option<usize>, implicit: bool) -> Result<(), Stop> {
+    fn rule(
+        &mut self,
+        subject: &Subject,
+        id: u32,
+        parent: Option<usize>,
+        implicit: bool,
+    ) -> Result<(), Stop> {
         let tables = subject.tables;
         let rule = tables.rule(id);
         self.items(subject, rule.items.of(tables.items), parent, implicit)?;
@@ -126,7 +152,13 @@ impl Trace {
         Ok(())
     }
 
-    pub(super) fn items(&mut self, subject: &Subject, items: &[Item], parent: Option<usize>, implicit: bool) -> Result<(), Stop> {
+    pub(super) fn items(
+        &mut self,
+        subject: &Subject,
+        items: &[Item],
+        parent: Option<usize>,
+        implicit: bool,
+    ) -> Result<(), Stop> {
         let tables = subject.tables;
         for &item in items {
             let (value, node) = match item.kind() {
@@ -143,7 +175,9 @@ impl Trace {
                 Kind::Label { value, node } => (Some(tables.value(value)), Some(node)),
             };
             if let (Some(value), Some(known)) = (value, subject.known)
-                && (node.is_some() || value.relative != 0 || !(tables.word(value.bits) & !known).is_zero())
+                && (node.is_some()
+                    || value.relative != 0
+                    || !(tables.word(value.bits) & !known).is_zero())
             {
                 return Err(Stop::Undecided);
             }
@@ -153,10 +187,21 @@ impl Trace {
             let role = if item.role() == Role::Modifier { around } else { item.role() };
             let (index, start) = (self.parts.len(), self.text.len());
             let outermost = around == Role::Modifier && role != Role::Modifier;
-            self.parts.push(Part { item, parent, rule, number, role, outermost, implicit, span: start..start });
+            self.parts.push(Part {
+                item,
+                parent,
+                rule,
+                number,
+                role,
+                outermost,
+                implicit,
+                span: start..start,
+            });
             if let Some(rule) = rule {
                 self.rule(subject, rule, Some(index), implicit)?;
-            } else if let (Kind::Number { format, .. }, Some(value), Some(number)) = (item.kind(), value, number) {
+            } else if let (Kind::Number { format, .. }, Some(value), Some(number)) =
+                (item.kind(), value, number)
+            {
                 format.print(number, value.width, subject.syntax, &mut self.text);
             }
             self.parts[index].span.end = self.text.len();
@@ -166,30 +211,50 @@ impl Trace {
 
     /// The form, then every rule that was printed.
     pub fn rules(&self) -> impl Iterator<Item = u32> {
-        std::iter::once(self.form).chain(self.parts.iter().filter(|part| !part.implicit).filter_map(|part| part.rule))
+        std::iter::once(self.form)
+            .chain(self.parts.iter().filter(|part| !part.implicit).filter_map(|part| part.rule))
     }
 
     /// The bits that the text pins down, and the defaults of the others.
     pub fn determined(&self, tables: &Tables) -> (Word, Cube) {
-        let numbers = self.parts.iter().filter(|part| !part.implicit && part.rule.is_none()).map(|part| part.bits(tables));
+        let numbers = self
+            .parts
+            .iter()
+            .filter(|part| !part.implicit && part.rule.is_none())
+            .map(|part| part.bits(tables));
         let fixed = self.rules().map(|rule| tables.word(tables.rule(rule).fixed.mask));
-        let defaults = self.rules().fold(Cube::ANY, |outer, rule| tables.cube(tables.rule(rule).ignored).or_else(&outer));
+        let defaults = self
+            .rules()
+            .fold(Cube::ANY, |outer, rule| tables.cube(tables.rule(rule).ignored).or_else(&outer));
         (numbers.chain(fixed).fold(Word::ZERO, |all, bits| all | bits), defaults)
     }
 
     /// The last label, if there is one.
     pub fn branch(&self) -> Option<Branch> {
-        let label = self.parts.iter().rfind(|part| matches!(part.item.kind(), Kind::Label { .. }))?;
+        let label =
+            self.parts.iter().rfind(|part| matches!(part.item.kind(), Kind::Label { .. }))?;
         Some(Branch { address: label.number? as u64, span: label.span.clone() })
     }
 
     pub fn registers<'t>(&self, tables: &Tables<'t>, word: &Word) -> Vec<RegisterUse<'t>> {
         let mut uses = Vec::new();
-        for (index, part) in self.parts.iter().enumerate().filter(|(_, part)| part.role != Role::Modifier) {
-            for register in part.rule.iter().flat_map(|&rule| tables.facts(tables.rule(rule)).registers.of(tables.registers)) {
+        for (index, part) in
+            self.parts.iter().enumerate().filter(|(_, part)| part.role != Role::Modifier)
+        {
+            for register in part
+                .rule
+                .iter()
+                .flat_map(|&rule| tables.facts(tables.rule(rule)).registers.of(tables.registers))
+            {
                 let number = |value: u32| tables.number(tables.value(value), word, 0) as u32;
                 let first = (register.index != NONE).then(|| number(register.index));
-                uses.push(RegisterUse { file: tables.str(register.file), first, count: number(register.count), role: part.role, part: index });
+                uses.push(RegisterUse {
+                    file: tables.str(register.file),
+                    first,
+                    count: number(register.count),
+                    role: part.role,
+                    part: index,
+                });
             }
         }
         uses.retain(|register| register.count != 0);
@@ -199,7 +264,8 @@ impl Trace {
     /// The tags of the form and its rules, a later one replacing an earlier one of the same name.
     pub fn tags<'t>(&self, tables: &Tables<'t>) -> Vec<(&'t str, &'t str)> {
         let mut tags: Vec<(&str, &str)> = Vec::new();
-        for tag in self.rules().flat_map(|rule| tables.pairs(tables.facts(tables.rule(rule)).tags)) {
+        for tag in self.rules().flat_map(|rule| tables.pairs(tables.facts(tables.rule(rule)).tags))
+        {
             tags.retain(|(name, _)| *name != tag.0);
             tags.push(tag);
         }

@@ -8,7 +8,10 @@ const DIRECTIVES: [(&str, usize); 4] = [(".quad", 8), (".long", 4), (".short", 2
 /// Prints the first `granule` bytes of `code`, or all if there are fewer, and returns how many.
 pub fn print(code: &[u8], granule: usize, out: &mut Text) -> usize {
     let bytes = &code[..granule.min(code.len())];
-    let (name, width) = DIRECTIVES.into_iter().find(|(_, width)| bytes.len().is_multiple_of(*width)).unwrap_or(DIRECTIVES[3]);
+    let (name, width) = DIRECTIVES
+        .into_iter()
+        .find(|(_, width)| bytes.len().is_multiple_of(*width))
+        .unwrap_or(DIRECTIVES[3]);
     out.push(name);
     for (index, number) in bytes.chunks(width).enumerate() {
         out.push(if index == 0 { " 0x" } else { ", 0x" });
@@ -21,11 +24,14 @@ pub fn print(code: &[u8], granule: usize, out: &mut Text) -> usize {
 pub fn encode(text: &str, out: &mut Vec<u8>) -> Option<Result<(), EncodeError>> {
     let (name, list) = text.trim_start().split_once(char::is_whitespace)?;
     let (_, width) = DIRECTIVES.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
-    let fits = |value: i64| width == 8 || (-(1 << (8 * width - 1))..1 << (8 * width)).contains(&value);
+    let fits =
+        |value: i64| width == 8 || (-(1 << (8 * width - 1))..1 << (8 * width)).contains(&value);
     Some(list.split(',').map(str::trim).try_for_each(|item| {
-        let number = integer(item.as_bytes()).filter(|&(value, len)| len == item.len() && fits(value));
+        let number =
+            integer(item.as_bytes()).filter(|&(value, len)| len == item.len() && fits(value));
         let message = || format!("`{}` is not a number of {} bits", item.escape_debug(), 8 * width);
-        let (value, _) = number.ok_or_else(|| EncodeError { message: message(), span: 0..text.len() })?;
+        let (value, _) =
+            number.ok_or_else(|| EncodeError { message: message(), span: 0..text.len() })?;
         out.extend(&value.to_le_bytes()[..width]);
         Ok(())
     }))

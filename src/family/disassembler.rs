@@ -79,9 +79,17 @@ impl<'t> Disassembler<'t> {
         text.clear();
         let step = self.print(code, offset, base, &mut text);
         let (word, address) = self.word(code, offset, base);
-        let traced = step.known && self.trace.run(&self.tables, &word, address, self.syntax).is_some();
+        let traced =
+            step.known && self.trace.run(&self.tables, &word, address, self.syntax).is_some();
         let trace = Some(&self.trace).filter(|_| traced);
-        let instruction = Instruction::new(&self.tables, base.wrapping_add(offset as u64), word, text.as_str(), step, trace);
+        let instruction = Instruction::new(
+            &self.tables,
+            base.wrapping_add(offset as u64),
+            word,
+            text.as_str(),
+            step,
+            trace,
+        );
         self.scratch = text;
         instruction
     }

@@ -23,7 +23,13 @@ impl<'t> Encoder<'t> {
     }
 
     /// Appends one instruction, and says whether its bytes may depend on `address`.
-    pub fn encode(&mut self, text: &str, address: u64, scope: &dyn Scope, out: &mut Vec<u8>) -> Result<bool, EncodeError> {
+    pub fn encode(
+        &mut self,
+        text: &str,
+        address: u64,
+        scope: &dyn Scope,
+        out: &mut Vec<u8>,
+    ) -> Result<bool, EncodeError> {
         let encoded = match self.tables.family() {
             Family::Nvidia => nvidia::encode(&mut self.parser, &self.tables, text, address, scope)?,
             _ => self.parser.encode(text, self.context, address, scope)?,
@@ -33,13 +39,22 @@ impl<'t> Encoder<'t> {
     }
 
     /// Appends a line as `decode` prints it: instructions and data, joined by ` | `.
-    pub fn encode_all(&mut self, line: &str, base: u64, out: &mut Vec<u8>) -> Result<(), EncodeError> {
+    pub fn encode_all(
+        &mut self,
+        line: &str,
+        base: u64,
+        out: &mut Vec<u8>,
+    ) -> Result<(), EncodeError> {
         let start = out.len();
         let mut offset = 0;
         for text in line.split(" | ") {
             let address = base.wrapping_add((out.len() - start) as u64);
-            let result = data::encode(text, out).unwrap_or_else(|| self.encode(text, address, &(), out).map(drop));
-            result.map_err(|error| EncodeError { span: error.span.start + offset..error.span.end + offset, ..error })?;
+            let result = data::encode(text, out)
+                .unwrap_or_else(|| self.encode(text, address, &(), out).map(drop));
+            result.map_err(|error| EncodeError {
+                span: error.span.start + offset..error.span.end + offset,
+                ..error
+            })?;
             offset += text.len() + " | ".len();
         }
         Ok(())

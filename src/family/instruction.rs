@@ -25,9 +25,19 @@ pub struct Instruction<'t> {
 }
 
 impl<'t> Instruction<'t> {
-    pub(super) fn new(tables: &Tables<'t>, address: u64, word: Word, text: &str, step: Step, trace: Option<&Trace>) -> Self {
+    pub(super) fn new(
+        tables: &Tables<'t>,
+        address: u64,
+        word: Word,
+        text: &str,
+        step: Step,
+        trace: Option<&Trace>,
+    ) -> Self {
         let shift = |span: &Range<usize>| span.start + step.body..span.end + step.body;
-        let parts = trace.iter().flat_map(|trace| &trace.parts).map(|part| Part { span: shift(&part.span), ..part.clone() });
+        let parts = trace
+            .iter()
+            .flat_map(|trace| &trace.parts)
+            .map(|part| Part { span: shift(&part.span), ..part.clone() });
         Instruction {
             address,
             len: step.len,
@@ -54,12 +64,16 @@ impl<'t> Instruction<'t> {
 
     /// The operands that are printed, in order.
     pub fn operands(&self) -> impl Iterator<Item = &Part> {
-        self.parts.iter().filter(|part| part.outermost && part.role != Role::Guard && !self.text_of(part).is_empty())
+        self.parts.iter().filter(|part| {
+            part.outermost && part.role != Role::Guard && !self.text_of(part).is_empty()
+        })
     }
 
     /// The predicate, if one is printed.
     pub fn guard(&self) -> Option<&Part> {
-        self.parts.iter().find(|part| part.outermost && part.role == Role::Guard && !self.text_of(part).is_empty())
+        self.parts.iter().find(|part| {
+            part.outermost && part.role == Role::Guard && !self.text_of(part).is_empty()
+        })
     }
 
     /// A part's text, without the separators that it may hold.

@@ -27,21 +27,41 @@ impl Control {
     #[inline]
     pub fn of(word: &Word) -> Control {
         let bits = word.get(LOW_BIT, WIDTH);
-        let barrier = |low: u32| Some(bits >> low & 7).filter(|&barrier| barrier != NO_BARRIER).map(|barrier| barrier as u8);
-        Control { stall: bits as u8 & 15, yields: bits & 16 == 0, write: barrier(5), read: barrier(8), wait: (bits >> 11) as u8 }
+        let barrier = |low: u32| {
+            Some(bits >> low & 7)
+                .filter(|&barrier| barrier != NO_BARRIER)
+                .map(|barrier| barrier as u8)
+        };
+        Control {
+            stall: bits as u8 & 15,
+            yields: bits & 16 == 0,
+            write: barrier(5),
+            read: barrier(8),
+            wait: (bits >> 11) as u8,
+        }
     }
 
     pub fn cube(self) -> Cube {
         let barrier = |barrier: Option<u8>| barrier.map_or(NO_BARRIER, u64::from);
         let pace = u64::from(self.stall) | u64::from(!self.yields) << 4;
-        Cube::field(LOW_BIT, WIDTH, pace | barrier(self.write) << 5 | barrier(self.read) << 8 | u64::from(self.wait) << 11)
+        Cube::field(
+            LOW_BIT,
+            WIDTH,
+            pace | barrier(self.write) << 5 | barrier(self.read) << 8 | u64::from(self.wait) << 11,
+        )
     }
 
     /// Reads a control code at the start of `text`, and gives its length.
     fn parse(text: &str) -> Option<(Control, usize)> {
         let (code, _) = text.strip_prefix('[')?.split_once(']')?;
         let mut fields = code.split(':').map(|field| field.trim().as_bytes());
-        let mut field = |letter: u8| fields.next()?.split_first().filter(|(first, _)| first.eq_ignore_ascii_case(&letter)).map(|(_, rest)| rest);
+        let mut field = |letter: u8| {
+            fields
+                .next()?
+                .split_first()
+                .filter(|(first, _)| first.eq_ignore_ascii_case(&letter))
+                .map(|(_, rest)| rest)
+        };
         let barrier = |text: &[u8]| match text {
             b"-" => Some(None),
             &[digit @ b'0'..=b'6'] => Some(Some(digit - b'0')),
@@ -60,7 +80,10 @@ impl Control {
         };
         let [b'S' | b's', digits @ ..] = fields.next()? else { return None };
         let stall = std::str::from_utf8(digits).ok()?.parse().ok().filter(|&stall| stall < 16)?;
-        fields.next().is_none().then_some((Control { stall, yields, write, read, wait }, code.len() + 2))
+        fields
+            .next()
+            .is_none()
+            .then_some((Control { stall, yields, write, read, wait }, code.len() + 2))
     }
 }
 
@@ -92,12 +115,21 @@ pub fn print_control(word: &Word, out: &mut Text) {
 }
 
 /// Encodes an instruction with or without a control code and a final `;`.
-pub(super) fn encode(parser: &mut Parser, tables: &Tables, text: &str, address: u64, scope: &dyn Scope) -> Result<crate::codec::Encoded, EncodeError> {
+pub(super) fn encode(
+    parser: &mut Parser,
+    tables: &Tables,
+    text: &str,
+    address: u64,
+    scope: &dyn Scope,
+) -> Result<crate::codec::Encoded, EncodeError> {
     let end = text.trim_end().trim_end_matches(';').len();
     let mut start = end - text[..end].trim_start().len();
     let mut control = None;
     if text[start..].starts_with('[') {
-        let malformed = || EncodeError { message: "expected a control code such as `[B0-----:R-:W2:Y:S04]`".into(), span: start..end };
+        let malformed = || EncodeError {
+            message: "expected a control code such as `[B0-----:R-:W2:Y:S04]`".into(),
+            span: start..end,
+        };
         let (found, len) = Control::parse(&text[start..end]).ok_or_else(malformed)?;
         (control, start) = (Some(found), start + len);
     }
@@ -105,15 +137,29 @@ pub(super) fn encode(parser: &mut Parser, tables: &Tables, text: &str, address: 
     let chosen = control.unwrap_or_else(|| {
         // An operand stays in the reuse cache only if the warp doesn't yield, and that allows 11 cycles at most.
         let reuses = body.as_bytes().windows(6).any(|part| part.eq_ignore_ascii_case(b".reuse"));
-        Control { stall: if reuses { 11 } else { 15 }, yields: !reuses, write: None, read: None, wait: 0x3f }
+        Control {
+            stall: if reuses { 11 } else { 15 },
+            yields: !reuses,
+            write: None,
+            read: None,
+            wait: 0x3f,
+        }
     });
-    let shift = |error: EncodeError| EncodeError { span: error.span.start + start..error.span.end + start, ..error };
+    let shift = |error: EncodeError| EncodeError {
+        span: error.span.start + start..error.span.end + start,
+        ..error
+    };
     let mut encoded = parser.encode(body, chosen.cube(), address, scope).map_err(shift)?;
     let mut trace = Trace::default();
     if control.is_none() && trace.run(tables, &encoded.word, address, Syntax::Exact).is_some() {
         let tags = trace.tags(tables);
-        let barrier = |tag: &str, barrier: u8| tags.iter().any(|(name, _)| *name == tag).then_some(barrier);
-        let control = Control { write: barrier("write-barrier", 0), read: barrier("read-barrier", 1), ..chosen };
+        let barrier =
+            |tag: &str, barrier: u8| tags.iter().any(|(name, _)| *name == tag).then_some(barrier);
+        let control = Control {
+            write: barrier("write-barrier", 0),
+            read: barrier("read-barrier", 1),
+            ..chosen
+        };
         encoded.word = control.cube().or_else(&Cube::of(encoded.word, Word::ONES)).value;
     }
     Ok(encoded)

@@ -21,7 +21,10 @@ struct Builtin {
 #[allow(unused_macros)]
 macro_rules! builtin {
     ($file:literal, $names:expr) => {
-        Builtin { names: &$names, blob: &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $file))) }
+        Builtin {
+            names: &$names,
+            blob: &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $file))),
+        }
     };
 }
 
@@ -58,12 +61,25 @@ pub struct Target {
 impl Target {
     /// The built-in target with this name, in any letter case.
     pub fn builtin(name: &str) -> Result<Target, TargetError> {
-        let all = || BUILTIN.iter().flat_map(|builtin| builtin.names.iter().map(move |&name| (name, builtin)));
-        let Some((name, builtin)) = all().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
-            let hint = Some(suggest(name, all().map(|(name, _)| name))).filter(|hint| !hint.is_empty());
-            return Err(TargetError::Unknown { name: name.into(), hint: hint.unwrap_or("; `isaloom targets` lists them".into()) });
+        let all = || {
+            BUILTIN
+                .iter()
+                .flat_map(|builtin| builtin.names.iter().map(move |&name| (name, builtin)))
         };
-        Ok(Target { name: name.into(), blob: Arc::new(Cow::Borrowed(bytemuck::cast_slice(&builtin.blob.0))), wave64: false })
+        let Some((name, builtin)) = all().find(|(known, _)| known.eq_ignore_ascii_case(name))
+        else {
+            let hint =
+                Some(suggest(name, all().map(|(name, _)| name))).filter(|hint| !hint.is_empty());
+            return Err(TargetError::Unknown {
+                name: name.into(),
+                hint: hint.unwrap_or("; `isaloom targets` lists them".into()),
+            });
+        };
+        Ok(Target {
+            name: name.into(),
+            blob: Arc::new(Cow::Borrowed(bytemuck::cast_slice(&builtin.blob.0))),
+            wave64: false,
+        })
     }
 
     /// The names of each built-in instruction set, its main name first.
@@ -74,16 +90,28 @@ impl Target {
     /// Compiles a target of a spec. Without a name, the spec must have only one.
     pub fn compile(sources: &[Source], name: Option<&str>) -> Result<Target, TargetError> {
         let spec = Spec::read(sources)?;
-        let all = || spec.targets().iter().enumerate().flat_map(|(index, names)| names.iter().map(move |name| (index, name.as_str())));
+        let all = || {
+            spec.targets()
+                .iter()
+                .enumerate()
+                .flat_map(|(index, names)| names.iter().map(move |name| (index, name.as_str())))
+        };
         let listed = || all().map(|(_, name)| name).collect::<Vec<_>>().join(", ");
         let (index, name) = match (name, spec.targets()) {
             (None, [only]) => (0, only[0].as_str()),
             (None, _) => return Err(TargetError::Ambiguous(listed())),
             (Some(name), _) => all()
                 .find(|(_, known)| known.eq_ignore_ascii_case(name))
-                .ok_or_else(|| TargetError::Unknown { name: name.into(), hint: format!("; the spec has {}", listed()) })?,
+                .ok_or_else(|| TargetError::Unknown {
+                    name: name.into(),
+                    hint: format!("; the spec has {}", listed()),
+                })?,
         };
-        Ok(Target { name: name.into(), blob: Arc::new(Cow::Owned(spec.compile(index)?)), wave64: false })
+        Ok(Target {
+            name: name.into(),
+            blob: Arc::new(Cow::Owned(spec.compile(index)?)),
+            wave64: false,
+        })
     }
 
     /// The name that it was asked for by.
@@ -109,7 +137,11 @@ impl Target {
     /// The framing's bits, as far as they are the same for all instructions.
     pub(crate) fn context(&self) -> Cube {
         let wave64 = Word::ZERO.with(WAVE64_BIT, 1, self.wave64.into());
-        Cube::of(wave64, self.tables().header.given & if self.family() == Family::Amd { Word::single(WAVE64_BIT) } else { Word::ZERO })
+        Cube::of(
+            wave64,
+            self.tables().header.given
+                & if self.family() == Family::Amd { Word::single(WAVE64_BIT) } else { Word::ZERO },
+        )
     }
 }
 

@@ -5,12 +5,22 @@ use super::tables::{Format, Role};
 
 #[derive(Clone, Debug)]
 pub enum Expr {
-    Bits { high: u32, low: u32 },
-    Binary { value: u64, width: u32 },
+    Bits {
+        high: u32,
+        low: u32,
+    },
+    Binary {
+        value: u64,
+        width: u32,
+    },
     Constant(i64),
     Name(String),
     Pc,
-    Slice { of: Box<Expr>, high: u32, low: u32 },
+    Slice {
+        of: Box<Expr>,
+        high: u32,
+        low: u32,
+    },
     Invert(Box<Expr>),
     Signed(Box<Expr>),
     /// Highest piece first.
@@ -45,7 +55,10 @@ pub enum Argument {
 pub enum Allowed {
     Range(Expr, Expr),
     /// `0b1x0x`
-    Pattern { mask: u64, value: u64 },
+    Pattern {
+        mask: u64,
+        value: u64,
+    },
 }
 
 #[derive(Debug)]
@@ -58,7 +71,11 @@ pub enum Test {
 pub enum Length {
     Bits(Expr, u32),
     /// `len={15 4|6}`, in bytes.
-    Either { bit: u32, short: u32, long: u32 },
+    Either {
+        bit: u32,
+        short: u32,
+        long: u32,
+    },
 }
 
 #[derive(Debug)]

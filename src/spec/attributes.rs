@@ -17,7 +17,12 @@ const MAX_TOKENS: usize = 4096;
 pub type Layouts = FxHashMap<String, Vec<Token>>;
 
 /// `subject` is what a bare number tests: a class's first parameter.
-pub fn parse_rule(tokens: &[Token], span: Span, layouts: &Layouts, subject: Option<&str>) -> Result<Rule> {
+pub fn parse_rule(
+    tokens: &[Token],
+    span: Span,
+    layouts: &Layouts,
+    subject: Option<&str>,
+) -> Result<Rule> {
     let mut rule = Rule { span, flags: flag::PRINTED, ..Rule::default() };
     let mut template = None;
     let mut pending: Vec<&Token> = tokens.iter().rev().collect();
@@ -29,8 +34,14 @@ pub fn parse_rule(tokens: &[Token], span: Span, layouts: &Layouts, subject: Opti
         }
         let mut cursor = Cursor::new(token);
         if let Some(name) = token.text.strip_prefix(':') {
-            let unknown = || format!("there is no layout `{name}`{}", suggest(name, layouts.keys().map(String::as_str)));
-            pending.extend(layouts.get(name).ok_or_else(|| token.span.error(unknown()))?.iter().rev());
+            let unknown = || {
+                format!(
+                    "there is no layout `{name}`{}",
+                    suggest(name, layouts.keys().map(String::as_str))
+                )
+            };
+            pending
+                .extend(layouts.get(name).ok_or_else(|| token.span.error(unknown()))?.iter().rev());
         } else if let Some(tag) = token.text.strip_prefix('+') {
             let (name, value) = tag.split_once('=').unwrap_or((tag, ""));
             rule.tags.retain(|(earlier, _)| earlier != name);
@@ -39,7 +50,9 @@ pub fn parse_rule(tokens: &[Token], span: Span, layouts: &Layouts, subject: Opti
             set_flag(&mut rule, &token.text);
         } else if token.text.starts_with('"') {
             if template.replace((cursor.quoted()?, token.span)).is_some() {
-                return Err(token.span.error("a rule has one template; separate alternatives with ` | `"));
+                return Err(token
+                    .span
+                    .error("a rule has one template; separate alternatives with ` | `"));
             }
             cursor.finish()?;
         } else {
@@ -66,7 +79,12 @@ fn set_flag(rule: &mut Rule, name: &str) {
     }
 }
 
-fn parse_attribute(rule: &mut Rule, token: &Token, cursor: &mut Cursor, subject: Option<&str>) -> Result<()> {
+fn parse_attribute(
+    rule: &mut Rule,
+    token: &Token,
+    cursor: &mut Cursor,
+    subject: Option<&str>,
+) -> Result<()> {
     if cursor.eat("len={") {
         let bit = cursor.small()?;
         cursor.expect(" ")?;
@@ -74,19 +92,27 @@ fn parse_attribute(rule: &mut Rule, token: &Token, cursor: &mut Cursor, subject:
         cursor.expect("|")?;
         rule.length = Some(Length::Either { bit, short, long: cursor.small()? });
         cursor.expect("}")?;
-    } else if let Some((_, unit)) = [("len=", 8), ("bits=", 1)].into_iter().find(|(key, _)| cursor.eat(key)) {
+    } else if let Some((_, unit)) =
+        [("len=", 8), ("bits=", 1)].into_iter().find(|(key, _)| cursor.eat(key))
+    {
         rule.length = Some(Length::Bits(cursor.value(Bare::Constant)?, unit));
     } else if cursor.eat("ignore=") {
         loop {
             let field = cursor.value(Bare::Bit)?;
-            rule.ignored.push((field, if cursor.eat("=") { cursor.value(Bare::Constant)? } else { Expr::Constant(0) }));
+            rule.ignored.push((
+                field,
+                if cursor.eat("=") { cursor.value(Bare::Constant)? } else { Expr::Constant(0) },
+            ));
             if !cursor.comma() {
                 break;
             }
         }
     } else if cursor.eat("reg=") {
         rule.registers.push(parse_register(cursor)?);
-    } else if let Some((_, role)) = [("reads=", Role::Read), ("writes=", Role::Write)].into_iter().find(|(key, _)| cursor.eat(key)) {
+    } else if let Some((_, role)) = [("reads=", Role::Read), ("writes=", Role::Write)]
+        .into_iter()
+        .find(|(key, _)| cursor.eat(key))
+    {
         // A family may fill the list from a column that some rows leave empty.
         while cursor.finish().is_err() {
             if !cursor.comma() {
@@ -100,7 +126,8 @@ fn parse_attribute(rule: &mut Rule, token: &Token, cursor: &mut Cursor, subject:
 }
 
 fn parse_register(cursor: &mut Cursor) -> Result<Register> {
-    let mut register = Register { file: cursor.name()?.into(), index: None, count: Expr::Constant(1) };
+    let mut register =
+        Register { file: cursor.name()?.into(), index: None, count: Expr::Constant(1) };
     if cursor.eat("(") {
         register.index = Some(cursor.value(Bare::Bit)?);
         if cursor.comma() {
@@ -114,8 +141,16 @@ fn parse_register(cursor: &mut Cursor) -> Result<Register> {
 fn parse_test(token: &Token, cursor: &mut Cursor, subject: Option<&str>) -> Result<Test> {
     if !token.text.contains('=') {
         return match subject.filter(|_| token.text.starts_with(|c: char| c.is_ascii_digit())) {
-            Some(subject) => Ok(Test::Among { value: Expr::Name(subject.into()), allowed: cursor.allowed()?, negated: false }),
-            None => Err(token.span.error(format!("`{}` is no attribute{}", token.text, suggest(&token.text, FLAGS)))),
+            Some(subject) => Ok(Test::Among {
+                value: Expr::Name(subject.into()),
+                allowed: cursor.allowed()?,
+                negated: false,
+            }),
+            None => Err(token.span.error(format!(
+                "`{}` is no attribute{}",
+                token.text,
+                suggest(&token.text, FLAGS)
+            ))),
         };
     }
     let value = cursor.value(Bare::Bit)?;

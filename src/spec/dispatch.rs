@@ -25,11 +25,17 @@ impl Builder<'_> {
         if let Some(&fork) = self.built.get(&forms) {
             return fork;
         }
-        let (low, width) = self.best_field(&forms).filter(|_| self.built.len() < MAX_FORKS).unwrap_or((0, 0));
+        let (low, width) =
+            self.best_field(&forms).filter(|_| self.built.len() < MAX_FORKS).unwrap_or((0, 0));
         let ids = if width == 0 { forms.clone() } else { self.children(&forms, low, width) };
         let run = Run { start: self.arrays.ids.len() as u32, len: ids.len() as u32 };
         self.arrays.ids.extend(ids);
-        self.arrays.forks.push(Fork { ids: run, mask: low_mask(width) as u16, limb: (low / 64) as u8, shift: (low % 64) as u8 });
+        self.arrays.forks.push(Fork {
+            ids: run,
+            mask: low_mask(width) as u16,
+            limb: (low / 64) as u8,
+            shift: (low % 64) as u8,
+        });
         let fork = self.arrays.forks.len() as u32 - 1;
         self.built.insert(forms, fork);
         fork
@@ -40,7 +46,9 @@ impl Builder<'_> {
         for &form in forms {
             let Cube { mask, value } = self.fixed[form as usize];
             let (open, value) = (!mask.get(low, width) & low_mask(width), value.get(low, width));
-            let subsets = std::iter::successors(Some(open), |subset| subset.checked_sub(1).map(|less| less & open));
+            let subsets = std::iter::successors(Some(open), |subset| {
+                subset.checked_sub(1).map(|less| less & open)
+            });
             subsets.for_each(|subset| groups[(value | subset) as usize].push(form));
         }
         groups.into_iter().map(|group| self.fork(group)).collect()
@@ -51,19 +59,27 @@ impl Builder<'_> {
         let mut counts = [[0usize; 2]; 256];
         let (mut zeros, mut ones) = (Word::ZERO, Word::ZERO);
         for cube in forms.iter().map(|&form| &self.fixed[form as usize]) {
-            cube.mask.bits().for_each(|bit| counts[bit as usize][usize::from(cube.value.bit(bit))] += 1);
+            cube.mask
+                .bits()
+                .for_each(|bit| counts[bit as usize][usize::from(cube.value.bit(bit))] += 1);
             zeros |= cube.mask & !cube.value;
             ones |= cube.value;
         }
         let splitting = zeros & ones;
         let fixed_in = |bit: u32| counts[bit as usize][0] + counts[bit as usize][1];
-        let seed = splitting.bits().max_by_key(|&bit| (fixed_in(bit), counts[bit as usize][0].min(counts[bit as usize][1])))?;
+        let seed = splitting.bits().max_by_key(|&bit| {
+            (fixed_in(bit), counts[bit as usize][0].min(counts[bit as usize][1]))
+        })?;
         let widest = (forms.len().ilog2() + 4).min(MAX_WIDTH);
         let useful = |bit: u32| bit / 64 == seed / 64 && 2 * fixed_in(bit) > fixed_in(seed);
-        let windows = (seed.saturating_sub(widest - 1)..=seed).flat_map(|low| (seed..low + widest).map(move |high| low..=high));
+        let windows = (seed.saturating_sub(widest - 1)..=seed)
+            .flat_map(|low| (seed..low + widest).map(move |high| low..=high));
         let gain = |bit: u32| if splitting.bit(bit) { fixed_in(bit) } else { 0 };
         let best = windows.filter(|window| window.clone().all(useful)).max_by_key(|window| {
-            (window.clone().map(gain).sum::<usize>(), std::cmp::Reverse(window.end() - window.start()))
+            (
+                window.clone().map(gain).sum::<usize>(),
+                std::cmp::Reverse(window.end() - window.start()),
+            )
         })?;
         Some((*best.start(), best.end() - best.start() + 1))
     }

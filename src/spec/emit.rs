@@ -11,8 +11,8 @@ use super::number::Number;
 use super::outline::Outline;
 use super::overlap::Ranking;
 use super::tables::{
-    Arrays, CubeRef, Facts, Header, Item, KEY_BITS, Kind, Mnemonic, NONE, Node, Piece, RegisterRef, Role, Rule, Run, Value, flag,
-    mnemonic_hash, start,
+    Arrays, CubeRef, Facts, Header, Item, KEY_BITS, Kind, Mnemonic, NONE, Node, Piece, RegisterRef,
+    Role, Rule, Run, Value, flag, mnemonic_hash, start,
 };
 use super::word::{Cube, Word};
 
@@ -34,7 +34,12 @@ struct Emitter {
 }
 
 pub fn emit(program: &Program, outline: &Outline, abouts: &[(String, String)]) -> Vec<u64> {
-    let mut emitter = Emitter { arrays: Arrays::default(), stored: FxHashMap::default(), summaries: Vec::new(), given: program.given };
+    let mut emitter = Emitter {
+        arrays: Arrays::default(),
+        stored: FxHashMap::default(),
+        summaries: Vec::new(),
+        given: program.given,
+    };
     emitter.arrays.rules.resize(program.forms.len(), Rule::zeroed());
     for node in &program.nodes {
         emitter.node(node);
@@ -84,11 +89,15 @@ impl Emitter {
     }
 
     fn ids(&mut self, indices: &[usize], base: u32) -> Run {
-        self.store(|arrays| &mut arrays.ids, &indices.iter().map(|&index| base + index as u32).collect::<Vec<_>>())
+        self.store(
+            |arrays| &mut arrays.ids,
+            &indices.iter().map(|&index| base + index as u32).collect::<Vec<_>>(),
+        )
     }
 
     fn pairs(&mut self, pairs: &[(String, String)]) -> Run {
-        let pairs: Vec<[Run; 2]> = pairs.iter().map(|(name, value)| [self.text(name), self.text(value)]).collect();
+        let pairs: Vec<[Run; 2]> =
+            pairs.iter().map(|(name, value)| [self.text(name), self.text(value)]).collect();
         self.store(|arrays| &mut arrays.pairs, &pairs)
     }
 
@@ -96,7 +105,13 @@ impl Emitter {
         let mut pieces: Vec<Piece> = Vec::new();
         for (to, at) in (0..).zip(&number.field).filter_map(|(to, bit)| Some((to, bit.at?))) {
             match pieces.last_mut() {
-                Some(last) if at % 64 != 0 && at.checked_sub(last.width) == Some(last.low) && last.to + last.width == to => last.width += 1,
+                Some(last)
+                    if at % 64 != 0
+                        && at.checked_sub(last.width) == Some(last.low)
+                        && last.to + last.width == to =>
+                {
+                    last.width += 1
+                }
                 _ => pieces.push(Piece { low: at, width: 1, to }),
             }
         }
@@ -119,20 +134,35 @@ impl Emitter {
         let (kind, role, summary) = match item {
             ir::Item::Text(text) => {
                 let starts = text.trim_start().bytes().next().map_or(start::EMPTY, start::of);
-                (Kind::Text(self.text(text)), Role::Modifier, Summary { starts, ..Summary::default() })
+                (
+                    Kind::Text(self.text(text)),
+                    Role::Modifier,
+                    Summary { starts, ..Summary::default() },
+                )
             }
             ir::Item::Number(format, number, role) => {
-                let summary = Summary { starts: start::NUMBER, bits: number.bits(), narrow: narrow(number.bits()) };
+                let summary = Summary {
+                    starts: start::NUMBER,
+                    bits: number.bits(),
+                    narrow: narrow(number.bits()),
+                };
                 (Kind::Number { value: self.value(number), format: *format }, *role, summary)
             }
-            ir::Item::Choice(node, role) => (Kind::Choice { node: *node as u32 }, *role, self.summaries[*node]),
+            ir::Item::Choice(node, role) => {
+                (Kind::Choice { node: *node as u32 }, *role, self.summaries[*node])
+            }
             ir::Item::Label(address, node, role) => {
-                let summary = Summary { starts: self.summaries[*node].starts | start::NUMBER, ..self.summaries[*node] };
+                let summary = Summary {
+                    starts: self.summaries[*node].starts | start::NUMBER,
+                    ..self.summaries[*node]
+                };
                 (Kind::Label { value: self.value(address), node: *node as u32 }, *role, summary)
             }
             ir::Item::Any(members) => {
                 let (run, summary) = self.items(members);
-                let starts = members.iter().fold(start::EMPTY, |starts, member| starts | self.item(member).1.starts);
+                let starts = members
+                    .iter()
+                    .fold(start::EMPTY, |starts, member| starts | self.item(member).1.starts);
                 (Kind::Any(run), Role::Modifier, Summary { starts, ..summary })
             }
         };
@@ -170,7 +200,13 @@ impl Emitter {
     }
 
     /// Rule number `index` of a node whose rules start at `base`.
-    fn rule(&mut self, rule: &ir::Rule, index: usize, ranking: &Ranking, base: u32) -> (Rule, Summary) {
+    fn rule(
+        &mut self,
+        rule: &ir::Rule,
+        index: usize,
+        ranking: &Ranking,
+        base: u32,
+    ) -> (Rule, Summary) {
         let (items, summary) = self.items(&rule.items);
         let mut guards = Vec::new();
         for guard in &rule.pattern.guards {
@@ -178,8 +214,11 @@ impl Emitter {
             guards.push(self.store(|arrays| &mut arrays.cubes, &cubes));
         }
         let tested = rule.pattern.masks().fold(Word::ZERO, |bits, mask| bits | mask);
-        let printed = rule.items.iter().filter_map(|item| if let ir::Item::Number(_, number, _) = item { Some(number.bits()) } else { None });
-        let used = printed.fold(tested | rule.ignored.mask, |bits, field| bits | field) & !self.given;
+        let printed = rule.items.iter().filter_map(|item| {
+            if let ir::Item::Number(_, number, _) = item { Some(number.bits()) } else { None }
+        });
+        let used =
+            printed.fold(tested | rule.ignored.mask, |bits, field| bits | field) & !self.given;
         let packed = Rule {
             starts: if rule.flags & flag::INVALID == 0 { summary.starts } else { 0 },
             fixed: self.cube(&rule.pattern.fixed),
@@ -193,7 +232,10 @@ impl Emitter {
             flags: rule.flags,
             form_bits: 0,
         };
-        (packed, Summary { starts: packed.starts, bits: summary.bits | tested, narrow: summary.narrow })
+        (
+            packed,
+            Summary { starts: packed.starts, bits: summary.bits | tested, narrow: summary.narrow },
+        )
     }
 
     fn node(&mut self, node: &ir::Node) {
@@ -209,7 +251,8 @@ impl Emitter {
                 all.narrow |= summary.narrow | own_tests;
             }
         }
-        let key = [all.bits, all.narrow, own_tests].into_iter().find(|bits| bits.count() <= KEY_BITS);
+        let key =
+            [all.bits, all.narrow, own_tests].into_iter().find(|bits| bits.count() <= KEY_BITS);
         let packed = Node {
             name: self.text(&node.name),
             rules,

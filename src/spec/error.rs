@@ -31,20 +31,29 @@ impl Span {
 impl Diagnostic {
     /// Adds a second place that helps to explain the error.
     pub fn note(mut self, span: Span, label: &'static str) -> Diagnostic {
-        if span != self.span && self.notes.len() < 6 && self.notes.iter().all(|(seen, _)| *seen != span) {
+        if span != self.span
+            && self.notes.len() < 6
+            && self.notes.iter().all(|(seen, _)| *seen != span)
+        {
             self.notes.push((span, label));
         }
         self
     }
 
     fn render(&self, sources: &[Source]) -> String {
-        let Some(source) = sources.get(self.span.source) else { return format!("error: {}", self.message) };
-        let snippet = |source: &'_ Source| Snippet::source(source.text.clone()).path(source.name.clone());
-        let primary = snippet(source).annotation(AnnotationKind::Primary.span(self.span.start..self.span.end));
+        let Some(source) = sources.get(self.span.source) else {
+            return format!("error: {}", self.message);
+        };
+        let snippet =
+            |source: &'_ Source| Snippet::source(source.text.clone()).path(source.name.clone());
+        let primary = snippet(source)
+            .annotation(AnnotationKind::Primary.span(self.span.start..self.span.end));
         let notes = self.notes.iter().map(|(span, label)| {
-            snippet(&sources[span.source]).annotation(AnnotationKind::Context.span(span.start..span.end).label(*label))
+            snippet(&sources[span.source])
+                .annotation(AnnotationKind::Context.span(span.start..span.end).label(*label))
         });
-        Renderer::plain().render(&[Level::ERROR.primary_title(&self.message).element(primary).elements(notes)])
+        Renderer::plain()
+            .render(&[Level::ERROR.primary_title(&self.message).element(primary).elements(notes)])
     }
 }
 
@@ -82,9 +91,14 @@ pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
     }
     let name = name.to_ascii_lowercase();
     let distance = |other: &str| strsim::damerau_levenshtein(&name, &other.to_ascii_lowercase());
-    let nearest = known.into_iter().map(|other| (distance(other), other)).min_by_key(|(distance, _)| *distance);
+    let nearest = known
+        .into_iter()
+        .map(|other| (distance(other), other))
+        .min_by_key(|(distance, _)| *distance);
     match nearest {
-        Some((distance, other)) if distance <= name.len().div_ceil(3) => format!("; did you mean `{other}`?"),
+        Some((distance, other)) if distance <= name.len().div_ceil(3) => {
+            format!("; did you mean `{other}`?")
+        }
         _ => String::new(),
     }
 }

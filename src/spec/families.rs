@@ -39,7 +39,9 @@ pub fn is_family_line(tokens: &[Token]) -> bool {
 
 /// Splits `Name(a, b=1)` into the name and its parameters.
 pub fn signature(token: &Token) -> Result<(&str, Vec<&str>)> {
-    let Some((name, rest)) = token.text.split_once('(') else { return Ok((&token.text, Vec::new())) };
+    let Some((name, rest)) = token.text.split_once('(') else {
+        return Ok((&token.text, Vec::new()));
+    };
     let malformed = || token.span.error("expected `Name(a, b)`");
     let list = rest.strip_suffix(')').ok_or_else(malformed)?;
     let parts = split(list, |c| c == ',').map_err(|_| malformed())?;
@@ -49,17 +51,21 @@ pub fn signature(token: &Token) -> Result<(&str, Vec<&str>)> {
 impl Stamper<'_> {
     /// Takes the `by` clause out of a header.
     pub fn take_by(&self, tokens: &mut Vec<Token>) -> Result<Option<By>> {
-        let Some(at) = tokens.windows(2).position(|pair| pair[0].text == "by") else { return Ok(None) };
+        let Some(at) = tokens.windows(2).position(|pair| pair[0].text == "by") else {
+            return Ok(None);
+        };
         let lists = tokens.remove(at + 1);
         tokens.remove(at);
-        let holds = lists.text.split('/').map(|list| self.outline.holds(list, lists.span, self.target));
+        let holds =
+            lists.text.split('/').map(|list| self.outline.holds(list, lists.span, self.target));
         let holds = holds.collect::<Result<Vec<_>>>()?;
         Ok(Some(By { parts: holds.len(), chosen: holds.iter().position(|&holds| holds) }))
     }
 
     /// Records the family that `head` declares, and returns its name.
     pub fn declare(&mut self, head: &[Token], body: &[Vec<Token>]) -> Result<String> {
-        let token = head.get(1).ok_or_else(|| head[0].span.error("expected `family Name(column, ...)`"))?;
+        let token =
+            head.get(1).ok_or_else(|| head[0].span.error("expected `family Name(column, ...)`"))?;
         let (name, columns) = signature(token)?;
         let column = |text: &str| match text.split_once('=') {
             Some((name, default)) => (name.to_owned(), Some(token.with_text(default))),
@@ -86,7 +92,13 @@ impl Stamper<'_> {
     }
 
     /// The `form` and `about` lines of one row. `shared` are attributes from above the row.
-    pub fn stamp(&self, family: &Family, by: By, row: &[Token], shared: &[Token]) -> Result<Vec<Vec<Token>>> {
+    pub fn stamp(
+        &self,
+        family: &Family,
+        by: By,
+        row: &[Token],
+        shared: &[Token],
+    ) -> Result<Vec<Vec<Token>>> {
         let mut lines = Vec::new();
         if let Some(row) = self.outline.select(row, self.target)?
             && let Some(cells) = by.choose_all(&row, family)?
@@ -96,22 +108,33 @@ impl Stamper<'_> {
         Ok(lines)
     }
 
-    fn stamp_cells(&self, family: &Family, row: &[Token], shared: &[Token], span: Span, depth: usize, out: &mut Vec<Vec<Token>>) -> Result<()> {
+    fn stamp_cells(
+        &self,
+        family: &Family,
+        row: &[Token],
+        shared: &[Token],
+        span: Span,
+        depth: usize,
+        out: &mut Vec<Vec<Token>>,
+    ) -> Result<()> {
         if depth > MAX_USE_DEPTH || out.len() > MAX_LINES_PER_ROW {
             return Err(span.error("families use each other too deeply; does one use itself?"));
         }
         let Some(cells) = Cells::fill(family, row, span)? else { return Ok(()) };
         let mut attributes = cells.substitute_all(&family.attributes)?;
         let own = attributes.len();
-        attributes.extend(row.iter().filter(|token| family.is_attribute(token)).chain(shared).cloned());
+        attributes
+            .extend(row.iter().filter(|token| family.is_attribute(token)).chain(shared).cloned());
         for line in &family.lines {
             let Some(line) = cells.keep_if(line)? else { continue };
             let Some(line) = self.outline.select(&line, self.target)? else { continue };
             if line[0].text == "use" {
-                let name = line.get(1).ok_or_else(|| line[0].span.error("expected `use FAMILY CELLS`"))?;
+                let name =
+                    line.get(1).ok_or_else(|| line[0].span.error("expected `use FAMILY CELLS`"))?;
                 let used = self.family(&cells.substitute(name)?)?;
                 let Some(row) = family.by.choose_all(&line[2..], used)? else { continue };
-                let row = row.iter().map(|token| cells.substitute(token)).collect::<Result<Vec<_>>>()?;
+                let row =
+                    row.iter().map(|token| cells.substitute(token)).collect::<Result<Vec<_>>>()?;
                 self.stamp_cells(used, &row, &attributes, span_of(&line), depth + 1, out)?;
             } else {
                 let mut line = cells.substitute_all(&line)?;
@@ -136,7 +159,9 @@ impl Family {
 
     fn is_attribute(&self, token: &Token) -> bool {
         let text = token.text.as_str();
-        let shaped = text.starts_with(['+', ':']) || FLAGS.contains(&text) || (text.contains('=') && !text.starts_with('"'));
+        let shaped = text.starts_with(['+', ':'])
+            || FLAGS.contains(&text)
+            || (text.contains('=') && !text.starts_with('"'));
         shaped && self.named_cell(token).is_none()
     }
 }
@@ -149,7 +174,11 @@ impl By {
             return Ok(Some(cell));
         }
         if parts.len() != self.parts {
-            return Err(span.error(format!("this cell has {} parts, but `by` lists {}", parts.len(), self.parts)));
+            return Err(span.error(format!(
+                "this cell has {} parts, but `by` lists {}",
+                parts.len(),
+                self.parts
+            )));
         }
         Ok(self.chosen.map(|index| &cell[parts[index].clone()]).filter(|part| *part != "-"))
     }
@@ -176,14 +205,18 @@ impl<'a> Cells<'a> {
         let mut positions = 0..family.columns.len();
         for token in row.iter().filter(|token| !family.is_attribute(token)) {
             let cell = family.named_cell(token).or_else(|| Some((positions.next()?, &token.text)));
-            let (column, cell) = cell.ok_or_else(|| token.span.error("this row has more cells than its family has columns"))?;
+            let (column, cell) = cell.ok_or_else(|| {
+                token.span.error("this row has more cells than its family has columns")
+            })?;
             given[column] = Some(cell);
         }
         let cells = family.columns.iter().zip(given).map(|((name, default), given)| {
             let cell = match (given, default) {
                 (Some(cell), _) => Some(cell),
                 (None, Some(default)) => family.by.choose(&default.text, default.span)?,
-                (None, None) => return Err(span.error(format!("this row has no cell for the column `{name}`"))),
+                (None, None) => {
+                    return Err(span.error(format!("this row has no cell for the column `{name}`")));
+                }
             };
             Ok(cell.map(|cell| (name.as_str(), unquote(cell))))
         });
@@ -200,10 +233,19 @@ impl<'a> Cells<'a> {
                 rest = after;
                 continue;
             }
-            let word_end = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len());
-            let (name, after) = after.strip_prefix('(').and_then(|inner| inner.split_once(')')).unwrap_or(after.split_at(word_end));
+            let word_end =
+                after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len());
+            let (name, after) = after
+                .strip_prefix('(')
+                .and_then(|inner| inner.split_once(')'))
+                .unwrap_or(after.split_at(word_end));
             let cell = self.0.iter().find(|(column, _)| *column == name);
-            text.push_str(cell.ok_or_else(|| token.span.error(format!("this family has no column `{name}`")))?.1);
+            text.push_str(
+                cell.ok_or_else(|| {
+                    token.span.error(format!("this family has no column `{name}`"))
+                })?
+                .1,
+            );
             rest = after;
         }
         if text.len() > 1 << 16 {
@@ -217,7 +259,8 @@ impl<'a> Cells<'a> {
         let mut all = Vec::with_capacity(tokens.len());
         for token in tokens {
             let Token { text, span } = self.substitute(token)?;
-            let parts = split(&text, char::is_whitespace).map_err(|_| span.error(format!("`{text}` is not closed")))?;
+            let parts = split(&text, char::is_whitespace)
+                .map_err(|_| span.error(format!("`{text}` is not closed")))?;
             all.extend(parts.into_iter().map(|part| token.with_text(&text[part])));
         }
         Ok(all)
@@ -233,10 +276,13 @@ impl<'a> Cells<'a> {
                 continue;
             }
             let test = tokens.next().and_then(|test| test.text.split_once('='));
-            let (left, right) = test.ok_or_else(|| token.span.error("expected `if A=B` or `if A!=B`"))?;
+            let (left, right) =
+                test.ok_or_else(|| token.span.error("expected `if A=B` or `if A!=B`"))?;
             let side = |text: &str| self.substitute(&token.with_text(text)).map(|token| token.text);
             let subject = side(left.trim_end_matches('!'))?;
-            if side(right)?.split(',').any(|option| unquote(option) == unquote(&subject)) == left.ends_with('!') {
+            if side(right)?.split(',').any(|option| unquote(option) == unquote(&subject))
+                == left.ends_with('!')
+            {
                 return Ok(None);
             }
         }

@@ -33,11 +33,17 @@ pub fn lex(source: usize, text: &str) -> Result<Vec<Line>> {
     let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
     let mut joins = false;
     for line in text[start..].split_inclusive('\n') {
-        let span = |range: Range<usize>| Span { source, start: start + range.start, end: start + range.end };
+        let span = |range: Range<usize>| Span {
+            source,
+            start: start + range.start,
+            end: start + range.end,
+        };
         let ranges = split(line.trim_end(), char::is_whitespace)
             .map_err(|open| span(open..open + 1).error("this is not closed on its line"))?;
-        let mut tokens: Vec<Token> =
-            ranges.into_iter().map(|range| Token { text: line[range.clone()].into(), span: span(range) }).collect();
+        let mut tokens: Vec<Token> = ranges
+            .into_iter()
+            .map(|range| Token { text: line[range.clone()].into(), span: span(range) })
+            .collect();
         let joins_next = tokens.pop_if(|token| token.text == "\\").is_some();
         match lines.last_mut() {
             Some(last) if joins => last.tokens.extend(tokens),
@@ -52,7 +58,10 @@ pub fn lex(source: usize, text: &str) -> Result<Vec<Line>> {
 
 /// The non-empty parts of `text` between separators that stand outside all quotes and brackets, up to
 /// a comment. The error is the position of something left open.
-pub fn split(text: &str, separates: impl Fn(char) -> bool) -> std::result::Result<Vec<Range<usize>>, usize> {
+pub fn split(
+    text: &str,
+    separates: impl Fn(char) -> bool,
+) -> std::result::Result<Vec<Range<usize>>, usize> {
     // In a template, only a brace opens anything; parentheses there are text.
     let mut open: Vec<(usize, char)> = Vec::new();
     let mut parts = Vec::new();

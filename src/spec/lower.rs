@@ -40,7 +40,8 @@ struct Lowerer<'s> {
 }
 
 pub fn lower(selection: &Selection, granule: u32) -> std::result::Result<Program, Vec<Diagnostic>> {
-    let scope = Scope { lets: &selection.lets, parameters: &[], arguments: &[], cut: None, depth: 0 };
+    let scope =
+        Scope { lets: &selection.lets, parameters: &[], arguments: &[], cut: None, depth: 0 };
     let mut errors = Vec::new();
     let mut given = Word::ZERO;
     for (field, span) in &selection.given {
@@ -48,7 +49,9 @@ pub fn lower(selection: &Selection, granule: u32) -> std::result::Result<Program
     }
     let mut tested = Vec::new();
     for form in &selection.forms {
-        errors.extend(test_form(form, scope, granule, &mut tested).err().map(|error| in_row(error, form)));
+        errors.extend(
+            test_form(form, scope, granule, &mut tested).err().map(|error| in_row(error, form)),
+        );
     }
     let mut lowerer = Lowerer {
         selection,
@@ -73,8 +76,18 @@ pub fn lower(selection: &Selection, granule: u32) -> std::result::Result<Program
         Ok((ranking, dead)) => {
             // One of a `len={..}` pair may be hidden, so long as the other is not.
             let mut alive = tested.iter().zip(dead).collect::<Vec<_>>();
-            alive.dedup_by(|long, short| std::ptr::eq(long.0.source, short.0.source) && { short.1 &= long.1; true });
-            errors.extend(alive.iter().filter(|(_, dead)| *dead).map(|(form, _)| unreachable(form, &tested, &ranking)));
+            alive.dedup_by(|long, short| {
+                std::ptr::eq(long.0.source, short.0.source) && {
+                    short.1 &= long.1;
+                    true
+                }
+            });
+            errors.extend(
+                alive
+                    .iter()
+                    .filter(|(_, dead)| *dead)
+                    .map(|(form, _)| unreachable(form, &tested, &ranking)),
+            );
             if errors.is_empty() {
                 return Ok(Program { given, nodes: lowerer.nodes, forms, ranking, mnemonics });
             }
@@ -97,20 +110,34 @@ fn place(rule: &ast::Rule) -> Span {
 }
 
 /// Adds the form, or with `len={..}` its short and long halves.
-fn test_form<'a>(form: &'a ast::Rule, scope: Scope<'a>, granule: u32, out: &mut Vec<Tested<'a>>) -> Result<()> {
+fn test_form<'a>(
+    form: &'a ast::Rule,
+    scope: Scope<'a>,
+    granule: u32,
+    out: &mut Vec<Tested<'a>>,
+) -> Result<()> {
     let halves = match form.length {
         None => return Err(form.span.error("this form has no `len`")),
         Some(Length::Bits(..)) => vec![(declared_bits(form, scope)?, None, Cube::ANY)],
         Some(Length::Either { bit, short, long }) if bit < 8 * short && short < long => {
-            vec![(8 * short, Some(8 * short), Cube::field(bit, 1, 0)), (8 * long, None, Cube::field(bit, 1, 1))]
+            vec![
+                (8 * short, Some(8 * short), Cube::field(bit, 1, 0)),
+                (8 * long, None, Cube::field(bit, 1, 1)),
+            ]
         }
-        Some(_) => return Err(form.span.error("write the shorter length first, and have the length bit inside it")),
+        Some(_) => {
+            return Err(form
+                .span
+                .error("write the shorter length first, and have the length bit inside it"));
+        }
     };
     let (before, mut short_bits) = (out.len(), 0);
     for (bits, cut, length_bit) in halves {
         let in_bytes = !matches!(form.length, Some(Length::Bits(_, 1)));
         if bits == 0 || bits > 8 * MAX_LEN as u32 || (in_bytes && bits % (8 * granule) != 0) {
-            return Err(form.span.error(format!("a length is a multiple of {granule} bytes, and at most {MAX_LEN}")));
+            return Err(form.span.error(format!(
+                "a length is a multiple of {granule} bytes, and at most {MAX_LEN}"
+            )));
         }
         let scope = Scope { cut, ..scope };
         let mut tests = scope.tests(form)?;
@@ -118,7 +145,13 @@ fn test_form<'a>(form: &'a ast::Rule, scope: Scope<'a>, granule: u32, out: &mut 
         if let Some(mut pattern) = tests.pattern.take()
             && pattern.require(vec![length_bit])
         {
-            out.push(Tested { source: form, scope, pattern, tests, bits: Some((bits, short_bits)) });
+            out.push(Tested {
+                source: form,
+                scope,
+                pattern,
+                tests,
+                bits: Some((bits, short_bits)),
+            });
             short_bits = bits;
         }
     }
@@ -131,7 +164,9 @@ fn test_form<'a>(form: &'a ast::Rule, scope: Scope<'a>, granule: u32, out: &mut 
 fn declared_bits(rule: &ast::Rule, scope: Scope) -> Result<u32> {
     let bits = match &rule.length {
         None => return Ok(0),
-        Some(Length::Bits(count, unit)) => scope.constant(count).map(|count| count.saturating_mul((*unit).into())),
+        Some(Length::Bits(count, unit)) => {
+            scope.constant(count).map(|count| count.saturating_mul((*unit).into()))
+        }
         Some(Length::Either { .. }) => Err("only a form can choose its length by a bit".into()),
     };
     match bits.map_err(|message| rule.span.error(message))? {
@@ -150,21 +185,38 @@ fn ranked(rules: &[Tested]) -> std::result::Result<(Ranking, Vec<bool>), Vec<Dia
     let explain = |fault: Fault| match fault {
         Fault::Overlap { rules: [a, b], witness } => {
             let (a, b) = (&rules[a], &rules[b]);
-            let bits = a.bits.map_or((a.tests.bits | b.tests.bits).extent(), |(bits, _)| bits.max(b.bits.map_or(0, |b| b.0)));
-            let hex: String = witness.to_bytes()[..bits.div_ceil(8).max(1) as usize].iter().map(|byte| format!("{byte:02x}")).collect();
-            let message = format!("two rules overlap and neither is narrower: both match the bytes {hex}; narrow one, or mark them `first`");
-            place(b.source).error(message).note(place(a.source), "the other rule").note(b.source.span, "stamped from this").note(a.source.span, "the other is stamped from this")
+            let bits = a.bits.map_or((a.tests.bits | b.tests.bits).extent(), |(bits, _)| {
+                bits.max(b.bits.map_or(0, |b| b.0))
+            });
+            let hex: String = witness.to_bytes()[..bits.div_ceil(8).max(1) as usize]
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect();
+            let message = format!(
+                "two rules overlap and neither is narrower: both match the bytes {hex}; narrow one, or mark them `first`"
+            );
+            place(b.source)
+                .error(message)
+                .note(place(a.source), "the other rule")
+                .note(b.source.span, "stamped from this")
+                .note(a.source.span, "the other is stamped from this")
         }
-        Fault::Cycle(rule) => place(rules[rule].source).error("the order of `first` rules here contradicts their narrowness"),
-        Fault::TooComplex(rule) => place(rules[rule].source).error("this rule's tests have too many combinations"),
+        Fault::Cycle(rule) => place(rules[rule].source)
+            .error("the order of `first` rules here contradicts their narrowness"),
+        Fault::TooComplex(rule) => {
+            place(rules[rule].source).error("this rule's tests have too many combinations")
+        }
     };
-    rank(&candidates.collect::<Vec<_>>()).map_err(|faults| faults.into_iter().take(1000).map(explain).collect())
+    rank(&candidates.collect::<Vec<_>>())
+        .map_err(|faults| faults.into_iter().take(1000).map(explain).collect())
 }
 
 fn unreachable(rule: &Tested, all: &[Tested], ranking: &Ranking) -> Diagnostic {
     let index = all.iter().position(|other| std::ptr::eq(other, rule)).unwrap_or_default();
     let error = place(rule.source).error("this rule can never match: others win on all its words");
-    ranking.rivals[index].iter().fold(error, |error, &rival| error.note(place(all[rival].source), "this one wins"))
+    ranking.rivals[index]
+        .iter()
+        .fold(error, |error, &rival| error.note(place(all[rival].source), "this one wins"))
 }
 
 impl<'s> Lowerer<'s> {
@@ -175,7 +227,9 @@ impl<'s> Lowerer<'s> {
         let span = form.source.span;
         let beyond = form.tests.bits & !Word::low(bits) & !self.given;
         if !beyond.is_zero() {
-            return Err(span.error(format!("bits {beyond} are tested, but lie past the form's length")));
+            return Err(
+                span.error(format!("bits {beyond} are tested, but lie past the form's length"))
+            );
         }
         if rule.flags & flag::INVALID != 0 {
             return Ok((rule, Vec::new()));
@@ -187,12 +241,15 @@ impl<'s> Lowerer<'s> {
         }
         let foreign = used & !Word::low(8 * MAX_LEN as u32) & !self.given;
         if !foreign.is_zero() {
-            return Err(span.error(format!("bits {foreign} belong to the framing, and no `given` names them")));
+            return Err(span.error(format!(
+                "bits {foreign} belong to the framing, and no `given` names them"
+            )));
         }
         if self.size(&rule.items) > MAX_ITEMS {
             return Err(span.error(format!("this form can print more than {MAX_ITEMS} items")));
         }
-        let words = mnemonics::of(&rule.items, &self.nodes).map_err(|message| form.source.template.1.error(message))?;
+        let words = mnemonics::of(&rule.items, &self.nodes)
+            .map_err(|message| form.source.template.1.error(message))?;
         Ok((rule, words))
     }
 
@@ -214,7 +271,9 @@ impl<'s> Lowerer<'s> {
             let cube = default.and_then(|default| field.cubes_between(default, default).pop());
             // In a short form the field may be gone, and with it the room for its default.
             let cube = cube.or(scope.cut.map(|_| Cube::of(Word::ZERO, field.bits())));
-            ignored = cube.ok_or_else(|| source.span.error("this default does not fit the ignored field"))?.or_else(&ignored);
+            ignored = cube
+                .ok_or_else(|| source.span.error("this default does not fit the ignored field"))?
+                .or_else(&ignored);
         }
         let register = |register: &ast::Register| {
             let index = register.index.as_ref().map(value).transpose()?;
@@ -244,21 +303,34 @@ impl<'s> Lowerer<'s> {
             }
         }
         let long = |item: &Item| matches!(item, Item::Text(text) if text.len() > MAX_ITEMS);
-        if items.len() > MAX_ITEMS || items.iter().any(long) { Err(span.error("this template grows too long")) } else { Ok(items) }
+        if items.len() > MAX_ITEMS || items.iter().any(long) {
+            Err(span.error("this template grows too long"))
+        } else {
+            Ok(items)
+        }
     }
 
     fn item(&mut self, item: &ast::Item, scope: Scope, span: Span) -> Result<Vec<Item>> {
         let value = |expr: &Expr| scope.value(expr).map_err(|message| span.error(message));
         let printed = |expr: &Expr| match value(expr)? {
             number if number.picks.is_empty() => Ok(number),
-            number => number.as_constant().map(super::number::Number::constant).ok_or_else(|| span.error("a `pick` can't be printed; use a class")),
+            number => number
+                .as_constant()
+                .map(super::number::Number::constant)
+                .ok_or_else(|| span.error("a `pick` can't be printed; use a class")),
         };
         Ok(vec![match item {
             ast::Item::Text(text) => Item::Text(text.clone()),
             ast::Item::Number(format, expr, role) => Item::Number(*format, printed(expr)?, *role),
             ast::Item::Use(name, arguments, role) => match scope.argument(name) {
-                Some(Argument::Template(items)) if arguments.is_empty() && *role == Role::Modifier => return Ok(items.clone()),
-                Some(Argument::Template(items)) if arguments.is_empty() => self.group(items.clone(), *role),
+                Some(Argument::Template(items))
+                    if arguments.is_empty() && *role == Role::Modifier =>
+                {
+                    return Ok(items.clone());
+                }
+                Some(Argument::Template(items)) if arguments.is_empty() => {
+                    self.group(items.clone(), *role)
+                }
                 _ => Item::Choice(self.class(name, arguments, scope, span)?, *role),
             },
             ast::Item::Group(template, role) => {
@@ -267,18 +339,32 @@ impl<'s> Lowerer<'s> {
             }
             ast::Item::Label(address, unlabelled, role) => {
                 let items = self.template(unlabelled, scope, span)?;
-                Item::Label(printed(address)?, self.choice(vec![plain_rule(items)], Word::ZERO), *role)
+                Item::Label(
+                    printed(address)?,
+                    self.choice(vec![plain_rule(items)], Word::ZERO),
+                    *role,
+                )
             }
             ast::Item::Enumeration(field, entries) => {
                 let field = value(field)?;
                 if field.is_plain() && entries.len() as u128 > 1 << field.width() {
-                    return Err(span.error(format!("{} entries are too many for {} bits", entries.len(), field.width())));
+                    return Err(span.error(format!(
+                        "{} entries are too many for {} bits",
+                        entries.len(),
+                        field.width()
+                    )));
                 }
                 let mut rules = Vec::new();
                 for (index, entry) in (0..).zip(entries) {
                     let mut pattern = Pattern::default();
-                    if let Some(entry) = entry.as_ref().filter(|_| pattern.require(field.cubes_between(index, index))) {
-                        rules.push(Rule { pattern, ..plain_rule(self.template(entry, scope, span)?) });
+                    if let Some(entry) = entry
+                        .as_ref()
+                        .filter(|_| pattern.require(field.cubes_between(index, index)))
+                    {
+                        rules.push(Rule {
+                            pattern,
+                            ..plain_rule(self.template(entry, scope, span)?)
+                        });
                     }
                 }
                 Item::Choice(self.choice(rules, field.bits()), Role::Modifier)
@@ -288,10 +374,16 @@ impl<'s> Lowerer<'s> {
                 self.optional(items)
             }
             ast::Item::Any(template) => {
-                let spread = |member| if let Item::Any(inner) = member { inner } else { vec![member] };
-                let members: Vec<Item> = self.template(template, scope, span)?.into_iter().flat_map(spread).collect();
-                if members.len() > 32 || !members.iter().all(|member| matches!(member, Item::Choice(..))) {
-                    return Err(span.error("`any` takes up to 32 classes or choices, with no text between them"));
+                let spread =
+                    |member| if let Item::Any(inner) = member { inner } else { vec![member] };
+                let members: Vec<Item> =
+                    self.template(template, scope, span)?.into_iter().flat_map(spread).collect();
+                if members.len() > 32
+                    || !members.iter().all(|member| matches!(member, Item::Choice(..)))
+                {
+                    return Err(span.error(
+                        "`any` takes up to 32 classes or choices, with no text between them",
+                    ));
                 }
                 Item::Any(members)
             }
@@ -300,9 +392,16 @@ impl<'s> Lowerer<'s> {
 
     fn optional(&mut self, items: Vec<Item>) -> Item {
         let zero = Cube::of(Word::ZERO, accounted(&items, &self.nodes) & !self.given);
-        let absent = Rule { pattern: Pattern { fixed: zero, guards: Vec::new() }, flags: flag::PRINTED | flag::ALIAS, ..Rule::default() };
+        let absent = Rule {
+            pattern: Pattern { fixed: zero, guards: Vec::new() },
+            flags: flag::PRINTED | flag::ALIAS,
+            ..Rule::default()
+        };
         let ranking = Ranking { order: vec![1, 0], rivals: vec![vec![1], Vec::new()] };
-        Item::Choice(self.node("", vec![plain_rule(items), absent], ranking, Word::ZERO), Role::Modifier)
+        Item::Choice(
+            self.node("", vec![plain_rule(items), absent], ranking, Word::ZERO),
+            Role::Modifier,
+        )
     }
 
     /// One item that stands for `items` in a role.
@@ -315,32 +414,61 @@ impl<'s> Lowerer<'s> {
 
     /// A nameless node of rules that don't overlap.
     fn choice(&mut self, rules: Vec<Rule>, tested: Word) -> NodeId {
-        let ranking = Ranking { order: (0..rules.len()).collect(), rivals: vec![Vec::new(); rules.len()] };
+        let ranking =
+            Ranking { order: (0..rules.len()).collect(), rivals: vec![Vec::new(); rules.len()] };
         self.node("", rules, ranking, tested)
     }
 
     fn node(&mut self, name: &str, rules: Vec<Rule>, ranking: Ranking, tested: Word) -> NodeId {
-        let accounted = rules.iter().fold(tested, |bits, rule| bits | rule.ignored.mask | accounted(&rule.items, &self.nodes));
-        let size = rules.iter().map(|rule| self.size(&rule.items) + self.size(&rule.implicit)).max().unwrap_or(0);
-        *self.interned.entry(Node { name: name.into(), rules, ranking, accounted }).or_insert_with_key(|node| {
-            self.nodes.push(node.clone());
-            self.sizes.push(size);
-            self.nodes.len() - 1
-        })
+        let accounted = rules.iter().fold(tested, |bits, rule| {
+            bits | rule.ignored.mask | accounted(&rule.items, &self.nodes)
+        });
+        let size = rules
+            .iter()
+            .map(|rule| self.size(&rule.items) + self.size(&rule.implicit))
+            .max()
+            .unwrap_or(0);
+        *self
+            .interned
+            .entry(Node { name: name.into(), rules, ranking, accounted })
+            .or_insert_with_key(|node| {
+                self.nodes.push(node.clone());
+                self.sizes.push(size);
+                self.nodes.len() - 1
+            })
     }
 
-    fn class(&mut self, name: &str, arguments: &[ast::Argument], scope: Scope, span: Span) -> Result<NodeId> {
+    fn class(
+        &mut self,
+        name: &str,
+        arguments: &[ast::Argument],
+        scope: Scope,
+        span: Span,
+    ) -> Result<NodeId> {
         let classes = &self.selection.classes;
-        let unknown = || format!("there is no class `{name}`{}", suggest(name, classes.keys().map(String::as_str)));
+        let unknown = || {
+            format!(
+                "there is no class `{name}`{}",
+                suggest(name, classes.keys().map(String::as_str))
+            )
+        };
         let (name, class) = classes.get_key_value(name).ok_or_else(|| span.error(unknown()))?;
         if arguments.len() != class.parameters.len() {
             let expected = class.parameters.join(", ");
-            return Err(span.error(format!("`{name}({expected})` is given {} arguments", arguments.len())));
+            return Err(
+                span.error(format!("`{name}({expected})` is given {} arguments", arguments.len()))
+            );
         }
         let arguments = arguments.iter().map(|argument| match argument {
-            ast::Argument::Template(template) => self.template(template, scope, span).map(Argument::Template),
-            ast::Argument::Value(Expr::Name(name)) if let Some(argument) = scope.argument(name) => Ok(argument.clone()),
-            ast::Argument::Value(expr) => scope.value(expr).map(Argument::Value).map_err(|message| span.error(message)),
+            ast::Argument::Template(template) => {
+                self.template(template, scope, span).map(Argument::Template)
+            }
+            ast::Argument::Value(Expr::Name(name)) if let Some(argument) = scope.argument(name) => {
+                Ok(argument.clone())
+            }
+            ast::Argument::Value(expr) => {
+                scope.value(expr).map(Argument::Value).map_err(|message| span.error(message))
+            }
         });
         let key = (name.as_str(), arguments.collect::<Result<Vec<_>>>()?, scope.cut);
         if let Some(known) = self.uses.get(&key) {
@@ -350,7 +478,11 @@ impl<'s> Lowerer<'s> {
             return Err(span.error(format!("`{name}` is used more than {MAX_CLASS_DEPTH} classes deep, or in too many ways; does it use itself without end?")));
         }
         self.depth += 1;
-        let node = self.instantiate(name, class, Scope { parameters: &class.parameters, arguments: &key.1, ..scope });
+        let node = self.instantiate(
+            name,
+            class,
+            Scope { parameters: &class.parameters, arguments: &key.1, ..scope },
+        );
         self.depth -= 1;
         let node = node.map_err(|error| error.note(span, "in the class used here"));
         self.uses.insert(key, node.clone());
@@ -363,7 +495,13 @@ impl<'s> Lowerer<'s> {
             let mut tests = scope.tests(source)?;
             tested_bits |= tests.bits;
             folded |= tests.folded;
-            live.extend(tests.pattern.take().map(|pattern| Tested { source, scope, pattern, tests, bits: None }));
+            live.extend(tests.pattern.take().map(|pattern| Tested {
+                source,
+                scope,
+                pattern,
+                tests,
+                bits: None,
+            }));
         }
         let first_error = |mut errors: Vec<Diagnostic>| errors.swap_remove(0);
         let (mut ranking, dead) = ranked(&live).map_err(first_error)?;
@@ -372,7 +510,12 @@ impl<'s> Lowerer<'s> {
             if !folded {
                 return Err(unreachable(&live[rule], &live, &ranking));
             }
-            live = live.into_iter().zip(dead).filter(|(_, dead)| !dead).map(|(rule, _)| rule).collect();
+            live = live
+                .into_iter()
+                .zip(dead)
+                .filter(|(_, dead)| !dead)
+                .map(|(rule, _)| rule)
+                .collect();
             ranking = ranked(&live).map_err(first_error)?.0;
         }
         let rules = live.iter().map(|rule| self.rule(rule)).collect::<Result<_>>()?;

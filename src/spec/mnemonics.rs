@@ -20,7 +20,12 @@ pub fn of(items: &[Item], nodes: &[Node]) -> Result<Vec<String>, String> {
 }
 
 /// Continues the unfinished words `open` through `items`. Those that end go to `whole`.
-fn extend(mut open: Words, items: &[Item], nodes: &[Node], whole: &mut Words) -> Result<Words, String> {
+fn extend(
+    mut open: Words,
+    items: &[Item],
+    nodes: &[Node],
+    whole: &mut Words,
+) -> Result<Words, String> {
     for item in items {
         if open.is_empty() {
             break;
@@ -32,7 +37,8 @@ fn extend(mut open: Words, items: &[Item], nodes: &[Node], whole: &mut Words) ->
                 for word in open {
                     let text = if word.is_empty() { text.trim_start() } else { text };
                     let end = text.bytes().take_while(|&byte| is_word_byte(byte)).count();
-                    if end == text.len() { &mut next } else { &mut *whole }.insert(word + &text[..end]);
+                    if end == text.len() { &mut next } else { &mut *whole }
+                        .insert(word + &text[..end]);
                 }
             }
             Item::Number(Format::Dec, number, _) if number.width() <= 8 => {
@@ -40,9 +46,12 @@ fn extend(mut open: Words, items: &[Item], nodes: &[Node], whole: &mut Words) ->
                     next.extend(open.iter().map(|word| format!("{word}{}", number.at(raw))));
                 }
             }
-            Item::Number(..) | Item::Label(..) => return Err("only a `dec` of at most 8 bits can be part of a mnemonic".into()),
+            Item::Number(..) | Item::Label(..) => {
+                return Err("only a `dec` of at most 8 bits can be part of a mnemonic".into());
+            }
             Item::Choice(node, _) => {
-                for rule in nodes[*node].rules.iter().filter(|rule| rule.flags & flag::INVALID == 0) {
+                for rule in nodes[*node].rules.iter().filter(|rule| rule.flags & flag::INVALID == 0)
+                {
                     next.extend(extend(open.clone(), &rule.items, nodes, whole)?);
                 }
             }

@@ -43,15 +43,20 @@ pub struct Source {
 impl Source {
     /// Reads a spec: one file, or the `.isa` files of a folder in name order.
     pub fn read_all(path: &Path) -> io::Result<Vec<Source>> {
-        let named = |path: &Path, error: io::Error| io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()));
+        let named = |path: &Path, error: io::Error| {
+            io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()))
+        };
         let mut paths = vec![path.to_owned()];
         if path.is_dir() {
-            let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+            let entries = fs::read_dir(path)
+                .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
             paths = entries.map_err(|error| named(path, error))?;
             paths.retain(|path| path.extension().is_some_and(|extension| extension == "isa"));
             paths.sort();
         }
-        let read = |path: &Path| Ok(Source { name: path.display().to_string(), text: fs::read_to_string(path)? });
+        let read = |path: &Path| {
+            Ok(Source { name: path.display().to_string(), text: fs::read_to_string(path)? })
+        };
         paths.iter().map(|path| read(path).map_err(|error| named(path, error))).collect()
     }
 }
@@ -65,10 +70,16 @@ pub struct Spec<'a> {
 impl<'a> Spec<'a> {
     pub fn read(sources: &'a [Source]) -> Result<Spec<'a>, SpecError> {
         let mut errors = Vec::new();
-        let files = sources.iter().enumerate().map(|(index, source)| lexer::lex(index, &source.text));
-        let files = files.collect::<Result<_, _>>().map_err(|error| SpecError::new(&[error], sources))?;
+        let files =
+            sources.iter().enumerate().map(|(index, source)| lexer::lex(index, &source.text));
+        let files =
+            files.collect::<Result<_, _>>().map_err(|error| SpecError::new(&[error], sources))?;
         let outline = Outline::read(files, &mut errors);
-        if errors.is_empty() { Ok(Spec { sources, outline }) } else { Err(SpecError::new(&errors, sources)) }
+        if errors.is_empty() {
+            Ok(Spec { sources, outline })
+        } else {
+            Err(SpecError::new(&errors, sources))
+        }
     }
 
     /// Each target's names, its own first.
@@ -80,10 +91,16 @@ impl<'a> Spec<'a> {
     pub fn compile(&self, target: usize) -> Result<Vec<u64>, SpecError> {
         let mut errors = Vec::new();
         let selection = select::select(&self.outline, target, &mut errors);
-        let program = if errors.is_empty() { lower::lower(&selection, self.outline.granule) } else { Err(errors) };
+        let program = if errors.is_empty() {
+            lower::lower(&selection, self.outline.granule)
+        } else {
+            Err(errors)
+        };
         let program = program.map_err(|mut errors| {
             if let [_, _, ..] = self.targets() {
-                errors.iter_mut().for_each(|error| error.message += &format!(" (on {})", self.targets()[target][0]));
+                errors.iter_mut().for_each(|error| {
+                    error.message += &format!(" (on {})", self.targets()[target][0])
+                });
             }
             SpecError::new(&errors, self.sources)
         })?;

@@ -33,7 +33,14 @@ impl Number {
     }
 
     pub fn constant(bias: i64) -> Number {
-        Number { field: Vec::new(), signed: false, picks: Vec::new(), scale: 1, bias, relative: false }
+        Number {
+            field: Vec::new(),
+            signed: false,
+            picks: Vec::new(),
+            scale: 1,
+            bias,
+            relative: false,
+        }
     }
 
     pub fn width(&self) -> u32 {
@@ -41,7 +48,10 @@ impl Number {
     }
 
     pub fn bits(&self) -> Word {
-        self.field.iter().filter_map(|bit| bit.at).fold(Word::ZERO, |bits, at| bits | Word::single(at.into()))
+        self.field
+            .iter()
+            .filter_map(|bit| bit.at)
+            .fold(Word::ZERO, |bits, at| bits | Word::single(at.into()))
     }
 
     /// The field's value when all instruction bits are zero.
@@ -61,23 +71,38 @@ impl Number {
     }
 
     pub fn as_constant(&self) -> Option<i64> {
-        (!self.relative && self.field.iter().all(|bit| bit.at.is_none())).then(|| self.at(self.xor()))
+        (!self.relative && self.field.iter().all(|bit| bit.at.is_none()))
+            .then(|| self.at(self.xor()))
     }
 
     pub fn is_plain(&self) -> bool {
-        !self.field.is_empty() && !self.signed && self.picks.is_empty() && (self.scale, self.bias) == (1, 0) && !self.relative
+        !self.field.is_empty()
+            && !self.signed
+            && self.picks.is_empty()
+            && (self.scale, self.bias) == (1, 0)
+            && !self.relative
     }
 
     pub fn into_field(self) -> Result<Vec<Bit>> {
-        if self.is_plain() { Ok(self.field) } else { Err("only plain bits can stand here: no arithmetic, and constants as `0b…`".into()) }
+        if self.is_plain() {
+            Ok(self.field)
+        } else {
+            Err("only plain bits can stand here: no arithmetic, and constants as `0b…`".into())
+        }
     }
 
     pub fn arithmetic(self, operator: char, other: Number) -> Result<Number> {
         let times = |number: Number, factor: i64| match number.as_constant() {
             Some(constant) => Ok(Number::constant(constant.wrapping_mul(factor))),
             None if number.relative => Err("`pc` can only be added".to_owned()),
-            None if number.scale.wrapping_mul(factor) == 0 => Ok(Number::constant(number.bias.wrapping_mul(factor))),
-            None => Ok(Number { scale: number.scale.wrapping_mul(factor), bias: number.bias.wrapping_mul(factor), ..number }),
+            None if number.scale.wrapping_mul(factor) == 0 => {
+                Ok(Number::constant(number.bias.wrapping_mul(factor)))
+            }
+            None => Ok(Number {
+                scale: number.scale.wrapping_mul(factor),
+                bias: number.bias.wrapping_mul(factor),
+                ..number
+            }),
         };
         match (operator, self.as_constant(), other.as_constant()) {
             ('*', _, Some(factor)) => times(self, factor),
@@ -118,11 +143,14 @@ impl Number {
             return if (low..=high).contains(&constant) { vec![Cube::ANY] } else { Vec::new() };
         }
         if !self.picks.is_empty() {
-            let chosen = (0..self.picks.len() as u64).filter(|&raw| (low..=high).contains(&self.at(raw)));
+            let chosen =
+                (0..self.picks.len() as u64).filter(|&raw| (low..=high).contains(&self.at(raw)));
             return chosen.filter_map(|raw| self.cube(u64::MAX, raw)).collect();
         }
         let size = 1i128 << self.width();
-        let widen = |bound: i64| if self.width() == 64 && !self.signed { i128::from(bound as u64) } else { bound.into() };
+        let widen = |bound: i64| {
+            if self.width() == 64 && !self.signed { i128::from(bound as u64) } else { bound.into() }
+        };
         let (low, high) = (widen(low) - i128::from(self.bias), widen(high) - i128::from(self.bias));
         let (low, high) = if self.scale < 0 { (-high, -low) } else { (low, high) };
         let step = i128::from(self.scale).abs();

@@ -6,8 +6,10 @@ use super::error::{Diagnostic, Result, Span, suggest};
 use super::lexer::{Line, Token, span_of};
 use super::tables::Family;
 
-const KEYWORDS: [&str; 12] =
-    ["framing", "target", "group", "on", "given", "let", "layout", "class", "form", "family", "rows", "about"];
+const KEYWORDS: [&str; 12] = [
+    "framing", "target", "group", "on", "given", "let", "layout", "class", "form", "family",
+    "rows", "about",
+];
 
 /// An unindented line and the indented ones below it.
 pub struct Declaration {
@@ -37,7 +39,8 @@ impl Outline {
             declarations: Vec::new(),
         };
         let mut groups = Vec::new();
-        let all: Vec<Declaration> = files.into_iter().flat_map(|lines| declarations(lines, errors)).collect();
+        let all: Vec<Declaration> =
+            files.into_iter().flat_map(|lines| declarations(lines, errors)).collect();
         for declaration in all {
             let head = &declaration.head;
             let result = match head[0].text.as_str() {
@@ -56,17 +59,28 @@ impl Outline {
         }
         errors.extend(groups.iter().filter_map(|head| outline.read_group(head).err()));
         if outline.targets.is_empty() {
-            errors.push(Span::default().error("the spec declares no target; add a line such as `target toy`"));
+            errors.push(
+                Span::default()
+                    .error("the spec declares no target; add a line such as `target toy`"),
+            );
         }
         outline
     }
 
     fn read_framing(&mut self, head: &[Token]) -> Result<()> {
-        let usage = || span_of(head).error("expected `framing nvidia|amd|agx|itanium|plain granule=N`, with N from 1 to 16");
+        let usage = || {
+            span_of(head).error(
+                "expected `framing nvidia|amd|agx|itanium|plain granule=N`, with N from 1 to 16",
+            )
+        };
         self.family = head.get(1).and_then(|name| Family::named(&name.text)).ok_or_else(usage)?;
         self.granule = match &head[2..] {
             [] => 1,
-            [granule] => granule.text.strip_prefix("granule=").and_then(|n| n.parse().ok()).ok_or_else(usage)?,
+            [granule] => granule
+                .text
+                .strip_prefix("granule=")
+                .and_then(|n| n.parse().ok())
+                .ok_or_else(usage)?,
             _ => return Err(usage()),
         };
         if (1..=16).contains(&self.granule) { Ok(()) } else { Err(usage()) }
@@ -74,8 +88,13 @@ impl Outline {
 
     fn read_target(&mut self, head: &[Token]) -> Result<()> {
         let plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
-        if let Some(name) = head[1..].iter().find(|name| self.find(&name.text).is_some() || !name.text.chars().all(plain)) {
-            return Err(name.span.error("a target needs a new name made of letters, digits, `_` and `-`"));
+        if let Some(name) = head[1..]
+            .iter()
+            .find(|name| self.find(&name.text).is_some() || !name.text.chars().all(plain))
+        {
+            return Err(name
+                .span
+                .error("a target needs a new name made of letters, digits, `_` and `-`"));
         }
         if head.len() < 2 {
             return Err(head[0].span.error("expected `target NAME`"));
@@ -85,26 +104,33 @@ impl Outline {
     }
 
     fn read_group(&mut self, head: &[Token]) -> Result<()> {
-        let [_, name, equals, lists @ ..] = head else { return Err(span_of(head).error("expected `group NAME = TARGETS`")) };
+        let [_, name, equals, lists @ ..] = head else {
+            return Err(span_of(head).error("expected `group NAME = TARGETS`"));
+        };
         if equals.text != "=" || lists.is_empty() {
             return Err(span_of(head).error("expected `group NAME = TARGETS`"));
         }
-        let list = lists.iter().map(|list| list.text.trim_matches(',')).collect::<Vec<_>>().join(",");
-        let members = (0..self.targets.len()).map(|target| self.holds(&list, span_of(lists), target));
+        let list =
+            lists.iter().map(|list| list.text.trim_matches(',')).collect::<Vec<_>>().join(",");
+        let members =
+            (0..self.targets.len()).map(|target| self.holds(&list, span_of(lists), target));
         self.groups.insert(name.text.clone(), members.collect::<Result<_>>()?);
         Ok(())
     }
 
     /// The index of the target that has this name.
     pub fn find(&self, name: &str) -> Option<usize> {
-        self.targets.iter().position(|names| names.iter().any(|known| known.eq_ignore_ascii_case(name)))
+        self.targets
+            .iter()
+            .position(|names| names.iter().any(|known| known.eq_ignore_ascii_case(name)))
     }
 
     /// Whether a list such as `gfx9,!gfx900` includes the target.
     pub fn holds(&self, list: &str, span: Span, target: usize) -> Result<bool> {
         let index = |name: &str| {
             self.find(name).ok_or_else(|| {
-                let known = self.targets.iter().flatten().chain(self.groups.keys()).map(String::as_str);
+                let known =
+                    self.targets.iter().flatten().chain(self.groups.keys()).map(String::as_str);
                 span.error(format!("there is no target or group `{name}`{}", suggest(name, known)))
             })
         };
@@ -115,7 +141,8 @@ impl Outline {
                 _ if name == "*" => true,
                 (Some(members), _) => members[target],
                 (None, Some((from, to))) => {
-                    (from.is_empty() || index(from)? <= target) & (to.is_empty() || target <= index(to)?)
+                    (from.is_empty() || index(from)? <= target)
+                        & (to.is_empty() || target <= index(to)?)
                 }
                 (None, None) => index(name)? == target,
             };
@@ -135,7 +162,8 @@ impl Outline {
                 kept.push(token.clone());
                 continue;
             }
-            let list = tokens.next().ok_or_else(|| token.span.error("expected targets after `on`"))?;
+            let list =
+                tokens.next().ok_or_else(|| token.span.error("expected targets after `on`"))?;
             if !self.holds(&list.text, list.span, target)? {
                 return Ok(None);
             }
@@ -150,7 +178,10 @@ fn declarations(lines: Vec<Line>, errors: &mut Vec<Diagnostic>) -> Vec<Declarati
     for Line { indented, tokens } in lines {
         let first = &tokens[0];
         match (found.last_mut(), first.text.as_str()) {
-            (Some(last), _) if indented && ["class", "family", "rows"].contains(&last.head[0].text.as_str()) => {
+            (Some(last), _)
+                if indented
+                    && ["class", "family", "rows"].contains(&last.head[0].text.as_str()) =>
+            {
                 last.body.push(tokens)
             }
             (Some(last), _) if indented => last.head.extend(tokens),
@@ -158,10 +189,14 @@ fn declarations(lines: Vec<Line>, errors: &mut Vec<Diagnostic>) -> Vec<Declarati
             (_, keyword) if keyword != "on" && KEYWORDS.contains(&keyword) => {
                 found.push(Declaration { scope: scope.clone(), head: tokens, body: Vec::new() })
             }
-            (_, "on") => errors.push(first.span.error("expected `on TARGETS`, with no spaces in the list")),
-            (_, other) => {
-                errors.push(first.span.error(format!("`{other}` starts no declaration{}", suggest(other, KEYWORDS))))
+            (_, "on") => {
+                errors.push(first.span.error("expected `on TARGETS`, with no spaces in the list"))
             }
+            (_, other) => errors.push(
+                first
+                    .span
+                    .error(format!("`{other}` starts no declaration{}", suggest(other, KEYWORDS))),
+            ),
         }
     }
     found

@@ -32,15 +32,25 @@ pub struct Ranking {
 
 /// The ranking, and which rules can never win.
 pub fn rank(rules: &[Candidate]) -> Result<(Ranking, Vec<bool>), Vec<Fault>> {
-    let cubes = rules.iter().enumerate().map(|(index, rule)| rule.pattern.cubes().map_err(|_| vec![Fault::TooComplex(index)]));
+    let cubes = rules
+        .iter()
+        .enumerate()
+        .map(|(index, rule)| rule.pattern.cubes().map_err(|_| vec![Fault::TooComplex(index)]));
     let cubes = cubes.collect::<Result<Vec<_>, _>>()?;
     let mut rivals = vec![Vec::new(); rules.len()];
     let mut faults = Vec::new();
     let mut pairs = Vec::new();
-    touching(rules, (0..rules.len()).filter(|&index| rules[index].syntaxes != 0).collect(), &mut pairs);
+    touching(
+        rules,
+        (0..rules.len()).filter(|&index| rules[index].syntaxes != 0).collect(),
+        &mut pairs,
+    );
     pairs.sort_unstable();
     for [a, b] in pairs {
-        let Some(both) = cubes[a].iter().find_map(|x| cubes[b].iter().find_map(|y| x.meet(y))) else { continue };
+        let Some(both) = cubes[a].iter().find_map(|x| cubes[b].iter().find_map(|y| x.meet(y)))
+        else {
+            continue;
+        };
         let narrowness = |rule: &Candidate| (rule.decided, Reverse(rule.syntaxes.count_ones()));
         let strength = match (covers(&cubes[b], &cubes[a]), covers(&cubes[a], &cubes[b])) {
             _ if rules[a].ordered && rules[b].ordered => Ordering::Greater,
@@ -64,7 +74,10 @@ pub fn rank(rules: &[Candidate]) -> Result<(Ranking, Vec<bool>), Vec<Fault>> {
     let dead = (0..rules.len()).map(|rule| {
         let loses_in = |syntax: Syntax| {
             let prints = |index: usize| rules[index].syntaxes & syntax as u8 != 0;
-            let stronger = rivals[rule].iter().filter(|&&rival| prints(rival)).flat_map(|&rival| &cubes[rival]);
+            let stronger = rivals[rule]
+                .iter()
+                .filter(|&&rival| prints(rival))
+                .flat_map(|&rival| &cubes[rival]);
             !prints(rule) || covers(&stronger.copied().collect::<Vec<Cube>>(), &cubes[rule])
         };
         rules[rule].syntaxes != 0 && loses_in(Syntax::Exact) && loses_in(Syntax::Vendor)
@@ -81,10 +94,14 @@ fn touching(rules: &[Candidate], mut group: Vec<usize>, pairs: &mut Vec<[usize; 
     let key = |index: &usize| (fixed(*index).value & shared).0;
     group.sort_by_key(key);
     if group.first().map(key) != group.last().map(key) {
-        return group.chunk_by(|a, b| key(a) == key(b)).for_each(|part| touching(rules, part.to_vec(), pairs));
+        return group
+            .chunk_by(|a, b| key(a) == key(b))
+            .for_each(|part| touching(rules, part.to_vec(), pairs));
     }
     for (at, &a) in group.iter().enumerate() {
-        let meets = |&&b: &&usize| rules[a].syntaxes & rules[b].syntaxes != 0 && fixed(a).overlaps(fixed(b));
+        let meets = |&&b: &&usize| {
+            rules[a].syntaxes & rules[b].syntaxes != 0 && fixed(a).overlaps(fixed(b))
+        };
         pairs.extend(group[at + 1..].iter().filter(meets).map(|&b| [a.min(b), a.max(b)]));
     }
 }
@@ -96,7 +113,8 @@ fn strongest_first(rivals: &[Vec<usize>]) -> Result<Vec<usize>, usize> {
     for (rule, rivals) in rivals.iter().enumerate() {
         rivals.iter().for_each(|&rival| beaten[rival].push(rule));
     }
-    let mut ready: BinaryHeap<_> = (0..rivals.len()).filter(|&rule| waiting[rule] == 0).map(Reverse).collect();
+    let mut ready: BinaryHeap<_> =
+        (0..rivals.len()).filter(|&rule| waiting[rule] == 0).map(Reverse).collect();
     let mut order = Vec::new();
     while let Some(Reverse(rule)) = ready.pop() {
         order.push(rule);

@@ -33,9 +33,12 @@ impl<'a> Cursor<'a> {
         let Token { text, span } = self.token;
         // After a family's substitution, positions in the token are no longer positions in the file.
         match self.rest().chars().next() {
-            Some(c) if text.is_ascii() && text.len() == span.end - span.start => {
-                Span { start: span.start + self.at, end: span.start + self.at + c.len_utf8(), ..*span }.error(message)
+            Some(c) if text.is_ascii() && text.len() == span.end - span.start => Span {
+                start: span.start + self.at,
+                end: span.start + self.at + c.len_utf8(),
+                ..*span
             }
+            .error(message),
             _ => span.error(format!("{}, after `{}`", message.into(), &text[..self.at])),
         }
     }
@@ -85,30 +88,43 @@ impl<'a> Cursor<'a> {
     fn integer(&mut self) -> Result<i64> {
         let negative = self.eat("-");
         let radix = if self.eat("0x") { 16 } else { 10 };
-        let magnitude = u64::from_str_radix(self.word(), radix).map_err(|_| self.error("expected a number of at most 64 bits"))?;
+        let magnitude = u64::from_str_radix(self.word(), radix)
+            .map_err(|_| self.error("expected a number of at most 64 bits"))?;
         Ok(if negative { (magnitude as i64).wrapping_neg() } else { magnitude as i64 })
     }
 
     /// A bit number or a length.
     pub fn small(&mut self) -> Result<u32> {
-        u8::try_from(self.integer()?).map(u32::from).map_err(|_| self.error("expected a number from 0 to 255"))
+        u8::try_from(self.integer()?)
+            .map(u32::from)
+            .map_err(|_| self.error("expected a number from 0 to 255"))
     }
 
     fn bit_range(&mut self) -> Result<(u32, u32)> {
         let high = self.small()?;
         let low = if self.eat(":") { self.small()? } else { high };
-        if low > high { Err(self.error("write a field with its high bit first")) } else { Ok((high, low)) }
+        if low > high {
+            Err(self.error("write a field with its high bit first"))
+        } else {
+            Ok((high, low))
+        }
     }
 
     fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
-        if self.depth > MAX_DEPTH { Err(self.error(format!("this nests more than {MAX_DEPTH} deep"))) } else { Ok(()) }
+        if self.depth > MAX_DEPTH {
+            Err(self.error(format!("this nests more than {MAX_DEPTH} deep")))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn value(&mut self, bare: Bare) -> Result<Expr> {
         let depth = self.depth;
         let mut sum = self.product(bare)?;
-        while let Some(operator) = ['+', '-'].into_iter().find(|&operator| self.rest().starts_with(operator)) {
+        while let Some(operator) =
+            ['+', '-'].into_iter().find(|&operator| self.rest().starts_with(operator))
+        {
             self.at += 1;
             sum = Expr::Arithmetic(sum.into(), operator, self.product(Bare::Constant)?.into());
         }
@@ -119,7 +135,8 @@ impl<'a> Cursor<'a> {
     fn product(&mut self, bare: Bare) -> Result<Expr> {
         let mut product = self.concatenation(bare)?;
         while self.eat("*") {
-            product = Expr::Arithmetic(product.into(), '*', self.concatenation(Bare::Constant)?.into());
+            product =
+                Expr::Arithmetic(product.into(), '*', self.concatenation(Bare::Constant)?.into());
         }
         Ok(product)
     }
@@ -147,17 +164,25 @@ impl<'a> Cursor<'a> {
         }
         if self.eat("0b") {
             let digits = self.word();
-            let value = u64::from_str_radix(digits, 2).map_err(|_| self.error("expected 1 to 64 binary digits"))?;
+            let value = u64::from_str_radix(digits, 2)
+                .map_err(|_| self.error("expected 1 to 64 binary digits"))?;
             return Ok(Expr::Binary { value, width: digits.len() as u32 });
         }
         if self.eat("#") {
-            return if self.rest().starts_with(char::is_alphabetic) { self.atom(bare) } else { self.integer().map(Expr::Constant) };
+            return if self.rest().starts_with(char::is_alphabetic) {
+                self.atom(bare)
+            } else {
+                self.integer().map(Expr::Constant)
+            };
         }
         if rest.starts_with("0x") || rest.starts_with('-') {
             return self.integer().map(Expr::Constant);
         }
         if after_digits.len() < rest.len() {
-            if bare == Bare::Constant && !after_digits.starts_with(':') && !after_digits.starts_with("++") {
+            if bare == Bare::Constant
+                && !after_digits.starts_with(':')
+                && !after_digits.starts_with("++")
+            {
                 return self.integer().map(Expr::Constant);
             }
             return self.bit_range().map(|(high, low)| Expr::Bits { high, low });
@@ -195,9 +220,14 @@ impl<'a> Cursor<'a> {
         loop {
             let digits = self.rest().strip_prefix("0b").and_then(|rest| rest.split(',').next());
             if let Some(digits) = digits.filter(|digits| digits.contains('x')) {
-                let number = |digits: String| u64::from_str_radix(&digits, 2).map_err(|_| self.error("expected 0, 1 or x"));
+                let number = |digits: String| {
+                    u64::from_str_radix(&digits, 2).map_err(|_| self.error("expected 0, 1 or x"))
+                };
                 let open = number(digits.replace('1', "0").replace('x', "1"))?;
-                allowed.push(Allowed::Pattern { mask: !open, value: number(digits.replace('x', "0"))? });
+                allowed.push(Allowed::Pattern {
+                    mask: !open,
+                    value: number(digits.replace('x', "0"))?,
+                });
                 self.at += 2 + digits.len();
             } else {
                 let low = self.value(Bare::Constant)?;
@@ -279,7 +309,8 @@ impl<'a> Cursor<'a> {
         self.expect(" ")?;
         let mut entries = Vec::new();
         loop {
-            let invalid = (self.rest().starts_with("~|") || self.rest().starts_with("~}")) && self.eat("~");
+            let invalid =
+                (self.rest().starts_with("~|") || self.rest().starts_with("~}")) && self.eat("~");
             entries.push(if invalid { None } else { Some(self.template(&['|', '}'])?) });
             if !self.eat("|") {
                 return Ok(Item::Enumeration(field, entries));

@@ -22,7 +22,9 @@ impl Pattern {
         if cubes.iter().any(|cube| (cube.mask & !self.fixed.mask).is_zero()) {
             return true;
         }
-        let shared = cubes.iter().fold(first.mask, |shared, cube| shared & cube.mask & !(cube.value ^ first.value));
+        let shared = cubes
+            .iter()
+            .fold(first.mask, |shared, cube| shared & cube.mask & !(cube.value ^ first.value));
         self.fixed = self.fixed.or_else(&Cube::of(first.value, shared));
         if cubes.len() > 1 {
             self.guards.push(cubes);
@@ -32,7 +34,8 @@ impl Pattern {
 
     /// The bits of each separate test.
     pub fn masks(&self) -> impl Iterator<Item = Word> {
-        let union = |guard: &Vec<Cube>| guard.iter().fold(Word::ZERO, |bits, cube| bits | cube.mask);
+        let union =
+            |guard: &Vec<Cube>| guard.iter().fold(Word::ZERO, |bits, cube| bits | cube.mask);
         std::iter::once(self.fixed.mask).chain(self.guards.iter().map(union))
     }
 
@@ -52,7 +55,9 @@ fn limited(cubes: impl Iterator<Item = Cube>) -> Result<Vec<Cube>, TooComplex> {
 /// The words in none of `cubes`.
 pub fn complement(cubes: &[Cube]) -> Result<Vec<Cube>, TooComplex> {
     cubes.iter().try_fold(vec![Cube::ANY], |left, taken| {
-        let remove = |cube: &Cube| if cube.overlaps(taken) { cube.without(taken).collect() } else { vec![*cube] };
+        let remove = |cube: &Cube| {
+            if cube.overlaps(taken) { cube.without(taken).collect() } else { vec![*cube] }
+        };
         limited(left.iter().flat_map(remove))
     })
 }
@@ -62,7 +67,8 @@ pub fn covers(outer: &[Cube], inner: &[Cube]) -> bool {
     fn covered(cube: Cube, outer: &[Cube], steps: &mut usize) -> bool {
         let Some(at) = outer.iter().position(|other| other.overlaps(&cube)) else { return false };
         *steps += 1;
-        *steps < 16 * MAX_CUBES && cube.without(&outer[at]).all(|rest| covered(rest, &outer[at + 1..], steps))
+        *steps < 16 * MAX_CUBES
+            && cube.without(&outer[at]).all(|rest| covered(rest, &outer[at + 1..], steps))
     }
     let mut steps = 0;
     inner.iter().all(|&cube| covered(cube, outer, &mut steps))

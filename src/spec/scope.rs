@@ -40,7 +40,10 @@ pub struct Tests {
 
 impl<'a> Scope<'a> {
     pub fn argument(&self, name: &str) -> Option<&'a Argument> {
-        self.parameters.iter().position(|parameter| parameter == name).map(|index| &self.arguments[index])
+        self.parameters
+            .iter()
+            .position(|parameter| parameter == name)
+            .map(|index| &self.arguments[index])
     }
 
     pub fn value(&self, expr: &Expr) -> Result<Number> {
@@ -51,40 +54,71 @@ impl<'a> Scope<'a> {
         let field = |expr: &Expr| inner.value(expr)?.into_field();
         match expr {
             &Expr::Bits { high, low } => {
-                let present = |at: &u32| self.cut.is_none_or(|cut| *at < cut || *at >= 8 * MAX_LEN as u32);
-                Number::of_field((low..=high).map(|at| Bit { at: Some(at).filter(present).map(|at| at as u8), flip: false }).collect())
+                let present =
+                    |at: &u32| self.cut.is_none_or(|cut| *at < cut || *at >= 8 * MAX_LEN as u32);
+                Number::of_field(
+                    (low..=high)
+                        .map(|at| Bit {
+                            at: Some(at).filter(present).map(|at| at as u8),
+                            flip: false,
+                        })
+                        .collect(),
+                )
             }
-            &Expr::Binary { value, width } => {
-                Number::of_field((0..width).map(|at| Bit { at: None, flip: at < 64 && value >> at & 1 == 1 }).collect())
-            }
+            &Expr::Binary { value, width } => Number::of_field(
+                (0..width)
+                    .map(|at| Bit { at: None, flip: at < 64 && value >> at & 1 == 1 })
+                    .collect(),
+            ),
             Expr::Constant(constant) => Ok(Number::constant(*constant)),
             Expr::Pc => Ok(Number { relative: true, ..Number::constant(0) }),
             Expr::Name(name) => inner.named(name),
             Expr::Slice { of, high, low } => {
                 let whole = field(of)?;
                 let part = whole.get(*low as usize..=*high as usize);
-                Number::of_field(part.ok_or_else(|| format!("this field has {} bits, so no bit {high}", whole.len()))?.to_vec())
+                Number::of_field(
+                    part.ok_or_else(|| {
+                        format!("this field has {} bits, so no bit {high}", whole.len())
+                    })?
+                    .to_vec(),
+                )
             }
-            Expr::Invert(of) => Number::of_field(field(of)?.into_iter().map(|bit| Bit { flip: !bit.flip, ..bit }).collect()),
+            Expr::Invert(of) => Number::of_field(
+                field(of)?.into_iter().map(|bit| Bit { flip: !bit.flip, ..bit }).collect(),
+            ),
             Expr::Signed(of) => Ok(Number { signed: true, ..Number::of_field(field(of)?)? }),
-            Expr::Concat(pieces) => Number::of_field(pieces.iter().rev().map(field).collect::<Result<Vec<_>>>()?.concat()),
+            Expr::Concat(pieces) => Number::of_field(
+                pieces.iter().rev().map(field).collect::<Result<Vec<_>>>()?.concat(),
+            ),
             Expr::Pick(of, picks) => {
                 let chooser = Number::of_field(field(of)?)?;
                 if picks.len() as u128 != 1 << chooser.width() {
-                    return Err(format!("`pick` needs a constant for each value of its {} bits", chooser.width()));
+                    return Err(format!(
+                        "`pick` needs a constant for each value of its {} bits",
+                        chooser.width()
+                    ));
                 }
-                Ok(Number { picks: picks.iter().map(|pick| inner.constant(pick)).collect::<Result<_>>()?, ..chooser })
+                Ok(Number {
+                    picks: picks.iter().map(|pick| inner.constant(pick)).collect::<Result<_>>()?,
+                    ..chooser
+                })
             }
-            Expr::Arithmetic(left, operator, right) => inner.value(left)?.arithmetic(*operator, inner.value(right)?),
+            Expr::Arithmetic(left, operator, right) => {
+                inner.value(left)?.arithmetic(*operator, inner.value(right)?)
+            }
         }
     }
 
     fn named(&self, name: &str) -> Result<Number> {
         match (self.argument(name), self.lets.get(name)) {
             (Some(Argument::Value(number)), _) => Ok(number.clone()),
-            (Some(Argument::Template(_)), _) => Err(format!("`{name}` is a template here, not a value")),
+            (Some(Argument::Template(_)), _) => {
+                Err(format!("`{name}` is a template here, not a value"))
+            }
             // A `let` weighs more than other nesting, which keeps chains of them from taking exponential time.
-            (None, Some(expr)) => Scope { parameters: &[], depth: self.depth + 16, ..*self }.value(expr),
+            (None, Some(expr)) => {
+                Scope { parameters: &[], depth: self.depth + 16, ..*self }.value(expr)
+            }
             (None, None) => {
                 let known = self.parameters.iter().chain(self.lets.keys()).map(String::as_str);
                 Err(format!("there is no value `{name}`{}", suggest(name, known)))
@@ -114,7 +148,11 @@ impl<'a> Scope<'a> {
             Test::Among { value, allowed, negated } => {
                 let number = self.value(value)?;
                 let cubes = self.among(&number, allowed)?;
-                let cubes = if *negated { complement(&cubes).map_err(|_| "this test has too many cases")? } else { cubes };
+                let cubes = if *negated {
+                    complement(&cubes).map_err(|_| "this test has too many cases")?
+                } else {
+                    cubes
+                };
                 (vec![number], vec![cubes])
             }
             Test::Same(left, right) => {
@@ -122,8 +160,11 @@ impl<'a> Scope<'a> {
                 if !left.is_plain() || !right.is_plain() || left.width() != right.width() {
                     return Err("`==` compares plain fields of the same width".into());
                 }
-                let agree = |mask: u64, value: u64| left.cube(mask, value)?.meet(&right.cube(mask, value)?);
-                let guards = (0..left.width()).map(|at| [0, 1 << at].into_iter().filter_map(|value| agree(1 << at, value)).collect());
+                let agree =
+                    |mask: u64, value: u64| left.cube(mask, value)?.meet(&right.cube(mask, value)?);
+                let guards = (0..left.width()).map(|at| {
+                    [0, 1 << at].into_iter().filter_map(|value| agree(1 << at, value)).collect()
+                });
                 let guards = guards.collect();
                 (vec![left, right], guards)
             }
@@ -146,9 +187,15 @@ impl<'a> Scope<'a> {
         let mut cubes = Vec::new();
         for allowed in allowed {
             match allowed {
-                Allowed::Range(low, high) => cubes.extend(number.cubes_between(self.constant(low)?, self.constant(high)?)),
-                Allowed::Pattern { mask, value } if number.is_plain() => cubes.extend(number.cube(*mask, *value)),
-                Allowed::Pattern { .. } => return Err("only plain bits can be tested against `0b…x`".into()),
+                Allowed::Range(low, high) => {
+                    cubes.extend(number.cubes_between(self.constant(low)?, self.constant(high)?))
+                }
+                Allowed::Pattern { mask, value } if number.is_plain() => {
+                    cubes.extend(number.cube(*mask, *value))
+                }
+                Allowed::Pattern { .. } => {
+                    return Err("only plain bits can be tested against `0b…x`".into());
+                }
             }
         }
         Ok(cubes)

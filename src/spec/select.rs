@@ -45,8 +45,11 @@ pub fn select(outline: &Outline, target: usize, errors: &mut Vec<Diagnostic>) ->
         }
     }
     let stamper = Stamper { outline, target, families: FxHashMap::default() };
-    let mut selector = Selector { stamper, layouts: Layouts::default(), selection: Selection::default() };
-    errors.extend(declarations.iter().filter_map(|(head, body)| selector.declare_macro(head, body).err()));
+    let mut selector =
+        Selector { stamper, layouts: Layouts::default(), selection: Selection::default() };
+    errors.extend(
+        declarations.iter().filter_map(|(head, body)| selector.declare_macro(head, body).err()),
+    );
     for (head, body) in &declarations {
         let result = selector.read(head, body, errors);
         errors.extend(result.err());
@@ -55,7 +58,8 @@ pub fn select(outline: &Outline, target: usize, errors: &mut Vec<Diagnostic>) ->
 }
 
 fn insert_new<T>(map: &mut FxHashMap<String, T>, name: &str, span: Span, value: T) -> Result<()> {
-    map.insert(name.into(), value).map_or(Ok(()), |_| Err(span.error(format!("`{name}` is declared twice"))))
+    map.insert(name.into(), value)
+        .map_or(Ok(()), |_| Err(span.error(format!("`{name}` is declared twice"))))
 }
 
 fn whole_value(token: &Token) -> Result<Expr> {
@@ -68,13 +72,20 @@ impl Selector<'_> {
     /// Layouts and families come first, since rules can't be parsed without them.
     fn declare_macro(&mut self, head: &[Token], body: &[Vec<Token>]) -> Result<()> {
         match (head[0].text.as_str(), &head[1..]) {
-            ("layout", [name, attributes @ ..]) => insert_new(&mut self.layouts, &name.text, name.span, attributes.to_vec()),
+            ("layout", [name, attributes @ ..]) => {
+                insert_new(&mut self.layouts, &name.text, name.span, attributes.to_vec())
+            }
             ("family", _) => self.stamper.declare(head, body).map(drop),
             _ => Ok(()),
         }
     }
 
-    fn read(&mut self, head: &[Token], body: &[Vec<Token>], errors: &mut Vec<Diagnostic>) -> Result<()> {
+    fn read(
+        &mut self,
+        head: &[Token],
+        body: &[Vec<Token>],
+        errors: &mut Vec<Diagnostic>,
+    ) -> Result<()> {
         match (head[0].text.as_str(), &head[1..]) {
             ("layout", [_, ..]) => {}
             ("given", [field]) => self.selection.given.push((whole_value(field)?, field.span)),
@@ -82,14 +93,27 @@ impl Selector<'_> {
                 insert_new(&mut self.selection.lets, &name.text, name.span, whole_value(value)?)?
             }
             ("class", [name, rest @ ..]) => self.read_class(name, rest, body)?,
-            ("form", [_, ..]) => self.selection.forms.push(parse_rule(&head[1..], span_of(head), &self.layouts, None)?),
+            ("form", [_, ..]) => self.selection.forms.push(parse_rule(
+                &head[1..],
+                span_of(head),
+                &self.layouts,
+                None,
+            )?),
             ("about", [names, text]) => {
                 let text = unquote(&text.text).replace("\\\"", "\"");
-                self.selection.abouts.extend(names.text.split(',').map(|name| (name.into(), text.clone())));
+                self.selection
+                    .abouts
+                    .extend(names.text.split(',').map(|name| (name.into(), text.clone())));
             }
-            ("family", [name, ..]) => self.read_rows(&name.with_text(signature(name)?.0), Vec::new(), body, errors)?,
+            ("family", [name, ..]) => {
+                self.read_rows(&name.with_text(signature(name)?.0), Vec::new(), body, errors)?
+            }
             ("rows", [name, rest @ ..]) => self.read_rows(name, rest.to_vec(), body, errors)?,
-            (keyword, _) => return Err(span_of(head).error(format!("this `{keyword}` has too few or too many parts"))),
+            (keyword, _) => {
+                return Err(
+                    span_of(head).error(format!("this `{keyword}` has too few or too many parts"))
+                );
+            }
         }
         Ok(())
     }
@@ -100,13 +124,20 @@ impl Selector<'_> {
         let inline = match &rest[usize::from(ordered)..] {
             [] => &[],
             [equals, inline @ ..] if equals.text == "=" => inline,
-            [other, ..] => return Err(other.span.error("expected `first`, `=` or the end of the line")),
+            [other, ..] => {
+                return Err(other.span.error("expected `first`, `=` or the end of the line"));
+            }
         };
         let mut rules = Vec::new();
         let lines = std::iter::once(inline).chain(body.iter().map(Vec::as_slice));
         for tokens in lines.flat_map(|line| line.split(|token| token.text == "|")) {
             if let Some(tokens) = self.stamper.outline.select(tokens, self.stamper.target)? {
-                let rule = parse_rule(&tokens, span_of(&tokens), &self.layouts, parameters.first().copied())?;
+                let rule = parse_rule(
+                    &tokens,
+                    span_of(&tokens),
+                    &self.layouts,
+                    parameters.first().copied(),
+                )?;
                 rules.push(Rule { ordered: ordered || rule.ordered, ..rule });
             }
         }
@@ -114,11 +145,19 @@ impl Selector<'_> {
         insert_new(&mut self.selection.classes, class_name, name.span, class)
     }
 
-    fn read_rows(&mut self, name: &Token, mut shared: Vec<Token>, body: &[Vec<Token>], errors: &mut Vec<Diagnostic>) -> Result<()> {
+    fn read_rows(
+        &mut self,
+        name: &Token,
+        mut shared: Vec<Token>,
+        body: &[Vec<Token>],
+        errors: &mut Vec<Diagnostic>,
+    ) -> Result<()> {
         let by = self.stamper.take_by(&mut shared)?.unwrap_or(self.stamper.family(name)?.by);
         for row in body.iter().filter(|line| !is_family_line(line)) {
             let lines = self.stamper.stamp(self.stamper.family(name)?, by, row, &shared);
-            let result = lines.and_then(|lines| lines.iter().try_for_each(|line| self.read_stamped(line, span_of(row))));
+            let result = lines.and_then(|lines| {
+                lines.iter().try_for_each(|line| self.read_stamped(line, span_of(row)))
+            });
             errors.extend(result.err().map(|error| error.note(span_of(row), "for this row")));
         }
         Ok(())

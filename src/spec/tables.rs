@@ -198,10 +198,18 @@ pub struct Item {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Kind {
     Text(Run),
-    Number { value: u32, format: Format },
-    Choice { node: u32 },
+    Number {
+        value: u32,
+        format: Format,
+    },
+    Choice {
+        node: u32,
+    },
     /// A code address, and the node that prints it where it has no label.
-    Label { value: u32, node: u32 },
+    Label {
+        value: u32,
+        node: u32,
+    },
     /// In `items`: members that may be written in any order.
     Any(Run),
 }
@@ -298,7 +306,9 @@ pub struct Header {
 
 #[inline]
 pub fn mnemonic_hash(name: &[u8]) -> usize {
-    let hash = name.iter().fold(0u32, |hash, byte| hash.rotate_left(5) ^ u32::from(byte | 0x20).wrapping_add(hash));
+    let hash = name
+        .iter()
+        .fold(0u32, |hash, byte| hash.rotate_left(5) ^ u32::from(byte | 0x20).wrapping_add(hash));
     (hash.wrapping_mul(0x9e37_79b1) >> 12) as usize
 }
 
@@ -421,7 +431,9 @@ impl<'t> Tables<'t> {
     #[inline]
     pub fn raw(&self, value: &Value, word: &Word) -> u64 {
         value.pieces.of(self.pieces).iter().fold(value.xor, |raw, piece| {
-            raw ^ (word.0[usize::from(piece.low / 64)] >> (piece.low % 64) & low_mask(piece.width.into())) << piece.to
+            raw ^ (word.0[usize::from(piece.low / 64)] >> (piece.low % 64)
+                & low_mask(piece.width.into()))
+                << piece.to
         })
     }
 }

@@ -84,7 +84,9 @@ impl Word {
 
     /// One more than the highest set bit.
     pub fn extent(&self) -> u32 {
-        (0..4).rfind(|&limb| self.0[limb] != 0).map_or(0, |limb| 64 * limb as u32 + 64 - self.0[limb].leading_zeros())
+        (0..4)
+            .rfind(|&limb| self.0[limb] != 0)
+            .map_or(0, |limb| 64 * limb as u32 + 64 - self.0[limb].leading_zeros())
     }
 
     /// The set bits, lowest first.
@@ -165,7 +167,10 @@ impl Cube {
 
     /// The words that hold `value` in the `width` bits from `low` up.
     pub fn field(low: u32, width: u32, value: u64) -> Cube {
-        Cube { mask: Word::ZERO.with(low, width, u64::MAX), value: Word::ZERO.with(low, width, value) }
+        Cube {
+            mask: Word::ZERO.with(low, width, u64::MAX),
+            value: Word::ZERO.with(low, width, value),
+        }
     }
 
     #[inline]

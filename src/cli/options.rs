@@ -1,0 +1,93 @@
+//! The options that mean the same in every command.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use crate::codec::Syntax;
+use crate::family::Target;
+use crate::spec::Source;
+
+#[derive(clap::Args)]
+pub struct TargetArgs {
+    /// The instruction set, such as sm_90a or gfx942
+    #[arg(short, long)]
+    pub target: Option<String>,
+    /// Use this .isa file, or folder of them, in place of the built-in specs
+    #[arg(long, value_name = "PATH")]
+    pub spec: Option<PathBuf>,
+    /// Take bare RDNA code as wave64
+    #[arg(long)]
+    pub wave64: bool,
+}
+
+impl TargetArgs {
+    /// The target that the options name.
+    pub fn required(&self) -> Result<Target> {
+        if self.target.is_none() && self.spec.is_none() {
+            bail!(super::Usage(
+                "name the instruction set with `-t TARGET`; `isaloom targets` lists them".into()
+            ));
+        }
+        self.load(self.target.as_deref())
+    }
+
+    /// The target that a file names, from `--spec` if that is given.
+    pub fn named(&self, name: &str) -> Result<Target> {
+        self.load(Some(name))
+    }
+
+    fn load(&self, name: Option<&str>) -> Result<Target> {
+        let target = match &self.spec {
+            Some(path) => Target::compile(&Source::read_all(path)?, name)?,
+            None => Target::builtin(name.unwrap_or_default())?,
+        };
+        Ok(target.with_wave64(self.wave64))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SyntaxArgs {
+    /// How to spell instructions
+    #[arg(long, value_enum, default_value = "exact")]
+    syntax: SyntaxName,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum SyntaxName {
+    /// The vendor's text, plus what that text loses
+    Exact,
+    /// The reference tool's text and layout
+    Vendor,
+}
+
+impl SyntaxArgs {
+    pub fn get(&self) -> Syntax {
+        match self.syntax {
+            SyntaxName::Exact => Syntax::Exact,
+            SyntaxName::Vendor => Syntax::Vendor,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct JobsArgs {
+    /// Threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl JobsArgs {
+    pub fn get(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
+
+/// An address: hex with `0x`, or decimal.
+pub fn parse_address(text: &str) -> Result<u64, std::num::ParseIntError> {
+    match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+        Some(digits) => u64::from_str_radix(digits, 16),
+        None => text.parse(),
+    }
+}
