@@ -1,5 +1,6 @@
 //! The command line: one module per command.
 
+mod asm;
 mod extract;
 mod info;
 mod items;
@@ -27,6 +28,8 @@ struct Cli {
 enum Command {
     /// List the targets
     Targets(targets::Args),
+    /// Assemble source to a loadable file, or to bare code
+    Asm(asm::Args),
     /// Turn hex into instruction text
     Decode(items::DecodeArgs),
     /// Turn instruction text into hex
@@ -48,6 +51,7 @@ struct Usage(String);
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let result: anyhow::Result<ExitCode> = match Cli::parse_from(args).command {
         Command::Targets(args) => targets::run(args),
+        Command::Asm(args) => asm::run(args),
         Command::Decode(args) => items::decode(args),
         Command::Encode(args) => items::encode(args),
         Command::Info(args) => info::run(args),

@@ -1,0 +1,460 @@
+//! Makes a loadable code object of hand-written or compiled source.
+//!
+//! Sections are placed as ld.lld places them, so that code which addresses data relative to itself
+//! has the same bytes as in clang's own output.
+
+use object::elf::{self, SHF_ALLOC, SHF_WRITE};
+use rustc_hash::FxHashMap;
+
+use super::apply_modifier;
+use crate::assembler::Assembler;
+use crate::assembler::diagnostic::Outcome;
+use crate::assembler::elf::Output;
+use crate::assembler::elf::records::{FileHeader, Record, Segment, SymbolEntry, table_bytes};
+use crate::assembler::elf::tables::{HashShape, add_string};
+use crate::assembler::fixup::{FixupKind, Reference};
+use crate::assembler::section::SectionId;
+use crate::assembler::symbols::SymbolId;
+use crate::assembler::value::{Base, Value};
+use crate::codec::Place;
+
+const PAGE: u64 = 0x1000;
+const OSABI_AMDGPU_HSA: u64 = 64;
+const R_AMDGPU_ABS64: u64 = 3;
+const R_AMDGPU_RELATIVE64: u64 = 13;
+const RELOCATION_SIZE: usize = 24;
+
+/// The runs of sections, in their order in the file. All but the last are segments.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Group {
+    ReadOnly,
+    Code,
+    /// Read-only once the loader has relocated it.
+    Relocated,
+    Data,
+    NotLoaded,
+}
+
+fn group(output: &Output) -> Group {
+    match &*output.name {
+        _ if !output.header.has(SHF_ALLOC) => Group::NotLoaded,
+        _ if output.header.has(elf::SHF_EXECINSTR) => Group::Code,
+        _ if !output.header.has(SHF_WRITE) => Group::ReadOnly,
+        ".data.rel.ro" | ".init_array" | ".fini_array" | ".dynamic" | ".got" => Group::Relocated,
+        _ => Group::Data,
+    }
+}
+
+/// The section of the file that `.text.kernel` and its like go into.
+fn output_name(name: &str) -> &str {
+    let stems = [".text", ".rodata", ".data.rel.ro", ".data", ".bss", ".init_array", ".fini_array"];
+    let holds = |stem: &&str| {
+        name.strip_prefix(*stem).is_some_and(|rest| rest.starts_with('.') || rest.is_empty())
+    };
+    stems.into_iter().find(holds).unwrap_or(name)
+}
+
+/// A 64-bit address that the loader fills in.
+struct Pointer {
+    section: SectionId,
+    offset: u64,
+    target: Value,
+    /// The symbol that the loader looks up, unless the target is sure to be in this file.
+    symbol: Option<SymbolId>,
+}
+
+/// The sections that the loader reads.
+struct Tables {
+    dynsym: SectionId,
+    dynstr: SectionId,
+    relocations: SectionId,
+    dynamic: SectionId,
+    got: SectionId,
+    /// The symbols of `.dynsym` after the null one, each with the offset of its name.
+    exported: Vec<(SymbolId, u64)>,
+    pointers: Vec<Pointer>,
+    got_offsets: FxHashMap<SymbolId, i64>,
+    /// Each tag of `.dynamic`, with the section whose address it holds or else a number.
+    tags: Vec<(u32, Result<SectionId, usize>)>,
+}
+
+impl Assembler<'_> {
+    pub(in crate::assembler) fn amd_code_object(&mut self) -> Outcome<Vec<u8>> {
+        let id = self.target_id()?;
+        self.export_descriptors();
+        let sources: Vec<SectionId> = self.sections.ids().collect();
+        let tables = self.loader_tables();
+        let mut outputs = self.outputs(&sources, &tables);
+        let segments = self.place(&mut outputs);
+        self.resolve_fixups(&mut |assembler, reference| assembler.link_amd(reference, &tables));
+
+        let indices: FxHashMap<SectionId, u64> = (outputs.iter().zip(1..))
+            .flat_map(|(output, index)| output.members.iter().map(move |&(id, _)| (id, index)))
+            .collect();
+        let index_of = |id: SectionId| indices.get(&id).copied().unwrap_or(0);
+        self.fill_loader_tables(&tables, &index_of)?;
+        for Output { header, members, .. } in &mut outputs {
+            let (link, entry_size) = match header.kind as u32 {
+                elf::SHT_DYNSYM => (tables.dynstr, SymbolEntry::size(self.encoding)),
+                elf::SHT_DYNAMIC => (tables.dynstr, 16),
+                elf::SHT_HASH => (tables.dynsym, 4),
+                elf::SHT_GNU_HASH => (tables.dynsym, 0),
+                elf::SHT_RELA => (tables.dynsym, RELOCATION_SIZE),
+                _ => continue,
+            };
+            (header.link, header.entry_size) = (index_of(link), entry_size as u64);
+            header.info = (members[0].0 == tables.dynsym).into();
+        }
+        self.add_symbol_table(&mut outputs, &index_of)?;
+        let header = FileHeader {
+            os_abi: OSABI_AMDGPU_HSA,
+            abi_version: self.amd.version.unwrap_or(6) - 2,
+            kind: elf::ET_DYN.into(),
+            machine: elf::EM_AMDGPU.into(),
+            flags: id.elf_flags().into(),
+            ..FileHeader::default()
+        };
+        self.write_sections(header, &segments, outputs)
+    }
+
+    fn is_exported(&self, id: SymbolId) -> bool {
+        let attributes = &self.symbols[id].attributes;
+        attributes.binding != elf::STB_LOCAL
+            && matches!(attributes.visibility, elf::STV_DEFAULT | elf::STV_PROTECTED)
+    }
+
+    fn pointer(
+        &self,
+        section: SectionId,
+        offset: u64,
+        target: Value,
+        symbol: Option<SymbolId>,
+    ) -> Pointer {
+        let may_be_elsewhere = |&id: &SymbolId| {
+            self.is_exported(id)
+                && (self.symbols[id].attributes.visibility == elf::STV_DEFAULT
+                    || target.base == Base::Undefined(id))
+        };
+        Pointer { section, offset, target, symbol: symbol.filter(may_be_elsewhere) }
+    }
+
+    /// The addresses in data, and the entries that `sym@gotpcrel32` asks for in `got`.
+    fn pointers(&self, got: SectionId) -> (Vec<Pointer>, FxHashMap<SymbolId, i64>) {
+        let (mut pointers, mut got_offsets) = (Vec::new(), FxHashMap::default());
+        for fixup in &self.fixups {
+            let is_pointer = matches!(fixup.kind, FixupKind::Integer(_))
+                && fixup.len == 8
+                && self.sections[fixup.section].flags & SHF_ALLOC != 0;
+            for expr in fixup.operands().into_iter().map(|operand| &operand.expr) {
+                match (expr.modifier.as_deref(), expr.symbols().next()) {
+                    (None | Some("abs64"), symbol) if is_pointer => {
+                        let target =
+                            self.evaluate(&expr.steps).ok().filter(|v| v.absolute().is_none());
+                        pointers.extend(target.map(|to| {
+                            self.pointer(fixup.section, fixup.offset as u64, to, symbol)
+                        }));
+                    }
+                    (Some(modifier), Some(id)) if modifier.starts_with("gotpcrel") => {
+                        let offset = got_offsets.len() as i64 * 8;
+                        if let Ok(target) = self.symbol_value(id, 0)
+                            && *got_offsets.entry(id).or_insert(offset) == offset
+                        {
+                            pointers.push(self.pointer(
+                                got,
+                                offset.cast_unsigned(),
+                                target,
+                                Some(id),
+                            ));
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+        // `DT_RELACOUNT` counts the relative ones, which come first.
+        pointers.sort_by_key(|pointer| pointer.symbol.is_some());
+        (pointers, got_offsets)
+    }
+
+    /// Adds the loader's sections. Those that hold addresses only get their sizes.
+    fn loader_tables(&mut self) -> Tables {
+        let mut symbols = self.listed_symbols();
+        symbols.retain(|&id| self.is_exported(id));
+        let is_defined = |id: SymbolId| self.symbols.is_defined(&self.symbols[id].name);
+        let defined = symbols.iter().filter(|&&id| is_defined(id)).count() as u32;
+        let gnu = HashShape {
+            buckets: (defined / 4).max(1),
+            first: symbols.len() as u32 - defined + 1,
+            bloom_words: (defined * 12 / 64 + 1).next_power_of_two(),
+            shift: 26,
+        };
+        let bucket = |id: SymbolId| elf::gnu_hash(self.symbols[id].name.as_bytes()) % gnu.buckets;
+        symbols.sort_by_cached_key(|&id| is_defined(id).then(|| bucket(id)));
+        let mut strings = vec![0];
+        let exported: Vec<_> = symbols
+            .iter()
+            .map(|&id| (id, add_string(&mut strings, &self.symbols[id].name)))
+            .collect();
+        let names = symbols.iter().map(|&id| self.symbols[id].name.as_bytes());
+        let names: Vec<&[u8]> = [&b""[..]].into_iter().chain(names).collect();
+        let system_v = HashShape { buckets: names.len() as u32, ..HashShape::default() };
+        let [gnu, system_v] =
+            [gnu, system_v].map(|shape| shape.table(&names, self.encoding).unwrap_or_default());
+
+        let (entry_size, strings_len) = (SymbolEntry::size(self.encoding), strings.len());
+        let dynsym = self.add_table(
+            ".dynsym",
+            elf::SHT_DYNSYM,
+            SHF_ALLOC,
+            8,
+            (symbols.len() + 1) * entry_size,
+        );
+        let [gnu, system_v, dynstr] = [
+            (".gnu.hash", elf::SHT_GNU_HASH, 8, gnu),
+            (".hash", elf::SHT_HASH, 4, system_v),
+            (".dynstr", elf::SHT_STRTAB, 1, strings),
+        ]
+        .map(|(name, kind, align, bytes)| {
+            let id = self.add_table(name, kind, SHF_ALLOC, align, 0);
+            self.sections[id].bytes = bytes;
+            id
+        });
+        let relocations = self.add_table(".rela.dyn", elf::SHT_RELA, SHF_ALLOC, 8, 0);
+        let dynamic = self.add_table(".dynamic", elf::SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, 8, 0);
+        let got = self.add_table(".got", elf::SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, 8, 0);
+        let (pointers, got_offsets) = self.pointers(got);
+        let relative = pointers.iter().filter(|pointer| pointer.symbol.is_none()).count();
+        let mut tags = Vec::new();
+        if !pointers.is_empty() {
+            tags.push((elf::DT_RELA, Ok(relocations)));
+            tags.push((elf::DT_RELASZ, Err(pointers.len() * RELOCATION_SIZE)));
+            tags.push((elf::DT_RELAENT, Err(RELOCATION_SIZE)));
+        }
+        tags.extend((relative > 0).then_some((elf::DT_RELACOUNT, Err(relative))));
+        tags.extend([
+            (elf::DT_SYMTAB, Ok(dynsym)),
+            (elf::DT_SYMENT, Err(entry_size)),
+            (elf::DT_STRTAB, Ok(dynstr)),
+            (elf::DT_STRSZ, Err(strings_len)),
+            (elf::DT_GNU_HASH, Ok(gnu)),
+            (elf::DT_HASH, Ok(system_v)),
+            (elf::DT_NULL, Err(0)),
+        ]);
+        self.sections[relocations].bytes.resize(pointers.len() * RELOCATION_SIZE, 0);
+        self.sections[dynamic].bytes.resize(tags.len() * 16, 0);
+        self.sections[got].bytes.resize(got_offsets.len() * 8, 0);
+        Tables { dynsym, dynstr, relocations, dynamic, got, exported, pointers, got_offsets, tags }
+    }
+
+    fn outputs(&self, sources: &[SectionId], tables: &Tables) -> Vec<Output> {
+        let (mut outputs, mut by_name) = (Vec::<Output>::new(), FxHashMap::default());
+        for id in self.sections.ids() {
+            let (section, name) = (&self.sections[id], output_name(&self.sections[id].name));
+            let is_optional =
+                section.flags & SHF_ALLOC == 0 || id == tables.got || id == tables.relocations;
+            if is_optional && section.len() == 0 {
+                continue;
+            }
+            match *by_name.entry((name, section.kind)).or_insert(outputs.len()) {
+                at if at < outputs.len() => outputs[at].append(id, section),
+                _ => outputs.push(Output::new(name, id, section)),
+            }
+        }
+        outputs.sort_by_key(|output| {
+            let (group, header) = (group(output), &output.header);
+            let after_tables =
+                group == Group::ReadOnly && sources.binary_search(&output.members[0].0).is_ok();
+            (group, !header.is(elf::SHT_NOTE), after_tables, header.is(elf::SHT_NOBITS))
+        });
+        outputs
+    }
+
+    /// Gives the loaded sections their offsets and addresses, and returns the segments.
+    fn place(&mut self, outputs: &mut [Output]) -> Vec<Segment> {
+        let segment = |kind: u32, flags: u32, align| Segment {
+            kind: kind.into(),
+            flags: flags.into(),
+            align,
+            ..Segment::default()
+        };
+        let is_note =
+            |output: &&Output| output.header.is(elf::SHT_NOTE) && output.header.has(SHF_ALLOC);
+        let loads = outputs
+            .chunk_by(|a, b| group(a) == group(b))
+            .filter(|run| group(&run[0]) != Group::NotLoaded);
+        // Besides those: the table itself, DYNAMIC, GNU_RELRO and GNU_STACK.
+        let count = loads.count() + outputs.iter().filter(is_note).count() + 4;
+        let table_at = FileHeader::size(self.encoding) as u64;
+        let table_size = (count * Segment::size(self.encoding)) as u64;
+        let covering = |segment: Segment, offset, address, size| Segment {
+            offset,
+            address,
+            physical_address: address,
+            file_size: size,
+            memory_size: size,
+            ..segment
+        };
+        let mut segments =
+            vec![covering(segment(elf::PT_PHDR, elf::PF_R, 8), table_at, table_at, table_size)];
+        let (mut offset, mut address, mut relro) =
+            (table_at + table_size, table_at + table_size, None);
+        for run in outputs.chunk_by_mut(|a, b| group(a) == group(b)) {
+            let (group, align) =
+                (group(&run[0]), run.iter().map(|o| o.header.align).fold(PAGE, u64::max));
+            let mut load = match group {
+                Group::NotLoaded => break,
+                Group::ReadOnly => segment(elf::PT_LOAD, elf::PF_R, align),
+                Group::Code => segment(elf::PT_LOAD, elf::PF_R | elf::PF_X, align),
+                _ => segment(elf::PT_LOAD, elf::PF_R | elf::PF_W, align),
+            };
+            if group != Group::ReadOnly {
+                // A segment starts on a new page of memory, but shares its page of the file.
+                offset = offset.next_multiple_of(run[0].header.align);
+                address = address.next_multiple_of(align) + offset % align;
+                load = covering(load, offset, address, 0);
+            }
+            for Output { header, members, .. } in run {
+                header.address = address.next_multiple_of(header.align);
+                address = (header.address + header.size).min(1 << 62);
+                header.offset = offset;
+                if !header.is(elf::SHT_NOBITS) {
+                    header.offset = load.offset + (header.address - load.address);
+                    offset = header.offset + header.size;
+                }
+                members
+                    .iter()
+                    .for_each(|&(id, at)| self.sections[id].address = header.address + at);
+            }
+            if group == Group::Relocated {
+                address = address.next_multiple_of(PAGE);
+            }
+            (load.file_size, load.memory_size) = (offset - load.offset, address - load.address);
+            segments.push(load);
+            relro = relro.or(Some(load).filter(|_| group == Group::Relocated));
+        }
+        let around = |segment, output: &Output| {
+            covering(segment, output.header.offset, output.header.address, output.header.size)
+        };
+        let dynamic = outputs.iter().find(|output| output.header.is(elf::SHT_DYNAMIC));
+        segments.extend(
+            dynamic
+                .map(|output| around(segment(elf::PT_DYNAMIC, elf::PF_R | elf::PF_W, 8), output)),
+        );
+        let read_only = segment(elf::PT_GNU_RELRO, elf::PF_R, 1);
+        segments.extend(relro.map(|load| Segment {
+            kind: read_only.kind,
+            flags: read_only.flags,
+            align: 1,
+            ..load
+        }));
+        segments.push(segment(elf::PT_GNU_STACK, elf::PF_R | elf::PF_W, 0));
+        segments.extend(
+            outputs
+                .iter()
+                .filter(is_note)
+                .map(|note| around(segment(elf::PT_NOTE, elf::PF_R, 4), note)),
+        );
+        segments
+    }
+
+    fn link_amd(&self, reference: &Reference, tables: &Tables) -> Result<i64, String> {
+        let Reference { fixup, term, expr, value } = *reference;
+        let address = || self.address_of(value).map_err(|why| self.explain(why));
+        let imported = matches!(value.base, Base::Undefined(id) if self.is_exported(id));
+        let (field, modifier) = (self.field_address(reference), expr.modifier.as_deref());
+        let is_loaded = self.sections[fixup.section].flags & SHF_ALLOC != 0;
+        match modifier {
+            Some(modifier) if modifier.starts_with("gotpcrel") => {
+                if !imported {
+                    address()?;
+                }
+                let id = expr.symbols().next().filter(|id| tables.got_offsets.contains_key(id));
+                let id = id.ok_or("this needs a symbol")?;
+                let addend =
+                    value.offset.wrapping_sub(self.symbol_value(id, 0).map_or(0, |v| v.offset));
+                let entry =
+                    self.sections[tables.got].address.cast_signed() + tables.got_offsets[&id];
+                let half = modifier.split_once('@').map_or("lo", |(_, half)| half);
+                apply_modifier(&format!("rel32@{half}"), entry.wrapping_add(addend), field)
+            }
+            Some(modifier) if !modifier.starts_with("abs") || value.absolute().is_some() => {
+                apply_modifier(modifier, address()?, field)
+            }
+            None if !is_loaded || term.is_some_and(|term| term.place == Place::Label) => address(),
+            // The loader writes it.
+            None | Some("abs64") if term.is_none() && fixup.len == 8 => {
+                if imported {
+                    Ok(0)
+                } else {
+                    address().map(|_| 0)
+                }
+            }
+            _ => address().and(Err("this address is not known until the file is loaded; \
+                use `@rel32@lo` and `@rel32@hi` in code, or `.quad` in data"
+                .to_owned())),
+        }
+    }
+
+    fn fill_loader_tables(
+        &mut self,
+        tables: &Tables,
+        index_of: &dyn Fn(SectionId) -> u64,
+    ) -> Outcome {
+        let mut entries = vec![SymbolEntry::default()];
+        for &(id, name_at) in &tables.exported {
+            entries.push(SymbolEntry { name_at, ..self.symbol_table_entry(id, index_of)? });
+        }
+        self.sections[tables.dynsym].bytes = table_bytes(entries, self.encoding);
+
+        let indices: FxHashMap<SymbolId, u64> =
+            tables.exported.iter().map(|&(id, _)| id).zip(1..).collect();
+        let address = |value: Value| self.address_of(value).unwrap_or(value.offset).cast_unsigned();
+        let relocations = tables.pointers.iter().flat_map(|pointer| {
+            let place = self.sections[pointer.section].address + pointer.offset;
+            match pointer
+                .symbol
+                .and_then(|id| Some((indices.get(&id)?, self.symbol_value(id, 0).ok()?)))
+            {
+                Some((index, start)) => [
+                    place,
+                    index << 32 | R_AMDGPU_ABS64,
+                    address(pointer.target).wrapping_sub(address(start)),
+                ],
+                None => [place, R_AMDGPU_RELATIVE64, address(pointer.target)],
+            }
+        });
+        let relocations = relocations.flat_map(u64::to_le_bytes).collect();
+        let tags = tables.tags.iter().flat_map(|&(tag, value)| {
+            [tag.into(), value.map_or_else(|number| number as u64, |id| self.sections[id].address)]
+        });
+        self.sections[tables.dynamic].bytes = tags.flat_map(u64::to_le_bytes).collect();
+        self.sections[tables.relocations].bytes = relocations;
+        Ok(())
+    }
+
+    fn add_symbol_table(
+        &mut self,
+        outputs: &mut Vec<Output>,
+        index_of: &dyn Fn(SectionId) -> u64,
+    ) -> Outcome {
+        let mut symbols = self.listed_symbols();
+        symbols.sort_by_key(|&id| self.is_exported(id));
+        let (mut entries, mut strings) = (vec![SymbolEntry::default()], vec![0]);
+        for id in symbols {
+            let mut entry = self.symbol_table_entry(id, index_of)?;
+            entry.name_at = add_string(&mut strings, &self.symbols[id].name);
+            entry.binding *= u64::from(self.is_exported(id));
+            entries.push(entry);
+        }
+        let locals = entries.iter().filter(|entry| entry.binding == 0).count() as u64;
+        let symtab = self.add_table(".symtab", elf::SHT_SYMTAB, 0, 8, 0);
+        let strtab = self.add_table(".strtab", elf::SHT_STRTAB, 0, 1, 0);
+        self.sections[symtab].bytes = table_bytes(entries, self.encoding);
+        self.sections[symtab].entry_size = SymbolEntry::size(self.encoding) as u64;
+        self.sections[strtab].bytes = strings;
+        let mut table = Output::new(".symtab", symtab, &self.sections[symtab]);
+        (table.header.link, table.header.info) = (outputs.len() as u64 + 2, locals);
+        outputs.extend([table, Output::new(".strtab", strtab, &self.sections[strtab])]);
+        Ok(())
+    }
+}

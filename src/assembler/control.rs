@@ -1,0 +1,280 @@
+//! Runs source text: conditionals, repeats, includes, and the limits on all of them.
+
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::cursor::{Cursor, split_word};
+use super::diagnostic::{Entry, Frame, Origin, Outcome, Problem, Provenance, Text};
+use super::limits::{LINES, NESTING};
+use super::reader::{Reader, Statement};
+use super::statement::split_label;
+use super::{Assembler, source_text};
+
+/// Whether to go on with the text being read.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum Flow {
+    #[default]
+    Continue,
+    LeaveMacro,
+    Stop,
+}
+
+/// A range of text being read, and the conditionals open in it.
+pub struct Block<'t> {
+    pub reader: Reader<'t>,
+    /// Each open `.if`, and whether its `.else` has been seen.
+    conditions: Vec<(Origin, bool)>,
+}
+
+/// The directives that open and close one kind of block.
+pub struct Brackets {
+    pub opens: fn(&str) -> bool,
+    /// The first ends the block. Others, such as `.else`, only end a part of it.
+    pub closers: &'static [&'static str],
+    pub dividers: &'static [&'static str],
+}
+
+const CONDITIONAL: Brackets = Brackets {
+    opens: |name| name.starts_with(".if"),
+    closers: &[".endif"],
+    dividers: &[".else", ".elseif"],
+};
+
+pub const REPEAT: Brackets = Brackets {
+    opens: |name| matches!(name, ".rept" | ".rep" | ".irp" | ".irpc"),
+    closers: &[".endr"],
+    dividers: &[],
+};
+
+/// A block that was passed without running it.
+pub struct Skipped<'t> {
+    pub body: Range<usize>,
+    /// The directive that ended it, in lower case, and the statement that starts with it.
+    pub closer: &'static str,
+    pub statement: Statement<'t>,
+}
+
+fn too_many_lines() -> Problem {
+    Problem::new("this expands past the limit of 100 million lines").fatal()
+}
+
+impl Assembler<'_> {
+    /// Assembles a range of the frame's text. Problems inside it are reported, not returned.
+    pub(super) fn run(&mut self, frame: &Rc<Frame>, range: Range<usize>) -> Outcome {
+        if self.depth > NESTING {
+            let message = "macros, repeats and includes are nested past the limit of 256";
+            return Err(Problem::new(message).fatal());
+        }
+        self.depth += 1;
+        let outer = (std::mem::replace(&mut self.frame, frame.clone()), self.current.clone());
+        let reader = Reader::new(&frame.text.content, range);
+        let mut block = Block { reader, conditions: Vec::new() };
+        while self.flow == Flow::Continue {
+            match self.step(&mut block) {
+                Ok(true) => {}
+                Ok(false) => break,
+                Err(problem) => self.report(problem),
+            }
+        }
+        if let (Flow::Continue, Some((origin, _))) = (self.flow, block.conditions.first()) {
+            self.report(Problem::from(origin, "this has no `.endif`"));
+        }
+        (self.frame, self.current) = outer;
+        self.depth -= 1;
+        Ok(())
+    }
+
+    #[inline]
+    fn step(&mut self, block: &mut Block) -> Outcome<bool> {
+        let Some(statement) = self.next_statement(block)? else { return Ok(false) };
+        self.point_at(&statement);
+        self.statement(&statement.text, block).map(|()| true)
+    }
+
+    #[inline]
+    pub(super) fn next_statement<'t>(
+        &mut self,
+        block: &mut Block<'t>,
+    ) -> Outcome<Option<Statement<'t>>> {
+        let statement = block.reader.next(self.family).map_err(|unreadable| {
+            let origin = Origin { frame: self.frame.clone(), span: unreadable.at..unreadable.at };
+            Problem::from(&origin, unreadable.reason).fatal()
+        })?;
+        self.lines += block.reader.take_count();
+        if self.lines > LINES { Err(too_many_lines()) } else { Ok(statement) }
+    }
+
+    /// Passes statements up to the end of the block, or of this part of it.
+    pub(super) fn skip<'t>(
+        &mut self,
+        block: &mut Block<'t>,
+        brackets: &Brackets,
+    ) -> Outcome<Skipped<'t>> {
+        let (start, mut depth, mut name) = (block.reader.position(), 0, String::new());
+        while let Some(mut statement) = self.next_statement(block)? {
+            let mut text = &*statement.text;
+            while let Some((_, rest)) = split_label(text) {
+                text = rest;
+            }
+            if !text.starts_with('.') {
+                continue;
+            }
+            split_word(text).0.clone_into(&mut name);
+            name.make_ascii_lowercase();
+            let among = |list: &[&'static str]| list.iter().copied().find(|word| *word == name);
+            let closer = among(brackets.closers);
+            if (brackets.opens)(&name) {
+                depth += 1;
+            } else if depth > 0 {
+                depth -= usize::from(closer.is_some());
+            } else if let Some(closer) = closer.or(among(brackets.dividers)) {
+                let labels = statement.text.len() - text.len();
+                if labels > 0 {
+                    statement =
+                        Statement { text: text.to_owned().into(), start: statement.start + labels };
+                }
+                return Ok(Skipped { body: start..statement.start, closer, statement });
+            }
+        }
+        Err(Problem::new(format!("this has no `{}`", brackets.closers[0])))
+    }
+
+    /// Runs a directive that decides what is read next. Returns whether `name` is one.
+    pub(super) fn control_directive(
+        &mut self,
+        name: &str,
+        operands: &mut Cursor,
+        block: &mut Block,
+    ) -> Outcome<bool> {
+        match name {
+            ".rept" | ".rep" => self.repeat(operands, block)?,
+            ".include" => self.include(operands)?,
+            ".else" | ".elseif" | ".endif" => {
+                let open = block.conditions.pop();
+                let (origin, seen_else) = open.ok_or_else(|| Problem::new("no `.if` is open"))?;
+                if name != ".endif" {
+                    operands.take_rest();
+                    let result = self.skip(block, &Brackets { dividers: &[], ..CONDITIONAL });
+                    result.map_err(|problem| Problem::from(&origin, problem.message()))?;
+                    if seen_else {
+                        return Err(Problem::new("this `.if` already has its `.else`"));
+                    }
+                }
+            }
+            ".endr" => return Err(Problem::new("no `.rept` or `.irp` is open")),
+            ".end" => self.flow = Flow::Stop,
+            _ if name.starts_with(".if") => self.conditional(name, operands, block)?,
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn conditional(&mut self, name: &str, operands: &mut Cursor, block: &mut Block) -> Outcome {
+        let origin = self.origin();
+        let mut holds = self.condition(name, operands);
+        let mut seen_else = false;
+        while !holds {
+            let part = self.skip(block, &CONDITIONAL);
+            let part = part.map_err(|problem| Problem::from(&origin, problem.message()))?;
+            self.point_at(&part.statement);
+            match part.closer {
+                ".else" => (holds, seen_else) = (true, true),
+                ".elseif" => {
+                    let operands = &mut Cursor::new(&part.statement.text[".elseif".len()..]);
+                    holds = self.condition(".if", operands);
+                }
+                _ => return Ok(()),
+            }
+        }
+        block.conditions.push((origin, seen_else));
+        Ok(())
+    }
+
+    /// A faulty condition is reported and taken as false, so that its `.endif` still matches.
+    fn condition(&mut self, name: &str, operands: &mut Cursor) -> bool {
+        self.decisions += 1;
+        let result = self.test(name, operands).and_then(|holds| operands.finish().map(|()| holds));
+        operands.take_rest();
+        result.unwrap_or_else(|problem| {
+            self.report(problem);
+            false
+        })
+    }
+
+    fn test(&mut self, name: &str, operands: &mut Cursor) -> Outcome<bool> {
+        Ok(match name {
+            ".if" | ".ifne" => self.constant(operands)? != 0,
+            ".ifeq" => self.constant(operands)? == 0,
+            ".ifgt" => self.constant(operands)? > 0,
+            ".ifge" => self.constant(operands)? >= 0,
+            ".iflt" => self.constant(operands)? < 0,
+            ".ifle" => self.constant(operands)? <= 0,
+            ".ifdef" => self.symbols.is_defined(&operands.name()?),
+            ".ifndef" | ".ifnotdef" => !self.symbols.is_defined(&operands.name()?),
+            ".ifb" | ".ifnb" => operands.take_rest().is_empty() == (name == ".ifb"),
+            ".ifc" | ".ifnc" => {
+                let pair = operands.take_rest().split_once(',');
+                let (a, b) = pair.ok_or_else(|| Problem::new("expected two texts and a comma"))?;
+                (a.trim() == b.trim()) == (name == ".ifc")
+            }
+            ".ifeqs" | ".ifnes" => {
+                let first = operands.string()?;
+                operands.expect(',')?;
+                (first == operands.string()?) == (name == ".ifeqs")
+            }
+            _ => return Err(Problem::new(format!("unknown conditional `{name}`"))),
+        })
+    }
+
+    fn repeat(&mut self, operands: &mut Cursor, block: &mut Block) -> Outcome {
+        let literal = operands.rest().bytes().all(|byte| byte.is_ascii_digit());
+        self.decisions += u64::from(!literal);
+        let count = self.count(operands);
+        let before = self.lines;
+        let body = self.skip(block, &REPEAT)?.body;
+        let mut least_lines = (self.lines - before - 1).max(1);
+        let frame = self.frame.clone();
+        for left in (1..=count?).rev() {
+            if least_lines.saturating_mul(left) > LINES.saturating_sub(self.lines) {
+                return Err(too_many_lines());
+            }
+            let (lines, decisions) = (self.lines, self.decisions);
+            self.run(&frame, body.clone())?;
+            if self.flow != Flow::Continue {
+                break;
+            }
+            // A round that decided nothing shows the length of all the others.
+            if self.decisions == decisions {
+                least_lines = (self.lines - lines).max(1);
+            }
+        }
+        Ok(())
+    }
+
+    fn include(&mut self, operands: &mut Cursor) -> Outcome {
+        let (path, bytes) = self.read_included(operands)?;
+        operands.finish()?;
+        let text = Text { content: source_text(&bytes), provenance: Provenance::File(path) };
+        let range = 0..text.content.len();
+        let frame = Frame { text: Rc::new(text), caller: Some((self.origin(), Entry::Include)) };
+        self.run(&Rc::new(frame), range)
+    }
+
+    /// Looks beside the file being read, then in the working folder, then in each `-I` folder.
+    pub(super) fn read_included(&self, operands: &mut Cursor) -> Outcome<(PathBuf, Vec<u8>)> {
+        let place = operands.rest();
+        let name = operands.text()?;
+        let near = [self.frame.text.path().parent().unwrap_or(Path::new("")), Path::new("")];
+        let folders = near.into_iter().chain(self.options.include.iter().map(PathBuf::as_path));
+        let path = folders.map(|folder| folder.join(&name)).find(|path| path.is_file());
+        let path = path.ok_or_else(|| {
+            Problem::at(place, format!("cannot find the file `{name}`; name its folder with -I"))
+        })?;
+        let bytes = fs::read(&path).map_err(|error| {
+            Problem::at(place, format!("cannot read {}: {error}", path.display()))
+        })?;
+        Ok((path, bytes))
+    }
+}

@@ -1,0 +1,431 @@
+//! Builds the file that a source describes.
+//!
+//! Everything keeps its place until something before it outgrows the room it had. From there on,
+//! offsets and addresses shift alike, by a multiple of every alignment in the file.
+
+use object::elf::{PT_LOAD, SHF_ALLOC, SHT_DYNSYM, SHT_NOBITS, SHT_SYMTAB};
+use rustc_hash::FxHashMap;
+
+use super::records::{FileHeader, Record, SectionHeader, Segment, table_bytes};
+use super::tables::StringIndex;
+use super::{Part, checksum};
+use crate::assembler::diagnostic::{Origin, Outcome, Problem};
+use crate::assembler::fixup::link_in_place;
+use crate::assembler::limits::OUTPUT_BYTES;
+use crate::assembler::{Assembler, zeroed};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Content {
+    Header,
+    Segments,
+    Sections,
+    Part(usize),
+}
+
+/// A run of the file, where it was and how it has changed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Extent {
+    offset: u64,
+    old_len: u64,
+    content: Content,
+    len: u64,
+    shift: u64,
+}
+
+impl Extent {
+    /// How far its end has moved, modulo 2^64.
+    fn end_shift(&self) -> u64 {
+        (self.shift + self.len).wrapping_sub(self.old_len)
+    }
+}
+
+/// Sorts `extents` and gives each the least shift that keeps it clear of those before.
+fn make_room(extents: &mut [Extent], granule: u64) {
+    extents.sort_unstable();
+    let (mut shift, mut old_end, mut end) = (0, 0, 0u64);
+    for extent in extents {
+        if extent.offset >= old_end && extent.offset.saturating_add(shift) < end {
+            shift = (end - extent.offset).next_multiple_of(granule);
+        }
+        extent.shift = shift;
+        if extent.len > 0 || extent.old_len > 0 {
+            old_end = old_end.max(extent.offset + extent.old_len);
+            end = end.max(extent.offset + shift + extent.len);
+        }
+    }
+}
+
+/// Whether a section holds debug tables, which we do not rewrite.
+fn is_debug_table(name: &str) -> bool {
+    [".debug_", ".zdebug_", ".nv_debug_", ".eh_frame"].iter().any(|start| name.starts_with(start))
+        && ![".debug_str", ".debug_abbrev", ".debug_line_str", ".nv_debug_ptx_txt"]
+            .iter()
+            .any(|start| name.starts_with(start))
+}
+
+impl Assembler<'_> {
+    pub(in crate::assembler) fn described_file(&mut self) -> Outcome<Vec<u8>> {
+        self.check_complete()?;
+        self.name_symbols()?;
+        let (header, extents) = (self.header(), self.place_parts()?);
+        let mut shifts = vec![0; self.description.parts.len()];
+        for extent in &extents {
+            if let Content::Part(at) = extent.content {
+                shifts[at] = extent.shift;
+            }
+        }
+        let headers = self.section_headers(&shifts)?;
+        self.check_moves(&headers)?;
+        for (part, header) in self.description.parts.iter().zip(&headers) {
+            self.sections[part.section].address = header.address;
+        }
+        self.resolve_fixups(&mut link_in_place);
+        let file = self.write_described(header, &extents, &headers)?;
+        self.description.edited = self.description.checksum != Some(checksum(&file));
+        self.warn_of_stale_tables();
+        Ok(file)
+    }
+
+    fn header(&self) -> Option<FileHeader> {
+        self.description.header.as_ref().map(|(header, _)| *header)
+    }
+
+    fn part_with_index(&self, index: u64, asker: &Origin) -> Outcome<&Part> {
+        let at = self.description.by_index.get(&index);
+        at.map(|&at| &self.description.parts[at])
+            .ok_or_else(|| Problem::from(asker, format!("no `.elf_section` has index {index}")))
+    }
+
+    /// The part whose bytes and size stand for those of `part`.
+    fn holder<'p>(&'p self, part: &'p Part) -> Outcome<&'p Part> {
+        part.shares.map_or(Ok(part), |index| self.part_with_index(index, &part.origin))
+    }
+
+    fn check_complete(&self) -> Outcome {
+        let description = &self.description;
+        let is_stray =
+            |id| self.sections[id].len() > 0 && !description.by_section.contains_key(&id);
+        if self.sections.ids().any(is_stray) {
+            return Err(Problem::new(
+                "code or data stands outside every `.elf_section` and `.piece`",
+            ));
+        }
+        if let Some(part) = description
+            .parts
+            .iter()
+            .find(|p| p.shares.is_some() && self.sections[p.section].len() > 0)
+        {
+            return Err(Problem::from(
+                &part.origin,
+                "a section that shares another's bytes has none itself",
+            ));
+        }
+        let Some((header, origin)) = &description.header else { return Ok(()) };
+        let sections = description.by_index.len() as u64;
+        (0..sections).try_for_each(|index| self.part_with_index(index, origin).map(|_| ()))?;
+        // With more sections than the field can count, it holds zero.
+        if header.segment_count != description.segments.len() as u64
+            || (header.section_count != sections && header.section_count != 0)
+        {
+            return Err(Problem::from(
+                origin,
+                "a source from `dis` cannot gain or lose sections or segments",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Points symbols at their names, and makes the hash tables of those names.
+    fn name_symbols(&mut self) -> Outcome {
+        let encoding = self.encoding;
+        for at in 0..self.description.parts.len() {
+            let part = &self.description.parts[at];
+            if part.hash.is_none() && part.symbols.is_empty() {
+                continue;
+            }
+            let (section, linked) =
+                (part.section, self.part_with_index(part.original.link, &part.origin)?);
+            if let Some(shape) = part.hash {
+                let names: Vec<&[u8]> = linked.symbols.iter().map(|symbol| &*symbol.name).collect();
+                let table = shape.table(&names, encoding);
+                let unfit = || Problem::from(&part.origin, "no hash table has this shape");
+                self.sections[section].bytes.extend(table.ok_or_else(unfit)?);
+                continue;
+            }
+            let strings = StringIndex::new(&self.sections[linked.section].bytes);
+            let find = |symbol: &super::SymbolName| {
+                let found = strings.find(&symbol.name, symbol.hint).map(|at| (symbol.offset, at));
+                found.ok_or_else(|| self.missing_name(&symbol.origin, linked))
+            };
+            let offsets: Vec<_> = part.symbols.iter().map(find).collect::<Outcome<_>>()?;
+            for (offset, name_at) in offsets {
+                encoding.write(name_at, &mut self.sections[section].bytes[offset..offset + 4]);
+            }
+        }
+        Ok(())
+    }
+
+    fn missing_name(&self, origin: &Origin, strings: &Part) -> Problem {
+        let table = &self.sections[strings.section].name;
+        Problem::from(
+            origin,
+            format!("this name is not in `{table}`; add an `.asciz` line at its end"),
+        )
+    }
+
+    fn place_parts(&self) -> Outcome<Vec<Extent>> {
+        let (description, encoding) = (&self.description, self.encoding);
+        let extent =
+            |content, offset, old_len, len| Extent { content, offset, old_len, len, shift: 0 };
+        let mut extents = Vec::new();
+        if let Some(header) = self.header() {
+            let tables = [
+                (Content::Header, 0, FileHeader::size(encoding)),
+                (
+                    Content::Segments,
+                    header.segments_at,
+                    description.segments.len() * Segment::size(encoding),
+                ),
+                (
+                    Content::Sections,
+                    header.sections_at,
+                    description.by_index.len() * SectionHeader::size(encoding),
+                ),
+            ];
+            extents.extend(
+                tables.map(|(content, at, len)| extent(content, at, len as u64, len as u64)),
+            );
+        }
+        let mut granule = 8;
+        for (at, part) in description.parts.iter().enumerate() {
+            let section = &self.sections[self.holder(part)?.section];
+            let in_file = u64::from(section.kind != SHT_NOBITS);
+            let (old_len, len) = (part.original.size * in_file, section.len() * in_file);
+            extents.push(extent(Content::Part(at), part.original.offset, old_len, len));
+            granule = granule.max(section.align);
+        }
+        let loads =
+            description.segments.iter().filter(|segment| segment.kind == u64::from(PT_LOAD));
+        let granule =
+            loads.map(|s| s.align).filter(|a| a.is_power_of_two()).fold(granule, u64::max);
+        if extents
+            .iter()
+            .any(|e| e.len.max(e.old_len) > 0 && e.offset.max(e.old_len) > OUTPUT_BYTES)
+        {
+            return Err(Problem::new("the output would be past the limit of 4 GiB"));
+        }
+        make_room(&mut extents, granule.min(OUTPUT_BYTES));
+        Ok(extents)
+    }
+
+    fn section_headers(&self, shifts: &[u64]) -> Outcome<Vec<SectionHeader>> {
+        let description = &self.description;
+        let names_index = match self.header().map_or(0, |header| header.section_names) {
+            0xffff => {
+                description.by_index.get(&0).map_or(0, |&at| description.parts[at].original.link)
+            }
+            index => index,
+        };
+        let names = description.by_index.get(&names_index).map(|&at| &description.parts[at]);
+        let strings =
+            StringIndex::new(names.map_or(&[], |part| &self.sections[part.section].bytes));
+        let moved = |(part, &shift): (&Part, &u64)| {
+            let mut header = part.original;
+            header.offset = header.offset.wrapping_add(shift);
+            header.size = self.sections[self.holder(part)?.section].len();
+            if header.address != 0 {
+                header.address = header.address.wrapping_add(shift);
+            }
+            if let (Some((_, name)), Some(names)) = (&part.identity, names) {
+                let found = strings.find(name, header.name_at);
+                header.name_at = found.ok_or_else(|| self.missing_name(&part.origin, names))?;
+            }
+            Ok(header)
+        };
+        description.parts.iter().zip(shifts).map(moved).collect()
+    }
+
+    /// Refuses the moves that something we cannot rewrite depends on.
+    fn check_moves(&mut self, headers: &[SectionHeader]) -> Outcome {
+        let description = &self.description;
+        let mut problems = Vec::new();
+        for (part, header) in description.parts.iter().zip(headers) {
+            let is_loaded = part.original.has(SHF_ALLOC) || part.identity.is_none();
+            let is_table = part.original.is(SHT_SYMTAB) || part.original.is(SHT_DYNSYM);
+            let reason = (part.fixed.as_deref())
+                .or(description.fixed_layout.as_deref().filter(|_| is_loaded))
+                .or(is_table.then_some("other tables refer to symbols by their index"));
+            let (name, old) = (&self.sections[part.section].name, &part.original);
+            let change = match &part.moved {
+                Some(_) => format!("this label has moved, but nothing in `{name}` may move"),
+                None if header.size != old.size => {
+                    format!("`{name}` has {} bytes, but must keep its {}", header.size, old.size)
+                }
+                None if header.address != old.address && problems.is_empty() => {
+                    format!("`{name}` would have to move to make room, but may not")
+                }
+                None => continue,
+            };
+            if let Some(reason) = reason.filter(|_| !is_table || header.size != old.size) {
+                let origin = part.moved.as_ref().unwrap_or(&part.origin);
+                problems.push(Problem::from(origin, format!("{change}: {reason}")));
+            }
+        }
+        if let Some(last) = problems.pop() {
+            problems.into_iter().for_each(|problem| self.report(problem));
+            return Err(last);
+        }
+        // Sections without bytes in the file push nothing aside when they grow.
+        let mut loaded: Vec<_> = description.parts.iter().zip(headers).collect();
+        loaded.retain(|(_, header)| header.address != 0 && header.size > 0);
+        loaded.sort_by_key(|(part, _)| part.original.address);
+        let overlap =
+            |a: &SectionHeader, b: &SectionHeader| a.address.saturating_add(a.size) > b.address;
+        for pair in loaded.windows(2) {
+            let [(first, a), (second, b)] = *pair else { continue };
+            if overlap(a, b) && !overlap(&first.original, &second.original) {
+                let next = &self.sections[second.section].name;
+                return Err(Problem::from(
+                    &first.origin,
+                    format!("this has grown into `{next}` in memory"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn moved_segment(
+        &self,
+        old: Segment,
+        extents: &[Extent],
+        headers: &[SectionHeader],
+    ) -> Segment {
+        let first = extents.partition_point(|extent| extent.offset < old.offset);
+        let end = old.offset.saturating_add(old.file_size);
+        let mut inside = extents[first..].iter().filter(|e| e.offset < end && e.old_len > 0);
+        let shift = inside.clone().next().or(extents.get(first)).map_or(0, |extent| extent.shift);
+        let file_growth = inside.next_back().map_or(0, |last| last.end_shift().wrapping_sub(shift));
+        let parts = self.description.parts.iter().zip(headers);
+        let memory_end = |header: &SectionHeader| header.address.wrapping_add(header.size);
+        let last_in_memory = (parts.clone())
+            .filter(|(part, _)| part.original.address != 0 && part.original.size > 0)
+            .filter(|(part, _)| part.original.address.wrapping_sub(old.address) < old.memory_size)
+            .max_by_key(|(part, _)| memory_end(&part.original));
+        let memory_growth = match last_in_memory {
+            Some((part, new)) => {
+                memory_end(new).wrapping_sub(memory_end(&part.original)).wrapping_sub(shift)
+            }
+            // A cubin has no addresses. Its memory is the file's part, then the empty sections.
+            None if old.memory_size > old.file_size => parts
+                .filter(|(part, _)| self.sections[part.section].kind == SHT_NOBITS)
+                .filter(|(part, _)| (old.offset..=end).contains(&part.original.offset))
+                .map(|(part, new)| new.size.saturating_sub(part.original.size))
+                .fold(file_growth, u64::wrapping_add),
+            None if old.memory_size == 0 => 0,
+            None => file_growth,
+        };
+        let moved = |address: u64| if address == 0 { 0 } else { address.wrapping_add(shift) };
+        Segment {
+            offset: old.offset.wrapping_add(shift),
+            address: moved(old.address),
+            physical_address: moved(old.physical_address),
+            file_size: old.file_size.wrapping_add(file_growth),
+            memory_size: old.memory_size.wrapping_add(memory_growth),
+            ..old
+        }
+    }
+
+    fn write_described(
+        &self,
+        header: Option<FileHeader>,
+        extents: &[Extent],
+        headers: &[SectionHeader],
+    ) -> Outcome<Vec<u8>> {
+        let (description, encoding) = (&self.description, self.encoding);
+        let start = |extent: &Extent| extent.offset.wrapping_add(extent.shift);
+        let mut header = header.unwrap_or_default();
+        for extent in extents {
+            match extent.content {
+                Content::Segments => header.segments_at = start(extent),
+                Content::Sections => header.sections_at = start(extent),
+                _ => {}
+            }
+        }
+        let holds_entry = |old: &SectionHeader| {
+            old.address != 0 && header.entry.wrapping_sub(old.address) < old.size
+        };
+        if let Some((part, new)) =
+            description.parts.iter().zip(headers).find(|(p, _)| holds_entry(&p.original))
+        {
+            header.entry =
+                header.entry.wrapping_add(new.address.wrapping_sub(part.original.address));
+        }
+        let segments =
+            description.segments.iter().map(|&old| self.moved_segment(old, extents, headers));
+        let sections =
+            (0..description.by_index.len() as u64).map(|i| headers[description.by_index[&i]]);
+        let tables = FxHashMap::from_iter([
+            (Content::Header, header.to_bytes()),
+            (Content::Segments, table_bytes(segments, encoding)),
+            (Content::Sections, table_bytes(sections, encoding)),
+        ]);
+
+        let filled = extents.iter().filter(|extent| extent.len > 0);
+        let mut file = zeroed(filled.clone().map(|e| start(e) + e.len).max().unwrap_or(0))?;
+        let mut written = 0usize;
+        for extent in filled {
+            let (bytes, part) = match extent.content {
+                Content::Part(at) => {
+                    let part = &description.parts[at];
+                    (&self.sections[self.holder(part)?.section].bytes, Some(part))
+                }
+                table => (&tables[&table], None),
+            };
+            let place = &mut file[start(extent) as usize..][..bytes.len()];
+            let shared = written.saturating_sub(start(extent) as usize).min(bytes.len());
+            if place[..shared] != bytes[..shared] {
+                let message =
+                    "this shares bytes of the file with another section, and they now differ";
+                return Err(part.map_or_else(
+                    || Problem::new(message),
+                    |part| Problem::from(&part.origin, message),
+                ));
+            }
+            place.copy_from_slice(bytes);
+            written = written.max(start(extent) as usize + bytes.len());
+        }
+        Ok(file)
+    }
+
+    fn warn_of_stale_tables(&mut self) {
+        let parts = &self.description.parts;
+        let code_moved = parts.iter().any(|part| {
+            let section = &self.sections[part.section];
+            let (len, address) = (part.original.size, part.original.address);
+            section.is_code()
+                && (part.moved.is_some() || section.len() != len || section.address != address)
+        });
+        let matching = |test: fn(&str) -> bool| -> Vec<&Part> {
+            let stale =
+                |part: &&Part| part.original.size > 0 && test(&self.sections[part.section].name);
+            parts.iter().filter(stale).collect()
+        };
+        let mut warnings = Vec::new();
+        let tables = matching(is_debug_table);
+        if let Some(first) = tables.first().filter(|_| code_moved) {
+            let names: Vec<&str> = tables.iter().map(|p| &*self.sections[p.section].name).collect();
+            let message =
+                format!("code has moved, so these debug tables are stale: {}", names.join(", "));
+            warnings.push((first.origin.clone(), message));
+        }
+        let capsules = matching(|name| name.starts_with(".nv.capmerc."));
+        if let Some(first) = capsules.first().filter(|_| self.description.edited) {
+            let message = "the .nv.capmerc.* and .nv.merc.* sections are stale: they hold a second, \
+                           undocumented form of the code, which a driver may use in its place";
+            warnings.push((first.origin.clone(), message.to_owned()));
+        }
+        for (origin, message) in warnings {
+            self.warn(&origin, &message);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! ELF files: those that a source describes, and new ones.
+//!
+//! A description gives every header as the original file had it. `layout` then moves only what a
+//! change of size forces to move, so an unedited source gives the original back.
+
+mod directives;
+mod layout;
+mod object_file;
+pub mod records;
+pub mod tables;
+
+use object::elf::{EM_CUDA, SHT_NOBITS, SHT_NULL};
+use rustc_hash::FxHashMap;
+
+pub use self::object_file::Output;
+pub use self::records::Encoding;
+use self::records::{FileHeader, SectionHeader, Segment};
+use self::tables::HashShape;
+use super::diagnostic::Origin;
+use super::section::SectionId;
+
+#[derive(Default)]
+pub struct Description {
+    /// `None` where the file is only pieces.
+    header: Option<(FileHeader, Origin)>,
+    segments: Vec<Segment>,
+    parts: Vec<Part>,
+    /// Positions in `parts`.
+    by_index: FxHashMap<u64, usize>,
+    by_section: FxHashMap<SectionId, usize>,
+    /// Why nothing that is loaded may move, if that is so.
+    fixed_layout: Option<String>,
+    /// The CRC-32 of the original file.
+    checksum: Option<u64>,
+    pub edited: bool,
+}
+
+/// A section, or a piece: bytes of the file that no section holds.
+struct Part {
+    section: SectionId,
+    /// The index and name of a section.
+    identity: Option<(u64, Vec<u8>)>,
+    original: SectionHeader,
+    origin: Origin,
+    /// The index of a section that has the same bytes of the file.
+    shares: Option<u64>,
+    fixed: Option<String>,
+    /// The first label that is not where its name says.
+    moved: Option<Origin>,
+    symbols: Vec<SymbolName>,
+    hash: Option<HashShape>,
+}
+
+struct SymbolName {
+    name: Vec<u8>,
+    /// Where the entry is in its table, and where the name was in the string table.
+    offset: usize,
+    hint: u64,
+    origin: Origin,
+}
+
+impl Description {
+    pub fn section_with_index(&self, index: i64) -> Option<SectionId> {
+        self.by_index.get(&index.cast_unsigned()).map(|&at| self.parts[at].section)
+    }
+
+    fn machine(&self) -> u64 {
+        self.header.as_ref().map_or(0, |(header, _)| header.machine)
+    }
+}
+
+/// Whether a section's size counts bytes of the file.
+pub fn occupies_file(section: &SectionHeader, machine: u64) -> bool {
+    // Cubins have types of their own for global, local and shared memory.
+    const CUDA_MEMORY: [u64; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
+    let is_memory = machine == u64::from(EM_CUDA) && CUDA_MEMORY.contains(&section.kind);
+    !(is_memory || section.is(SHT_NOBITS) || section.is(SHT_NULL))
+}
+
+pub fn checksum(file: &[u8]) -> u64 {
+    let mut crc = flate2::Crc::new();
+    crc.update(file);
+    crc.sum().into()
+}
+
+/// The labels that `dis` makes up. Each is named for its section and its original address.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mark {
+    /// Stays where it is when a line is put after it.
+    Place,
+    /// Stands on the line of an instruction, and so moves with it.
+    Instruction,
+    /// The end of a symbol, before any padding.
+    End,
+}
+
+impl Mark {
+    pub fn name(self, section: usize, address: u64) -> String {
+        let kind = ["", "i", "e"][self as usize];
+        format!(".L{kind}{section}_{address:x}")
+    }
+
+    pub fn address_in(name: &str) -> Option<u64> {
+        let (section, address) = name.strip_prefix(".L")?.split_once('_')?;
+        section.strip_prefix(['i', 'e']).unwrap_or(section).parse::<u32>().ok()?;
+        u64::from_str_radix(address, 16).ok()
+    }
+}

@@ -1,0 +1,214 @@
+//! Bytes that wait for a later symbol or for an address, and how they are filled in.
+
+use super::data::integer_bytes;
+use super::diagnostic::{Origin, Outcome, Problem};
+use super::expression::{Expr, Step};
+use super::section::SectionId;
+use super::symbols::SymbolId;
+use super::value::{Base, Unknown, Value};
+use super::{Assembler, amd};
+use crate::codec::{Place, Scope, Term};
+use crate::family::Family;
+
+pub struct Fixup {
+    pub section: SectionId,
+    pub offset: usize,
+    pub len: usize,
+    pub kind: FixupKind,
+}
+
+pub enum FixupKind {
+    Integer(Operand),
+    Instruction(Deferred),
+    Descriptor(amd::Kernel),
+}
+
+/// An expression and where it was written.
+pub struct Operand {
+    pub expr: Expr,
+    pub origin: Origin,
+}
+
+/// An instruction to encode again.
+pub struct Deferred {
+    pub text: Box<str>,
+    pub terms: Vec<DeferredTerm>,
+    pub wave64: bool,
+    pub origin: Origin,
+}
+
+pub struct DeferredTerm {
+    /// Where it starts, counted from the end of the instruction's text.
+    pub from_end: usize,
+    pub len: usize,
+    pub place: Place,
+    pub min_bits: u32,
+    pub operand: Operand,
+}
+
+impl Fixup {
+    pub fn operands(&self) -> Vec<&Operand> {
+        match &self.kind {
+            FixupKind::Integer(operand) => vec![operand],
+            FixupKind::Instruction(line) => line.terms.iter().map(|term| &term.operand).collect(),
+            FixupKind::Descriptor(_) => Vec::new(),
+        }
+    }
+}
+
+impl Expr {
+    pub fn symbols(&self) -> impl Iterator<Item = SymbolId> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Symbol(id) => Some(*id),
+            _ => None,
+        })
+    }
+}
+
+/// A value that is not a plain number, for the file format to turn into one.
+pub struct Reference<'f> {
+    pub fixup: &'f Fixup,
+    /// Where it stands in an instruction. `None` in data.
+    pub term: Option<&'f DeferredTerm>,
+    pub expr: &'f Expr,
+    pub value: Value,
+}
+
+pub type Link<'l> = &'l mut dyn FnMut(&Assembler, &Reference) -> Result<i64, String>;
+
+/// Links a file whose addresses are final.
+pub fn link_in_place(assembler: &Assembler, reference: &Reference) -> Result<i64, String> {
+    let address = assembler.address_of(reference.value).map_err(|why| assembler.explain(why))?;
+    match reference.expr.modifier.as_deref() {
+        None => Ok(address),
+        Some(modifier) if assembler.family == Family::Amd => {
+            amd::apply_modifier(modifier, address, assembler.field_address(reference))
+        }
+        Some(modifier) => Err(format!("`@{modifier}` needs a linker")),
+    }
+}
+
+/// Gives the encoder the final values, at the places where it wanted them before.
+struct Replay<'r> {
+    terms: &'r [DeferredTerm],
+    values: &'r [i64],
+}
+
+impl Scope for Replay<'_> {
+    fn number(&self, text: &str, place: Place) -> Option<Term> {
+        let mut terms = self.terms.iter().zip(self.values);
+        let (term, &value) = terms.find(|(t, _)| t.from_end == text.len() && t.place == place)?;
+        Some(Term { value, len: term.len, min_bits: term.min_bits })
+    }
+}
+
+impl Assembler<'_> {
+    /// Has the last `len` bytes filled in later.
+    pub(super) fn defer(&mut self, len: usize, kind: FixupKind) {
+        let offset = self.sections.active().bytes.len() - len;
+        self.fixups.push(Fixup { section: self.sections.current, offset, len, kind });
+    }
+
+    /// The address that a PC-relative modifier counts from. An AMD literal ends its instruction.
+    pub(super) fn field_address(&self, reference: &Reference) -> i64 {
+        let Fixup { section, offset, len, .. } = *reference.fixup;
+        let offset = if reference.term.is_some() { offset + len.saturating_sub(4) } else { offset };
+        self.sections[section].address.wrapping_add(offset as u64).cast_signed()
+    }
+
+    /// Fills in every fixup, now that the sections have their addresses.
+    pub(super) fn resolve_fixups(&mut self, link: Link) {
+        self.placed = true;
+        let fixups = std::mem::take(&mut self.fixups);
+        let mut bytes = Vec::new();
+        for fixup in &fixups {
+            bytes.clear();
+            let result = self.resolve(fixup, link, &mut bytes);
+            if self.check(result).is_some() {
+                self.sections[fixup.section].bytes[fixup.offset..][..fixup.len]
+                    .copy_from_slice(&bytes);
+            }
+        }
+        self.fixups = fixups;
+    }
+
+    fn resolve(&mut self, fixup: &Fixup, link: Link, bytes: &mut Vec<u8>) -> Outcome {
+        match &fixup.kind {
+            FixupKind::Integer(operand) => {
+                let number = self.link(fixup, None, operand, link)?;
+                let encoded = integer_bytes(number, fixup.len, self.encoding.big_endian);
+                bytes.extend(
+                    &encoded.map_err(|why| Problem::from(&operand.origin, why))?[..fixup.len],
+                );
+            }
+            FixupKind::Instruction(line) => self.encode_again(fixup, line, link, bytes)?,
+            FixupKind::Descriptor(kernel) => bytes.extend(self.descriptor(fixup, kernel)?.0),
+        }
+        Ok(())
+    }
+
+    fn link(
+        &self,
+        fixup: &Fixup,
+        term: Option<&DeferredTerm>,
+        operand: &Operand,
+        link: Link,
+    ) -> Outcome<i64> {
+        let Operand { expr, origin } = operand;
+        let value = self.value_of(operand)?;
+        let is_amd_branch =
+            self.family == Family::Amd && term.is_some_and(|t| t.place == Place::Label);
+        match value.absolute() {
+            Some(_) if is_amd_branch => {
+                Err(Problem::from(origin, "a branch takes a label, or a number defined before it"))
+            }
+            Some(number) if expr.modifier.is_none() => Ok(number),
+            _ => link(self, &Reference { fixup, term, expr, value })
+                .map_err(|why| Problem::from(origin, why)),
+        }
+    }
+
+    pub(super) fn value_of(&self, operand: &Operand) -> Outcome<Value> {
+        let value = self.evaluate(&operand.expr.steps);
+        value.map_err(|unknown| Problem::from(&operand.origin, self.explain(unknown)))
+    }
+
+    fn encode_again(
+        &self,
+        fixup: &Fixup,
+        line: &Deferred,
+        link: Link,
+        code: &mut Vec<u8>,
+    ) -> Outcome {
+        let values =
+            line.terms.iter().map(|term| self.link(fixup, Some(term), &term.operand, link));
+        let values = values.collect::<Outcome<Vec<i64>>>()?;
+        let replay = Replay { terms: &line.terms, values: &values };
+        let address = self.sections[fixup.section].address.wrapping_add(fixup.offset as u64);
+        let mut encoder = self.machine()?.encoder(line.wave64);
+        encoder
+            .encode(&line.text, address, &replay, code)
+            .map_err(|error| Problem::from(&line.origin.narrowed(error.span), error.message))?;
+        if code.len() != fixup.len {
+            let message = "a later symbol changes this instruction's length; define it earlier";
+            return Err(Problem::from(&line.origin, message));
+        }
+        Ok(())
+    }
+
+    /// Reports the names that fixups wait for in vain, where no linker could supply them.
+    pub(super) fn report_undefined(&mut self) {
+        if !self.sections_are_linked() {
+            return;
+        }
+        self.placed = true;
+        for operand in std::mem::take(&mut self.fixups).iter().flat_map(Fixup::operands) {
+            if let Ok(Value { base: Base::Undefined(id), .. }) | Err(Unknown::Undefined(id)) =
+                self.evaluate(&operand.expr.steps)
+                && self.symbols[id].attributes.binding == object::elf::STB_LOCAL
+            {
+                self.report(Problem::from(&operand.origin, self.explain(Unknown::Undefined(id))));
+            }
+        }
+    }
+}

@@ -1,0 +1,304 @@
+//! Hands instructions to the encoder, and evaluates the expressions that it meets in them.
+//!
+//! A bare word may be a register or a label, and only the encoder knows the registers. So words
+//! are first left to it, and one is read as a label only where the line fails without that.
+
+use std::cell::{Cell, RefCell, RefMut};
+
+use super::Assembler;
+use super::cursor::split_word;
+use super::diagnostic::{Outcome, Problem};
+use super::expression::{Parser, Step, looks_like_register};
+use super::fixup::{Deferred, DeferredTerm, FixupKind};
+use super::value::{Binary, Value};
+use crate::codec::{EncodeError, Place, Scope, Term};
+use crate::family::{Encoder, Family, Target};
+
+/// The target being assembled for.
+pub struct Machine<'t> {
+    /// For wave32, and for wave64. They differ only on RDNA.
+    targets: &'t [Target; 2],
+    encoder: RefCell<Encoder<'t>>,
+    pub wave64: bool,
+    /// Whether `.wavefront_size` was given. Without it, each line may be for either size.
+    pub wave_size_stated: bool,
+}
+
+impl<'t> Machine<'t> {
+    pub fn target(&self) -> &'t Target {
+        &self.targets[0]
+    }
+
+    pub fn encoder(&self, wave64: bool) -> RefMut<'_, Encoder<'t>> {
+        let mut encoder = self.encoder.borrow_mut();
+        encoder.set_context(&self.targets[usize::from(wave64)]);
+        encoder
+    }
+}
+
+/// What stands in for a value that is not known yet.
+#[derive(Clone, Copy)]
+struct Guess {
+    min_bits: u32,
+    value: i64,
+}
+
+/// A 32-bit field holds any value; failing that a narrow one will do, some of which exclude zero.
+const GUESSES: [Guess; 3] = [
+    Guess { min_bits: 32, value: 0 },
+    Guess { min_bits: 0, value: 0 },
+    Guess { min_bits: 0, value: 1 },
+];
+
+/// An expression that the encoder was given. Places in a line are counted from its end.
+#[derive(Clone, Copy, PartialEq)]
+struct Used {
+    from_end: usize,
+    place: Place,
+    cautious: bool,
+    min_bits: u32,
+}
+
+/// What one try at a line came across.
+#[derive(Default)]
+pub struct Findings {
+    used: RefCell<Vec<Used>>,
+    /// The last place where a word was left to the encoder.
+    doubt: Cell<Option<usize>>,
+    depends_on_address: bool,
+    guessed: Cell<bool>,
+    deferred: Cell<bool>,
+}
+
+struct Operands<'s, 'a> {
+    assembler: &'s Assembler<'a>,
+    /// Places where a bare word is a symbol.
+    trusted: &'s [usize],
+    guess: Guess,
+    findings: &'s Findings,
+}
+
+/// Whether `text` starts with a number that no operator follows.
+fn is_lone_number(text: &str) -> bool {
+    let (word, after) = split_word(text.strip_prefix('-').unwrap_or(text));
+    let is_local_label = || !word.starts_with("0x") && word.ends_with(['f', 'b']);
+    word.starts_with(|c: char| c.is_ascii_digit())
+        && Binary::read(after.trim_ascii_start().as_bytes()).is_none()
+        && !is_local_label()
+}
+
+impl Scope for Operands<'_, '_> {
+    fn number(&self, text: &str, place: Place) -> Option<Term> {
+        let (assembler, findings) = (self.assembler, self.findings);
+        if is_lone_number(text) {
+            return None;
+        }
+        // No AMD operand is either a label or a register.
+        let amd_label = place == Place::Label && assembler.family == Family::Amd;
+        let cautious = !amd_label && !self.trusted.contains(&text.len());
+        let doubt = || {
+            findings.doubt.set(Some(text.len().min(findings.doubt.get().unwrap_or(usize::MAX))));
+        };
+        if cautious && looks_like_register(text) {
+            doubt();
+            return None;
+        }
+        let parsed = &mut *assembler.parsed.borrow_mut();
+        let len = assembler.operand_parser(cautious).parse(text, parsed);
+        if parsed.doubted {
+            doubt();
+        }
+        let len = len.filter(|&len| !is_lone_number(&text[..len]))?;
+        let known = match parsed.constant() {
+            None if parsed.modifier.is_empty() => {
+                assembler.evaluate(&parsed.steps).ok().and_then(Value::absolute)
+            }
+            constant => constant,
+        };
+        if amd_label && known.is_some() {
+            // A number there is a count of words, which the encoder asks for next.
+            return None;
+        }
+        // As in LLVM, a distance between labels gets a literal however small it is.
+        let varies = known.is_none() || parsed.steps.iter().any(|step| assembler.is_place(step));
+        let min_bits = if varies && place == Place::Number { self.guess.min_bits } else { 0 };
+        let used = Used { from_end: text.len(), place, cautious, min_bits };
+        if !findings.used.borrow().contains(&used) {
+            findings.used.borrow_mut().push(used);
+        }
+        findings.guessed.set(findings.guessed.get() || (varies && place == Place::Number));
+        findings.deferred.set(findings.deferred.get() || known.is_none());
+        let value = known.unwrap_or_else(|| match place {
+            Place::Label => assembler.address().cast_signed(),
+            Place::Number => self.guess.value,
+        });
+        Some(Term { value, len, min_bits })
+    }
+}
+
+impl<'a> Assembler<'a> {
+    pub(super) fn machine(&self) -> Outcome<&Machine<'a>> {
+        self.machine.as_ref().ok_or_else(|| {
+            Problem::new("no target is set: pass -t, or start the source with `.target NAME`")
+                .fatal()
+        })
+    }
+
+    pub(super) fn use_target(&mut self, target: Target) {
+        self.family = target.family();
+        let targets =
+            self.targets.get_or_init(|| [false, true].map(|wave64| target.with_wave64(wave64)));
+        let encoder = RefCell::new(Encoder::new(&targets[0]));
+        self.machine = Some(Machine { targets, encoder, wave64: false, wave_size_stated: false });
+        self.cache.clear();
+        self.prepare_amd();
+    }
+
+    /// `.target NAME`
+    pub(super) fn select_target(&mut self, name: &str) -> Outcome {
+        let found = match self.options.find_target {
+            Some(find) => find(name),
+            None => Target::builtin(name).map_err(|error| error.to_string()),
+        };
+        let target = found.map_err(|message| Problem::at(name, message).fatal())?;
+        match self.machine.as_ref().map(|machine| machine.target().name()) {
+            None => self.use_target(target),
+            Some(set)
+                if Target::builtin_names()
+                    .any(|names| names.contains(&set) && names.contains(&target.name())) => {}
+            Some(set) if set == target.name() => {}
+            Some(set) => {
+                return Err(Problem::at(name, format!("the target is already {set}")).fatal());
+            }
+        }
+        Ok(())
+    }
+
+    /// The address of the next byte, as far as it is known before the sections are placed.
+    pub(super) fn address(&self) -> u64 {
+        let section = &self.sections[self.sections.current];
+        section.address.wrapping_add(section.len())
+    }
+
+    fn operand_parser(&self, cautious: bool) -> Parser<'_> {
+        // A bar separates the slots of an Itanium bundle.
+        let bar_ends = self.family == Family::Itanium;
+        Parser { symbols: &self.symbols, here: self.sections.here(), cautious, bar_ends }
+    }
+
+    fn is_place(&self, step: &Step) -> bool {
+        let value = match *step {
+            Step::Value(value) => Ok(value),
+            Step::Symbol(id) => self.symbol_value(id, 0),
+            _ => return false,
+        };
+        value.is_ok_and(|value| value.absolute().is_none())
+    }
+
+    /// Runs `encode` until it succeeds, reading more of the line's words as symbols each time.
+    /// The error is that of the first try.
+    pub(super) fn try_symbols<T, E>(
+        &self,
+        mut encode: impl FnMut(&dyn Scope) -> Result<T, E>,
+    ) -> Result<(T, Findings), E> {
+        let (mut trusted, mut guesses, mut first_error) = (Vec::new(), &GUESSES[..], None);
+        loop {
+            let findings = Findings::default();
+            let scope = Operands {
+                assembler: self,
+                trusted: &trusted,
+                guess: guesses[0],
+                findings: &findings,
+            };
+            let error = match encode(&scope) {
+                Ok(result) => return Ok((result, findings)),
+                Err(error) => first_error.take().unwrap_or(error),
+            };
+            let is_further = |doubt: &usize| trusted.last().is_none_or(|last| doubt < last);
+            if findings.guessed.get() && guesses.len() > 1 && !trusted.is_empty() {
+                guesses = &guesses[1..];
+            } else if let Some(doubt) = findings.doubt.get().filter(is_further) {
+                trusted.push(doubt);
+                guesses = &GUESSES;
+            } else if findings.guessed.get() && guesses.len() > 1 {
+                guesses = &guesses[1..];
+            } else {
+                return Err(error);
+            }
+            first_error = Some(error);
+        }
+    }
+
+    /// Appends the instruction, or for Itanium the bundle, that `text` spells.
+    pub(super) fn instruction(&mut self, text: &str) -> Outcome {
+        let &Machine { mut wave64, wave_size_stated, .. } = self.machine()?;
+        let (address, mut code) = (self.address(), std::mem::take(&mut self.code));
+        let mut result = self.encode(text, address, wave64, &mut code);
+        // Compilers state the wave size only after the code, in the kernel's descriptor.
+        if result.is_err() && !wave_size_stated && self.amd.has_two_wave_sizes() {
+            wave64 = !wave64;
+            result = self.encode(text, address, wave64, &mut code).or(result);
+            self.machine.iter_mut().for_each(|machine| machine.wave64 ^= result.is_ok());
+        }
+        let findings = result.map_err(|error| {
+            Problem::at(text.get(error.span.clone()).unwrap_or(text), error.message)
+        })?;
+        if findings.deferred.get() {
+            let deferred = self.deferred(text, wave64, &findings);
+            self.sections.active().bytes.extend_from_slice(&code);
+            self.defer(code.len(), FixupKind::Instruction(deferred));
+        } else {
+            if !findings.depends_on_address && findings.used.borrow().is_empty() {
+                self.cache.insert(text, &code);
+            }
+            self.sections.active().bytes.extend_from_slice(&code);
+        }
+        self.code = code;
+        Ok(())
+    }
+
+    fn encode(
+        &self,
+        text: &str,
+        address: u64,
+        wave64: bool,
+        code: &mut Vec<u8>,
+    ) -> Result<Findings, EncodeError> {
+        let Some(machine) = &self.machine else { return Ok(Findings::default()) };
+        let result = self.try_symbols(|scope| {
+            code.clear();
+            machine.encoder(wave64).encode(text, address, scope, code)
+        });
+        result.map(|(depends_on_address, findings)| Findings { depends_on_address, ..findings })
+    }
+
+    /// Keeps the line with its expressions as they are now, since `.set` may change them later.
+    fn deferred(&mut self, text: &str, wave64: bool, findings: &Findings) -> Deferred {
+        let mut terms = Vec::new();
+        for &Used { from_end, place, cautious, min_bits } in findings.used.borrow().iter() {
+            let rest = &text[text.len() - from_end..];
+            let len = self.operand_parser(cautious).parse(rest, &mut self.parsed.borrow_mut());
+            let len = len.unwrap_or(0);
+            terms.push(DeferredTerm {
+                from_end,
+                len,
+                place,
+                min_bits,
+                operand: self.operand(&rest[..len]),
+            });
+        }
+        Deferred { text: text.into(), terms, wave64, origin: self.origin_of(text) }
+    }
+
+    /// What pads code. The mnemonics are named here because no spec marks its no-operation.
+    pub(super) fn no_operation(&self) -> Option<Vec<u8>> {
+        let text = match self.family {
+            Family::Amd => "s_nop 0",
+            Family::Nvidia => "NOP",
+            Family::Itanium => "[MII] nop.m 0 | nop.i 0 | nop.i 0",
+            Family::Agx | Family::Plain => return None,
+        };
+        let mut code = Vec::new();
+        self.encode(text, 0, false, &mut code).ok().map(|_| code).filter(|code| !code.is_empty())
+    }
+}

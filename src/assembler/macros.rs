@@ -1,0 +1,276 @@
+//! `.macro`, `.irp` and `.irpc`: text with arguments filled in.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::ops::Range;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::Assembler;
+use super::control::{Block, Brackets, Flow, REPEAT};
+use super::cursor::{Cursor, split_word};
+use super::diagnostic::{Entry, Frame, Outcome, Problem, Provenance, Text};
+use super::limits::LINE_BYTES;
+
+const MACRO: Brackets =
+    Brackets { opens: |name| name == ".macro", closers: &[".endm", ".endmacro"], dividers: &[] };
+
+#[derive(Default)]
+pub struct Macros {
+    defined: FxHashMap<Rc<str>, Rc<Macro>>,
+    /// The value of `\@`.
+    expansions: u64,
+    open: usize,
+    /// Under `.altmacro`, an argument `%EXPRESSION` is passed as its value.
+    evaluate_percent: bool,
+}
+
+impl Macros {
+    pub fn find(&self, name: &str) -> Option<Rc<Macro>> {
+        self.defined.get(name).cloned()
+    }
+}
+
+pub struct Macro {
+    name: Rc<str>,
+    parameters: Vec<Parameter>,
+    text: Rc<Text>,
+    body: Range<usize>,
+}
+
+struct Parameter {
+    name: String,
+    default: String,
+    required: bool,
+    takes_rest: bool,
+}
+
+/// Takes one argument. Commas separate arguments, and so do blanks that touch no operator.
+fn argument<'t>(operands: &mut Cursor<'t>) -> &'t str {
+    let text = operands.rest().as_bytes();
+    let is_operator = |byte: u8| b"+-*/%&|^<>=!~".contains(&byte);
+    let (mut len, mut depth, mut quoted) = (0, 0usize, false);
+    while let Some(&byte) = text.get(len) {
+        match byte {
+            b'\\' if quoted && text.get(len + 1) == Some(&b'"') => len += 1,
+            b'"' => quoted = !quoted,
+            _ if quoted => {}
+            b'(' | b'[' => depth += 1,
+            b')' | b']' => depth = depth.saturating_sub(1),
+            b',' if depth == 0 => break,
+            b' ' | b'\t' if depth == 0 => {
+                let after = text[len..].trim_ascii_start();
+                let joins = after.first().is_some_and(|&next| is_operator(next) && next != b'%')
+                    || after.starts_with(b"% ");
+                if !joins && !is_operator(text[len - 1]) {
+                    break;
+                }
+                len = text.len() - after.len() - 1;
+            }
+            _ => {}
+        }
+        len += 1;
+    }
+    let argument = operands.take(len);
+    operands.eat(',');
+    let unquoted = argument.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    unquoted.unwrap_or(argument)
+}
+
+fn parameters(operands: &mut Cursor) -> Outcome<Vec<Parameter>> {
+    let mut parameters: Vec<Parameter> = Vec::new();
+    operands.eat(',');
+    while !operands.is_empty() {
+        let name = operands.word("a parameter's name")?;
+        if parameters.iter().any(|parameter| parameter.name == name) {
+            return Err(Problem::at(name, "another parameter has this name"));
+        }
+        let qualifier = if operands.eat(':') { operands.word("`req` or `vararg`")? } else { "" };
+        if !matches!(qualifier, "" | "req" | "vararg") {
+            return Err(Problem::at(qualifier, "expected `req` or `vararg`"));
+        }
+        let default = if operands.eat('=') { argument(operands) } else { "" };
+        operands.eat(',');
+        parameters.push(Parameter {
+            name: name.to_owned(),
+            default: default.to_owned(),
+            required: qualifier == "req",
+            takes_rest: qualifier == "vararg",
+        });
+    }
+    Ok(parameters)
+}
+
+/// `body` with `\name`, `\@` and `\()` replaced. It keeps its line breaks.
+fn substitute(body: &str, arguments: &[(&str, Cow<str>)], serial: u64) -> Outcome<String> {
+    let mut text = String::with_capacity(body.len() + body.len() / 4);
+    let (mut rest, mut line_start) = (body, 0);
+    while let Some((before, after)) = rest.split_once('\\') {
+        if let Some(at) = before.rfind('\n') {
+            line_start = text.len() + at;
+        }
+        text.push_str(before);
+        let word = split_word(after).0;
+        let find = |name: &str| arguments.iter().find(|(parameter, _)| *parameter == name);
+        // In `\reg.64` the parameter is `reg`, unless one is named `reg.64`.
+        let used = if let Some((name, value)) = find(word).or_else(|| find(word.split('.').next()?))
+        {
+            text.push_str(value);
+            name.len()
+        } else if after.starts_with('@') {
+            let _ = write!(text, "{serial}");
+            1
+        } else if after.starts_with("()") {
+            2
+        } else {
+            text.push('\\');
+            0
+        };
+        rest = &after[used..];
+        if text.len() - line_start > LINE_BYTES {
+            return Err(Problem::new("this expands to a line past the limit of 1 MiB").fatal());
+        }
+    }
+    text.push_str(rest);
+    Ok(text)
+}
+
+impl Assembler<'_> {
+    /// Runs a directive about macros. Returns whether `name` is one.
+    pub(super) fn macro_directive(
+        &mut self,
+        name: &str,
+        operands: &mut Cursor,
+        block: &mut Block,
+    ) -> Outcome<bool> {
+        match name {
+            ".macro" => self.define_macro(operands, block)?,
+            ".irp" | ".irpc" => self.iterate(name == ".irpc", operands, block)?,
+            ".purgem" => {
+                let name = operands.word("a macro's name")?;
+                let purged = self.macros.defined.remove(name);
+                purged.ok_or_else(|| Problem::at(name, "no macro has this name"))?;
+            }
+            ".exitm" if self.macros.open > 0 => self.flow = Flow::LeaveMacro,
+            ".exitm" | ".endm" | ".endmacro" => return Err(Problem::new("no macro is open")),
+            ".altmacro" | ".noaltmacro" => self.macros.evaluate_percent = name == ".altmacro",
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn define_macro(&mut self, operands: &mut Cursor, block: &mut Block) -> Outcome {
+        let body = self.skip(block, &MACRO)?.body;
+        let name = operands.word("the macro's name")?;
+        if self.macros.defined.contains_key(name) {
+            return Err(Problem::at(name, format!("macro `{name}` is already defined")));
+        }
+        let (parameters, text) = (parameters(operands)?, self.frame.text.clone());
+        let defined = Macro { name: name.into(), parameters, text, body };
+        self.macros.defined.insert(defined.name.clone(), Rc::new(defined));
+        // The macro may have the name of an instruction.
+        self.cache.clear();
+        self.decisions += 1;
+        Ok(())
+    }
+
+    pub(super) fn expand(&mut self, called: &Macro, operands: &str) -> Outcome {
+        let arguments = self.arguments(called, &mut Cursor::new(operands))?;
+        let caller = Some((self.origin(), Entry::Macro(called.name.clone())));
+        let (text, range) = self.filled_in(&called.text, &called.body, &arguments)?;
+        self.macros.expansions += 1;
+        self.macros.open += 1;
+        let result = self.run(&Rc::new(Frame { text, caller }), range);
+        self.macros.open -= 1;
+        if self.flow == Flow::LeaveMacro {
+            self.flow = Flow::Continue;
+        }
+        result
+    }
+
+    fn filled_in(
+        &self,
+        text: &Rc<Text>,
+        body: &Range<usize>,
+        arguments: &[(&str, Cow<str>)],
+    ) -> Outcome<(Rc<Text>, Range<usize>)> {
+        let source = &text.content[body.clone()];
+        if !source.contains('\\') {
+            return Ok((text.clone(), body.clone()));
+        }
+        let content = substitute(source, arguments, self.macros.expansions)?;
+        let range = 0..content.len();
+        let provenance = Provenance::Expansion { of: text.clone(), start: body.start };
+        Ok((Rc::new(Text { content, provenance }), range))
+    }
+
+    fn arguments<'t>(
+        &mut self,
+        called: &'t Macro,
+        operands: &mut Cursor<'t>,
+    ) -> Outcome<Vec<(&'t str, Cow<'t, str>)>> {
+        let parameters = &called.parameters;
+        let mut values: Vec<(&str, Cow<str>)> =
+            parameters.iter().map(|p| (p.name.as_str(), p.default.as_str().into())).collect();
+        let mut next = 0;
+        while !operands.is_empty() {
+            let (word, after) = split_word(operands.rest());
+            let after = after.trim_ascii_start();
+            let is_keyword = after.starts_with('=') && !after.starts_with("==");
+            if let Some(named) = parameters.iter().position(|p| is_keyword && p.name == word) {
+                operands.take(word.len());
+                operands.eat('=');
+                next = named;
+            }
+            let Some(parameter) = parameters.get(next) else {
+                let message =
+                    format!("macro `{}` takes {} arguments", called.name, parameters.len());
+                return Err(Problem::at(operands.rest(), message));
+            };
+            let text = if parameter.takes_rest { operands.take_rest() } else { argument(operands) };
+            match text.strip_prefix('%').filter(|_| self.macros.evaluate_percent) {
+                Some(expression) => {
+                    let cursor = &mut Cursor::new(expression);
+                    values[next].1 = self.constant(cursor)?.to_string().into();
+                    cursor.finish()?;
+                    self.decisions += 1;
+                }
+                None if text.is_empty() => {}
+                None => values[next].1 = text.into(),
+            }
+            next += 1;
+        }
+        match parameters.iter().zip(&values).find(|(p, (_, value))| p.required && value.is_empty())
+        {
+            Some((missing, _)) => {
+                Err(Problem::new(format!("macro `{}` needs `{}`", called.name, missing.name)))
+            }
+            None => Ok(values),
+        }
+    }
+
+    /// `.irp NAME, VALUES`, or `.irpc NAME, CHARACTERS`.
+    fn iterate(&mut self, by_character: bool, operands: &mut Cursor, block: &mut Block) -> Outcome {
+        let body = self.skip(block, &REPEAT)?.body;
+        let name = operands.word("a parameter's name")?;
+        operands.eat(',');
+        let mut values = vec![argument(operands)];
+        if by_character && !values[0].is_empty() {
+            values = values[0].split_inclusive(|_| true).collect();
+        }
+        while !by_character && !operands.is_empty() {
+            values.push(argument(operands));
+        }
+        let outer = self.frame.clone();
+        for value in values {
+            let (text, range) = self.filled_in(&outer.text, &body, &[(name, value.into())])?;
+            self.lines += 1;
+            self.run(&Rc::new(Frame { text, caller: outer.caller.clone() }), range)?;
+            if self.flow != Flow::Continue {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,334 @@
+//! The assembler, and the writer of the source that it reads back.
+//!
+//! Source is read once. `reader` cuts it into statements, `control` and `macros` decide which are
+//! run, and each appends bytes to a section. What depends on a later symbol or on an address keeps
+//! its size and becomes a `fixup`, filled in when the sections have been placed. The file is then
+//! bare code, a new object (`amd`, `itanium`), or the file that the source describes (`elf`).
+
+mod amd;
+mod cache;
+mod control;
+mod cursor;
+mod data;
+mod diagnostic;
+mod elf;
+mod expression;
+mod fixup;
+mod instruction;
+mod itanium;
+mod limits;
+mod macros;
+mod nvidia;
+mod reader;
+mod registers;
+mod section;
+mod source;
+mod statement;
+mod symbols;
+mod value;
+
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use annotate_snippets::Level;
+use object::elf::SHF_ALLOC;
+
+use self::control::Flow;
+use self::diagnostic::{Culprit, Frame, Origin, Outcome, Problem, Provenance, Text};
+use self::instruction::Machine;
+pub use self::source::{Layout, write_source};
+use crate::family::{Family, Target};
+
+/// Finds the target that a source names.
+pub type FindTarget<'a> = &'a dyn Fn(&str) -> Result<Target, String>;
+
+/// How to assemble.
+#[derive(Default)]
+pub struct Options<'a> {
+    /// Needed only if the source names no target.
+    pub target: Option<Target>,
+    /// Used instead of the built-in targets.
+    pub find_target: Option<FindTarget<'a>>,
+    /// Asks for bare code that starts at this address.
+    pub raw_base: Option<u64>,
+    /// Folders that `.include` searches.
+    pub include: Vec<PathBuf>,
+    /// Assignments such as `TILE=64`, made before the first line.
+    pub definitions: Vec<String>,
+}
+
+/// A finished file.
+pub struct Assembled {
+    pub bytes: Vec<u8>,
+    /// Each is ready to print, with its line and caret.
+    pub warnings: Vec<String>,
+}
+
+/// Every error that was found, ready to print.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.join("\n\n"))]
+pub struct AssemblyError(Vec<String>);
+
+/// Assembles `source`. `path` names it in messages, and `.include` looks beside it.
+pub fn assemble(path: &Path, source: &[u8], options: &Options) -> Result<Assembled, AssemblyError> {
+    let file = |path: &Path, content: String| {
+        let text = Text { content, provenance: Provenance::File(path.to_owned()) };
+        Rc::new(Frame { text: Rc::new(text), caller: None })
+    };
+    let main = file(path, source_text(source));
+    let targets = OnceCell::new();
+    let mut assembler = Assembler::new(options, &targets, main.clone());
+    let definitions =
+        options.definitions.iter().map(|text| file("--defsym".as_ref(), text.clone()));
+    for frame in definitions.chain([main]) {
+        let result = assembler.run(&frame, 0..frame.text.content.len());
+        assembler.check(result);
+    }
+    let bytes = assembler.finish();
+    match bytes {
+        Some(bytes) if assembler.errors.is_empty() => {
+            Ok(Assembled { bytes, warnings: assembler.warnings })
+        }
+        _ => Err(AssemblyError(assembler.errors)),
+    }
+}
+
+/// Comments may be in any encoding, so bytes that are not UTF-8 are no error here.
+fn source_text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Raw,
+    /// A new ELF file, whose layout is ours to choose.
+    Object,
+    /// The file that `.elf` and `.piece` directives describe.
+    Described,
+}
+
+/// Where the statement being read is, in the frame's text and in memory.
+#[derive(Clone, Default)]
+struct Current {
+    span: Range<usize>,
+    address: usize,
+}
+
+struct Assembler<'a> {
+    options: &'a Options<'a>,
+    format: Format,
+    family: Family,
+    /// Owned by the caller, since the encoder borrows from it.
+    targets: &'a OnceCell<[Target; 2]>,
+    machine: Option<Machine<'a>>,
+    encoding: elf::Encoding,
+    cache: cache::Cache,
+    /// The instruction being encoded.
+    code: Vec<u8>,
+
+    frame: Rc<Frame>,
+    current: Current,
+    flow: Flow,
+    depth: usize,
+    lines: u64,
+    /// Bytes that fills, strings and included files have added.
+    filled: u64,
+    /// Counts what can make one round of a `.rept` differ from the next.
+    decisions: u64,
+    macros: macros::Macros,
+    parsed: RefCell<expression::Parsed>,
+
+    symbols: symbols::Symbols,
+    sections: section::Sections,
+    fixups: Vec<fixup::Fixup>,
+    /// Whether everything is read and the sections have their addresses.
+    placed: bool,
+    description: elf::Description,
+    amd: amd::State,
+    bundler: itanium::Bundler,
+    budgets: Vec<registers::Budget>,
+    /// Where `.symbol` lines say that functions start.
+    function_starts: Vec<value::Value>,
+
+    dropped_debug: bool,
+    errors: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl<'a> Assembler<'a> {
+    fn new(
+        options: &'a Options<'a>,
+        targets: &'a OnceCell<[Target; 2]>,
+        frame: Rc<Frame>,
+    ) -> Assembler<'a> {
+        let mut assembler = Assembler {
+            options,
+            format: if options.raw_base.is_some() { Format::Raw } else { Format::Object },
+            family: Family::Plain,
+            targets,
+            machine: None,
+            encoding: elf::Encoding { wide: true, big_endian: false },
+            cache: cache::Cache::default(),
+            code: Vec::new(),
+            frame,
+            current: Current::default(),
+            flow: Flow::Continue,
+            depth: 0,
+            lines: 0,
+            filled: 0,
+            decisions: 0,
+            macros: macros::Macros::default(),
+            parsed: RefCell::default(),
+            symbols: symbols::Symbols::default(),
+            sections: section::Sections::default(),
+            fixups: Vec::new(),
+            placed: false,
+            description: elf::Description::default(),
+            amd: amd::State::default(),
+            bundler: itanium::Bundler::default(),
+            budgets: Vec::new(),
+            function_starts: Vec::new(),
+            dropped_debug: false,
+            errors: Vec::new(),
+            warnings: Vec::new(),
+        };
+        assembler.sections.active().address = options.raw_base.unwrap_or(0);
+        if let Some(target) = &options.target {
+            assembler.use_target(target.clone());
+        }
+        assembler
+    }
+
+    fn origin(&self) -> Origin {
+        Origin { frame: self.frame.clone(), span: self.current.span.clone() }
+    }
+
+    /// The place of `slice`, which is part of the statement being read.
+    fn origin_of(&self, slice: &str) -> Origin {
+        self.origin_at(slice.as_ptr().addr()..slice.as_ptr().addr() + slice.len())
+    }
+
+    fn origin_at(&self, addresses: Range<usize>) -> Origin {
+        match addresses.start.checked_sub(self.current.address) {
+            Some(start) => self.origin().narrowed(start..start + addresses.len()),
+            None => self.origin(),
+        }
+    }
+
+    #[cold]
+    fn report(&mut self, problem: Problem) {
+        if self.errors.len() > limits::ERRORS {
+            return;
+        }
+        let origin = match problem.culprit() {
+            Culprit::Statement => self.origin(),
+            Culprit::Slice(addresses) => self.origin_at(addresses.clone()),
+            Culprit::Elsewhere(origin) => origin.clone(),
+        };
+        let origin = Some(&origin).filter(|origin| origin.span.end > 0);
+        let error = diagnostic::render(Level::ERROR, problem.message(), origin);
+        // Each round of a `.rept` would say the same.
+        if !self.errors.contains(&error) {
+            self.errors.push(error);
+        }
+        self.lines += limits::LINES / 10_000;
+        if self.errors.len() == limits::ERRORS {
+            self.errors.push(format!("error: stopping after {} errors", limits::ERRORS));
+        }
+        if problem.is_fatal() || self.errors.len() > limits::ERRORS {
+            self.flow = Flow::Stop;
+        }
+    }
+
+    /// Reports the problem, if there is one.
+    fn check<T>(&mut self, outcome: Outcome<T>) -> Option<T> {
+        outcome.map_err(|problem| self.report(problem)).ok()
+    }
+
+    fn warn(&mut self, origin: &Origin, message: &str) {
+        if self.warnings.len() < limits::ERRORS {
+            self.warnings.push(diagnostic::render(Level::WARNING, message, Some(origin)));
+        }
+    }
+
+    /// Whether the distance between two sections is ours to know.
+    fn sections_are_linked(&self) -> bool {
+        self.format != Format::Object || self.family != Family::Itanium
+    }
+
+    fn finish(&mut self) -> Option<Vec<u8>> {
+        let closed = self.close_bundle();
+        self.check(closed);
+        if !self.errors.is_empty() {
+            // Names that were never defined are worth reporting along with the rest.
+            if self.flow != Flow::Stop {
+                self.report_undefined();
+            }
+            return None;
+        }
+        let file = self.check_zero_sections().and_then(|()| match (self.format, self.family) {
+            (Format::Described, _) => self.described_file(),
+            (Format::Object, Family::Amd) => self.amd_code_object(),
+            (Format::Object, Family::Itanium) => self.itanium_object(),
+            (Format::Object, Family::Nvidia) => Err(Problem::new(
+                "a cubin is built from the output of `dis --format source`; \
+                 for bare code, pass --raw",
+            )),
+            _ => self.bare_code(),
+        });
+        let file = self.check(file)?;
+        if self.errors.is_empty() && (self.format != Format::Described || self.description.edited) {
+            self.check_budgets();
+        }
+        Some(file)
+    }
+
+    fn check_zero_sections(&self) -> Outcome {
+        let patched: rustc_hash::FxHashSet<_> = self.fixups.iter().map(|f| f.section).collect();
+        for id in self.sections.ids() {
+            let section = &self.sections[id];
+            if section.kind == object::elf::SHT_NOBITS
+                && (patched.contains(&id) || section.bytes.iter().any(|&byte| byte != 0))
+            {
+                return Err(Problem::new(format!("`{}` can hold only zeros", section.name)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The code sections and then the data sections, each at its alignment.
+    fn bare_code(&mut self) -> Outcome<Vec<u8>> {
+        self.format = Format::Raw;
+        let base = self.options.raw_base.unwrap_or(0);
+        let mut order: Vec<_> = self.sections.ids().collect();
+        order.retain(|&id| self.sections[id].flags & SHF_ALLOC != 0);
+        order.sort_by_key(|&id| !self.sections[id].is_code());
+        let mut end = 0u64;
+        for &id in &order {
+            let section = &mut self.sections[id];
+            if end > 0 && section.len() > 0 {
+                end += base.wrapping_add(end).wrapping_neg() % section.align;
+            }
+            section.address = base.wrapping_add(end);
+            end = end.saturating_add(section.len());
+        }
+        self.resolve_fixups(&mut fixup::link_in_place);
+        let mut file = zeroed(end)?;
+        for id in order {
+            let section = &self.sections[id];
+            let start = section.address.wrapping_sub(base) as usize;
+            file[start..start + section.bytes.len()].copy_from_slice(&section.bytes);
+        }
+        Ok(file)
+    }
+}
+
+/// The buffer for a file of `len` bytes.
+fn zeroed(len: u64) -> Outcome<Vec<u8>> {
+    if len > limits::OUTPUT_BYTES {
+        return Err(Problem::new("the output would be past the limit of 4 GiB"));
+    }
+    bytemuck::allocation::try_zeroed_vec(len as usize).map_err(|()| Problem::new("out of memory"))
+}

@@ -1,0 +1,123 @@
+//! The directives of a cubin: its register counts and `.nv.info` attributes.
+//!
+//! Some SASS mnemonics are named here and in `source::nvidia`. They stand for what ptxas and the
+//! driver agree on (where exits are listed, how a call returns), which no encoding shows.
+
+use super::Assembler;
+use super::cursor::{Cursor, split_word};
+use super::diagnostic::{Outcome, Problem};
+use super::registers::{Budget, Limit};
+use super::symbols::Definition;
+use crate::codec::{Syntax, Text};
+use crate::container::nvidia::attribute::Attribute;
+use crate::family::Disassembler;
+
+pub const INSTRUCTION_BYTES: usize = 16;
+/// The hardware keeps two of a thread's registers for itself, and ptxas counts them.
+const RESERVED_REGISTERS: u64 = 2;
+/// The directives for attribute formats 1 to 4.
+pub const ATTRIBUTE_DIRECTIVES: [&str; 4] =
+    [".nv_info_flag", ".nv_info_byte", ".nv_info_half", ".nv_info"];
+
+/// The mnemonic of a SASS instruction with its modifiers, and its operands.
+pub fn split_sass(text: &str) -> (&str, &str) {
+    let mut rest = text.trim_start();
+    while rest.starts_with(['[', '@']) {
+        rest = rest.split_once(' ').map_or("", |(_, rest)| rest.trim_start());
+    }
+    let (mnemonic, operands) = split_word(rest);
+    (mnemonic, operands.trim_start())
+}
+
+pub fn has_base(mnemonic: &str, base: &str) -> bool {
+    mnemonic.split('.').next() == Some(base)
+}
+
+/// The symbol that `.registers` defines in the section of this index.
+pub fn registers_symbol(section: u64) -> String {
+    format!(".L{section}_registers")
+}
+
+impl Assembler<'_> {
+    /// Runs one of a cubin's directives. Returns whether `name` is one.
+    pub(super) fn nvidia_directive(&mut self, name: &str, operands: &mut Cursor) -> Outcome<bool> {
+        match ATTRIBUTE_DIRECTIVES.iter().position(|directive| *directive == name) {
+            Some(format) => self.attribute(format as u8 + 1, operands)?,
+            None if name == ".registers" => self.registers(operands)?,
+            None => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn registers(&mut self, operands: &mut Cursor) -> Outcome {
+        let count = u8::try_from(self.count(operands)?);
+        let count = count.map_err(|_| Problem::new("a thread has at most 255 registers"))?;
+        let (index, header) = self.described_section()?;
+        // Cubins before sm_90 repeat the count in the section's header.
+        if header.info >> 24 != 0 {
+            header.info = header.info & 0xff_ffff | u64::from(count) << 24;
+        }
+        self.symbols.assign(&registers_symbol(index), Definition::Number(count.into()))?;
+        let (declared, origin) = (count.into(), self.origin());
+        let limit = Limit {
+            file: "R",
+            field: ".registers",
+            declared,
+            reserved: RESERVED_REGISTERS,
+            origin,
+        };
+        let entry = super::value::Value { offset: 0, ..self.sections.here() };
+        self.budgets.push(Budget { entry, limits: vec![limit] });
+        Ok(())
+    }
+
+    /// `.nv_info NAME, WORD, ...`, or one of the forms that hold a single 16-bit value.
+    fn attribute(&mut self, format: u8, operands: &mut Cursor) -> Outcome {
+        let word = split_word(operands.rest()).0;
+        let id = match Attribute::id_of(word) {
+            Some(id) => (operands.take(word.len()), id).1,
+            None if word.starts_with(|c: char| c.is_ascii_digit()) => {
+                u8::try_from(self.count(operands)?)
+                    .map_err(|_| Problem::at(word, "an attribute's id is at most 255"))?
+            }
+            None => return Err(operands.expected("an attribute's name or id")),
+        };
+        let start = self.sections.active().bytes.len();
+        self.sections.active().bytes.extend([format, id, 0, 0]);
+        let mut number = 0;
+        if operands.eat(',') {
+            match operands.rest().strip_prefix("exits_of(") {
+                _ if format != 4 => number = self.count(operands)?,
+                Some(_) => self.exits(operands)?,
+                None => self.integers(4, operands)?,
+            }
+        }
+        let bytes = &mut self.sections.active().bytes;
+        number += (bytes.len() - start - 4) as u64;
+        let number =
+            u16::try_from(number).map_err(|_| Problem::new("this does not fit in an attribute"))?;
+        bytes[start + 2..start + 4].copy_from_slice(&number.to_le_bytes());
+        Ok(())
+    }
+
+    /// `exits_of(INDEX)` lists the `EXIT` instructions of an earlier section, new ones included.
+    fn exits(&mut self, operands: &mut Cursor) -> Outcome {
+        operands.take("exits_of(".len());
+        let index = self.constant(operands)?;
+        operands.expect(')')?;
+        let section = self.description.section_with_index(index);
+        let section =
+            section.ok_or_else(|| Problem::new("no earlier `.elf_section` has this index"))?;
+        let mut disassembler = Disassembler::new(self.machine()?.target(), Syntax::Vendor);
+        let (code, mut text, mut exits) =
+            (&self.sections[section].bytes, Text::default(), Vec::new());
+        for offset in (0..code.len()).step_by(INSTRUCTION_BYTES) {
+            text.clear();
+            disassembler.print(code, offset, 0, &mut text);
+            if has_base(split_sass(text.as_str()).0, "EXIT") {
+                exits.extend((offset as u32).to_le_bytes());
+            }
+        }
+        self.fill(&exits, 1)
+    }
+}

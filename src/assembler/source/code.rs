@@ -1,0 +1,260 @@
+//! Code sections as lines of text, which later steps rewrite to use labels.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+use std::ops::Range;
+
+use object::elf::STT_FUNC;
+
+use super::amd::{self, Kernel};
+use super::data::write_bytes;
+use super::file::File;
+use super::labels::Labels;
+use crate::assembler::amd::ENTRY_ALIGN;
+use crate::assembler::elf::{Encoding, Mark};
+use crate::codec::{Syntax, Text};
+use crate::family::{Disassembler, Family, Target};
+
+#[derive(Default)]
+pub struct Code {
+    pub lines: Vec<Line>,
+    texts: String,
+    /// Directives that follow the labels at an offset, or at offset zero come before them.
+    pub directives: BTreeMap<u64, String>,
+    /// The offsets at which kernels start, which must stay aligned.
+    pub entries: BTreeSet<u64>,
+    /// By line: the relocations that apply to it, as a comment.
+    pub relocations: BTreeMap<usize, String>,
+}
+
+pub struct Line {
+    pub offset: u64,
+    pub len: usize,
+    pub kind: Kind,
+    text: Range<usize>,
+    /// The address that it names, and where in the text.
+    pub branch: Option<(u64, Range<usize>)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Instruction,
+    Unknown,
+    /// One word repeated between AMD functions.
+    Padding(u32),
+}
+
+impl Code {
+    /// The line that holds `offset`. There must be one.
+    pub fn line_at(&self, offset: u64) -> usize {
+        self.lines.partition_point(|line| line.offset <= offset).saturating_sub(1)
+    }
+
+    pub fn text(&self, line: usize) -> &str {
+        &self.texts[self.lines[line].text.clone()]
+    }
+
+    /// Puts `expression` in place of the part `span` of a line.
+    pub fn splice(&mut self, line: usize, span: Range<usize>, expression: &str) {
+        let (old, start) = (self.lines[line].text.clone(), self.texts.len());
+        self.texts.extend_from_within(old.start..old.start + span.start);
+        self.texts.push_str(expression);
+        self.texts.extend_from_within(old.start + span.end..old.end);
+        self.lines[line].text = start..self.texts.len();
+        self.lines[line].branch = None;
+    }
+
+    fn push(
+        &mut self,
+        offset: usize,
+        len: usize,
+        kind: Kind,
+        text: &str,
+        branch: Option<(u64, Range<usize>)>,
+    ) {
+        let start = self.texts.len();
+        self.texts.push_str(text);
+        self.lines.push(Line {
+            offset: offset as u64,
+            len,
+            kind,
+            text: start..self.texts.len(),
+            branch,
+        });
+    }
+}
+
+impl File<'_> {
+    /// The code of a part that is known to have some.
+    pub fn code(&mut self, index: usize) -> &mut Code {
+        self.parts[index].code.get_or_insert_default()
+    }
+
+    pub fn code_sections(&self) -> Vec<usize> {
+        (0..self.parts.len()).filter(|&index| self.parts[index].code.is_some()).collect()
+    }
+}
+
+/// For each section, the offsets at which functions start or end, and how many more are open after.
+fn function_bounds(file: &File) -> Vec<BTreeMap<usize, i32>> {
+    let granule = match file.family {
+        Family::Nvidia | Family::Itanium => 16,
+        Family::Amd => 4,
+        Family::Agx | Family::Plain => 1,
+    };
+    let mut bounds = vec![BTreeMap::new(); file.parts.len()];
+    for symbol in file.symbols.values().flatten() {
+        let Some((index, start)) = symbol.home else { continue };
+        let end = start.saturating_add(symbol.entry.size).min(file.parts[index].header.size);
+        if symbol.entry.kind == u64::from(STT_FUNC) && start % granule == 0 && end % granule == 0 {
+            *bounds[index].entry(start as usize).or_default() += 1;
+            *bounds[index].entry(end as usize).or_default() -= 1;
+        }
+    }
+    bounds
+}
+
+/// Disassembles every code section. Returns how many bytes are no known instruction.
+pub fn decode(file: &mut File, target: &Target, kernels: &[Kernel]) -> usize {
+    let mut disassembler = Disassembler::new(target, Syntax::Exact);
+    let wave_sizes: BTreeMap<(usize, u64), bool> =
+        kernels.iter().map(|kernel| (kernel.entry, kernel.wave64)).collect();
+    let usual_wave64 = !kernels.is_empty() && kernels.iter().all(|kernel| kernel.wave64);
+    let states_wave_size = amd::target_id(file).is_some_and(|id| id.generation() >= 10);
+    let (mut text, mut unknown, mut stated) = (Text::default(), 0, None);
+    for (index, mut bounds) in function_bounds(file).into_iter().enumerate() {
+        let part = &file.parts[index];
+        if !part.is_code() {
+            continue;
+        }
+        let (bytes, address, mut code) = (part.bytes, part.header.address, Code::default());
+        for (&(_, entry), _) in wave_sizes.range((index, 0)..(index + 1, 0)) {
+            code.entries.insert(entry);
+            bounds.entry(entry as usize).or_default();
+        }
+        bounds.entry(bytes.len()).or_default();
+        let (mut offset, mut open) = (0, 0);
+        for (end, opened) in bounds {
+            let wave64 = *wave_sizes.get(&(index, offset as u64)).unwrap_or(&usual_wave64);
+            if file.header.is_some() {
+                disassembler.set_context(&target.with_wave64(wave64));
+            }
+            let is_between = open == 0 && file.family == Family::Amd && file.header.is_some();
+            let padding = if is_between { amd::padding_start(&bytes[..end], offset) } else { end };
+            if states_wave_size && offset < padding && stated.replace(wave64) != Some(wave64) {
+                code.directives.insert(
+                    offset as u64,
+                    format!(".wavefront_size {}\n", if wave64 { 64 } else { 32 }),
+                );
+            }
+            while offset < end {
+                if let Some((word, len)) =
+                    amd::repeated_word(&bytes[offset..end]).filter(|_| offset >= padding)
+                {
+                    code.push(offset, len, Kind::Padding(word), "", None);
+                    offset += len;
+                    continue;
+                }
+                text.clear();
+                let step = disassembler.print(&bytes[..end], offset, address, &mut text);
+                let kind = if step.known { Kind::Instruction } else { Kind::Unknown };
+                code.push(
+                    offset,
+                    step.len,
+                    kind,
+                    text.as_str(),
+                    step.branch.map(|b| (b.address, b.span)),
+                );
+                unknown += if step.known { 0 } else { step.len };
+                offset += step.len;
+            }
+            open += opened;
+        }
+        if let Some(line) = code.lines.iter().find(|line| line.kind == Kind::Unknown) {
+            let at = address.wrapping_add(line.offset);
+            file.fix(
+                index,
+                format!("the bytes at {at:#x} are no known instruction, and may be a branch"),
+            );
+        }
+        file.parts[index].code = Some(code);
+    }
+    unknown
+}
+
+/// Replaces each branch target that is still a number by a label.
+pub fn label_branches(file: &mut File) {
+    for index in file.code_sections() {
+        for line in 0..file.code(index).lines.len() {
+            let Some((address, span)) = file.code(index).lines[line].branch.clone() else {
+                continue;
+            };
+            // The linker supplies the target.
+            if file.code(index).relocations.contains_key(&line) {
+                continue;
+            }
+            let Some((section, offset)) = file.locate(address, Some(index)) else {
+                let from = file.code(index).lines[line]
+                    .offset
+                    .wrapping_add(file.parts[index].header.address);
+                file.fix(index, format!("the branch at {from:#x} leads out of the file"));
+                continue;
+            };
+            let mut label = file.refer(section, offset, Mark::Place);
+            if file.family == Family::Nvidia {
+                label = format!("`({label})");
+            }
+            if file.takes_labels(section) {
+                file.code(index).splice(line, span, &label);
+            }
+        }
+    }
+}
+
+pub fn write(file: &File, index: usize, code: &Code, out: &mut impl Write) -> io::Result<()> {
+    let part = &file.parts[index];
+    let (no_labels, mut aligned) = (Labels::default(), true);
+    let is_entry = |offset: u64| {
+        code.entries.contains(&offset)
+            && part.header.address.wrapping_add(offset).is_multiple_of(ENTRY_ALIGN)
+    };
+    for (number, line) in code.lines.iter().enumerate() {
+        let mut between = String::new();
+        if !aligned && is_entry(line.offset) {
+            between += "\t.p2align 8\n";
+        }
+        between.extend(code.directives.get(&line.offset).map(String::as_str));
+        let labels = part.labels.get(&line.offset).unwrap_or(&no_labels);
+        file.write_labels(index, line.offset, labels, &between, out)?;
+        aligned = false;
+        match line.kind {
+            Kind::Padding(word) => {
+                aligned = is_entry(line.offset + line.len as u64);
+                let count = (line.len / 4).saturating_sub(if aligned {
+                    ENTRY_ALIGN as usize / 4 - 1
+                } else {
+                    0
+                });
+                if count > 0 {
+                    writeln!(out, "\t.fill {count}, 4, {word:#010x}")?;
+                }
+                if aligned {
+                    writeln!(out, "\t.p2alignl 8, {word:#010x}")?;
+                }
+            }
+            Kind::Unknown if file.family != Family::Itanium => {
+                let bytes = &part.bytes[line.offset as usize..][..line.len];
+                write_bytes(bytes, true, Encoding { wide: true, big_endian: false }, out)?;
+            }
+            Kind::Instruction | Kind::Unknown => {
+                let end = if file.family == Family::Nvidia { " ;" } else { "" };
+                let comment = code.relocations.get(&number).map_or("", String::as_str);
+                writeln!(out, "\t{}{end}{comment}", code.text(number))?;
+            }
+        }
+    }
+    match part.labels.get(&part.header.size) {
+        Some(labels) => file.write_labels(index, part.header.size, labels, "", out),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,129 @@
+//! Writes a file as source that the assembler turns back into the same bytes.
+//!
+//! Every number that depends on where code or data lies is written in terms of labels, so that it
+//! follows an edit. Where that cannot be done, a `.fixed` line says why, and nothing may move.
+
+mod amd;
+mod code;
+mod data;
+mod file;
+mod labels;
+mod nvidia;
+mod tables;
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use self::data::quoted;
+use self::file::{File, Part};
+use super::elf::checksum;
+use super::elf::records::Record;
+use crate::container::{CodeObject, CodeSection, Format};
+use crate::family::{Family, Target};
+
+/// What kind of file is to be written as source.
+pub enum Layout {
+    Elf,
+    /// Bare code, loaded at this address.
+    Raw {
+        base: u64,
+    },
+    /// Any other format: data, but for these ranges of the file, each with its address.
+    Other {
+        code: Vec<(Range<usize>, u64)>,
+    },
+}
+
+impl Layout {
+    pub fn of(object: &CodeObject) -> Layout {
+        let range = |section: &CodeSection| {
+            let start = section.file_offset as usize;
+            (start..start + section.bytes.len(), section.address)
+        };
+        match object.format {
+            Format::Amd { .. } | Format::Cubin { .. } | Format::ItaniumElf { .. } => Layout::Elf,
+            Format::ItaniumPe | Format::MachO => {
+                Layout::Other { code: object.sections.iter().map(range).collect() }
+            }
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SourceError {
+    #[error("the file is cut or damaged: {0}")]
+    Damaged(String),
+    #[error("cannot write the output")]
+    Output(#[from] io::Error),
+}
+
+/// Writes `bytes` as source. Returns how many bytes of code are no known instruction.
+pub fn write_source(
+    bytes: &[u8],
+    target: &Target,
+    layout: Layout,
+    out: &mut dyn Write,
+) -> Result<usize, SourceError> {
+    let mut file = File::read(bytes, target.family(), layout)?;
+    let kernels = amd::kernels(&mut file);
+    let unknown = code::decode(&mut file, target, &kernels);
+    file.name_symbols();
+    file.find_relocations();
+    match file.family {
+        Family::Amd => amd::explain(&mut file, &kernels),
+        Family::Nvidia => nvidia::explain(&mut file),
+        _ => {}
+    }
+    code::label_branches(&mut file);
+    tables::explain(&mut file);
+
+    let out = &mut io::BufWriter::new(out);
+    writeln!(out, "// `isaloom asm` builds the original file from this text, or an edited one.")?;
+    writeln!(out, ".target {}", target.name())?;
+    write_headers(&file, out)?;
+    writeln!(out, ".original_checksum {:#010x}", checksum(bytes))?;
+    if let Some(reason) = &file.fixed_layout {
+        writeln!(out, ".fixed_layout {}", quoted(reason.as_bytes()))?;
+    }
+    // Code comes first, since that is what people read.
+    let mut order: Vec<usize> = (0..file.parts.len()).collect();
+    order.sort_by_key(|&index| file.parts[index].code.is_none());
+    for index in order {
+        write_part(&file, index, out)?;
+    }
+    out.flush()?;
+    Ok(unknown)
+}
+
+fn write_headers(file: &File, out: &mut impl Write) -> io::Result<()> {
+    let Some(header) = file.header else { return Ok(()) };
+    let fields = header.spell();
+    let fields: Vec<&str> = fields.split(", ").skip(1).collect();
+    for line in fields.chunks(5) {
+        writeln!(out, ".elf {}", line.join(", "))?;
+    }
+    for segment in &file.segments {
+        writeln!(out, ".elf_segment{}", segment.spell().trim_start_matches(','))?;
+    }
+    Ok(())
+}
+
+fn write_part(file: &File, index: usize, out: &mut impl Write) -> io::Result<()> {
+    let part: &Part = &file.parts[index];
+    let fields = part.header.spell();
+    match part.name {
+        Some(name) => write!(out, "\n.elf_section {index}, {}{fields}", quoted(name))?,
+        None => write!(out, "\n.piece{}", fields.trim_start_matches(','))?,
+    }
+    if let Some(other) = part.shares {
+        return writeln!(out, ", shares={other}");
+    }
+    writeln!(out)?;
+    if let Some(reason) = &part.fixed {
+        writeln!(out, ".fixed {}", quoted(reason.as_bytes()))?;
+    }
+    match &part.code {
+        Some(code) => code::write(file, index, code, out),
+        None => data::write(file, index, out),
+    }
+}

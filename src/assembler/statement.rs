@@ -1,0 +1,235 @@
+//! Tells the kinds of statement apart, and reads labels, assignments and operand expressions.
+
+use std::cell::Cell;
+
+use super::control::Block;
+use super::cursor::{Cursor, split_word};
+use super::diagnostic::{Outcome, Problem};
+use super::expression::{Expr, Parser};
+use super::reader::{self, Statement};
+use super::symbols::Definition;
+use super::value::{Base, Unknown, Value};
+use super::{Assembler, Current, Format};
+use crate::family::Family;
+
+/// The label that `text` starts with, and what follows it.
+pub fn split_label(text: &str) -> Option<(&str, &str)> {
+    let (name, rest) = match text.strip_prefix('"') {
+        Some(quoted) => quoted.split_once('"')?,
+        None => split_word(text),
+    };
+    let rest = rest.strip_prefix('#').unwrap_or(rest).trim_ascii_start().strip_prefix(':')?;
+    (!name.is_empty()).then(|| (name, rest.trim_ascii_start()))
+}
+
+impl Assembler<'_> {
+    pub(super) fn point_at(&mut self, statement: &Statement) {
+        let Statement { text, start } = statement;
+        self.current = Current { span: *start..start + text.len(), address: text.as_ptr().addr() };
+    }
+
+    #[inline]
+    pub(super) fn statement(&mut self, mut text: &str, block: &mut Block) -> Outcome {
+        if self.family != Family::Itanium
+            && let Some(code) = self.cache.get(text)
+        {
+            self.sections.active().bytes.extend_from_slice(code);
+            return Ok(());
+        }
+        if text.as_bytes()[0].is_ascii_hexdigit() {
+            text = reader::without_columns(text);
+            if let Some(name) = reader::heading_name(text) {
+                return self.label(name);
+            }
+        }
+        let (word, after) = loop {
+            let (word, after) = split_word(text);
+            let after = after.trim_ascii_start();
+            let may_be_label = matches!(after.as_bytes().first(), Some(b':' | b'#' | b'"'));
+            let Some((name, rest)) = may_be_label.then(|| split_label(text)).flatten() else {
+                break (word, after);
+            };
+            if rest.starts_with("file format ") {
+                return Ok(());
+            }
+            text = rest;
+            // On Itanium, `name::` is a global label.
+            if let Some(rest) = rest.strip_prefix(':').filter(|_| self.family == Family::Itanium) {
+                self.attributes(name)?.binding = object::elf::STB_GLOBAL;
+                text = rest.trim_ascii_start();
+            }
+            self.label(name)?;
+        };
+        if text.is_empty() {
+            return Ok(());
+        }
+        if let Some(value) = after.strip_prefix('=').filter(|_| !word.is_empty()) {
+            let operands = &mut Cursor::new(value.strip_prefix('=').unwrap_or(value));
+            self.count_registers_for(text)?;
+            self.assign(word, operands)?;
+            return operands.finish();
+        }
+        if let Some(called) = self.macros.find(word) {
+            return self.expand(&called, after);
+        }
+        if word.starts_with('.') {
+            return self.directive(word, &mut Cursor::new(after), block);
+        }
+        let result = match self.family {
+            Family::Itanium => self.itanium_statement(&reader::without_target_name(text)),
+            _ => self.instruction(text),
+        };
+        result
+            .or_else(|problem| if reader::is_listing_banner(text) { Ok(()) } else { Err(problem) })
+    }
+
+    pub(super) fn label(&mut self, name: &str) -> Outcome {
+        self.close_bundle()?;
+        self.symbols.define_label(name, self.sections.here())?;
+        if self.format == Format::Described {
+            self.note_label(name);
+        }
+        Ok(())
+    }
+
+    fn directive(&mut self, word: &str, operands: &mut Cursor, block: &mut Block) -> Outcome {
+        let lower;
+        let mut name = word;
+        if word.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            lower = word.to_ascii_lowercase();
+            name = &lower;
+        }
+        self.count_registers_for(operands.rest())?;
+        let known = (self.family == Family::Itanium && self.itanium_directive(name, operands)?)
+            || self.control_directive(name, operands, block)?
+            || self.macro_directive(name, operands, block)?
+            || self.general_directive(name, operands)?
+            || self.symbol_directive(name, operands)?
+            || self.emitting_directive(name, operands, block)?;
+        if !known {
+            return Err(Problem::at(word, format!("unknown directive `{word}`")));
+        }
+        operands.finish()
+    }
+
+    fn emitting_directive(
+        &mut self,
+        name: &str,
+        operands: &mut Cursor,
+        block: &mut Block,
+    ) -> Outcome<bool> {
+        self.close_bundle()?;
+        Ok(self.data_directive(name, operands)?
+            || self.section_directive(name, operands)?
+            || self.elf_directive(name, operands)?
+            || self.amd_directive(name, operands, block)?
+            || self.nvidia_directive(name, operands)?)
+    }
+
+    fn general_directive(&mut self, name: &str, operands: &mut Cursor) -> Outcome<bool> {
+        match name {
+            ".set" | ".equ" | ".equiv" => {
+                let symbol = operands.name()?;
+                if name == ".equiv" && self.symbols.is_defined(&symbol) {
+                    return Err(Problem::at(&symbol, format!("`{symbol}` is already defined")));
+                }
+                operands.expect(',')?;
+                self.assign(&symbol, operands)?;
+            }
+            ".target" => self.select_target(operands.take_rest().trim_matches('"'))?,
+            ".error" | ".err" | ".warning" | ".print" => {
+                let message =
+                    if operands.is_empty() { name.to_owned() } else { operands.text()? };
+                if name.starts_with(".err") {
+                    return Err(Problem::new(message));
+                }
+                self.warn(&self.origin(), &message);
+            }
+            ".ident" => {
+                let text = operands.string()?;
+                if self.format == Format::Object {
+                    let id = self.sections.find_or_add(".comment");
+                    self.sections[id].bytes.extend(text.into_iter().chain([0]));
+                }
+            }
+            ".loc" | ".cfi_startproc" if !std::mem::replace(&mut self.dropped_debug, true) => {
+                operands.take_rest();
+                self.warn(&self.origin(), "no debug tables are made from `.loc` and `.cfi_*`");
+            }
+            // Hints for a linker that joins several objects, and debug tables.
+            _ if matches!(name, ".file" | ".loc" | ".addrsig" | ".addrsig_sym")
+                || name.starts_with(".cfi_") =>
+            {
+                operands.take_rest();
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn assign(&mut self, name: &str, operands: &mut Cursor) -> Outcome {
+        if name == "." || name.starts_with(|c: char| c.is_ascii_digit()) {
+            return Err(Problem::at(name, "this cannot be assigned; to move on, use `.org`"));
+        }
+        let text = self.parse(operands)?;
+        if let Some(number) = self.parsed.get_mut().constant() {
+            return self.symbols.assign(name, Definition::Number(number));
+        }
+        let expr = self.symbols.bind(self.parsed.get_mut(), text);
+        if expr.modifier.is_some() {
+            return Err(Problem::at(text, "a symbol cannot hold a relocation"));
+        }
+        let definition = match self.evaluate(&expr.steps) {
+            Ok(Value { base: Base::Absolute, offset }) => Definition::Number(offset),
+            Ok(value @ Value { base: Base::Section(_), .. }) => Definition::Alias(value),
+            Err(Unknown::Invalid(reason)) => return Err(Problem::at(text, reason)),
+            _ => Definition::Pending(expr, Cell::new(None)),
+        };
+        self.symbols.assign(name, definition)
+    }
+
+    /// Parses the next operand into `self.parsed`, and returns its text.
+    pub(super) fn parse<'t>(&mut self, operands: &mut Cursor<'t>) -> Outcome<&'t str> {
+        let here = self.sections.here();
+        let parser = Parser { symbols: &self.symbols, here, cautious: false, bar_ends: false };
+        let (text, parsed) = (operands.rest(), self.parsed.get_mut());
+        match (parser.parse(text, parsed), parsed.failure) {
+            (Some(len), None) => Ok(operands.take(len)),
+            (_, failure) => {
+                let (at, reason) = failure.unwrap_or((0, "expected an expression"));
+                Err(Problem::at(split_word(&text[at..]).0, reason))
+            }
+        }
+    }
+
+    pub(super) fn expression(&mut self, operands: &mut Cursor) -> Outcome<Expr> {
+        let text = self.parse(operands)?;
+        Ok(self.symbols.bind(self.parsed.get_mut(), text))
+    }
+
+    /// The next operand, which must have its value by now.
+    pub(super) fn known_value(&mut self, operands: &mut Cursor) -> Outcome<Value> {
+        let text = self.parse(operands)?;
+        if let Some(number) = self.parsed.get_mut().constant() {
+            return Ok(Value::number(number));
+        }
+        let expr = self.symbols.bind(self.parsed.get_mut(), text);
+        let value = match self.evaluate(&expr.steps) {
+            Ok(_) if expr.modifier.is_some() => Err(Unknown::NotPlaced),
+            Ok(Value { base: Base::Undefined(id), .. }) => Err(Unknown::Undefined(id)),
+            other => other,
+        };
+        value.map_err(|unknown| Problem::at(text, self.explain(unknown)))
+    }
+
+    pub(super) fn constant(&mut self, operands: &mut Cursor) -> Outcome<i64> {
+        let place = operands.rest();
+        let number = self.known_value(operands)?.absolute();
+        number.ok_or_else(|| Problem::at(place, "expected a number, not an address"))
+    }
+
+    pub(super) fn count(&mut self, operands: &mut Cursor) -> Outcome<u64> {
+        let place = operands.rest();
+        u64::try_from(self.constant(operands)?).map_err(|_| Problem::at(place, "this is negative"))
+    }
+}

@@ -1,0 +1,149 @@
+//! The symbol table: labels, numeric local labels, and names that `.set` gives a value.
+
+use std::cell::Cell;
+use std::ops::{Index, IndexMut};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::diagnostic::{Origin, Outcome, Problem};
+use super::expression::{Expr, Parsed, Space, Step};
+use super::value::Value;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SymbolId(u32);
+
+pub enum Definition {
+    Undefined,
+    Label(Value),
+    Number(i64),
+    /// Set to a place in a section.
+    Alias(Value),
+    /// Set to an expression that had no value yet, and that value once it is known.
+    Pending(Expr, Cell<Option<Value>>),
+}
+
+/// What `.globl`, `.type`, `.size` and the like say, in ELF's numbering.
+#[derive(Clone, Default)]
+pub struct Attributes {
+    pub binding: u8,
+    pub kind: u8,
+    pub visibility: u8,
+    pub size: Option<Rc<(Expr, Origin)>>,
+}
+
+pub struct Symbol {
+    pub name: Rc<str>,
+    pub definition: Definition,
+    pub attributes: Attributes,
+    /// Whether an expression holds this symbol's id, and so must not see a later value.
+    bound: bool,
+}
+
+#[derive(Default)]
+pub struct Symbols {
+    symbols: Vec<Symbol>,
+    spaces: [FxHashMap<Rc<str>, SymbolId>; 3],
+}
+
+impl Index<SymbolId> for Symbols {
+    type Output = Symbol;
+
+    fn index(&self, id: SymbolId) -> &Symbol {
+        &self.symbols[id.0 as usize]
+    }
+}
+
+impl IndexMut<SymbolId> for Symbols {
+    fn index_mut(&mut self, id: SymbolId) -> &mut Symbol {
+        &mut self.symbols[id.0 as usize]
+    }
+}
+
+impl Symbols {
+    pub fn find(&self, space: Space, name: &str) -> Option<SymbolId> {
+        self.spaces[space as usize].get(name).copied()
+    }
+
+    pub fn is_defined(&self, name: &str) -> bool {
+        self.find(Space::Labels, name)
+            .is_some_and(|id| !matches!(self[id].definition, Definition::Undefined))
+    }
+
+    pub fn intern(&mut self, space: Space, name: &str) -> SymbolId {
+        self.find(space, name).unwrap_or_else(|| self.add(space, name.into()))
+    }
+
+    fn add(&mut self, space: Space, name: Rc<str>) -> SymbolId {
+        let id = SymbolId(self.symbols.len() as u32);
+        self.spaces[space as usize].insert(name.clone(), id);
+        let attributes = Attributes::default();
+        self.symbols.push(Symbol {
+            name,
+            definition: Definition::Undefined,
+            attributes,
+            bound: false,
+        });
+        id
+    }
+
+    /// Each name's latest symbol, in the order of first mention.
+    pub fn iter(&self) -> impl Iterator<Item = (SymbolId, &Symbol)> {
+        let all = (0..).map(SymbolId).zip(&self.symbols);
+        all.filter(|(id, symbol)| self.find(Space::Labels, &symbol.name) == Some(*id))
+    }
+
+    /// Enters the new names that parsing `text` found.
+    pub fn bind(&mut self, parsed: &Parsed, text: &str) -> Expr {
+        let steps = parsed.steps.iter().map(|&step| {
+            let id = match step {
+                Step::Name { start, len, space } => {
+                    self.intern(space, &text[start as usize..][..len as usize])
+                }
+                Step::Symbol(id) => id,
+                other => return other,
+            };
+            self[id].bound = true;
+            Step::Symbol(id)
+        });
+        let modifier = (!parsed.modifier.is_empty()).then(|| parsed.modifier.as_str().into());
+        Expr { steps: steps.collect(), modifier }
+    }
+
+    pub fn define_label(&mut self, name: &str, place: Value) -> Outcome<SymbolId> {
+        let id = if name.bytes().all(|byte| byte.is_ascii_digit()) {
+            // What was `1f` until here is `1b` from here on.
+            let ahead = format!("{name}f");
+            let id = self.intern(Space::Labels, &ahead);
+            let labels = &mut self.spaces[Space::Labels as usize];
+            labels.remove(ahead.as_str());
+            labels.insert(format!("{name}b").into(), id);
+            id
+        } else {
+            self.intern(Space::Labels, name)
+        };
+        if !matches!(self[id].definition, Definition::Undefined) {
+            return Err(Problem::at(name, format!("`{name}` is already defined")));
+        }
+        self[id].definition = Definition::Label(place);
+        Ok(id)
+    }
+
+    pub fn assign(&mut self, name: &str, definition: Definition) -> Outcome {
+        let mut id = self.intern(Space::Labels, name);
+        match self[id].definition {
+            Definition::Label(_) => {
+                return Err(Problem::at(name, format!("`{name}` is already a label")));
+            }
+            Definition::Undefined => {}
+            _ if self[id].bound => {
+                let attributes = self[id].attributes.clone();
+                id = self.add(Space::Labels, self[id].name.clone());
+                self[id].attributes = attributes;
+            }
+            _ => {}
+        }
+        self[id].definition = definition;
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! `asm`: source to a loadable file, or to bare code.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::options::{TargetArgs, parse_address};
+use super::output::{map_file, report, write_file};
+use crate::assembler::{Options, assemble};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The source, or `-` for standard input
+    source: PathBuf,
+    /// The file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    target: TargetArgs,
+    /// Write bare code, without a container
+    #[arg(long)]
+    raw: bool,
+    /// The address of the bare code
+    #[arg(long, requires = "raw", value_name = "ADDR", value_parser = parse_address)]
+    base: Option<u64>,
+    /// Search this folder for `.include` and `.incbin`
+    #[arg(short = 'I', long = "include", value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Define a symbol before the first line
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    defsym: Vec<String>,
+}
+
+fn assignment(text: &str) -> Result<String, &'static str> {
+    text.contains('=').then(|| text.to_owned()).ok_or("expected NAME=VALUE")
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let source = map_file(&args.source)?;
+    let find_target = |name: &str| args.target.named(name).map_err(|error| format!("{error:#}"));
+    let options = Options {
+        target: match (&args.target.target, &args.target.spec) {
+            (Some(name), _) => Some(args.target.named(name)?),
+            // A spec with several targets waits for the source to name one.
+            (None, Some(_)) => args.target.required().ok(),
+            (None, None) => None,
+        },
+        find_target: Some(&find_target),
+        raw_base: args.raw.then_some(args.base.unwrap_or(0)),
+        include: args.include,
+        definitions: args.defsym,
+    };
+    let assembled = assemble(&args.source, &source, &options)?;
+    for warning in &assembled.warnings {
+        report("warning", warning);
+    }
+    write_file(&args.output, &assembled.bytes)?;
+    Ok(ExitCode::SUCCESS)
+}
