@@ -102,6 +102,23 @@ impl Scope for Replay<'_> {
     }
 }
 
+/// An AMD line with its values written out. Those that were given a literal keep it, by `lit(...)`,
+/// even if an inline constant would now do.
+fn with_literals(line: &Deferred, values: &[i64]) -> String {
+    let mut terms: Vec<_> = line.terms.iter().zip(values).collect();
+    terms.sort_by_key(|(term, _)| std::cmp::Reverse(term.from_end));
+    let (mut text, mut copied) = (String::new(), 0);
+    for (term, value) in terms {
+        let start = line.text.len() - term.from_end;
+        if let Some(before) = line.text.get(copied..start) {
+            text += before;
+            text += &if term.min_bits == 0 { value.to_string() } else { format!("lit({value})") };
+            copied = start + term.len;
+        }
+    }
+    text + &line.text[copied..]
+}
+
 impl Assembler<'_> {
     /// Has the last `len` bytes filled in later.
     pub(super) fn defer(&mut self, len: usize, kind: FixupKind) {
@@ -186,9 +203,11 @@ impl Assembler<'_> {
         let replay = Replay { terms: &line.terms, values: &values };
         let address = self.sections[fixup.section].address.wrapping_add(fixup.offset as u64);
         let mut encoder = self.machine()?.encoder(line.wave64);
-        encoder
-            .encode(&line.text, address, &replay, code)
-            .map_err(|error| Problem::from(&line.origin.narrowed(error.span), error.message))?;
+        let mut result = encoder.encode(&line.text, address, &replay, code);
+        if result.is_err() && self.family == Family::Amd {
+            result = encoder.encode(&with_literals(line, &values), address, &(), code).or(result);
+        }
+        result.map_err(|error| Problem::from(&line.origin.narrowed(error.span), error.message))?;
         if code.len() != fixup.len {
             let message = "a later symbol changes this instruction's length; define it earlier";
             return Err(Problem::from(&line.origin, message));

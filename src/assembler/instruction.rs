@@ -43,9 +43,10 @@ struct Guess {
     value: i64,
 }
 
-/// A 32-bit field holds any value; failing that a narrow one will do, some of which exclude zero.
+/// A 32-bit field holds any value, and no inline constant is 0x1230. Failing that a narrow field
+/// will do, though some exclude zero.
 const GUESSES: [Guess; 3] = [
-    Guess { min_bits: 32, value: 0 },
+    Guess { min_bits: 32, value: 0x1230 },
     Guess { min_bits: 0, value: 0 },
     Guess { min_bits: 0, value: 1 },
 ];
@@ -122,6 +123,7 @@ impl Scope for Operands<'_, '_> {
         // As in LLVM, a distance between labels gets a literal however small it is.
         let varies = known.is_none() || parsed.steps.iter().any(|step| assembler.is_place(step));
         let min_bits = if varies && place == Place::Number { self.guess.min_bits } else { 0 };
+        let known = known.filter(|_| min_bits == 0);
         let used = Used { from_end: text.len(), place, cautious, min_bits };
         if !findings.used.borrow().contains(&used) {
             findings.used.borrow_mut().push(used);
