@@ -6,7 +6,9 @@ use super::failure::{Cause, EncodeError, Failures};
 use super::settle::Settler;
 use super::trace::Trace;
 use super::{Place, Scope, Term};
-use crate::spec::tables::{Format, Item, Kind, Node, Rule, Tables, Value, is_word_byte, start};
+use crate::spec::tables::{
+    Family, Format, Item, Kind, Node, Rule, Tables, Value, is_word_byte, start,
+};
 use crate::spec::{Cube, Word};
 
 /// The most rules tried for one text, which ends the search on ambiguous specs.
@@ -467,14 +469,18 @@ impl<'a, 't> Search<'a, 't> {
     }
 
     fn any(&mut self, group: Group, at: usize, known: &Cube) -> bool {
-        let has_text = self.skip_spaces(at) < self.text.len();
+        let next = self.text.get(self.skip_spaces(at));
+        let has_text = next.is_some();
+        // llvm-mc allows a comma before any modifier.
+        let comma = next == Some(&b',') && self.tables.family() == Family::Amd;
+        let start = if comma { self.skip_spaces(at) + 1 } else { at };
         let present = |index: usize| {
             let then = Then::Member {
                 group: Group { used: group.used | 1 << index, ..group },
-                start: at,
+                start,
                 empty: false,
             };
-            self.items(&group.members[index..=index], at, known, &then)
+            self.items(&group.members[index..=index], start, known, &then)
         };
         let mut unused = (0..group.members.len()).filter(|index| group.used >> index & 1 == 0);
         (has_text && unused.any(present)) || self.omit(group, at, known)

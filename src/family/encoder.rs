@@ -1,7 +1,7 @@
 //! Text to bytes, with the family's framing. It reads both syntaxes.
 
 use super::{Family, Target, data, nvidia};
-use crate::codec::{EncodeError, Parser, Scope};
+use crate::codec::{EncodeError, Parser, Scope, mnemonic_span};
 use crate::spec::Cube;
 use crate::spec::tables::Tables;
 
@@ -47,7 +47,7 @@ impl<'t> Encoder<'t> {
     ) -> Result<(), EncodeError> {
         let start = out.len();
         let mut offset = 0;
-        for text in line.split(" | ") {
+        for text in instructions(line) {
             let address = base.wrapping_add((out.len() - start) as u64);
             let result = data::encode(text, out)
                 .unwrap_or_else(|| self.encode(text, address, &(), out).map(drop));
@@ -59,4 +59,16 @@ impl<'t> Encoder<'t> {
         }
         Ok(())
     }
+}
+
+/// Splits at ` | `, except before a call such as `instskip(NEXT)`, which goes on with AMD's `s_delay_alu`.
+fn instructions(line: &str) -> impl Iterator<Item = &str> {
+    let goes_on = |rest: &str| rest[mnemonic_span(rest.as_bytes()).end..].starts_with('(');
+    let bars = line.match_indices(" | ").map(|(at, _)| at);
+    let mut start = 0;
+    bars.filter(move |&at| !goes_on(&line[at + 3..])).chain([line.len()]).map(move |end| {
+        let text = &line[start..end];
+        start = end + 3;
+        text
+    })
 }
