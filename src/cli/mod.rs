@@ -1,6 +1,7 @@
 //! The command line: one module per command.
 
 mod asm;
+mod compare;
 mod extract;
 mod info;
 mod items;
@@ -40,6 +41,8 @@ enum Command {
     Extract(extract::Args),
     /// Put a new code object where an old one is in a fat file
     Replace(replace::Args),
+    /// Compare with the installed reference tool, on random words or real binaries
+    Compare(compare::Args),
 }
 
 /// A mistake in the command line that the option parser can't see.
@@ -57,6 +60,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Command::Info(args) => info::run(args),
         Command::Extract(args) => extract::run(args),
         Command::Replace(args) => replace::run(args),
+        Command::Compare(args) => compare::run(args),
     };
     result.unwrap_or_else(|error| {
         let closed_pipe = |cause: &(dyn std::error::Error + 'static)| {

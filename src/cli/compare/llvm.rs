@@ -1,0 +1,170 @@
+//! llvm-mc as the reference for AMD.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, bail};
+use rayon::prelude::*;
+
+use super::random::Shape;
+use super::reference::{Assembles, Case, Reference, plain, run_on, version_of};
+
+/// llvm-mc prints no addresses and skips what it cannot read, so this follows every word. It is the
+/// one instruction with room for a constant that has the same opcode in every generation.
+const MARKER: [u8; 4] = [0x5a, 0xa5, 0x4d, 0xb0];
+const MARKER_TEXT: &str = "s_movk_i32 s77, 0xa55a";
+const BATCH: usize = 10_000;
+
+pub struct LlvmMc {
+    program: PathBuf,
+    arguments: Vec<String>,
+    version: String,
+}
+
+impl LlvmMc {
+    pub fn new(program: &Path, target: &str, wave64: bool) -> Result<Self> {
+        let mut arguments = vec!["-triple=amdgcn-amd-amdhsa".into(), format!("-mcpu={target}")];
+        arguments.extend(wave64.then(|| "-mattr=+wavefrontsize64".into()));
+        let tool = LlvmMc { program: program.into(), arguments, version: version_of(program)? };
+        if tool.run_disassembler(&[&[0; 4]])?.is_empty() {
+            bail!("{} ({}) does not disassemble {target}", program.display(), tool.version);
+        }
+        Ok(tool)
+    }
+
+    fn run(&self, mode: &str, input: &str) -> Result<String> {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).arg(mode).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        Ok(String::from_utf8_lossy(&run_on(&mut command, input.as_bytes())?.stdout).into_owned())
+    }
+
+    /// The first instruction of each word, as far as llvm-mc got before any crash.
+    fn run_disassembler(&self, words: &[&[u8]]) -> Result<Vec<Option<String>>> {
+        let mut input = String::new();
+        for word in words.iter().flat_map(|word| [*word, &MARKER]) {
+            input.push('[');
+            word.iter().try_for_each(|byte| write!(input, "{byte} "))?;
+            input.push_str("]\n");
+        }
+        let (mut texts, mut first) = (Vec::new(), None);
+        for line in self.run("-disassemble", &input)?.lines().map(str::trim) {
+            if line == MARKER_TEXT {
+                texts.push(first.take());
+            } else if first.is_none() && !line.starts_with('.') && !line.is_empty() {
+                first = Some(plain(line));
+            }
+        }
+        Ok(texts)
+    }
+
+    /// A crash loses the end of the output, so what is left is halved until the culprit stands alone.
+    fn disassemble_batch(&self, words: &[&[u8]]) -> Result<Vec<Option<String>>> {
+        let mut texts = self.run_disassembler(words)?;
+        match words.get(texts.len()..).unwrap_or_default() {
+            [] => {}
+            [_] => texts.push(None),
+            rest => {
+                for half in rest.chunks(rest.len().div_ceil(2)) {
+                    texts.extend(self.disassemble_batch(half)?);
+                }
+            }
+        }
+        Ok(texts)
+    }
+
+    fn disassemble(&self, words: &[Vec<u8>]) -> Result<Vec<Case>> {
+        let words: Vec<&[u8]> = words.iter().map(Vec::as_slice).filter(|word| safe(word)).collect();
+        let batches = words.par_chunks(BATCH).map(|batch| self.disassemble_batch(batch));
+        let texts = batches.collect::<Result<Vec<_>>>()?.into_iter().flatten();
+        let case = |(word, text): (&&[u8], Option<String>)| {
+            Some(Case {
+                address: 0,
+                bytes: word.to_vec(),
+                text: text?,
+                assembles: Assembles::ToText,
+            })
+        };
+        Ok(words.iter().zip(texts).filter_map(case).collect())
+    }
+
+    /// The bytes that each case's text assembles to, which are none if it is refused.
+    fn assemble(&self, cases: &[Case]) -> Result<Vec<Vec<u8>>> {
+        let assemble_batch = |batch: &[Case]| {
+            let mut input = String::new();
+            for (index, case) in batch.iter().enumerate() {
+                // A comment is LLVM's note that an operand is invalid.
+                if !case.text.contains("/*") {
+                    writeln!(input, "case{index}: {}", case.text)?;
+                }
+            }
+            let (mut made, mut index) = (vec![Vec::new(); batch.len()], 0);
+            for line in self.run("-show-encoding", &input)?.lines() {
+                if let Some(label) =
+                    line.strip_prefix("case").and_then(|rest| rest.strip_suffix(':'))
+                {
+                    index = label.parse()?;
+                } else if let Some((_, list)) = line.split_once("encoding: [") {
+                    let byte = |text: &str| u8::from_str_radix(text.strip_prefix("0x")?, 16).ok();
+                    let bytes: Option<_> =
+                        list.trim_end_matches(']').split(',').map(byte).collect();
+                    made[index] = bytes.unwrap_or_default();
+                }
+            }
+            Ok(made)
+        };
+        Ok(cases.par_chunks(BATCH).map(assemble_batch).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Cuts each case that assembles back to its length and marks it. Returns what the others gave.
+    fn confirm(&self, cases: &mut [Case]) -> Result<Vec<Vec<u8>>> {
+        let mut others = Vec::new();
+        for (bytes, case) in self.assemble(cases)?.into_iter().zip(cases) {
+            if bytes.is_empty() {
+            } else if case.bytes.starts_with(&bytes) {
+                (case.bytes, case.assembles) = (bytes, Assembles::ToBytes);
+            } else {
+                others.push(bytes);
+            }
+        }
+        Ok(others)
+    }
+}
+
+/// Leaves out the marker, and SDWA words with a reserved selector: LLVM crashes on those, and they
+/// are too common to find one by one.
+fn safe(word: &[u8]) -> bool {
+    let reserved_selector = match *word {
+        [0xf9, second, _, top, _, result, a, b, ..] if second & 1 == 0 && top < 0x80 => {
+            let is_compare = top >> 1 == 0x3e;
+            a & 7 == 7 || b & 7 == 7 || !is_compare && (result & 7 == 7 || result >> 3 & 3 == 3)
+        }
+        _ => false,
+    };
+    !reserved_selector && !word.chunks(4).any(|dword| dword == MARKER)
+}
+
+impl Reference for LlvmMc {
+    fn version(&self) -> String {
+        self.version.clone()
+    }
+
+    fn shape(&self) -> Shape {
+        Shape { len: 20, usual: 12, set: 0, kept: 0, batch: 40_000 }
+    }
+
+    fn read(&mut self, words: &[Vec<u8>]) -> Result<Vec<Case>> {
+        let mut cases = self.disassemble(words)?;
+        self.confirm(&mut cases)?;
+        Ok(cases)
+    }
+
+    /// Most random words have bits that LLVM drops. What it assembles from their text is tried too.
+    fn explore(&mut self, words: &[Vec<u8>]) -> Result<Vec<Case>> {
+        let mut cases = self.disassemble(words)?;
+        let cleaned = self.confirm(&mut cases)?;
+        cases.extend(self.read(&cleaned)?);
+        cases.retain(|case| case.assembles == Assembles::ToBytes);
+        Ok(cases)
+    }
+}
