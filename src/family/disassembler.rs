@@ -1,7 +1,7 @@
 //! Bytes to text, one instruction at a time, with the family's framing.
 
 use super::instruction::Instruction;
-use super::{Family, Target, data, nvidia};
+use super::{Family, Target, data, itanium, nvidia};
 use crate::codec::{Branch, Printer, Syntax, Text, Trace};
 use crate::spec::Word;
 use crate::spec::tables::Tables;
@@ -57,6 +57,9 @@ impl<'t> Disassembler<'t> {
     /// Appends what stands at `offset`, which must be inside `code`. `base` is the address of `code`.
     #[inline]
     pub fn print(&mut self, code: &[u8], offset: usize, base: u64, out: &mut Text) -> Step {
+        if self.family == Family::Itanium {
+            return itanium::print(&mut self.printer, self.syntax, (code, offset, base), out);
+        }
         let (word, address) = self.word(code, offset, base);
         let start = out.len();
         if self.family == Family::Nvidia && self.syntax == Syntax::Exact {
@@ -78,7 +81,10 @@ impl<'t> Disassembler<'t> {
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
         let step = self.print(code, offset, base, &mut text);
-        let (word, address) = self.word(code, offset, base);
+        let (word, address) = match self.family {
+            Family::Itanium => itanium::word(code, offset, base),
+            _ => self.word(code, offset, base),
+        };
         let traced =
             step.known && self.trace.run(&self.tables, &word, address, self.syntax).is_some();
         let trace = Some(&self.trace).filter(|_| traced);

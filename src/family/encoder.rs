@@ -1,5 +1,6 @@
 //! Text to bytes, with the family's framing. It reads both syntaxes.
 
+use super::itanium::{self, SlotEncoder};
 use super::{Family, Target, data, nvidia};
 use crate::codec::{EncodeError, Parser, Scope, mnemonic_span};
 use crate::spec::Cube;
@@ -22,7 +23,13 @@ impl<'t> Encoder<'t> {
         self.context = target.context();
     }
 
-    /// Appends one instruction, and says whether its bytes may depend on `address`.
+    /// Encodes the slots of Itanium bundles one by one.
+    pub(crate) fn slots(&mut self) -> SlotEncoder<'_, 't> {
+        SlotEncoder { parser: &mut self.parser }
+    }
+
+    /// Appends one instruction, and says whether its bytes may depend on `address`. For Itanium it
+    /// appends whole bundles, as [`Encoder::encode_all`] does.
     pub fn encode(
         &mut self,
         text: &str,
@@ -32,6 +39,7 @@ impl<'t> Encoder<'t> {
     ) -> Result<bool, EncodeError> {
         let encoded = match self.tables.family() {
             Family::Nvidia => nvidia::encode(&mut self.parser, &self.tables, text, address, scope)?,
+            Family::Itanium => return self.encode_all(text, address, out).map(|()| true),
             _ => self.parser.encode(text, self.context, address, scope)?,
         };
         out.extend_from_slice(&encoded.word.to_bytes()[..encoded.len]);
@@ -45,6 +53,9 @@ impl<'t> Encoder<'t> {
         base: u64,
         out: &mut Vec<u8>,
     ) -> Result<(), EncodeError> {
+        if self.tables.family() == Family::Itanium {
+            return itanium::encode_line(self.slots(), line, base, out);
+        }
         let start = out.len();
         let mut offset = 0;
         for text in instructions(line) {

@@ -5,6 +5,7 @@ mod disassembler;
 mod encoder;
 pub mod hex;
 mod instruction;
+pub mod itanium;
 pub mod nvidia;
 mod target;
 

@@ -1,0 +1,71 @@
+//! Prints a bundle a slot at a time. As in objdump, the slots count as starting at bytes 0, 6 and 12.
+
+use super::bundle::{BUNDLE_LEN, Bundle, SLOT_BITS, SLOT_MASK, Unit};
+use super::slot::spec_word;
+use crate::codec::{Printer, Syntax, Text};
+use crate::family::{Step, data};
+use crate::spec::Word;
+
+const SLOT_SPACING: usize = 6;
+
+/// The start of the bundle that holds `offset`, and the slot in it.
+fn locate(offset: usize) -> (usize, usize) {
+    (offset - offset % BUNDLE_LEN, offset % BUNDLE_LEN / SLOT_SPACING)
+}
+
+/// What the spec sees of the slot at `offset`, and the address of its bundle.
+pub fn word(code: &[u8], offset: usize, base: u64) -> (Word, u64) {
+    let (start, slot) = locate(offset);
+    let word = Bundle::read(&code[start..])
+        .map(|bundle| spec_word(bundle.instruction(slot), bundle.template().unit(slot)));
+    (word.unwrap_or(Word::ZERO), base.wrapping_add(start as u64))
+}
+
+/// Appends the slot at `offset`, with the template before the first and any stop after it.
+#[inline]
+pub fn print(
+    printer: &mut Printer,
+    syntax: Syntax,
+    (code, offset, base): (&[u8], usize, u64),
+    out: &mut Text,
+) -> Step {
+    let (start, slot) = locate(offset);
+    let Some(bundle) = Bundle::read(&code[start..]) else {
+        let body = out.len();
+        let len = data::print(&code[offset..], BUNDLE_LEN, out);
+        return Step { len, known: false, body, branch: None };
+    };
+    let template = bundle.template();
+    if let (0, &[a, b, c]) = (slot, template.name().as_bytes()) {
+        out.push([b'[', a, b, c, b']', b' ']);
+    }
+    let (body, unit, bits) = (out.len(), template.unit(slot), bundle.instruction(slot));
+    let printed = match unit {
+        Unit::Reserved => None,
+        _ => {
+            printer.print(&spec_word(bits, unit), BUNDLE_LEN, base.wrapping_add(start as u64), out)
+        }
+    };
+    let known = printed.is_some();
+    if !known {
+        print_data(bits, unit, syntax, out);
+    }
+    // objdump drops the stop after data.
+    let next = unit.after(slot);
+    if template.stops_after(next - 1) && (known || syntax == Syntax::Exact) {
+        out.push(";;");
+    }
+    let len = start + (next * SLOT_SPACING).min(BUNDLE_LEN) - offset;
+    Step { len, known, body, branch: printed.and_then(|printed| printed.branch) }
+}
+
+#[cold]
+fn print_data(bits: u128, unit: Unit, syntax: Syntax, out: &mut Text) {
+    let (first, last) = (bits >> SLOT_BITS, bits & SLOT_MASK);
+    match syntax {
+        Syntax::Exact if unit == Unit::X => write!(out, "data8 {first:#011x},{last:#011x}"),
+        // C's `%#011x` gives zero no prefix.
+        Syntax::Vendor if last == 0 => write!(out, "data8 {last:011}"),
+        _ => write!(out, "data8 {last:#011x}"),
+    }
+}
