@@ -13,3 +13,6 @@ mod container;
 mod family;
 #[allow(dead_code, unused_imports)]
 mod spec;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzzing;

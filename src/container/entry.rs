@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use super::compression::{Compression, Stream};
-use super::{Error, Result, bundle, elf, error, identify, scan};
+use super::{Error, Result, bundle, code, elf, error, identify, scan};
 
 /// What an entry holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,10 +116,18 @@ impl Entry {
         Entry { damage: Some(damage), ..Entry::new(EntryKind::Other, "", at..at) }
     }
 
-    /// Corrects the kind of a plain entry from its bytes, since a list may not tell bitcode from code.
+    /// Corrects a plain entry by its bytes, since a list may not tell bitcode from code or name a
+    /// target.
     pub(super) fn look_inside(&mut self, file: &[u8]) {
+        let bytes = &file[self.stored()];
         if self.kind != EntryKind::Host {
-            self.kind = identify::intermediate(&file[self.stored()]).unwrap_or(self.kind);
+            self.kind = identify::intermediate(bytes).unwrap_or(self.kind);
+        }
+        if self.kind == EntryKind::Other
+            && let Some((_, target, features)) =
+                elf::Elf::parse(bytes).ok().as_ref().and_then(code::elf_target)
+        {
+            (self.kind, self.target, self.features) = (EntryKind::Code, target, features);
         }
     }
 
