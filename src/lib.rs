@@ -11,6 +11,8 @@ mod codec;
 mod container;
 #[allow(dead_code, unused_imports)]
 mod family;
+#[cfg(feature = "cli")]
+mod listing;
 #[allow(dead_code, unused_imports)]
 mod spec;
 #[cfg(any(fuzzing, test))]

@@ -2,9 +2,11 @@
 
 mod asm;
 mod compare;
+mod dis;
 mod extract;
 mod info;
 mod items;
+mod objects;
 mod options;
 mod output;
 mod replace;
@@ -29,6 +31,8 @@ struct Cli {
 enum Command {
     /// List the targets
     Targets(targets::Args),
+    /// Disassemble a file
+    Dis(dis::Args),
     /// Assemble source to a loadable file, or to bare code
     Asm(asm::Args),
     /// Turn hex into instruction text
@@ -54,6 +58,7 @@ struct Usage(String);
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let result: anyhow::Result<ExitCode> = match Cli::parse_from(args).command {
         Command::Targets(args) => targets::run(args),
+        Command::Dis(args) => dis::run(args),
         Command::Asm(args) => asm::run(args),
         Command::Decode(args) => items::decode(args),
         Command::Encode(args) => items::encode(args),

@@ -1,11 +1,13 @@
 //! The options that mean the same in every command.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use wildmatch::WildMatch;
 
 use crate::codec::Syntax;
+use crate::container::demangle;
 use crate::family::Target;
 use crate::spec::Source;
 
@@ -81,6 +83,41 @@ pub struct JobsArgs {
 impl JobsArgs {
     pub fn get(&self) -> usize {
         self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct KernelArgs {
+    /// Only functions whose name, mangled or not, contains this, or matches it if it has * or ?
+    #[arg(short, long, value_name = "PATTERN")]
+    kernel: Vec<String>,
+}
+
+impl KernelArgs {
+    pub fn is_given(&self) -> bool {
+        !self.kernel.is_empty()
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        let fits = |name: &str| {
+            self.kernel.iter().any(|pattern| match pattern.contains(['*', '?']) {
+                true => WildMatch::new(pattern).matches(name),
+                false => name.contains(pattern),
+            })
+        };
+        !self.is_given() || fits(name) || demangle(name).is_some_and(|readable| fits(&readable))
+    }
+
+    /// For when nothing was selected: an error if that is the pattern's doing.
+    pub fn require_match(&self, file: &Path) -> Result<()> {
+        if self.is_given() {
+            bail!(
+                "{}: no function matches `{}`; `isaloom info` lists the kernels",
+                file.display(),
+                self.kernel.join("` or `")
+            );
+        }
+        Ok(())
     }
 }
 

@@ -94,6 +94,10 @@ impl Output {
         })
     }
 
+    pub fn is_terminal(&self) -> bool {
+        self.terminal
+    }
+
     /// Whether to write colour: only to a terminal, and not under `NO_COLOR`.
     pub fn wants_colour(&self) -> bool {
         self.terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())

@@ -18,6 +18,8 @@ pub struct Printer<'t> {
     exactness: Exactness<'t>,
     /// Spelling a float takes as long as twenty instructions, and code repeats its constants.
     floats: FxHashMap<(Format, i64), Box<[u8]>>,
+    /// Set while only lengths and labels matter, to skip the annotations.
+    pub skimming: bool,
 }
 
 pub struct Printed {
@@ -41,6 +43,7 @@ impl<'t> Printer<'t> {
             programs: Programs::new(tables, syntax),
             exactness: Exactness::new(tables),
             floats: FxHashMap::default(),
+            skimming: false,
         }
     }
 
@@ -82,7 +85,7 @@ impl<'t> Printer<'t> {
         self.run(program, &mut job, out)?;
         let len = Some(self.tables.length(self.tables.rule(form), job.progress.bits))
             .filter(|&len| len <= available)?;
-        if self.syntax == Syntax::Exact {
+        if self.syntax == Syntax::Exact && !self.skimming {
             self.exactness.annotate(job.progress.path, word, len, address, start, out)?;
         }
         Some(Printed { len, branch: job.branch })

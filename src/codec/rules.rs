@@ -1,6 +1,8 @@
 //! The questions that everything here asks of the tables: which rule wins, and what a field holds.
 
-use crate::spec::tables::{Mnemonic, NONE, Node, Rule, Syntax, Tables, Value, flag, mnemonic_hash};
+use crate::spec::tables::{
+    Fork, Mnemonic, NONE, Node, Rule, Syntax, Tables, Value, flag, mnemonic_hash,
+};
 use crate::spec::{Cube, Word, low_mask};
 
 impl<'t> Tables<'t> {
@@ -44,11 +46,26 @@ impl<'t> Tables<'t> {
     pub fn form(&self, word: &Word, syntax: Syntax) -> Option<u32> {
         let mut fork = &self.forks[self.header.root_fork as usize];
         while fork.mask != 0 {
-            let index =
-                (word.0[usize::from(fork.limb & 3)] >> fork.shift) as u32 & u32::from(fork.mask);
-            fork = &self.forks[self.ids[(fork.ids.start + index) as usize] as usize];
+            fork = self.descend(fork, word);
         }
         self.winner(fork.ids.of(self.ids), word, syntax)
+    }
+
+    /// A quick test that passes every word whose text holds a label, and few others.
+    #[inline]
+    pub fn may_hold_label(&self, word: &Word) -> bool {
+        let mut fork = &self.forks[self.header.root_fork as usize];
+        while fork.labels != 0 && fork.mask != 0 {
+            fork = self.descend(fork, word);
+        }
+        fork.labels != 0
+    }
+
+    #[inline]
+    fn descend(&self, fork: &Fork, word: &Word) -> &'t Fork {
+        let index =
+            (word.0[usize::from(fork.low / 64)] >> (fork.low % 64)) as u32 & u32::from(fork.mask);
+        &self.forks[self.ids[(fork.ids.start + index) as usize] as usize]
     }
 
     /// The length in bytes of an instruction of this form whose rules need `bits` bits.

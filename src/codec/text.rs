@@ -114,6 +114,13 @@ impl Text {
         self.push(itoa::Buffer::new().format(value));
     }
 
+    /// Takes the text from `tail` on, and puts it in place of the earlier `replaced`.
+    pub fn move_tail(&mut self, tail: usize, replaced: std::ops::Range<usize>) {
+        self.bytes[replaced.end..self.len].rotate_right(self.len - tail);
+        self.bytes.copy_within(replaced.end..self.len, replaced.start);
+        self.len -= replaced.len();
+    }
+
     /// Appends spaces up to `len` bytes, if the text is shorter.
     #[inline]
     pub fn pad_to(&mut self, len: usize) {

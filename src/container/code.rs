@@ -235,7 +235,7 @@ pub(super) fn elf_target(file: &Elf) -> Option<(Format, String, String)> {
 }
 
 impl<'a> CodeSection<'a> {
-    pub(super) fn new(
+    pub fn new(
         name: Cow<'a, str>,
         index: usize,
         address: u64,

@@ -1,5 +1,7 @@
 //! Bytes to text, one instruction at a time, with the family's framing.
 
+mod scan;
+
 use super::instruction::Instruction;
 use super::{Family, Target, data, itanium, nvidia};
 use crate::codec::{Branch, Printer, Syntax, Text, Trace};

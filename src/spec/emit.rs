@@ -23,6 +23,7 @@ struct Summary {
     bits: Word,
     /// The bits of its tests and fields that are narrow enough for a table.
     narrow: Word,
+    labels: bool,
 }
 
 struct Emitter {
@@ -145,6 +146,7 @@ impl Emitter {
                     starts: start::NUMBER,
                     bits: number.bits(),
                     narrow: narrow(number.bits()),
+                    labels: false,
                 };
                 (Kind::Number { value: self.value(number), format: *format }, *role, summary)
             }
@@ -154,6 +156,7 @@ impl Emitter {
             ir::Item::Label(address, node, role) => {
                 let summary = Summary {
                     starts: self.summaries[*node].starts | start::NUMBER,
+                    labels: true,
                     ..self.summaries[*node]
                 };
                 (Kind::Label { value: self.value(address), node: *node as u32 }, *role, summary)
@@ -180,6 +183,7 @@ impl Emitter {
             }
             all.bits |= summary.bits;
             all.narrow |= summary.narrow;
+            all.labels |= summary.labels;
         }
         (self.store(|arrays| &mut arrays.items, &packed), all)
     }
@@ -229,13 +233,10 @@ impl Emitter {
             facts: self.facts(rule),
             bits: rule.bits.max(used.extent()).min(192) as u8,
             short_bits: rule.short_bits as u8,
-            flags: rule.flags,
+            flags: rule.flags | if summary.labels { flag::LABEL } else { 0 },
             form_bits: 0,
         };
-        (
-            packed,
-            Summary { starts: packed.starts, bits: summary.bits | tested, narrow: summary.narrow },
-        )
+        (packed, Summary { starts: packed.starts, bits: summary.bits | tested, ..summary })
     }
 
     fn node(&mut self, node: &ir::Node) {
@@ -249,6 +250,7 @@ impl Emitter {
                 own_tests = rule.pattern.masks().fold(own_tests, |bits, mask| bits | narrow(mask));
                 all.bits |= summary.bits;
                 all.narrow |= summary.narrow | own_tests;
+                all.labels |= summary.labels;
             }
         }
         let key =

@@ -50,6 +50,8 @@ pub mod flag {
     pub const PRINTED: u8 = 3;
     pub const ALIAS: u8 = 4;
     pub const INVALID: u8 = 8;
+    /// Its text can hold a label.
+    pub const LABEL: u8 = 16;
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -277,8 +279,9 @@ pub struct Value {
 pub struct Fork {
     pub ids: Run,
     pub mask: u16,
-    pub limb: u8,
-    pub shift: u8,
+    pub low: u8,
+    /// Whether some form below it can hold a label.
+    pub labels: u8,
 }
 
 /// The forms whose text can start with a word.

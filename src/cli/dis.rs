@@ -1,0 +1,119 @@
+//! `isaloom dis`
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use indicatif::ProgressBar;
+
+use super::items::warn_unknown;
+use super::objects::{Object, Objects};
+use super::options::{JobsArgs, KernelArgs, SyntaxArgs};
+use super::output::Output;
+use crate::assembler::{Layout, write_source};
+use crate::codec::Syntax;
+use crate::container::Function;
+use crate::listing::{Lister, Options, Subject};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  isaloom dis kernel.cubin
+  isaloom dis libfat.so -t gfx942 --kernel 'saxpy*'
+  isaloom dis --raw -t g13 shader.bin
+  isaloom dis kernel.co --format source -o kernel.s")]
+pub struct Args {
+    #[command(flatten)]
+    input: super::objects::InputArgs,
+    /// Any container of machine code, or with --raw, bare code
+    file: PathBuf,
+    #[command(flatten)]
+    kernel: KernelArgs,
+    #[command(flatten)]
+    syntax: SyntaxArgs,
+    /// What to write
+    #[arg(long, value_enum, default_value = "listing")]
+    format: Format,
+    #[command(flatten)]
+    jobs: JobsArgs,
+    /// Write to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// For reading
+    Listing,
+    /// Complete input for `asm`
+    Source,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let bytes = super::output::map_file(&args.file)?;
+    let objects = Objects::open(&args.input, &args.file, &bytes)?;
+    let mut out = Output::open(args.output.as_deref())?;
+    if args.format == Format::Source {
+        return source(&args, &objects, out);
+    }
+    let bar = objects.progress(!out.is_terminal());
+    let only = |function: &Function| args.kernel.matches(&function.name);
+    let progress = |bytes: usize| bar.inc(bytes as u64);
+    let options = Options {
+        colour: out.wants_colour(),
+        only: args.kernel.is_given().then_some(&only),
+        progress: Some(&progress),
+        ..Options::default()
+    };
+    let mut listers = BTreeMap::new();
+    let (mut listed, mut unknown) = (0, 0);
+    let status = objects.for_each(&bar, |object: Object| {
+        let lister = listers
+            .entry(object.target.name())
+            .or_insert_with(|| Lister::new(object.target, args.syntax.get(), args.jobs.get()));
+        let subject = Subject {
+            title: object.title,
+            format: object.format,
+            sections: object.sections,
+            symbols: object.symbols,
+        };
+        let totals =
+            lister.write(&subject, options, &mut out).context("cannot write the output")?;
+        (listed, unknown) = (listed + totals.listed, unknown + totals.unknown);
+        Ok(())
+    })?;
+    bar.finish_and_clear();
+    if listed == 0 {
+        args.kernel.require_match(&args.file)?;
+        super::output::report("warning", format_args!("{} holds no code", args.file.display()));
+    }
+    out.finish()?;
+    warn_unknown(unknown);
+    Ok(status)
+}
+
+fn source(args: &Args, objects: &Objects, mut out: Output) -> Result<ExitCode> {
+    if args.kernel.is_given() || args.syntax.get() == Syntax::Vendor {
+        bail!(super::Usage(
+            "a source holds a whole file exactly, so it takes neither --kernel nor --syntax vendor"
+                .into()
+        ));
+    }
+    if objects.count() > 1 {
+        let (file, count) = (args.file.display(), objects.count());
+        bail!(
+            "{file}: a source describes one code object, and this holds {count}; choose one with -t, or use `extract` and later `replace`"
+        );
+    }
+    let mut unknown = 0;
+    let status = objects.for_each(&ProgressBar::hidden(), |object| {
+        let layout =
+            object.parsed.map_or(Layout::Raw { base: args.input.base.unwrap_or(0) }, Layout::of);
+        unknown +=
+            write_source(object.bytes, object.target, layout, &mut out).context(object.title)?;
+        Ok(())
+    })?;
+    out.finish()?;
+    warn_unknown(unknown);
+    Ok(status)
+}

@@ -1,0 +1,211 @@
+//! The code objects in a file, each with its target, for the commands that decode them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::options::{TargetArgs, parse_address};
+use super::output::report;
+use super::selection;
+use crate::container::{
+    CodeObject, CodeSection, Container, Entry, EntryKind, Format, Symbol, printable,
+};
+use crate::family::{Target, TargetError};
+
+/// Less code than this is done before a progress bar could be read.
+const LONG_JOB: u64 = 64 << 20;
+
+#[derive(clap::Args)]
+pub struct InputArgs {
+    #[command(flatten)]
+    pub target: TargetArgs,
+    /// The file is bare code for the target given with -t
+    #[arg(long)]
+    pub raw: bool,
+    /// The address of the bare code's first byte
+    #[arg(long, value_name = "ADDR", value_parser = parse_address, requires = "raw")]
+    pub base: Option<u64>,
+}
+
+/// One code object, or the bare code.
+pub struct Object<'a, 't> {
+    /// The file, and the entry if it has several. It is safe to print.
+    pub title: String,
+    pub target: &'t Target,
+    pub bytes: &'a [u8],
+    /// Nothing for bare code.
+    pub parsed: Option<&'a CodeObject<'a>>,
+    pub format: Option<Format>,
+    pub sections: &'a [CodeSection<'a>],
+    pub symbols: &'a [Symbol<'a>],
+}
+
+enum Content<'a> {
+    Raw(CodeSection<'a>, Target),
+    /// The entries to read, and the targets by name.
+    Container(Container<'a>, Vec<Entry>, BTreeMap<String, Target>),
+}
+
+pub struct Objects<'a> {
+    name: String,
+    content: Content<'a>,
+}
+
+impl<'a> Objects<'a> {
+    /// Chooses the entries, and warns of those that it must skip.
+    pub fn open(args: &InputArgs, path: &Path, bytes: &'a [u8]) -> Result<Objects<'a>> {
+        let name = printable(&path.to_string_lossy()).into_owned();
+        let content = match args.raw {
+            true => Content::Raw(
+                CodeSection::new("".into(), 0, args.base.unwrap_or(0), 0, bytes)
+                    .context("--base is too high")?,
+                args.target.required()?,
+            ),
+            false => choose(&args.target, &name, bytes).map_err(|error| {
+                // A spec's errors name their own file.
+                if matches!(error.downcast_ref(), Some(TargetError::Spec(_))) {
+                    error
+                } else {
+                    error.context(name.clone())
+                }
+            })?,
+        };
+        Ok(Objects { name, content })
+    }
+
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        match &self.content {
+            Content::Raw(..) => 1,
+            Content::Container(_, entries, _) => entries.len(),
+        }
+    }
+
+    /// A bar over their bytes, drawn only on a terminal and for a long job.
+    pub fn progress(&self, wanted: bool) -> ProgressBar {
+        let total = match &self.content {
+            Content::Raw(section, _) => section.bytes.len() as u64,
+            Content::Container(_, entries, _) => {
+                entries.iter().fold(0u64, |total, entry| total.saturating_add(entry.size))
+            }
+        };
+        match ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}") {
+            Ok(style) if wanted && total >= LONG_JOB => ProgressBar::new(total).with_style(style),
+            _ => ProgressBar::hidden(),
+        }
+    }
+
+    /// Unpacks one object at a time. A damaged one is reported, and makes the status a failure.
+    pub fn for_each<'t>(
+        &'t self,
+        bar: &ProgressBar,
+        mut visit: impl FnMut(Object<'_, 't>) -> Result<()>,
+    ) -> Result<ExitCode> {
+        let (file, entries, targets) = match &self.content {
+            Content::Container(file, entries, targets) => (file, entries, targets),
+            Content::Raw(section, target) => {
+                let sections = std::slice::from_ref(section);
+                visit(Object {
+                    title: self.name.clone(),
+                    target,
+                    bytes: section.bytes,
+                    parsed: None,
+                    format: None,
+                    sections,
+                    symbols: &[],
+                })?;
+                return Ok(ExitCode::SUCCESS);
+            }
+        };
+        let (mut status, mut done) = (ExitCode::SUCCESS, 0u64);
+        for entry in entries {
+            let title =
+                if file.is_bare() { self.name.clone() } else { format!("{}, {entry}", self.name) };
+            let bytes = file.load(entry);
+            match (
+                bytes.as_deref().map_err(Clone::clone).and_then(CodeObject::parse),
+                targets.get(&entry.target),
+            ) {
+                (Ok(object), Some(target)) => {
+                    let (sections, symbols) = (&object.sections, &object.symbols);
+                    visit(Object {
+                        title,
+                        target,
+                        bytes: object.bytes,
+                        parsed: Some(&object),
+                        format: Some(object.format),
+                        sections,
+                        symbols,
+                    })?
+                }
+                (Err(error), _) if entries.len() == 1 => bail!("{title}: {error}"),
+                (Err(error), _) => {
+                    bar.suspend(|| report("error", format_args!("{title}: {error}")));
+                    status = ExitCode::FAILURE;
+                }
+                (Ok(_), None) => {}
+            }
+            done = done.saturating_add(entry.size);
+            bar.set_position(done);
+        }
+        Ok(status)
+    }
+}
+
+fn choose<'a>(args: &TargetArgs, name: &str, bytes: &'a [u8]) -> Result<Content<'a>> {
+    let file = Container::parse(bytes)?;
+    file.require_code()?;
+    let (mut chosen, mut targets) = (Vec::new(), BTreeMap::new());
+    let mut skipped: BTreeMap<String, usize> = BTreeMap::new();
+    let mut unsupported = BTreeSet::new();
+    for entry in selection::entries(&file, args.target.as_deref())? {
+        if entry.kind == EntryKind::Code
+            && !targets.contains_key(&entry.target)
+            && !unsupported.contains(&entry.target)
+        {
+            match args.named(&entry.target) {
+                Ok(target) => drop(targets.insert(entry.target.clone(), target)),
+                Err(error) if matches!(error.downcast_ref(), Some(TargetError::Unknown { .. })) => {
+                    drop(unsupported.insert(&entry.target))
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        match entry.kind {
+            _ if entry.damage.is_some() => chosen.push(entry.clone()),
+            EntryKind::Code if targets.contains_key(&entry.target) => chosen.push(entry.clone()),
+            EntryKind::Host => {}
+            EntryKind::Code => *skipped.entry(entry.target.clone()).or_default() += 1,
+            kind => {
+                *skipped.entry(format!("{} {kind}", entry.target).trim().to_owned()).or_default() +=
+                    1
+            }
+        }
+    }
+    let counted = |(what, count): (&String, &usize)| {
+        if *count == 1 { what.clone() } else { format!("{what} ({count})") }
+    };
+    let list = skipped.iter().map(counted).collect::<Vec<_>>().join(", ");
+    if chosen.is_empty() {
+        let advice = if unsupported.iter().any(|target| target.starts_with("sm_")) {
+            ", and `isaloom solve` learns another SM"
+        } else {
+            ""
+        };
+        return Err(anyhow!(
+            "it holds only {list}, which isaloom has no spec for; `isaloom targets` lists those that it has{advice}"
+        ));
+    }
+    if !skipped.is_empty() {
+        report(
+            "warning",
+            format_args!(
+                "{name}: skipped the entries that are not machine code for a known target: {list}"
+            ),
+        );
+    }
+    Ok(Content::Container(file, chosen, targets))
+}

@@ -1,0 +1,73 @@
+//! Cuts code into pieces of work whose text fits a core's cache.
+
+use std::ops::Range;
+
+use crate::container::{CodeSection, Function};
+
+/// A multiple of every family's granule.
+const SIZE: usize = 32 << 10;
+
+pub struct Chunk {
+    /// An index into the subject's sections.
+    pub section: usize,
+    pub range: Range<usize>,
+    /// The end of the code that is being listed here, which an instruction may not cross.
+    pub limit: usize,
+    /// Whether it starts at an arbitrary place, which may be inside the last chunk's last instruction.
+    pub continues: bool,
+    pub opens_section: bool,
+}
+
+pub fn split(
+    sections: &[CodeSection],
+    only: Option<&(dyn Fn(&Function) -> bool + Sync)>,
+) -> Vec<Chunk> {
+    let mut chunks = Vec::new();
+    for (index, section) in sections.iter().enumerate() {
+        let mut wanted: Vec<Range<usize>> = match only {
+            Some(only) => section
+                .functions
+                .iter()
+                .filter(|function| only(function))
+                .map(|function| function.range.clone())
+                .collect(),
+            None => std::iter::once(0..section.bytes.len()).collect(),
+        };
+        // A kernel's range may include the functions that it calls.
+        wanted.dedup_by(|inner, outer| {
+            let overlaps = inner.start < outer.end;
+            outer.end = if overlaps { outer.end.max(inner.end) } else { outer.end };
+            overlaps
+        });
+        let first = chunks.len();
+        for Range { mut start, end: limit } in wanted {
+            let mut continues = false;
+            while start < limit {
+                let reach = limit.min(start + SIZE);
+                let before =
+                    section.functions.partition_point(|function| function.range.start <= reach);
+                let boundary =
+                    section.functions[..before].last().map(|function| function.range.start);
+                let boundary =
+                    boundary.filter(|&boundary| boundary > start + SIZE / 2 && reach < limit);
+                let end = boundary.unwrap_or(reach);
+                chunks.push(Chunk {
+                    section: index,
+                    range: start..end,
+                    limit,
+                    continues,
+                    opens_section: chunks.len() == first,
+                });
+                (start, continues) = (end, boundary.is_none());
+            }
+        }
+    }
+    chunks
+}
+
+/// The last function that starts at or before `offset`.
+pub fn function_at<'a>(section: &'a CodeSection<'a>, offset: usize) -> Option<&'a Function<'a>> {
+    section.functions
+        [..section.functions.partition_point(|function| function.range.start <= offset)]
+        .last()
+}

@@ -1,0 +1,157 @@
+//! Listings: a code object's instructions with names, labels, addresses and bytes.
+//!
+//! Code is cut into chunks, which threads render at the same time and write in order. The output does
+//! not depend on the number of threads, and memory does not grow with it.
+
+mod chunks;
+mod colour;
+mod labels;
+mod layout;
+mod nesting;
+mod parallel;
+mod relocated;
+mod render;
+
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::codec::{Syntax, Text};
+use crate::container::{CodeSection, Format, Function, Symbol};
+use crate::family::{Disassembler, Instruction, Target};
+use labels::Labels;
+use layout::Layout;
+use render::{Renderer, Resume};
+
+/// What is listed: a code object, or bare code as one section.
+pub struct Subject<'a> {
+    /// Says where the code came from. It is safe to print.
+    pub title: String,
+    /// Nothing for bare code.
+    pub format: Option<Format>,
+    pub sections: &'a [CodeSection<'a>],
+    /// Ordered by section and address.
+    pub symbols: &'a [Symbol<'a>],
+}
+
+/// An instruction, for output that needs all its facts.
+pub struct Line<'a> {
+    pub instruction: &'a Instruction<'a>,
+    pub section: &'a CodeSection<'a>,
+    pub offset: usize,
+    pub function: Option<&'a Function<'a>>,
+}
+
+pub type LineWriter<'a> = &'a (dyn Fn(&Line, &mut Text) + Sync);
+/// Appends text for the instruction at an offset in a section.
+pub type Margin<'a> = &'a (dyn Fn(&CodeSection, usize, &mut Text) + Sync);
+
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    pub colour: bool,
+    /// Only the functions that this accepts.
+    pub only: Option<&'a (dyn Fn(&Function) -> bool + Sync)>,
+    /// Writes each instruction's whole line, in place of the listing.
+    pub records: Option<LineWriter<'a>>,
+    /// Whole lines above an instruction.
+    pub above: Option<Margin<'a>>,
+    /// More text at the end of an instruction's line.
+    pub beside: Option<Margin<'a>>,
+    /// Told how many bytes of code are done.
+    pub progress: Option<&'a (dyn Fn(usize) + Sync)>,
+}
+
+#[derive(Default)]
+pub struct Totals {
+    /// Bytes of code listed.
+    pub listed: usize,
+    /// Those of them that are no instruction.
+    pub unknown: usize,
+}
+
+/// Lists code for one target. Its caches carry over from one subject to the next.
+pub struct Lister<'t> {
+    target: &'t Target,
+    syntax: Syntax,
+    workers: Vec<Worker<'t>>,
+    jobs: usize,
+}
+
+struct Worker<'t> {
+    disassembler: Disassembler<'t>,
+    text: Text,
+}
+
+impl<'t> Lister<'t> {
+    pub fn new(target: &'t Target, syntax: Syntax, jobs: usize) -> Self {
+        Lister { target, syntax, workers: Vec::new(), jobs }
+    }
+
+    pub fn write(
+        &mut self,
+        subject: &Subject,
+        options: Options,
+        out: &mut (dyn Write + Send),
+    ) -> io::Result<Totals> {
+        let (target, syntax) = (self.target, self.syntax);
+        let chunks = chunks::split(subject.sections, options.only);
+        if chunks.is_empty() {
+            return Ok(Totals::default());
+        }
+        let jobs = self.jobs.min(chunks.len());
+        if self.workers.len() < jobs {
+            self.workers.resize_with(jobs, || Worker {
+                disassembler: Disassembler::new(target, syntax),
+                text: Text::default(),
+            });
+        }
+        let workers = &mut self.workers[..jobs];
+        let layout = Layout::of(target.family(), syntax);
+        let mut labels = Labels::default();
+        if options.records.is_none() {
+            let find = |worker: &mut Worker, index: usize| {
+                labels::branches(&mut worker.disassembler, subject.sections, &chunks[index])
+            };
+            labels =
+                Labels::new(subject, layout, &chunks, parallel::map(workers, chunks.len(), find));
+        }
+        let renderer = Renderer {
+            subject,
+            target,
+            layout,
+            labels: &labels,
+            options,
+            indents: nesting::applies(target, syntax),
+        };
+        let unknown = AtomicUsize::new(0);
+        parallel::in_order(workers, chunks.len(), (out, None::<Resume>), |worker, index, turn| {
+            let chunk = &chunks[index];
+            let render = |worker: &mut Worker, from: Resume| {
+                renderer.chunk(&mut worker.disassembler, chunk, index == 0, from, &mut worker.text)
+            };
+            // A chunk inside a function starts where the one before ends. Until that is known, we guess.
+            let continued =
+                |(_, previous): &(_, Option<Resume>)| previous.filter(|_| chunk.continues);
+            let guess = turn
+                .peek(continued)
+                .flatten()
+                .unwrap_or_else(|| renderer.guess_start(&mut worker.disassembler, chunk));
+            let mut rendered = render(worker, guess);
+            turn.take(|state| {
+                if let Some(actual) = continued(state).filter(|&actual| actual != guess) {
+                    rendered = render(worker, actual);
+                }
+                unknown.fetch_add(rendered.unknown, Ordering::Relaxed);
+                options.progress.inspect(|report| report(chunk.range.len()));
+                state.1 = Some(rendered.next);
+                match options.colour && options.records.is_none() {
+                    true => state.0.write_all(&colour::paint(worker.text.as_bytes(), layout)),
+                    false => state.0.write_all(worker.text.as_bytes()),
+                }
+            })
+        })?;
+        Ok(Totals {
+            listed: chunks.iter().map(|chunk| chunk.range.len()).sum(),
+            unknown: unknown.into_inner(),
+        })
+    }
+}
