@@ -169,7 +169,7 @@ fn choose<'a>(args: &TargetArgs, name: &str, bytes: &'a [u8]) -> Result<Content<
             match args.named(&entry.target) {
                 Ok(target) => drop(targets.insert(entry.target.clone(), target)),
                 Err(error) if matches!(error.downcast_ref(), Some(TargetError::Unknown { .. })) => {
-                    drop(unsupported.insert(&entry.target))
+                    unsupported.insert(&entry.target);
                 }
                 Err(error) => return Err(error),
             }
