@@ -1,84 +1,66 @@
 //! Remembers the bytes of recent instructions that mention no symbol or address.
 //!
-//! Real code repeats most of its lines. The table is direct-mapped, so it never allocates per line
-//! and its size does not grow with the source.
+//! Real code repeats most of its lines. The table is direct-mapped and starts over when full, so it
+//! allocates nothing per line and does not grow with the source.
 
 use std::hash::BuildHasher;
 
-use bytemuck::Zeroable;
 use rustc_hash::FxBuildHasher;
 
-const SLOTS: usize = 1 << 16;
-const SLOT_BYTES: usize = 96;
-
-#[derive(Clone, Copy, Zeroable)]
-#[repr(C)]
-struct Slot {
-    generation: u32,
-    text_len: u8,
-    code_len: u8,
-    /// The text, then the code.
-    bytes: [u8; SLOT_BYTES],
-}
+const SLOTS: usize = 1 << 18;
+const POSITION_BITS: u32 = 24;
 
 pub struct Cache {
-    /// Part of each slot's hash, which settles most misses without touching the slot.
-    tags: Vec<u16>,
-    /// Which slot a tag stands for. Slots are handed out in order, so small sources touch few pages.
-    positions: Vec<u16>,
-    slots: Vec<Slot>,
-    used: usize,
-    generation: u32,
+    /// Part of a text's hash, which settles most misses, above the position of its entry.
+    slots: Vec<u32>,
+    /// Entries, each the length of its text, the length of its code, the text and the code.
+    entries: Vec<u8>,
 }
 
 impl Default for Cache {
     fn default() -> Cache {
-        Cache {
-            tags: vec![0; SLOTS],
-            positions: vec![0; SLOTS],
-            slots: bytemuck::zeroed_vec(SLOTS),
-            used: 0,
-            generation: 1,
-        }
+        Cache { slots: vec![0; SLOTS], entries: Vec::new() }
     }
 }
 
-/// The index and the tag of `text`. No tag is zero.
-fn locate(text: &str) -> (usize, u16) {
+/// The slot and the tag of `text`. No tag is zero.
+fn locate(text: &str) -> (usize, u32) {
     let hash = FxBuildHasher.hash_one(text.as_bytes());
-    (hash as usize % SLOTS, (hash >> 32) as u16 | 1)
+    (hash as usize % SLOTS, (hash >> 56) as u32 | 1)
 }
 
 impl Cache {
     #[inline]
     pub fn get(&self, text: &str) -> Option<&[u8]> {
         let (index, tag) = locate(text);
-        if self.tags[index] != tag {
+        let slot = Some(self.slots[index]).filter(|slot| slot >> POSITION_BITS == tag)?;
+        let [text_len, code_len, rest @ ..] = &self.entries[slot as usize % (1 << POSITION_BITS)..]
+        else {
             return None;
-        }
-        let slot = &self.slots[usize::from(self.positions[index])];
-        let (known, code) = slot.bytes.split_at(slot.text_len.into());
-        (slot.generation == self.generation && known == text.as_bytes())
-            .then(|| &code[..slot.code_len.into()])
+        };
+        let (known, code) = rest.split_at(usize::from(*text_len));
+        (known == text.as_bytes()).then(|| &code[..usize::from(*code_len)])
     }
 
     pub fn insert(&mut self, text: &str, code: &[u8]) {
-        if text.len() + code.len() > SLOT_BYTES {
+        let (Ok(text_len), Ok(code_len)) = (u8::try_from(text.len()), u8::try_from(code.len()))
+        else {
             return;
+        };
+        if self.entries.len() >> POSITION_BITS != 0 {
+            self.clear();
         }
         let (index, tag) = locate(text);
-        if std::mem::replace(&mut self.tags[index], tag) == 0 {
-            self.positions[index] = self.used as u16;
-            self.used += 1;
-        }
-        let slot = &mut self.slots[usize::from(self.positions[index])];
-        slot.generation = self.generation;
-        (slot.text_len, slot.code_len) = (text.len() as u8, code.len() as u8);
-        slot.bytes[..text.len()].copy_from_slice(text.as_bytes());
-        slot.bytes[text.len()..][..code.len()].copy_from_slice(code);
+        self.slots[index] = tag << POSITION_BITS | self.entries.len() as u32;
+        self.entries.extend_from_slice(&[text_len, code_len]);
+        self.entries.extend_from_slice(text.as_bytes());
+        self.entries.extend_from_slice(code);
     }
 
     pub fn clear(&mut self) {
-        self.generation += 1;
+        if !self.entries.is_empty() {
+            self.entries.clear();
+            self.slots.fill(0);
+        }
     }
 }

@@ -56,7 +56,7 @@ pub struct Skipped<'t> {
     pub statement: Statement<'t>,
 }
 
-fn too_many_lines() -> Problem {
+pub fn too_many_lines() -> Problem {
     Problem::new("this expands past the limit of 100 million lines").fatal()
 }
 
@@ -256,7 +256,10 @@ impl Assembler<'_> {
     fn include(&mut self, operands: &mut Cursor) -> Outcome {
         let (path, bytes) = self.read_included(operands)?;
         operands.finish()?;
-        let text = Text { content: source_text(&bytes), provenance: Provenance::File(path) };
+        let text = Text {
+            content: source_text(&bytes).map_err(Problem::new)?,
+            provenance: Provenance::File(path),
+        };
         let range = 0..text.content.len();
         let frame = Frame { text: Rc::new(text), caller: Some((self.origin(), Entry::Include)) };
         self.run(&Rc::new(frame), range)

@@ -123,9 +123,7 @@ impl<'a> Scan<'a> {
     }
 
     fn fail<T>(&mut self, reason: &'static str) -> Option<T> {
-        if self.out.failure.is_none_or(|(at, _)| at < self.at) {
-            self.out.failure = Some((self.at, reason));
-        }
+        self.out.failure.get_or_insert((self.at, reason));
         None
     }
 
@@ -148,6 +146,10 @@ impl<'a> Scan<'a> {
     fn binary(&mut self, least: u8) -> Option<()> {
         self.operand()?;
         loop {
+            // Trying a failed operand again at each level of precedence would take exponential time.
+            if self.out.doubted || self.out.failure.is_some() {
+                return Some(());
+            }
             let (end, steps) = (self.at, self.out.steps.len());
             let found = Binary::read(self.peek()).filter(|(operator, _)| {
                 let ends = *operator == Binary::Or && self.parser.bar_ends && !self.enclosed;

@@ -5,12 +5,13 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 
-use super::Assembler;
 use super::cursor::split_word;
 use super::diagnostic::{Outcome, Problem};
 use super::expression::{Parser, Step, looks_like_register};
 use super::fixup::{Deferred, DeferredTerm, FixupKind};
+use super::section::SectionId;
 use super::value::{Binary, Value};
+use super::{Assembler, Format};
 use crate::codec::{EncodeError, Place, Scope, Term};
 use crate::family::{Encoder, Family, Target};
 
@@ -19,6 +20,8 @@ pub struct Machine<'t> {
     /// For wave32, and for wave64. They differ only on RDNA.
     targets: &'t [Target; 2],
     encoder: RefCell<Encoder<'t>>,
+    encodes_wave64: Cell<bool>,
+    /// The size that the next line is tried with first.
     pub wave64: bool,
     /// Whether `.wavefront_size` was given. Without it, each line may be for either size.
     pub wave_size_stated: bool,
@@ -31,7 +34,9 @@ impl<'t> Machine<'t> {
 
     pub fn encoder(&self, wave64: bool) -> RefMut<'_, Encoder<'t>> {
         let mut encoder = self.encoder.borrow_mut();
-        encoder.set_context(&self.targets[usize::from(wave64)]);
+        if self.encodes_wave64.replace(wave64) != wave64 {
+            encoder.set_context(&self.targets[usize::from(wave64)]);
+        }
         encoder
     }
 }
@@ -151,7 +156,13 @@ impl<'a> Assembler<'a> {
         let targets =
             self.targets.get_or_init(|| [false, true].map(|wave64| target.with_wave64(wave64)));
         let encoder = RefCell::new(Encoder::new(&targets[0]));
-        self.machine = Some(Machine { targets, encoder, wave64: false, wave_size_stated: false });
+        self.machine = Some(Machine {
+            targets,
+            encoder,
+            encodes_wave64: Cell::new(false),
+            wave64: false,
+            wave_size_stated: false,
+        });
         self.cache.clear();
         self.prepare_amd();
     }
@@ -245,7 +256,9 @@ impl<'a> Assembler<'a> {
         let findings = result.map_err(|error| {
             Problem::at(text.get(error.span.clone()).unwrap_or(text), error.message)
         })?;
-        if findings.deferred.get() {
+        // Of bare code, only the first section has its address from the start.
+        let is_adrift = self.format == Format::Raw && self.sections.current != SectionId::default();
+        if findings.deferred.get() || (findings.depends_on_address && is_adrift) {
             let deferred = self.deferred(text, wave64, &findings);
             self.sections.active().bytes.extend_from_slice(&code);
             self.defer(code.len(), FixupKind::Instruction(deferred));

@@ -5,6 +5,10 @@ pub const NESTING: usize = 256;
 /// Lines read, counting each expansion.
 pub const LINES: u64 = 100_000_000;
 pub const LINE_BYTES: usize = 1 << 20;
+/// One use of a macro, with its arguments filled in.
+pub const EXPANSION_BYTES: usize = 256 << 20;
 pub const OUTPUT_BYTES: u64 = 4 << 30;
 /// Errors reported before reading stops.
 pub const ERRORS: usize = 50;
+/// The same, counting those that a repeat makes again.
+pub const REPEATED_ERRORS: usize = 1000;

@@ -1,6 +1,7 @@
 //! `.macro`, `.irp` and `.irpc`: text with arguments filled in.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fmt::Write;
 use std::ops::Range;
 use std::rc::Rc;
@@ -8,10 +9,11 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Assembler;
-use super::control::{Block, Brackets, Flow, REPEAT};
+use super::control::{Block, Brackets, Flow, REPEAT, too_many_lines};
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Entry, Frame, Outcome, Problem, Provenance, Text};
-use super::limits::LINE_BYTES;
+use super::limits::{EXPANSION_BYTES, LINE_BYTES, LINES, NESTING};
+use super::reader::Reader;
 
 const MACRO: Brackets =
     Brackets { opens: |name| name == ".macro", closers: &[".endm", ".endmacro"], dividers: &[] };
@@ -37,6 +39,7 @@ pub struct Macro {
     parameters: Vec<Parameter>,
     text: Rc<Text>,
     body: Range<usize>,
+    least_lines: Cell<Option<u64>>,
 }
 
 struct Parameter {
@@ -131,6 +134,9 @@ fn substitute(body: &str, arguments: &[(&str, Cow<str>)], serial: u64) -> Outcom
         if text.len() - line_start > LINE_BYTES {
             return Err(Problem::new("this expands to a line past the limit of 1 MiB").fatal());
         }
+        if text.len() > EXPANSION_BYTES {
+            return Err(Problem::new("this macro expands past the limit of 256 MiB").fatal());
+        }
     }
     text.push_str(rest);
     Ok(text)
@@ -167,7 +173,8 @@ impl Assembler<'_> {
             return Err(Problem::at(name, format!("macro `{name}` is already defined")));
         }
         let (parameters, text) = (parameters(operands)?, self.frame.text.clone());
-        let defined = Macro { name: name.into(), parameters, text, body };
+        let defined =
+            Macro { name: name.into(), parameters, text, body, least_lines: Cell::new(None) };
         self.macros.defined.insert(defined.name.clone(), Rc::new(defined));
         // The macro may have the name of an instruction.
         self.cache.clear();
@@ -175,7 +182,34 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    /// The lines that a use of the macro is sure to read, which is those before its first directive.
+    /// It shows at once that macros which each use the last several times will pass the limit.
+    fn least_lines(&self, called: &Macro, depth: usize) -> u64 {
+        if let Some(known) = called.least_lines.replace(Some(0)).or((depth > NESTING).then_some(0))
+        {
+            called.least_lines.set(Some(known));
+            return known;
+        }
+        let (mut reader, mut lines) =
+            (Reader::new(&called.text.content, called.body.clone()), 0u64);
+        while let Ok(Some(statement)) = reader.next(self.family) {
+            let used = match self.macros.defined.get(split_word(&statement.text).0) {
+                Some(inner) => self.least_lines(inner, depth + 1),
+                None if statement.text.starts_with(['.', '\\']) || statement.text.contains(':') => {
+                    break;
+                }
+                None => 0,
+            };
+            lines = lines.saturating_add(used).saturating_add(1);
+        }
+        called.least_lines.set(Some(lines));
+        lines
+    }
+
     pub(super) fn expand(&mut self, called: &Macro, operands: &str) -> Outcome {
+        if self.least_lines(called, 0) > LINES {
+            return Err(too_many_lines());
+        }
         let arguments = self.arguments(called, &mut Cursor::new(operands))?;
         let caller = Some((self.origin(), Entry::Macro(called.name.clone())));
         let (text, range) = self.filled_in(&called.text, &called.body, &arguments)?;
@@ -224,8 +258,11 @@ impl Assembler<'_> {
                 next = named;
             }
             let Some(parameter) = parameters.get(next) else {
-                let message =
-                    format!("macro `{}` takes {} arguments", called.name, parameters.len());
+                let message = format!(
+                    "too many arguments: macro `{}` takes {}",
+                    called.name,
+                    parameters.len()
+                );
                 return Err(Problem::at(operands.rest(), message));
             };
             let text = if parameter.takes_rest { operands.take_rest() } else { argument(operands) };

@@ -77,7 +77,9 @@ pub fn assemble(path: &Path, source: &[u8], options: &Options) -> Result<Assembl
         let text = Text { content, provenance: Provenance::File(path.to_owned()) };
         Rc::new(Frame { text: Rc::new(text), caller: None })
     };
-    let main = file(path, source_text(source));
+    let text = source_text(source)
+        .map_err(|why| AssemblyError(vec![format!("{}: {why}", path.display())]))?;
+    let main = file(path, text);
     let targets = OnceCell::new();
     let mut assembler = Assembler::new(options, &targets, main.clone());
     let definitions =
@@ -96,8 +98,11 @@ pub fn assemble(path: &Path, source: &[u8], options: &Options) -> Result<Assembl
 }
 
 /// Comments may be in any encoding, so bytes that are not UTF-8 are no error here.
-fn source_text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
+fn source_text(bytes: &[u8]) -> Result<String, &'static str> {
+    match memchr::memchr(0, &bytes[..bytes.len().min(4096)]) {
+        Some(_) => Err("this is a binary or UTF-16 file; source must be UTF-8 text"),
+        None => Ok(String::from_utf8_lossy(bytes).into_owned()),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -153,6 +158,7 @@ struct Assembler<'a> {
     function_starts: Vec<value::Value>,
 
     dropped_debug: bool,
+    reports: usize,
     errors: Vec<String>,
     warnings: Vec<String>,
 }
@@ -191,6 +197,7 @@ impl<'a> Assembler<'a> {
             budgets: Vec::new(),
             function_starts: Vec::new(),
             dropped_debug: false,
+            reports: 0,
             errors: Vec::new(),
             warnings: Vec::new(),
         };
@@ -227,17 +234,23 @@ impl<'a> Assembler<'a> {
             Culprit::Slice(addresses) => self.origin_at(addresses.clone()),
             Culprit::Elsewhere(origin) => origin.clone(),
         };
-        let origin = Some(&origin).filter(|origin| origin.span.end > 0);
-        let error = diagnostic::render(Level::ERROR, problem.message(), origin);
+        let error = if origin.span.end == 0 {
+            let path = origin.frame.text.path().display();
+            diagnostic::render(Level::ERROR, &format!("{path}: {}", problem.message()), None)
+        } else {
+            diagnostic::render(Level::ERROR, problem.message(), Some(&origin))
+        };
         // Each round of a `.rept` would say the same.
         if !self.errors.contains(&error) {
             self.errors.push(error);
         }
-        self.lines += limits::LINES / 10_000;
+        self.reports += 1;
         if self.errors.len() == limits::ERRORS {
             self.errors.push(format!("error: stopping after {} errors", limits::ERRORS));
         }
-        if problem.is_fatal() || self.errors.len() > limits::ERRORS {
+        let is_enough =
+            self.errors.len() > limits::ERRORS || self.reports > limits::REPEATED_ERRORS;
+        if problem.is_fatal() || is_enough {
             self.flow = Flow::Stop;
         }
     }
@@ -276,6 +289,7 @@ impl<'a> Assembler<'a> {
                 "a cubin is built from the output of `dis --format source`; \
                  for bare code, pass --raw",
             )),
+            (Format::Object, _) if self.machine.is_none() => self.machine().map(|_| Vec::new()),
             _ => self.bare_code(),
         });
         let file = self.check(file)?;

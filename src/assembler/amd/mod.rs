@@ -287,7 +287,7 @@ impl Assembler<'_> {
         let range = block.reader.verbatim_until(".end_amdgpu_metadata");
         let range = range.ok_or_else(|| Problem::new("this has no `.end_amdgpu_metadata`"))?;
         let yaml = &self.frame.text.content[range.clone()];
-        let packed = metadata::from_yaml(yaml).map_err(|error| {
+        let packed = metadata::from_yaml(&without_comments(yaml)).map_err(|error| {
             let line: usize = yaml.split_inclusive('\n').take(error.line).map(str::len).sum();
             let column: usize = yaml[line..].chars().take(error.column).map(char::len_utf8).sum();
             let at = range.start + line + column;
@@ -308,6 +308,27 @@ impl Assembler<'_> {
         section.bytes.extend(metadata_note(&packed));
         Ok(())
     }
+}
+
+/// `yaml` without the assembler's own comments, which llvm-mc allows in it.
+fn without_comments(yaml: &str) -> String {
+    let code_len = |line: &str| {
+        let (mut quote, mut previous) = (None, ' ');
+        for (at, c) in line.char_indices() {
+            let starts_word = previous.is_whitespace() || "[{,".contains(previous);
+            match quote {
+                Some(open) if c == open && (open == '\'' || previous != '\\') => quote = None,
+                None if (starts_word || previous == c) && matches!(c, '"' | '\'') => {
+                    quote = Some(c)
+                }
+                None if starts_word && (c == ';' || line[at..].starts_with("//")) => return at,
+                _ => {}
+            }
+            previous = c;
+        }
+        line.len()
+    };
+    yaml.lines().flat_map(|line| [&line[..code_len(line)], "\n"]).collect()
 }
 
 /// The ELF note that holds the metadata `packed`.

@@ -9,7 +9,7 @@ use object::elf::STT_FUNC;
 use super::amd::{self, Kernel};
 use super::data::write_bytes;
 use super::file::File;
-use super::labels::Labels;
+use super::labels::{Labels, plus};
 use crate::assembler::amd::ENTRY_ALIGN;
 use crate::assembler::elf::{Encoding, Mark};
 use crate::codec::{Syntax, Text};
@@ -189,8 +189,16 @@ pub fn label_branches(file: &mut File) {
             let Some((address, span)) = file.code(index).lines[line].branch.clone() else {
                 continue;
             };
-            // The linker supplies the target.
+            // The linker supplies the target, so the bits stay as they are. SASS spells them as an address.
             if file.code(index).relocations.contains_key(&line) {
+                if file.family == Family::Nvidia {
+                    let own = file.parts[index]
+                        .header
+                        .address
+                        .wrapping_add(file.code(index).lines[line].offset);
+                    let target = plus(".".to_owned(), address.wrapping_sub(own).cast_signed());
+                    file.code(index).splice(line, span, &format!("`({target})"));
+                }
                 continue;
             }
             let Some((section, offset)) = file.locate(address, Some(index)) else {

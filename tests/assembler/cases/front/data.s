@@ -1,0 +1,19 @@
+// args: -t gfx942 --raw
+.short 0x1234, -2                // = 3412 feff
+.long 0x12345678                 // = 78563412
+.quad 0xffffffffffffffff         // = ffffffffffffffff
+.float 1.0, -2.5                 // = 0000803f 000020c0
+.double 1                        // = 000000000000f03f
+.ascii "a;b//c", "\x41\101\"\\"  // = 613b622f2f63 4141225c
+.asciz "é"                       // = c3a900
+.zero 2                          // = 0000
+.skip 1, 0xaa                    // = aa
+.fill 2, 2, 0x0102               // = 0201 0201
+.uleb128 300                     // = ac02
+.sleb128 -65                     // = bf7f
+.balign 4, 0xee                  // =
+.p2align 6                       // = 000080bf 000080bf
+.byte 1                          // = 01
+.p2align 4, 0, 3                 // =
+.org 0x44, 0xcc                  // = cccccc
+.incbin "parts/tile.inc", 0, 2   // = 2f2f

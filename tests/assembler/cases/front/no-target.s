@@ -1,0 +1,2 @@
+// args: --raw
+s_nop 0              // error: no target is set

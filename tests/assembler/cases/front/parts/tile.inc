@@ -1,0 +1,2 @@
+// Found through -I.
+.set TILE, 16

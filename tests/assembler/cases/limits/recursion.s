@@ -1,0 +1,5 @@
+// args: -t gfx942 --raw
+.macro forever
+  forever            // error: nested past the limit of 256
+.endm
+forever

@@ -1,0 +1,2 @@
+// args: -t gfx942 --raw
+.include "self-include.s"  // error: nested past the limit of 256

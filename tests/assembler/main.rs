@@ -1,0 +1,59 @@
+//! `asm`, and `dis --format source`, through the command line.
+
+mod cases;
+mod compiled;
+mod edits;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use object::{Object, ObjectSection};
+
+fn tests_path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
+}
+
+fn sample(name: &str) -> Vec<u8> {
+    fs::read(tests_path("samples").join(name)).unwrap()
+}
+
+/// What a command wrote to its `-o` file, if it succeeded, and to standard error.
+struct Run {
+    file: Option<Vec<u8>>,
+    messages: String,
+}
+
+impl Run {
+    #[track_caller]
+    fn built(self) -> Vec<u8> {
+        self.file.unwrap_or_else(|| panic!("{}", self.messages))
+    }
+}
+
+/// Runs `isaloom ARGS INPUT -o OUTPUT` in `folder`.
+fn run(folder: &Path, args: &[&str], name: &str, input: &[u8]) -> Run {
+    let scratch = tempfile::tempdir().unwrap();
+    let (source, output) = (scratch.path().join(name), scratch.path().join("output"));
+    fs::write(&source, input).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_isaloom"));
+    let result =
+        command.current_dir(folder).args(args).arg(source).arg("-o").arg(&output).output().unwrap();
+    let (file, messages) = (fs::read(output).ok(), String::from_utf8(result.stderr).unwrap());
+    assert_eq!(result.status.code(), Some(i32::from(file.is_none())), "{messages}");
+    Run { file, messages }
+}
+
+fn assemble(source: &str) -> Run {
+    run(Path::new("."), &["asm"], "edited.s", source.as_bytes())
+}
+
+fn source_of(file: &[u8]) -> String {
+    let run = run(Path::new("."), &["dis", "--format", "source"], "input", file);
+    String::from_utf8(run.built()).unwrap()
+}
+
+fn section<'f>(file: &'f [u8], name: &str) -> &'f [u8] {
+    let parsed = object::File::parse(file).unwrap();
+    parsed.section_by_name(name).unwrap_or_else(|| panic!("no {name}")).data().unwrap()
+}
