@@ -195,14 +195,16 @@ impl<'a> Container<'a> {
         matches!(&self.entries[..], [only] if only.kind == EntryKind::Code && only.place.is_empty())
     }
 
+    pub(super) fn first_damage(&self) -> Option<(&Entry, &Error)> {
+        self.entries.iter().find_map(|entry| Some((entry, entry.damage.as_ref()?)))
+    }
+
     /// Says what the file holds instead, if it has no entry of machine code.
     pub fn require_code(&self) -> Result<()> {
         if self.entries.iter().any(|entry| entry.kind == EntryKind::Code) {
             return Ok(());
         }
-        if let Some((entry, damage)) =
-            self.entries.iter().find_map(|e| Some((e, e.damage.as_ref()?)))
-        {
+        if let Some((entry, damage)) = self.first_damage() {
             return Err(error!("{entry}: {damage}"));
         }
         let holds = |kind| self.entries.iter().any(|entry| entry.kind == kind);

@@ -45,6 +45,10 @@ fn without_final_zeros(bytes: &[u8]) -> &[u8] {
 impl<'a> Container<'a> {
     /// Replaces every entry that equals `old`, apart from padding, by `new`.
     pub fn replace(&self, old: &[u8], new: &[u8]) -> Result<Replaced<'a>> {
+        // In a damaged file, what seems an entry may be part of something else.
+        if let Some((entry, damage)) = self.first_damage() {
+            return Err(error!("a damaged file is not rewritten: {entry}: {damage}"));
+        }
         let entries = self.find(old)?;
         let mut new = Cow::Borrowed(new);
         match entries[0].kind {
@@ -89,7 +93,7 @@ impl<'a> Container<'a> {
             // A compressed entry has little padding, so its size rules most out unopened.
             let could_match = entry.size >= wanted.len() as u64
                 && (entry.compression.is_none() || entry.size <= (old.len() + PAGE) as u64);
-            if entry.damage.is_some() || could_match && !wanted.is_empty() {
+            if could_match && !wanted.is_empty() {
                 match self.load(entry) {
                     Ok(bytes) if without_final_zeros(&bytes) == wanted => found.push(entry.clone()),
                     Ok(_) => {}
@@ -125,14 +129,6 @@ impl<'a> Container<'a> {
             }
             return Ok((range, new.to_vec()));
         };
-        let same_wrapper = |entry: &&Entry| {
-            entry.wrapper.as_ref().is_some_and(|other| other.range == wrapper.range)
-        };
-        if let Some(damaged) =
-            self.entries().iter().filter(same_wrapper).find(|entry| entry.damage.is_some())
-        {
-            return Err(error!("it cannot be rewritten, since {damaged} is damaged"));
-        }
         let chosen: Vec<usize> =
             entries.iter().filter_map(|entry| Some(entry.wrapper.as_ref()?.index)).collect();
         let stored = &self.bytes[wrapper.range.clone()];

@@ -4,8 +4,10 @@
 //! in `fuzz/cases`.
 
 mod containers;
+mod engine;
 
 pub use containers::{attributes, bundle, container, descriptor, fatbin, metadata};
+pub use engine::{assembler, codec, hex, instruction, source, spec};
 
 #[cfg(test)]
 mod tests {
@@ -22,6 +24,7 @@ mod tests {
     fn kept_cases_pass() {
         let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/cases");
         let targets = targets!(attributes bundle container descriptor fatbin metadata);
+        let targets = [targets, targets!(assembler codec hex instruction source spec)].concat();
         for folder in fs::read_dir(cases).unwrap().map(|folder| folder.unwrap().path()) {
             let (_, check) =
                 targets.iter().find(|(name, _)| folder.ends_with(name)).expect("a target's name");

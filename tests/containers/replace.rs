@@ -100,6 +100,7 @@ fn what_does_not_fit_is_refused_with_the_shortfall() {
 fn the_wrong_code_object_is_refused() {
     let (library, old) = (sample("libsaxpy.so"), sample("saxpy.sm_90a.cubin"));
     replace(&library, &edited(&old), &old).fails("no entry equals");
+    replace(&library[..30_000], &old, &edited(&old)).fails("a damaged file is not rewritten");
     replace(&library, &old, b"NOP ;").fails("the new code object: this is text");
     replace(&library, &old, &sample("saxpy.sm_120a.cubin"))
         .fails("is for sm_120a, and the old one for sm_90a");
