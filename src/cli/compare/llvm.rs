@@ -6,6 +6,7 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::random::Shape;
 use super::reference::{Assembles, Case, Reference, plain, run_on, version_of};
@@ -14,19 +15,23 @@ use super::reference::{Assembles, Case, Reference, plain, run_on, version_of};
 /// one instruction with room for a constant that has the same opcode in every generation.
 const MARKER: [u8; 4] = [0x5a, 0xa5, 0x4d, 0xb0];
 const MARKER_TEXT: &str = "s_movk_i32 s77, 0xa55a";
-const BATCH: usize = 10_000;
+/// Two harmless words. LLVM crashes on an instruction whose literal is cut off.
+const PADDING: &str = "0 0 0 128 0 0 0 128";
+const BATCH: usize = 20_000;
 
 pub struct LlvmMc {
     program: PathBuf,
     arguments: Vec<String>,
     version: String,
+    /// The texts of random words so far.
+    explored: FxHashSet<String>,
 }
 
 impl LlvmMc {
     pub fn new(program: &Path, target: &str, wave64: bool) -> Result<Self> {
         let mut arguments = vec!["-triple=amdgcn-amd-amdhsa".into(), format!("-mcpu={target}")];
         arguments.extend(wave64.then(|| "-mattr=+wavefrontsize64".into()));
-        let tool = LlvmMc { program: program.into(), arguments, version: version_of(program)? };
+        let tool = LlvmMc { program: program.into(), arguments, version: version_of(program)?, explored: FxHashSet::default() };
         if tool.run_disassembler(&[&[0; 4]])?.is_empty() {
             bail!("{} ({}) does not disassemble {target}", program.display(), tool.version);
         }
@@ -42,10 +47,16 @@ impl LlvmMc {
     /// The first instruction of each word, as far as llvm-mc got before any crash.
     fn run_disassembler(&self, words: &[&[u8]]) -> Result<Vec<Option<String>>> {
         let mut input = String::new();
-        for word in words.iter().flat_map(|word| [*word, &MARKER]) {
+        let mut block = |bytes: &[u8], end: &str| {
             input.push('[');
-            word.iter().try_for_each(|byte| write!(input, "{byte} "))?;
-            input.push_str("]\n");
+            for &byte in bytes {
+                input.extend([itoa::Buffer::new().format(byte), " "]);
+            }
+            input.extend([end, "]\n"]);
+        };
+        for word in words {
+            block(word, PADDING);
+            block(&MARKER, "");
         }
         let (mut texts, mut first) = (Vec::new(), None);
         for line in self.run("-disassemble", &input)?.lines().map(str::trim) {
@@ -115,20 +126,6 @@ impl LlvmMc {
         };
         Ok(cases.par_chunks(BATCH).map(assemble_batch).collect::<Result<Vec<_>>>()?.concat())
     }
-
-    /// Cuts each case that assembles back to its length and marks it. Returns what the others gave.
-    fn confirm(&self, cases: &mut [Case]) -> Result<Vec<Vec<u8>>> {
-        let mut others = Vec::new();
-        for (bytes, case) in self.assemble(cases)?.into_iter().zip(cases) {
-            if bytes.is_empty() {
-            } else if case.bytes.starts_with(&bytes) {
-                (case.bytes, case.assembles) = (bytes, Assembles::ToBytes);
-            } else {
-                others.push(bytes);
-            }
-        }
-        Ok(others)
-    }
 }
 
 /// Leaves out the marker, and SDWA words with a reserved selector: LLVM crashes on those, and they
@@ -150,21 +147,35 @@ impl Reference for LlvmMc {
     }
 
     fn shape(&self) -> Shape {
-        Shape { len: 20, usual: 12, set: 0, kept: 0, batch: 40_000 }
+        Shape { len: 20, usual: 8, set: 0, kept: 0, batch: 40_000 }
     }
 
     fn read(&mut self, words: &[Vec<u8>]) -> Result<Vec<Case>> {
         let mut cases = self.disassemble(words)?;
-        self.confirm(&mut cases)?;
+        for (bytes, case) in self.assemble(&cases)?.into_iter().zip(&mut cases) {
+            if !bytes.is_empty() && case.bytes.starts_with(&bytes) {
+                (case.bytes, case.assembles) = (bytes, Assembles::ToBytes);
+            }
+        }
         Ok(cases)
     }
 
-    /// Most random words have bits that LLVM drops. What it assembles from their text is tried too.
+    /// Most random words have bits that LLVM drops. What it assembles from their text stands in for
+    /// them, if that reads as the same text.
     fn explore(&mut self, words: &[Vec<u8>]) -> Result<Vec<Case>> {
-        let mut cases = self.disassemble(words)?;
-        let cleaned = self.confirm(&mut cases)?;
-        cases.extend(self.read(&cleaned)?);
-        cases.retain(|case| case.assembles == Assembles::ToBytes);
+        let mut read = self.disassemble(words)?;
+        read.retain(|case| self.explored.insert(case.text.clone()));
+        let (mut cases, mut cleaned) = (Vec::new(), FxHashMap::default());
+        for (bytes, case) in self.assemble(&read)?.into_iter().zip(read) {
+            match bytes.is_empty() {
+                true => {}
+                false if case.bytes.starts_with(&bytes) => cases.push(Case { bytes, ..case }),
+                false => drop(cleaned.insert(bytes, case.text)),
+            }
+        }
+        let again = self.disassemble(&cleaned.keys().cloned().collect::<Vec<_>>())?;
+        cases.extend(again.into_iter().filter(|case| cleaned[&case.bytes] == case.text));
+        cases.iter_mut().for_each(|case| case.assembles = Assembles::ToBytes);
         Ok(cases)
     }
 }

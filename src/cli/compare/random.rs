@@ -15,7 +15,7 @@ const KEPT_PER_MNEMONIC: usize = 32;
 
 /// What words for a tool look like.
 pub struct Shape {
-    /// The longest instruction, and the length that holds nearly all.
+    /// The longest instruction, and the least that a word is given.
     pub len: usize,
     pub usual: usize,
     /// Among the first 128 bits, those in `kept` always have their value in `set`.
