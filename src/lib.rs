@@ -13,6 +13,8 @@ mod container;
 mod family;
 #[cfg(feature = "cli")]
 mod listing;
+#[cfg(all(feature = "cli", feature = "solver"))]
+mod solver;
 #[allow(dead_code, unused_imports)]
 mod spec;
 #[cfg(any(fuzzing, test))]

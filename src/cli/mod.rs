@@ -11,6 +11,8 @@ mod options;
 mod output;
 mod replace;
 mod selection;
+#[cfg(feature = "solver")]
+mod solve;
 mod targets;
 
 use std::ffi::OsString;
@@ -47,6 +49,9 @@ enum Command {
     Replace(replace::Args),
     /// Compare with the installed reference tool, on random words or real binaries
     Compare(compare::Args),
+    /// Learn a SASS spec from nvdisasm
+    #[cfg(feature = "solver")]
+    Solve(solve::Args),
 }
 
 /// A mistake in the command line that the option parser can't see.
@@ -66,6 +71,8 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Command::Extract(args) => extract::run(args),
         Command::Replace(args) => replace::run(args),
         Command::Compare(args) => compare::run(args),
+        #[cfg(feature = "solver")]
+        Command::Solve(args) => solve::run(args),
     };
     result.unwrap_or_else(|error| {
         let closed_pipe = |cause: &(dyn std::error::Error + 'static)| {

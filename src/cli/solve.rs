@@ -1,0 +1,238 @@
+//! `solve`: learns a SASS spec from nvdisasm.
+
+use std::env;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::options::JobsArgs;
+use super::output::{self, Output};
+use crate::container::{CodeObject, Container, EntryKind, printable};
+use crate::family::Target;
+use crate::solver::{self, Agreement, Cached, Nvdisasm, Oracle, Part, Solution, Task, Word};
+use crate::spec::Source;
+
+/// How many words of each kind of disagreement are shown.
+const EXAMPLES: usize = 5;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  isaloom solve -t sm_103a -o sm_103a.isa\n  \
+    isaloom solve -t sm_86 --only LDG,IMAD --from kernels.cubin -o few.isa")]
+pub struct Args {
+    /// The GPUs to learn, such as sm_90a. Several share the lines that they agree on
+    #[arg(short, long, value_name = "TARGET,...", value_delimiter = ',', required = true)]
+    target: Vec<String>,
+    /// Learn only the opcodes of these mnemonics
+    #[arg(long, value_name = "MNEMONIC,...", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Also start from the code in these cubins or fat files, and copy their unprinted bits
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    from: Vec<PathBuf>,
+    /// Write the spec to this file, or as several files if it is a folder
+    #[arg(short, long, value_name = "SPEC")]
+    output: Option<PathBuf>,
+    /// The nvdisasm to ask
+    #[arg(long, value_name = "PROGRAM", default_value = "nvdisasm")]
+    nvdisasm: PathBuf,
+    /// Give up when one run of nvdisasm takes longer than this
+    #[arg(long, value_name = "SECONDS", default_value_t = 300)]
+    timeout: u64,
+    /// Where to keep nvdisasm's answers [default: ~/.cache/isaloom]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    #[command(flatten)]
+    jobs: JobsArgs,
+}
+
+pub fn run(mut args: Args) -> Result<ExitCode> {
+    args.target.iter_mut().for_each(|name| *name = name.trim().to_ascii_lowercase());
+    args.only.iter_mut().for_each(|name| *name = name.trim().to_ascii_uppercase());
+    if let Some((_, twice)) =
+        args.target.iter().enumerate().find(|(place, name)| args.target[..*place].contains(name))
+    {
+        bail!(super::Usage(format!("the target {twice} is named twice")));
+    }
+    rayon::ThreadPoolBuilder::new().num_threads(args.jobs.get()).build()?.install(|| args.solve())
+}
+
+impl Args {
+    fn solve(&self) -> Result<ExitCode> {
+        // Whatever can go wrong at once should, before minutes are spent.
+        let oracles = self
+            .target
+            .iter()
+            .map(|target| self.nvdisasm(target))
+            .collect::<Result<Vec<_>, _>>()?;
+        let version = oracles[0].version();
+        let real = self.starting_words()?;
+        let folder = self.output.as_deref().filter(|path| path.is_dir());
+        let file = folder.is_none().then(|| Output::open(self.output.as_deref())).transpose()?;
+        let cache = self.cache_folder()?;
+
+        let mut solutions = Vec::new();
+        for ((target, oracle), real) in self.target.iter().zip(oracles).zip(real) {
+            solutions.push(self.learn(
+                &mut Cached::open(oracle, &cache, target)?,
+                Task { target, only: &self.only, real },
+            )?);
+        }
+        let header = format!(
+            "// Learned from {version}. Change the solver, not this file.\n//   {}\n\n",
+            self.command()
+        );
+        let parts = solver::spec(&solutions);
+        let source = |part: &Part| Source {
+            name: format!("{}.isa", part.name),
+            text: header.clone() + &part.text,
+        };
+        let mut sources: Vec<Source> = parts.iter().map(source).collect();
+        if let Some(mut file) = file {
+            let texts: Vec<&str> = parts.iter().map(|part| part.text.as_str()).collect();
+            let name = self
+                .output
+                .as_deref()
+                .map_or("the spec".to_owned(), |path| path.display().to_string());
+            sources = vec![Source { name, text: header + &texts.join("\n") }];
+            file.write_all(sources[0].text.as_bytes()).context("cannot write the spec")?;
+            file.finish()?;
+        } else if let Some(folder) = folder {
+            sources.iter().try_for_each(|source| {
+                output::write_file(&folder.join(&source.name), source.text.as_bytes())
+            })?;
+        }
+        for solution in &solutions {
+            let target = Target::compile(&sources, Some(solution.name()))?;
+            report(solution, &solution.check(&mut self.nvdisasm(solution.name())?, &target)?);
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn nvdisasm(&self, target: &str) -> Result<Nvdisasm, solver::Error> {
+        Nvdisasm::new(&self.nvdisasm, target, Duration::from_secs(self.timeout))
+    }
+
+    fn learn(&self, oracle: &mut dyn Oracle, task: Task) -> Result<Solution> {
+        let target = task.target;
+        let style = ProgressStyle::with_template(
+            "{prefix} {wide_bar} {pos}/{len} opcodes, {msg} probes, {elapsed}",
+        )?;
+        let bar =
+            ProgressBar::new(0).with_style(style).with_prefix(target.to_owned()).with_message("0");
+        bar.enable_steady_tick(Duration::from_millis(500));
+        let solution = solver::solve(oracle, task, |progress| {
+            bar.set_length(progress.opcodes as u64);
+            bar.set_position(progress.finished as u64);
+            bar.set_message(progress.probes.to_string());
+        });
+        bar.finish_and_clear();
+        let mut solution = solution?;
+        // An `a` target has all the instructions of the plain and `f` ones.
+        let lesser = target
+            .strip_suffix('a')
+            .into_iter()
+            .flat_map(|plain| [plain.to_owned(), format!("{plain}f")]);
+        for name in lesser.filter(|name| !self.target.contains(name)) {
+            match self.nvdisasm(&name) {
+                Ok(mut other) => solution.adopt(&name, &mut other, oracle)?,
+                Err(solver::Error::Failed { .. }) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(solution)
+    }
+
+    fn cache_folder(&self) -> Result<PathBuf> {
+        let variable =
+            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let base = variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+        self.cache
+            .clone()
+            .or(base.map(|base| base.join("isaloom")))
+            .context("there is no home folder, so name one with --cache")
+    }
+
+    /// For each target, the words of its code in the `--from` files.
+    fn starting_words(&self) -> Result<Vec<Vec<Word>>> {
+        let mut words = vec![Vec::new(); self.target.len()];
+        for path in &self.from {
+            let bytes = output::map_file(path)?;
+            self.add_words(&bytes, &mut words).with_context(|| path.display().to_string())?;
+        }
+        Ok(words)
+    }
+
+    fn add_words(&self, bytes: &[u8], words: &mut [Vec<Word>]) -> Result<()> {
+        let file = Container::parse(bytes)?;
+        file.require_code()?;
+        let chip = |name: &str| name.trim_end_matches(['a', 'f']).to_owned();
+        let mut found = false;
+        for (target, words) in self.target.iter().zip(words) {
+            for entry in file.entries().iter().filter(|entry| {
+                entry.kind == EntryKind::Code && chip(&entry.target) == chip(target)
+            }) {
+                let bytes = file.load(entry)?;
+                let object = CodeObject::parse(&bytes)?;
+                let code = object.sections.iter().flat_map(|section| section.bytes.as_chunks().0);
+                words.extend(code.map(|&word| Word::from_le_bytes(word)));
+                found = true;
+            }
+        }
+        if !found {
+            bail!("it has no code for {}", self.target.join(" or "));
+        }
+        Ok(())
+    }
+
+    /// The options that decide the spec, without the folders of this machine.
+    fn command(&self) -> String {
+        let mut command = format!("isaloom solve -t {}", self.target.join(","));
+        if !self.only.is_empty() {
+            command += &format!(" --only {}", self.only.join(","));
+        }
+        let name = |path: &Path| {
+            printable(&path.file_name().unwrap_or_default().to_string_lossy()).into_owned()
+        };
+        if !self.from.is_empty() {
+            command += &format!(
+                " --from {}",
+                self.from.iter().map(|path| name(path)).collect::<Vec<_>>().join(" ")
+            );
+        }
+        // A final backslash would join the next line to the comment.
+        command.trim_end_matches('\\').to_owned()
+    }
+}
+
+fn report(solution: &Solution, agreement: &Agreement) {
+    let Agreement { legal, misprinted, refused, illegal } = agreement;
+    let printed = legal - misprinted.len();
+    let share = 100.0 * printed as f64 / (*legal).max(1) as f64;
+    output::report(
+        solution.name(),
+        format_args!(
+            "{} opcodes. Of {legal} fresh legal words, {printed} print as nvdisasm prints them ({share:.3}%) and {} of those \
+             assemble. Of {} illegal ones, {} print all the same.",
+            solution.opcodes(),
+            printed - refused.len(),
+            illegal.0,
+            illegal.1
+        ),
+    );
+    let unexplained: Vec<_> = solution.unexplained().cloned().collect();
+    for (what, words) in [
+        ("unexplained", &unexplained),
+        ("printed differently", misprinted),
+        ("not assembled", refused),
+    ] {
+        for (word, text) in words.iter().step_by(words.len().div_ceil(EXAMPLES).max(1)) {
+            output::report(
+                "warning",
+                format_args!("{}: {what}: {:032x}  {text}", solution.name(), word.swap_bytes()),
+            );
+        }
+    }
+}

@@ -1,0 +1,298 @@
+//! Turns the model of an opcode into forms: one for each pattern of bits that picks a mnemonic.
+
+use super::class::{Values, Writer};
+use super::library::Library;
+use super::piece::{Entry, Piece, Token};
+use super::rules::{self, Habits, Rule};
+use super::template::{self, Operands};
+use crate::solver::discover::OPERATION;
+use crate::solver::model::{Atom, Label, Model, Phrase};
+use crate::solver::roles::{Count, Roles};
+use crate::solver::table::{Axes, Cell, Table};
+use crate::solver::text::{self, HOLE, Kind, Zone};
+use crate::solver::word::{self, BODY, OPCODE, REUSE, Word, bit};
+use crate::solver::{Solution, mnemonics};
+
+pub struct Form {
+    pub mnemonic: String,
+    pub opcode: Word,
+    /// Whether the starting words have one of this form.
+    pub is_real: bool,
+    /// The template and the tests.
+    pub head: String,
+    /// The bits that nothing tests or prints.
+    pub ignored: Word,
+    /// What to write in the bits that the text leaves open, where that is not zero.
+    pub default: Word,
+    pub tags: String,
+}
+
+/// The rules that pick the mnemonics of an opcode, each with one of its words.
+pub fn cases(model: &Model) -> Vec<(Rule, Word)> {
+    let slot = model.slots.iter().find(|slot| slot.zone == Zone::Mnemonic);
+    let rules = slot
+        .map(|slot| rules::cover(&slot.table, &Habits { real: Vec::new(), default: 0 }))
+        .unwrap_or_default();
+    let example = |rule: Rule| {
+        let own = |word: &&Word| {
+            rule.matches(**word) && slot.is_some_and(|slot| slot.table.at(**word) == rule.cell)
+        };
+        let example = *model.examples.iter().find(own)?;
+        Some((rule, example))
+    };
+    rules.into_iter().filter_map(example).collect()
+}
+
+pub fn forms(solution: &Solution, library: &mut Library) -> Vec<Form> {
+    let votes: Vec<Votes> =
+        solution.models.iter().map(|model| Votes::new(model, &solution.real)).collect();
+    let mut forms = Vec::new();
+    for ((model, roles), own) in solution.models.iter().zip(&solution.roles).zip(&votes) {
+        let cases = cases(model);
+        let ordered = cases.iter().any(|(rule, _)| !rule.specials.is_empty());
+        for (case, example) in &cases {
+            let mnemonic = model.mnemonic(*example).unwrap_or_default();
+            let relatives =
+                votes.iter().filter(|other| (other.opcode ^ model.opcode) & OPERATION == 0);
+            let real: Vec<(Word, Word)> =
+                own.words.iter().copied().filter(|&(word, _)| case.matches(word)).collect();
+            let kin: Vec<(Word, Word)> =
+                relatives.flat_map(|other| other.words.iter().copied()).collect();
+            let habits = Habits {
+                real: real.iter().map(|&(word, _)| word).collect(),
+                default: default(model, &real, &kin),
+            };
+            let builder = Builder::new(model, roles, case, mnemonic);
+            let mut form = builder.form(solution, &habits, library);
+            form.head += if ordered { " first" } else { "" };
+            let barriers = solution.barriers.get(example).into_iter().flatten().copied();
+            let barriers = barriers.filter(|_| mnemonics::has_variable_latency(mnemonic));
+            form.tags =
+                mnemonics::tags(mnemonic).into_iter().chain(barriers).collect::<Vec<_>>().join(" ");
+            forms.push(form);
+        }
+    }
+    forms
+}
+
+/// The real words of an opcode, each with the bits that its text does not depend on.
+struct Votes {
+    opcode: Word,
+    words: Vec<(Word, Word)>,
+}
+
+impl Votes {
+    fn new(model: &Model, real: &[Word]) -> Self {
+        let open_bits = |word: Word| {
+            let shown =
+                model.fields_of(word).fold(0, |mask, field| mask | model.fields[field].mask);
+            let matters = |&index: &u32| {
+                model.tables().any(|table| {
+                    table.axes.mask() & bit(index) != 0
+                        && table.at(word ^ bit(index)) != table.at(word)
+                })
+            };
+            word::ones(BODY & !REUSE & !shown)
+                .filter(|index| !matters(index))
+                .fold(0, |mask, index| mask | bit(index))
+        };
+        let own = real
+            .iter()
+            .copied()
+            .filter(|&word| word & OPCODE == model.opcode && model.allows(word));
+        Self { opcode: model.opcode, words: own.map(|word| (word, open_bits(word))).collect() }
+    }
+}
+
+/// What most real words hold in each bit that their text leaves open. Without any, related opcodes
+/// decide, and without those a hidden predicate is `PT`.
+fn default(model: &Model, own: &[(Word, Word)], kin: &[(Word, Word)]) -> Word {
+    let predicates = model.fields.iter().filter(|field| matches!(field.kind, Kind::P | Kind::UP));
+    let fallback = predicates.fold(0, |word, field| word | field.encode(7));
+    let majority = |votes: &[(Word, Word)], flag: Word| {
+        let cast = votes.iter().filter(|(_, open)| open & flag != 0);
+        let (set, all) = cast
+            .fold((0, 0), |(set, all), (word, _)| (set + usize::from(word & flag != 0), all + 1));
+        (all > 0).then_some(set * 2 > all)
+    };
+    let is_set = |&flag: &Word| {
+        majority(own, flag).or_else(|| majority(kin, flag)).unwrap_or(fallback & flag != 0)
+    };
+    let hidden_somewhere = sometimes_open(model);
+    word::ones(hidden_somewhere).map(bit).filter(is_set).fold(0, |word, flag| word | flag)
+}
+
+/// The bits that the text of some word does not depend on.
+fn sometimes_open(model: &Model) -> Word {
+    let sample: Vec<Word> =
+        model.examples.iter().copied().step_by(model.examples.len().div_ceil(64)).collect();
+    Votes::new(model, &sample).words.into_iter().fold(0, |mask, (_, open)| mask | open)
+}
+
+struct Builder<'a> {
+    model: &'a Model,
+    case: &'a Rule,
+    mnemonic: &'a str,
+    /// For each field, its role if life ranges showed one, and its count.
+    usage: Vec<(Option<&'static str>, Count)>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(model: &'a Model, roles: &Roles, case: &'a Rule, mnemonic: &'a str) -> Self {
+        let usage = (0..model.fields.len()).map(|field| {
+            match roles.of(field, model, |word| model.mnemonic(word) == Some(mnemonic)) {
+                Some((usage, count)) if usage.writes => {
+                    (Some(if usage.reads { "update" } else { "write" }), count)
+                }
+                Some((_, count)) => (Some("read"), count),
+                None => (
+                    None,
+                    Count {
+                        bits: 0,
+                        values: vec![if mnemonics::takes_pairs(mnemonic) { 2 } else { 1 }],
+                    },
+                ),
+            }
+        });
+        Self { model, case, mnemonic, usage: usage.collect() }
+    }
+
+    fn form(&self, solution: &Solution, habits: &Habits, library: &mut Library) -> Form {
+        let is_wide = |field: usize| matches!(self.model.fields[field].kind, Kind::R | Kind::UR);
+        let count = |(field, (_, count)): (usize, &(_, Count))| {
+            if is_wide(field) { template::count(count, library) } else { "#1".to_owned() }
+        };
+        let counts = self.usage.iter().enumerate().map(count).collect();
+        let operands = Operands { dialect: solution.dialect, fields: &self.model.fields, counts };
+        let mut writer = Writer { operands, habits, library, used: 0 };
+        let mut template = String::new();
+        let mut space = self.model.pivot.map(|_| ' ');
+        for (zone, piece) in self.pieces() {
+            template.extend(space.take_if(|_| zone == Zone::Operand));
+            template += &if zone == Zone::Mnemonic {
+                self.mnemonic.to_owned()
+            } else {
+                writer.write(piece, Some(zone))
+            };
+        }
+        let (mut mask, mut bits) = (self.case.mask, self.case.bits);
+        for gate in &self.model.gates {
+            // Which reuse flags are legal depends on the control code, which is not the spec's affair.
+            let piece = self.restrict(gate, REUSE, |_| Vec::new()).pruned();
+            match &rules::cover(&piece.table, habits)[..] {
+                _ if piece.is_constant() || piece.texts.is_empty() => {}
+                [only] if only.specials.is_empty() => {
+                    (mask, bits) = (mask | only.mask, bits | only.bits)
+                }
+                _ => template += &writer.write(piece, None),
+            }
+        }
+        let opcode = self.model.opcode;
+        let mut head = format!("\"{template}\" 11:0={:#05x} 91={}", opcode & 0xfff, opcode >> 91);
+        for run in word::runs(mask) {
+            head += &format!(" {}={}", word::spell(run), word::extract(bits, run));
+        }
+        for field in &self.case.specials {
+            let values = field.values.iter().map(|&bits| word::extract(bits, field.mask)).collect();
+            head += &format!(" {}={}", word::spell(field.mask), Values::List(values).spell());
+            mask |= field.mask;
+        }
+        let default = habits.default & !mask;
+        let ignored = BODY & !mask & !writer.used & !habits.default;
+        Form {
+            mnemonic: self.mnemonic.to_owned(),
+            opcode,
+            is_real: !habits.real.is_empty(),
+            head,
+            ignored,
+            default,
+            tags: String::new(),
+        }
+    }
+
+    /// The slots as this form sees them, with modifiers that hang together in one piece.
+    fn pieces(&self) -> Vec<(Zone, Piece)> {
+        let mut pieces: Vec<(Zone, Piece)> = Vec::new();
+        for (place, slot) in self.model.slots.iter().enumerate() {
+            let spell = |phrase: u32| self.tokens(place, &self.model.phrases[phrase as usize]);
+            let piece = self.restrict(&slot.table, 0, spell).pruned().with_reuse_tokens();
+            let last = pieces
+                .last_mut()
+                .filter(|(zone, _)| *zone == Zone::Modifier && slot.zone == Zone::Modifier);
+            match last.and_then(|last| Some((last.1.joined(&piece)?, last))) {
+                Some((joined, last)) => last.1 = joined,
+                None => pieces.push((slot.zone, piece)),
+            }
+        }
+        pieces
+    }
+
+    /// A table where this form's bits are fixed and the `cleared` ones are zero.
+    fn restrict(&self, table: &Table, cleared: Word, spell: impl Fn(u32) -> Vec<Token>) -> Piece {
+        let bits = table.axes.bits;
+        let axes =
+            Axes { bits: bits & !self.case.mask & !cleared, fields: table.axes.fields.clone() };
+        Piece::build(axes, |layer, word| {
+            match table.cells
+                [layer << bits.count_ones() | word::extract(word | self.case.bits, bits) as usize]
+            {
+                Cell::Unknown => Entry::Unknown,
+                Cell::Illegal => Entry::Illegal,
+                Cell::Value(value) => Entry::Text(spell(value)),
+            }
+        })
+    }
+
+    /// A phrase in slot `place`, with its separators and roles.
+    fn tokens(&self, place: usize, phrase: &Phrase) -> Vec<Token> {
+        let text = |text: &str| Token::Text(text.to_owned());
+        let first_operand = self.model.slots.iter().position(|slot| slot.zone == Zone::Operand);
+        let mut tokens = Vec::new();
+        for (order, atom) in
+            phrase.atoms.iter().map(|&atom| &self.model.atoms[atom as usize]).enumerate()
+        {
+            let (before, after) = match (atom.zone, self.model.pivot) {
+                (Zone::Guard, _) => ("", " "),
+                (Zone::Mnemonic | Zone::Modifier, _) => {
+                    tokens.push(text(&atom.text));
+                    continue;
+                }
+                (_, Some(pivot)) if place < pivot => ("", ", "),
+                (_, Some(pivot)) if place == pivot && order == 0 => ("", ""),
+                (_, None) if phrase.opens && order == 0 => (" ", ""),
+                _ => (", ", ""),
+            };
+            let is_written = first_operand == Some(place) && mnemonics::writes_first(self.mnemonic);
+            let role = match atom.fields().find_map(|field| self.usage[field].0) {
+                _ if atom.zone == Zone::Guard => "guard",
+                Some(role) => role,
+                None if is_written => "write",
+                None => "read",
+            };
+            tokens.extend((!before.is_empty()).then(|| text(before)));
+            tokens.extend(
+                [Token::Open(role)].into_iter().chain(operand_tokens(atom)).chain([Token::Close]),
+            );
+            tokens.extend((!after.is_empty()).then(|| text(after)));
+        }
+        tokens
+    }
+}
+
+fn operand_tokens(atom: &Atom) -> Vec<Token> {
+    let mut labels = atom.labels.iter();
+    let mut tokens = Vec::new();
+    let mut rest = atom.text.as_str();
+    while let Some(first) = rest.chars().next() {
+        let dot = usize::from(first == '.');
+        let (token, after) =
+            rest.split_at((dot + text::word_length(&rest[dot..])).max(first.len_utf8()));
+        tokens.push(match (first == HOLE).then(|| labels.next()).flatten() {
+            Some(Label::Field(field)) => Token::Field(*field),
+            Some(Label::Fixed(hole)) => Token::Fixed(*hole),
+            None => Token::Text(token.to_owned()),
+        });
+        rest = after;
+    }
+    tokens
+}

@@ -1,0 +1,61 @@
+//! The classes that forms share. A class is known by its body, and gets a name when first seen.
+
+use std::fmt::Write;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Names that the hand-written start of every spec declares.
+const RESERVED: [&str; 9] = ["R", "Rx", "UR", "URx", "P", "UP", "B", "Reuse", "Sass"];
+
+/// The part of the spec that a class is listed in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Section {
+    Operands,
+    Modifiers,
+    Legality,
+    Counts,
+}
+
+#[derive(Default)]
+pub struct Library {
+    names: FxHashMap<String, String>,
+    taken: FxHashSet<String>,
+    /// Section, name and declaration.
+    entries: Vec<(Section, String, String)>,
+}
+
+impl Library {
+    /// The name of the declaration that goes on with `body`, which is `wanted` unless that is taken.
+    pub fn declare(&mut self, section: Section, wanted: &str, body: String) -> String {
+        if let Some(name) = self.names.get(&body) {
+            return name.clone();
+        }
+        let numbered = (2..).map(|number| format!("{wanted}_{number}"));
+        let mut candidates = std::iter::once(wanted.to_owned()).chain(numbered);
+        let name = candidates
+            .find(|name| !RESERVED.contains(&name.as_str()) && !self.taken.contains(name))
+            .unwrap_or_default();
+        let keyword = if section == Section::Counts { "let" } else { "class" };
+        self.entries.push((section, name.clone(), format!("{keyword} {name}{body}")));
+        self.taken.insert(name.clone());
+        self.names.insert(body, name.clone());
+        name
+    }
+
+    pub fn section(&self, section: Section) -> String {
+        let mut entries: Vec<_> = self.entries.iter().filter(|entry| entry.0 == section).collect();
+        entries.sort_by_key(|(_, name, _)| {
+            match name
+                .rsplit_once('_')
+                .and_then(|(stem, number)| Some((stem, number.parse().ok()?)))
+            {
+                Some(numbered) => numbered,
+                None => (name.as_str(), 0u32),
+            }
+        });
+        entries.iter().fold(String::new(), |mut text, (_, _, declaration)| {
+            let _ = writeln!(text, "{declaration}");
+            text
+        })
+    }
+}
