@@ -11,12 +11,12 @@ mod codec;
 mod container;
 #[allow(dead_code, unused_imports)]
 mod family;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzzing;
 #[cfg(feature = "cli")]
 mod listing;
 #[cfg(all(feature = "cli", feature = "solver"))]
 mod solver;
 #[allow(dead_code, unused_imports)]
 mod spec;
-#[cfg(any(fuzzing, test))]
-#[doc(hidden)]
-pub mod fuzzing;

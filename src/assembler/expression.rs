@@ -72,8 +72,6 @@ pub struct Parser<'a> {
     pub here: Value,
     /// Refuses names that could be registers or keywords: all but constants and marked labels.
     pub cautious: bool,
-    /// Whether `|` outside parentheses ends the expression.
-    pub bar_ends: bool,
 }
 
 struct Scan<'a> {
@@ -82,7 +80,6 @@ struct Scan<'a> {
     at: usize,
     out: &'a mut Parsed,
     depth: usize,
-    enclosed: bool,
 }
 
 impl Parser<'_> {
@@ -91,7 +88,7 @@ impl Parser<'_> {
         out.steps.clear();
         out.modifier.clear();
         (out.doubted, out.failure) = (false, None);
-        let mut scan = Scan { parser: self, text, at: 0, out, depth: 0, enclosed: false };
+        let mut scan = Scan { parser: self, text, at: 0, out, depth: 0 };
         scan.binary(0).map(|()| scan.at)
     }
 }
@@ -151,10 +148,8 @@ impl<'a> Scan<'a> {
                 return Some(());
             }
             let (end, steps) = (self.at, self.out.steps.len());
-            let found = Binary::read(self.peek()).filter(|(operator, _)| {
-                let ends = *operator == Binary::Or && self.parser.bar_ends && !self.enclosed;
-                operator.precedence() >= least && !ends
-            });
+            let found =
+                Binary::read(self.peek()).filter(|(operator, _)| operator.precedence() >= least);
             let operator = found.and_then(|(operator, len)| {
                 self.at += len;
                 self.binary(operator.precedence() + 1).map(|()| operator)
@@ -215,10 +210,7 @@ impl<'a> Scan<'a> {
 
     /// Parses what stands in parentheses.
     fn inside<T>(&mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        let outer = std::mem::replace(&mut self.enclosed, true);
-        let result = parse(self);
-        self.enclosed = outer;
-        let result = result?;
+        let result = parse(self)?;
         self.close().map(|()| result)
     }
 
@@ -226,7 +218,7 @@ impl<'a> Scan<'a> {
     fn trusted<T>(&mut self, parse: impl FnOnce(&mut Scan) -> Option<T>) -> Option<T> {
         let parser = Parser { cautious: false, ..*self.parser };
         let (text, at, depth) = (self.text, self.at, self.depth);
-        let mut inner = Scan { parser: &parser, text, at, out: self.out, depth, enclosed: true };
+        let mut inner = Scan { parser: &parser, text, at, out: self.out, depth };
         let result = parse(&mut inner)?;
         self.at = inner.at;
         self.close().map(|()| result)

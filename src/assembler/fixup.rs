@@ -20,6 +20,8 @@ pub struct Fixup {
 pub enum FixupKind {
     Integer(Operand),
     Instruction(Deferred),
+    /// An Itanium instruction, and its slot in the bundle.
+    Slot(Deferred, usize),
     Descriptor(amd::Kernel),
 }
 
@@ -50,7 +52,9 @@ impl Fixup {
     pub fn operands(&self) -> Vec<&Operand> {
         match &self.kind {
             FixupKind::Integer(operand) => vec![operand],
-            FixupKind::Instruction(line) => line.terms.iter().map(|term| &term.operand).collect(),
+            FixupKind::Instruction(line) | FixupKind::Slot(line, _) => {
+                line.terms.iter().map(|term| &term.operand).collect()
+            }
             FixupKind::Descriptor(_) => Vec::new(),
         }
     }
@@ -158,7 +162,9 @@ impl Assembler<'_> {
                     &encoded.map_err(|why| Problem::from(&operand.origin, why))?[..fixup.len],
                 );
             }
-            FixupKind::Instruction(line) => self.encode_again(fixup, line, link, bytes)?,
+            FixupKind::Instruction(line) | FixupKind::Slot(line, _) => {
+                self.encode_again(fixup, line, link, bytes)?
+            }
             FixupKind::Descriptor(kernel) => bytes.extend(self.descriptor(fixup, kernel)?.0),
         }
         Ok(())
@@ -203,7 +209,13 @@ impl Assembler<'_> {
         let replay = Replay { terms: &line.terms, values: &values };
         let address = self.sections[fixup.section].address.wrapping_add(fixup.offset as u64);
         let mut encoder = self.machine()?.encoder(line.wave64);
-        let mut result = encoder.encode(&line.text, address, &replay, code);
+        let mut result = match fixup.kind {
+            FixupKind::Slot(_, slot) => {
+                code.extend(&self.sections[fixup.section].bytes[fixup.offset..][..fixup.len]);
+                encoder.slots().replace(code, slot, &line.text, address, &replay).map(|()| true)
+            }
+            _ => encoder.encode(&line.text, address, &replay, code),
+        };
         if result.is_err() && self.family == Family::Amd {
             result = encoder.encode(&with_literals(line, &values), address, &(), code).or(result);
         }

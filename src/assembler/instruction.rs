@@ -76,6 +76,13 @@ pub struct Findings {
     deferred: Cell<bool>,
 }
 
+impl Findings {
+    /// Whether the line has to be encoded again, once its symbols are known.
+    pub fn is_deferred(&self) -> bool {
+        self.deferred.get()
+    }
+}
+
 struct Operands<'s, 'a> {
     assembler: &'s Assembler<'a>,
     /// Places where a bare word is a symbol.
@@ -193,10 +200,14 @@ impl<'a> Assembler<'a> {
         section.address.wrapping_add(section.len())
     }
 
+    /// Whether that address is still to change: of bare code, only the first section has its own
+    /// from the start.
+    pub(super) fn is_adrift(&self) -> bool {
+        self.format == Format::Raw && self.sections.current != SectionId::default()
+    }
+
     fn operand_parser(&self, cautious: bool) -> Parser<'_> {
-        // A bar separates the slots of an Itanium bundle.
-        let bar_ends = self.family == Family::Itanium;
-        Parser { symbols: &self.symbols, here: self.sections.here(), cautious, bar_ends }
+        Parser { symbols: &self.symbols, here: self.sections.here(), cautious }
     }
 
     fn is_place(&self, step: &Step) -> bool {
@@ -242,7 +253,7 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Appends the instruction, or for Itanium the bundle, that `text` spells.
+    /// Appends the instruction that `text` spells.
     pub(super) fn instruction(&mut self, text: &str) -> Outcome {
         let &Machine { mut wave64, wave_size_stated, .. } = self.machine()?;
         let (address, mut code) = (self.address(), std::mem::take(&mut self.code));
@@ -256,9 +267,7 @@ impl<'a> Assembler<'a> {
         let findings = result.map_err(|error| {
             Problem::at(text.get(error.span.clone()).unwrap_or(text), error.message)
         })?;
-        // Of bare code, only the first section has its address from the start.
-        let is_adrift = self.format == Format::Raw && self.sections.current != SectionId::default();
-        if findings.deferred.get() || (findings.depends_on_address && is_adrift) {
+        if findings.is_deferred() || (findings.depends_on_address && self.is_adrift()) {
             let deferred = self.deferred(text, wave64, &findings);
             self.sections.active().bytes.extend_from_slice(&code);
             self.defer(code.len(), FixupKind::Instruction(deferred));
@@ -288,7 +297,7 @@ impl<'a> Assembler<'a> {
     }
 
     /// Keeps the line with its expressions as they are now, since `.set` may change them later.
-    fn deferred(&mut self, text: &str, wave64: bool, findings: &Findings) -> Deferred {
+    pub(super) fn deferred(&mut self, text: &str, wave64: bool, findings: &Findings) -> Deferred {
         let mut terms = Vec::new();
         for &Used { from_end, place, cautious, min_bits } in findings.used.borrow().iter() {
             let rest = &text[text.len() - from_end..];
@@ -310,7 +319,7 @@ impl<'a> Assembler<'a> {
         let text = match self.family {
             Family::Amd => "s_nop 0",
             Family::Nvidia => "NOP",
-            Family::Itanium => "[MII] nop.m 0 | nop.i 0 | nop.i 0",
+            Family::Itanium => "[MII] nop.m 0 | nop.i 0 | nop.i 0;;",
             Family::Agx | Family::Plain => return None,
         };
         let mut code = Vec::new();

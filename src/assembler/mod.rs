@@ -272,7 +272,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn finish(&mut self) -> Option<Vec<u8>> {
-        let closed = self.close_bundle();
+        let closed = self.finish_bundles();
         self.check(closed);
         if !self.errors.is_empty() {
             // Names that were never defined are worth reporting along with the rest.

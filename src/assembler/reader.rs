@@ -213,12 +213,3 @@ pub fn is_listing_banner(text: &str) -> bool {
             .split_once(':')
             .is_some_and(|(_, rest)| rest.trim_start().starts_with("file format "))
 }
-
-/// `text` without the `<name+0x10>` that objdump puts after an Itanium branch target.
-pub fn without_target_name(text: &str) -> Cow<'_, str> {
-    let body = text.trim_end_matches(';');
-    match body.strip_suffix('>').and_then(|body| body.find(" <")) {
-        Some(at) => Cow::Owned([&body[..at], &text[body.len()..]].concat()),
-        None => Cow::Borrowed(text),
-    }
-}

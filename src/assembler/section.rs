@@ -272,6 +272,7 @@ fn section_flags(operands: &mut Cursor) -> Outcome<u32> {
                 'M' => elf::SHF_MERGE,
                 'S' => elf::SHF_STRINGS,
                 's' => elf::SHF_IA_64_SHORT,
+                'T' => elf::SHF_TLS,
                 'G' | 'o' | 'R' | 'e' | '?' => 0,
                 _ => return Err(Problem::at(place, format!("unknown section flag `{letter}`"))),
             })

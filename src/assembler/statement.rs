@@ -66,7 +66,9 @@ impl Assembler<'_> {
         if let Some(value) = after.strip_prefix('=').filter(|_| !word.is_empty()) {
             let operands = &mut Cursor::new(value.strip_prefix('=').unwrap_or(value));
             self.count_registers_for(text)?;
-            self.assign(word, operands)?;
+            if self.family != Family::Itanium || !self.alias_register(word, operands)? {
+                self.assign(word, operands)?;
+            }
             return operands.finish();
         }
         if let Some(called) = self.macros.find(word) {
@@ -76,7 +78,7 @@ impl Assembler<'_> {
             return self.directive(word, &mut Cursor::new(after), block);
         }
         let result = match self.family {
-            Family::Itanium => self.itanium_statement(&reader::without_target_name(text)),
+            Family::Itanium => self.itanium_statement(text),
             _ => self.instruction(text),
         };
         result
@@ -191,7 +193,7 @@ impl Assembler<'_> {
     /// Parses the next operand into `self.parsed`, and returns its text.
     pub(super) fn parse<'t>(&mut self, operands: &mut Cursor<'t>) -> Outcome<&'t str> {
         let here = self.sections.here();
-        let parser = Parser { symbols: &self.symbols, here, cautious: false, bar_ends: false };
+        let parser = Parser { symbols: &self.symbols, here, cautious: false };
         let (text, parsed) = (operands.rest(), self.parsed.get_mut());
         match (parser.parse(text, parsed), parsed.failure) {
             (Some(len), None) => Ok(operands.take(len)),

@@ -74,6 +74,11 @@ fn run_case(folder: &Path, path: &Path) -> Result<(), String> {
 }
 
 #[test]
+fn itanium() {
+    run_folder("itanium");
+}
+
+#[test]
 fn front_end() {
     run_folder("front");
 }

@@ -1,42 +1,261 @@
-//! Itanium's bundles and object files.
+//! Itanium source: bundles in braces, bundles as listings print them, and loose instructions.
+//!
+//! Each instruction is encoded when it is read, and waits in the open bundle for its template.
+//! Loose ones are bundled automatically, with a stop wherever `group` finds that one is needed.
 
-use super::Assembler;
-use super::cursor::Cursor;
-use super::diagnostic::{Outcome, Problem};
+mod directives;
+mod group;
+mod names;
+mod object;
+mod relocation;
 
-/// The slots of the open bundle.
+use rustc_hash::FxHashMap;
+
+use self::group::{Facts, Group};
+use super::diagnostic::{Origin, Outcome, Problem};
+use super::fixup::{Fixup, FixupKind};
+use super::section::SectionId;
+use super::{Assembler, Format};
+use crate::family::itanium::{
+    BUNDLE_LEN, Bundle, Encodings, Packer, Position, Statement, Templates, Unit, slots_of,
+    without_names,
+};
+
+/// How the open bundle was started.
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    Automatic,
+    /// By `[MII]` or `.mii` alone. It ends when it is full.
+    Listed,
+    Braced,
+}
+
 #[derive(Default)]
 pub struct Bundler {
-    slots: Vec<String>,
+    open: Option<(Packer, Style)>,
+    /// The `{` that is not closed yet.
+    brace: Option<Origin>,
+    /// Where each section's last bundle is, for a stop that comes after it.
+    last: FxHashMap<SectionId, usize>,
+    /// Whether `.explicit` has said that the author's stops are all there are.
+    explicit: bool,
+    group: Group,
+    /// Labels written `[name:]`, which wait for the next instruction.
+    tags: Vec<String>,
+    names: names::Names,
+    declared: directives::Declared,
 }
 
 impl Assembler<'_> {
-    /// Gathers slots from one template, such as `[MII]`, up to the next.
     pub(super) fn itanium_statement(&mut self, text: &str) -> Outcome {
-        if text.starts_with('[') {
-            self.close_bundle()?;
+        let (text, stop) =
+            text.strip_suffix(";;").map_or((text, false), |text| (text.trim_ascii_end(), true));
+        let result = match text {
+            "" => Ok(()),
+            "{" => self.open_brace(),
+            "}" => self.close_brace(),
+            // As `decode` prints a bundle. Elsewhere a bar is an operator.
+            _ if text.starts_with(['[', '|']) => {
+                slots_of(text).try_for_each(|text| self.prefixed_slot(text.trim_ascii()))
+            }
+            _ => self.prefixed_slot(text),
+        };
+        if stop {
+            self.stop();
         }
-        self.bundler.slots.push(text.trim_start_matches(['|', ' ']).to_owned());
+        result
+    }
+
+    /// An instruction, after any tags and template.
+    fn prefixed_slot(&mut self, mut text: &str) -> Outcome {
+        while let Some((tag, rest)) = text.strip_prefix('[').and_then(|text| text.split_once(":]"))
+        {
+            self.bundler.tags.push(tag.trim_ascii().trim_end_matches('#').to_owned());
+            text = rest.trim_ascii_start();
+        }
+        let Statement { templates, instruction, .. } =
+            Statement::parse(text).map_err(|why| Problem::at(text, why))?;
+        if let Some(templates) = templates {
+            self.choose_template(templates)?;
+        }
+        let in_listed_bundle = matches!(self.bundler.open, Some((_, Style::Listed)));
+        if instruction.is_empty() || (!in_listed_bundle && self.data_statement(instruction)?) {
+            return Ok(());
+        }
+        let instruction = without_names(instruction);
+        let respelled = self.respell(&instruction)?;
+        self.slot(&respelled)
+    }
+
+    fn open_brace(&mut self) -> Outcome {
+        if self.bundler.brace.replace(self.origin()).is_some() {
+            self.bundler.open = None;
+            self.report(Problem::new("the bundle before this one has no `}`"));
+        }
+        self.open_bundle(Templates::defined(), Style::Braced)
+    }
+
+    fn close_brace(&mut self) -> Outcome {
+        self.bundler.brace.take().ok_or_else(|| Problem::new("no `{` is open"))?;
+        self.emit_bundle()
+    }
+
+    fn choose_template(&mut self, templates: Templates) -> Outcome {
+        match &mut self.bundler.open {
+            Some((packer, Style::Braced)) if packer.is_empty() => {
+                *packer = Packer::new(templates);
+                Ok(())
+            }
+            Some((_, Style::Braced)) => Err(Problem::new("a template comes first in its bundle")),
+            _ => self.open_bundle(templates, Style::Listed),
+        }
+    }
+
+    fn open_bundle(&mut self, templates: Templates, style: Style) -> Outcome {
+        self.emit_bundle()?;
+        self.bundler.open = Some((Packer::new(templates), style));
+        let is_described = self.format == Format::Described;
+        let section = self.sections.active();
+        if !is_described {
+            section.align = section.align.max(BUNDLE_LEN as u64);
+        }
+        if !section.len().is_multiple_of(BUNDLE_LEN as u64) {
+            return Err(Problem::new(
+                "a bundle starts at a multiple of 16 bytes; put `.align 16` before this",
+            ));
+        }
         Ok(())
     }
 
-    pub(super) fn itanium_directive(
-        &mut self,
-        _name: &str,
-        _operands: &mut Cursor,
-    ) -> Outcome<bool> {
-        Ok(false)
-    }
-
+    /// Ends the open bundle, since what follows needs an address of its own.
     pub(super) fn close_bundle(&mut self) -> Outcome {
-        if self.bundler.slots.is_empty() {
-            return Ok(());
+        self.bundler.group.forget_predicates();
+        match self.bundler.open {
+            Some((packer, Style::Braced | Style::Listed)) if packer.is_empty() => Ok(()),
+            Some((_, Style::Braced)) => {
+                Err(Problem::new("inside a bundle there can be only instructions"))
+            }
+            _ => self.emit_bundle(),
         }
-        let bundle = std::mem::take(&mut self.bundler.slots).join(" | ");
-        self.instruction(&bundle)
     }
 
-    pub(super) fn itanium_object(&mut self) -> Outcome<Vec<u8>> {
-        Err(Problem::new("Itanium objects are not supported; pass --raw"))
+    /// Ends the last bundle of the source.
+    pub(super) fn finish_bundles(&mut self) -> Outcome {
+        self.emit_bundle()?;
+        self.define_tags()?;
+        match self.bundler.brace.take() {
+            Some(brace) => Err(Problem::from(&brace, "this bundle has no `}`")),
+            None => Ok(()),
+        }
+    }
+
+    fn emit_bundle(&mut self) -> Outcome {
+        let is_wanted =
+            |(packer, style): &(Packer, Style)| *style != Style::Automatic || !packer.is_empty();
+        let Some((packer, _)) = self.bundler.open.take().filter(is_wanted) else { return Ok(()) };
+        let bundle = packer.finish(&mut self.machine()?.encoder(false).slots());
+        let bytes = &mut self.sections.active().bytes;
+        let offset = bytes.len();
+        bytes.extend(bundle.to_bytes());
+        self.bundler.last.insert(self.sections.current, offset);
+        Ok(())
+    }
+
+    fn stop(&mut self) {
+        self.bundler.group.end();
+        match &mut self.bundler.open {
+            Some((packer, _)) if !packer.is_empty() => packer.stop(),
+            _ => {
+                let Some(&offset) = self.bundler.last.get(&self.sections.current) else { return };
+                let bytes = &mut self.sections.active().bytes[offset..][..BUNDLE_LEN];
+                if let Some(bundle) = Bundle::read(bytes) {
+                    bytes.copy_from_slice(&bundle.with_final_stop().to_bytes());
+                }
+            }
+        }
+    }
+
+    /// A tag is the address of its instruction's bundle, which is all that a prediction holds.
+    fn define_tags(&mut self) -> Outcome {
+        for tag in std::mem::take(&mut self.bundler.tags) {
+            self.symbols.define_label(&tag, self.sections.here())?;
+        }
+        Ok(())
+    }
+
+    fn slot(&mut self, text: &str) -> Outcome {
+        if !self.is_adrift() && self.place_plainly(text)? {
+            self.bundler.group.lose_track();
+        } else {
+            self.place_with_symbols(text)?;
+        }
+        self.define_tags()?;
+        match self.bundler.open {
+            Some((packer, Style::Automatic | Style::Listed)) if packer.is_full() => {
+                self.emit_bundle()
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The short way for a listing's line that has no symbol and suits the next slot.
+    fn place_plainly(&mut self, text: &str) -> Outcome<bool> {
+        let Some((mut packer, Style::Listed)) = self.bundler.open else { return Ok(false) };
+        let (Some(unit), address) = (packer.next_unit(), self.address()) else { return Ok(false) };
+        let bits = self.machine()?.encoder(false).slots().on(unit, text, address, &());
+        let slot =
+            bits.and_then(|bits| packer.place(&Encodings::only(unit, bits), Position::Anywhere));
+        self.bundler.open = Some((packer, Style::Listed));
+        Ok(slot.is_some())
+    }
+
+    fn place_with_symbols(&mut self, text: &str) -> Outcome {
+        if self.bundler.open.is_none() {
+            self.open_bundle(Templates::defined(), Style::Automatic)?;
+        }
+        // Every unit is tried before a word is taken for a symbol, or an M slot would read
+        // `mov r1=ip` as the address of something called `ip`.
+        let (address, machine) = (self.address(), self.machine()?);
+        let (encodings, findings) = self
+            .try_symbols(|scope| machine.encoder(false).slots().on_any(text, address, scope))
+            .map_err(|error| {
+                Problem::at(text.get(error.span.clone()).unwrap_or(text), error.message)
+            })?;
+        let facts = Facts::of(machine.target(), &encodings);
+        let is_automatic = matches!(self.bundler.open, Some((_, Style::Automatic)));
+        if is_automatic && !self.bundler.explicit && self.bundler.group.must_end_before(&facts) {
+            self.stop();
+        }
+        let Some((packer, style)) = &mut self.bundler.open else { return Ok(()) };
+        let position = match style {
+            // A call returns to the next bundle, so nothing may follow it in its own.
+            Style::Automatic if facts.unit == Unit::B => Position::LastSlot,
+            Style::Automatic if facts.closes_group => Position::BeforeStop,
+            Style::Braced if facts.needs_last_slot => Position::LastSlot,
+            _ => Position::Anywhere,
+        };
+        let Some(slot) = packer.place(&encodings, position) else {
+            if !is_automatic || packer.is_empty() {
+                return Err(Problem::at(text, packer.refusal(&encodings, position)));
+            }
+            // Its address changes with its bundle, so it is encoded again.
+            self.emit_bundle()?;
+            return self.place_with_symbols(text);
+        };
+        self.bundler.group.add(&facts);
+        if is_automatic && facts.closes_group {
+            self.stop();
+        }
+        if findings.is_deferred() || self.is_adrift() {
+            let kind = FixupKind::Slot(self.deferred(text, false, &findings), slot);
+            let offset = self.sections.active().bytes.len();
+            self.fixups.push(Fixup {
+                section: self.sections.current,
+                offset,
+                len: BUNDLE_LEN,
+                kind,
+            });
+        }
+        Ok(())
     }
 }

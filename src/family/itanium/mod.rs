@@ -15,4 +15,4 @@ pub use frame::Frame;
 pub use packer::{Packer, Position};
 pub use print::{print, word};
 pub use slot::{Encodings, SlotEncoder};
-pub use statement::{Statement, encode_line};
+pub use statement::{Statement, encode_line, slots_of, without_names};

@@ -1,6 +1,6 @@
 //! Encodes one instruction for the units that can run it.
 
-use super::bundle::{SLOT_BITS, SLOT_MASK, Unit};
+use super::bundle::{Bundle, SLOT_BITS, SLOT_MASK, Unit};
 use crate::codec::format::integer;
 use crate::codec::{EncodeError, Parser, Scope};
 use crate::spec::{Cube, Word};
@@ -71,12 +71,31 @@ impl SlotEncoder<'_, '_> {
         }
     }
 
+    /// Encodes `text` into one slot of the finished bundle in `bytes`.
+    pub fn replace(
+        &mut self,
+        bytes: &mut [u8],
+        slot: usize,
+        text: &str,
+        address: u64,
+        scope: &dyn Scope,
+    ) -> Result<(), EncodeError> {
+        let replaced = Bundle::read(bytes).and_then(|bundle| {
+            let bits = self.on(bundle.template().unit(slot), text, address, scope)?;
+            Some(bundle.with_instruction(slot, bits))
+        });
+        bytes.copy_from_slice(
+            &replaced.ok_or_else(|| self.explain(text, address, scope))?.to_bytes(),
+        );
+        Ok(())
+    }
+
     #[cold]
-    pub fn explain(&mut self, text: &str, address: u64, scope: &dyn Scope) -> EncodeError {
+    fn explain(&mut self, text: &str, address: u64, scope: &dyn Scope) -> EncodeError {
         let message = match data_operands(text) {
             Some(_) => "in a bundle, `data8` takes a number of 41 bits for each slot",
             None => match self.parser.encode(text, Cube::ANY, address, scope) {
-                Ok(_) => "this sets bits outside its slot",
+                Ok(_) => "this does not fit its slot",
                 Err(error) => return error,
             },
         };

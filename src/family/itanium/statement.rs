@@ -30,13 +30,13 @@ impl<'t> Statement<'t> {
 }
 
 /// Splits a line at the bars between slots. A bar before `@` joins two names of an `fclass` mask.
-fn slots_of(line: &str) -> impl Iterator<Item = &str> {
+pub fn slots_of(line: &str) -> impl Iterator<Item = &str> {
     let is_divider = |&at: &usize| !line[at + 1..].trim_ascii_start().starts_with('@');
     let ends = line.match_indices('|').map(|(at, _)| at).filter(is_divider).chain([line.len()]);
     ends.scan(0, |start, end| Some(&line[std::mem::replace(start, end + 1)..end]))
 }
 
-/// Respells what only the framing can read: `alloc` with four sizes, and `1a0 <name>` as a target.
+/// Respells what only the framing can read.
 fn respell(text: &str) -> Result<Cow<'_, str>, &'static str> {
     if let Some((head, sizes)) = Frame::split_alloc(text) {
         let size = |text: &str| {
@@ -48,16 +48,29 @@ fn respell(text: &str) -> Result<Cow<'_, str>, &'static str> {
             sizes.and_then(|sizes| sizes.try_into().ok()).ok_or("expected four register counts")?;
         return Ok(format!("{head}{}", Frame::new(sizes)?.operands()).into());
     }
+    Ok(without_names(text))
+}
+
+/// Turns objdump's `1a0 <name+0x10>` into `0x1a0`.
+pub fn without_names(text: &str) -> Cow<'_, str> {
     let (mut respelled, mut rest) = (String::new(), text);
     while let Some((before, named)) = rest.split_once(" <")
-        && let Some((_, after)) = named.split_once('>')
+        && !named.starts_with([' ', '<', '=', '>'])
+        && let Some((_, after)) = named
+            .split_once(">,")
+            .or_else(|| named.rsplit_once('>').filter(|(_, end)| end.is_empty()))
     {
         let head = before.trim_end_matches(|c: char| c.is_ascii_hexdigit());
         let prefix = if head.ends_with("0x") { "" } else { "0x" };
-        respelled.extend([head, prefix, &before[head.len()..]]);
+        respelled.extend([
+            head,
+            prefix,
+            &before[head.len()..],
+            if after.is_empty() { "" } else { "," },
+        ]);
         rest = after;
     }
-    Ok(if respelled.is_empty() { text.into() } else { (respelled + rest).into() })
+    if respelled.is_empty() { text.into() } else { (respelled + rest).into() }
 }
 
 /// The bundles of one line. An instruction without a template goes wherever it fits.
@@ -147,7 +160,8 @@ pub fn encode_line(
     let base = address.wrapping_sub(out.len() as u64);
     let mut bundles =
         Line { encoder, out, base, packer: Packer::new(Templates::defined()), has_template: false };
-    for text in slots_of(line) {
+    let pieces = slots_of(line).flat_map(|text| text.split_inclusive(";;"));
+    for text in pieces.filter(|text| !text.trim_ascii().is_empty()) {
         bundles.add(text).map_err(|error| within(line, text, error))?;
     }
     bundles.close();

@@ -1,0 +1,193 @@
+//! The directives that only Itanium has, and its data statements, which have no dot.
+
+use object::elf;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Style;
+use crate::assembler::cursor::{Cursor, split_word};
+use crate::assembler::diagnostic::{Outcome, Problem};
+use crate::assembler::expression::{Expr, Space};
+use crate::assembler::symbols::SymbolId;
+use crate::assembler::{Assembler, Format};
+use crate::family::itanium::Templates;
+
+/// What directives have said about symbols.
+#[derive(Default)]
+pub struct Declared {
+    /// The entry points of the open `.proc`.
+    procedure: Vec<SymbolId>,
+    locals: FxHashSet<SymbolId>,
+    /// The alignment of each symbol that the linker is to allocate.
+    pub commons: FxHashMap<SymbolId, u64>,
+    dropped_unwind: bool,
+}
+
+#[rustfmt::skip]
+const UNWIND_DIRECTIVES: [&str; 19] = [
+    "prologue", "body", "save", "savesp", "savepsp", "spill", "spillreg", "spillsp", "spillpsp", "restore",
+    "restorereg", "fframe", "vframe", "vframesp", "vframepsp", "label_state", "copy_state", "altrp", "unwabi",
+];
+
+impl Assembler<'_> {
+    /// Runs a directive of this family. Returns whether `name` is one.
+    pub(in crate::assembler) fn itanium_directive(
+        &mut self,
+        name: &str,
+        operands: &mut Cursor,
+    ) -> Outcome<bool> {
+        if let Some(templates) = Templates::named(&name[1..]) {
+            self.choose_template(templates)?;
+            // GNU as lets the first instruction follow on the same line.
+            return self.itanium_statement(operands.take_rest()).map(|()| true);
+        }
+        match name {
+            ".explicit" | ".auto" | ".default" => self.bundler.explicit = name == ".explicit",
+            ".proc" => self.open_procedure(operands)?,
+            ".endp" => self.close_procedure(operands)?,
+            ".regstk" => self.set_frame(operands)?,
+            ".rotr" => self.name_rotating('r', operands)?,
+            ".rotf" => self.name_rotating('f', operands)?,
+            ".rotp" => self.name_rotating('p', operands)?,
+            ".sdata" | ".sbss" => {
+                self.close_bundle()?;
+                self.section_directive(".section", &mut Cursor::new(name))?;
+            }
+            ".comm" | ".common" => self.common_symbol(operands)?,
+            ".local" => {
+                let names =
+                    operands.rest().split(',').map(|name| name.trim().trim_end_matches('#'));
+                self.bundler
+                    .declared
+                    .locals
+                    .extend(names.map(|name| self.symbols.intern(Space::Labels, name)));
+                return Ok(false);
+            }
+            // Its operand counts from `.`.
+            ".size" => return self.close_bundle().map(|()| false),
+            ".psr" | ".lsb" | ".msb" => {
+                let mut options = operands.take_rest().split(',').map(str::trim);
+                if name == ".msb" || !options.all(|option| matches!(option, "" | "abi64" | "lsb")) {
+                    return Err(Problem::new(
+                        "a new Itanium object is always 64-bit and little-endian",
+                    ));
+                }
+            }
+            // These tell GNU as which stops it need not add or ask for.
+            ".mem.offset"
+            | ".reg.val"
+            | ".entry"
+            | ".serialize.data"
+            | ".serialize.instruction" => drop(operands.take_rest()),
+            _ if name.starts_with(".pred.") => drop(operands.take_rest()),
+            _ if name.split('.').nth(1).is_some_and(|stem| UNWIND_DIRECTIVES.contains(&stem)) => {
+                operands.take_rest();
+                if !std::mem::replace(&mut self.bundler.declared.dropped_unwind, true) {
+                    self.warn(
+                        &self.origin(),
+                        "no unwind tables are made, so exceptions cannot pass through this code",
+                    );
+                }
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Runs `data8` or one of its kin. Returns whether `text` is one.
+    pub(super) fn data_statement(&mut self, text: &str) -> Outcome<bool> {
+        let (word, rest) = split_word(text);
+        let word = word.to_ascii_lowercase();
+        let (name, aligned) = word.strip_suffix(".ua").map_or((&*word, true), |name| (name, false));
+        let (width, directive) = match name {
+            "data1" => (1, ".byte"),
+            "data2" => (2, ".2byte"),
+            "data4" => (4, ".4byte"),
+            "data8" => (8, ".8byte"),
+            "real4" => (4, ".float"),
+            "real8" => (8, ".double"),
+            "string" => (1, ".ascii"),
+            "stringz" => (1, ".asciz"),
+            _ => return Ok(false),
+        };
+        if matches!(self.bundler.open, Some((_, Style::Braced))) {
+            return Ok(false);
+        }
+        self.close_bundle()?;
+        if aligned && self.format != Format::Described {
+            self.align(width, Some(vec![0]), u64::MAX)?;
+        }
+        let operands = &mut Cursor::new(rest);
+        self.data_directive(directive, operands)?;
+        operands.finish().map(|()| true)
+    }
+
+    /// `.proc NAME, ...`
+    fn open_procedure(&mut self, operands: &mut Cursor) -> Outcome {
+        self.close_bundle()?;
+        self.align(16, None, u64::MAX)?;
+        let was_open = !std::mem::take(&mut self.bundler.declared.procedure).is_empty();
+        loop {
+            let name = operands.name()?;
+            self.attributes(&name)?.kind = elf::STT_FUNC;
+            self.bundler.declared.procedure.push(self.symbols.intern(Space::Labels, &name));
+            if !operands.eat(',') {
+                break;
+            }
+        }
+        if was_open {
+            Err(Problem::new("the `.proc` before this one has no `.endp`"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// `.endp` gives each entry point the size that reaches to here.
+    fn close_procedure(&mut self, operands: &mut Cursor) -> Outcome {
+        operands.take_rest();
+        self.close_bundle()?;
+        let (entries, here) =
+            (std::mem::take(&mut self.bundler.declared.procedure), self.sections.here());
+        if entries.is_empty() {
+            return Err(Problem::new("no `.proc` is open"));
+        }
+        for id in entries {
+            let Some(start) = self.symbol_value(id, 0).ok().filter(|start| start.base == here.base)
+            else {
+                return Err(Problem::new(format!(
+                    "`{}` is not a label in this procedure",
+                    self.symbols[id].name
+                )));
+            };
+            let size = (Expr::number(here.offset - start.offset), self.origin());
+            self.symbols[id].attributes.size.get_or_insert(size.into());
+        }
+        Ok(())
+    }
+
+    /// `.common NAME, SIZE, ALIGN` leaves the place to the linker, unless the name is `.local`.
+    fn common_symbol(&mut self, operands: &mut Cursor) -> Outcome {
+        let name = Cursor::new(operands.rest()).name()?;
+        let id = self.symbols.intern(Space::Labels, &name);
+        if self.format != Format::Object || self.bundler.declared.locals.contains(&id) {
+            self.close_bundle()?;
+            return self.symbol_directive(".lcomm", operands).map(drop);
+        }
+        operands.name()?;
+        operands.expect(',')?;
+        let size = self.count(operands)?;
+        let align = if operands.eat(',') {
+            self.count(operands)?
+        } else {
+            size.clamp(1, 16).next_power_of_two()
+        };
+        if !align.is_power_of_two() {
+            return Err(Problem::new("an alignment is a power of two"));
+        }
+        let size = (Expr::number(size.cast_signed()), self.origin());
+        let attributes = self.attributes(&name)?;
+        (attributes.binding, attributes.kind, attributes.size) =
+            (elf::STB_GLOBAL, elf::STT_OBJECT, Some(size.into()));
+        self.bundler.declared.commons.insert(id, align);
+        Ok(())
+    }
+}

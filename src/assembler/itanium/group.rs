@@ -1,0 +1,174 @@
+//! Follows the current instruction group, to tell where automatic bundling must add a stop.
+//!
+//! A stop too many costs a cycle and a stop too few gives undefined results, so any doubt adds one.
+
+use rustc_hash::FxHashMap;
+
+use crate::codec::{Syntax, Trace};
+use crate::family::Target;
+use crate::family::itanium::{Encodings, Unit};
+use crate::spec::tables::Role;
+
+const FILES: [&str; 6] = ["p", "r", "f", "b", "ar", "cr"];
+const PREDICATES: usize = 0;
+const PARALLEL_TYPES: [&str; 3] = ["and", "or", "or-and"];
+
+/// A position in [`FILES`], and a number.
+type Register = (usize, u32);
+
+/// What bundling needs to know of an instruction.
+pub struct Facts {
+    /// The first that can run it.
+    pub unit: Unit,
+    pub closes_group: bool,
+    pub needs_last_slot: bool,
+    opens_group: bool,
+    /// Whether it branches whenever its guard is true.
+    leaves: bool,
+    guard: Option<u32>,
+    reads: Vec<Register>,
+    writes: Vec<Register>,
+    parallel: Option<usize>,
+    check_load: bool,
+    /// Whether it changes state that other instructions use without naming it.
+    changes_state: bool,
+    /// Whether the predicates that it writes cannot both be true afterwards.
+    excludes: bool,
+}
+
+impl Facts {
+    pub fn of(target: &Target, encodings: &Encodings) -> Facts {
+        let (tables, mut trace) = (target.tables(), Trace::default());
+        let (unit, word) = encodings.first();
+        let known = trace.run(&tables, &word, 0, Syntax::Exact).is_some();
+        let (tags, uses) = if known {
+            (trace.tags(&tables), trace.registers(&tables, &word))
+        } else {
+            Default::default()
+        };
+        let tag = |name: &str| tags.iter().find(|(tag, _)| *tag == name).map(|(_, value)| *value);
+        let registers = |has_role: fn(Role) -> bool| -> Vec<Register> {
+            let numbered = uses.iter().filter(|used| has_role(used.role)).filter_map(|used| {
+                let (file, first) =
+                    (FILES.iter().position(|file| *file == used.file)?, used.first?);
+                Some((first..first + used.count).map(move |number| (file, number)))
+            });
+            numbered.flatten().collect()
+        };
+        let guard = registers(|role| role == Role::Guard).first().map(|&(_, number)| number);
+        let parallel = PARALLEL_TYPES.iter().position(|&name| tag("parallel") == Some(name));
+        Facts {
+            unit,
+            closes_group: tag("group") == Some("last"),
+            needs_last_slot: tag("slot").is_some(),
+            opens_group: tag("group") == Some("first"),
+            leaves: matches!(tag("flow"), Some("jump" | "call" | "return")),
+            guard,
+            reads: registers(if tag("names-only").is_some() {
+                |role| role == Role::Guard
+            } else {
+                |role| role != Role::Write
+            }),
+            writes: registers(|role| matches!(role, Role::Write | Role::Update)),
+            parallel,
+            check_load: tag("check-load").is_some(),
+            changes_state: tag("privileged").is_some()
+                || (unit == Unit::M
+                    && tag("kind") != Some("store")
+                    && uses.iter().any(|used| {
+                        used.role == Role::Write && ["ar", "psr"].contains(&used.file)
+                    })),
+            excludes: parallel.is_none() && (guard.is_none() || tag("unconditional").is_some()),
+        }
+    }
+}
+
+struct Writer {
+    guard: Option<u32>,
+    unit: Unit,
+    parallel: Option<usize>,
+    /// Whether its result is ready at once.
+    immediate: bool,
+}
+
+#[derive(Default)]
+pub struct Group {
+    has_instructions: bool,
+    /// Whether it has effects that `writers` does not show.
+    untracked: bool,
+    writers: FxHashMap<Register, Writer>,
+    /// Each predicate's partner in the compare that last wrote it.
+    opposites: FxHashMap<u32, u32>,
+}
+
+impl Group {
+    pub fn end(&mut self) {
+        (self.has_instructions, self.untracked) = (false, false);
+        self.writers.clear();
+    }
+
+    pub fn lose_track(&mut self) {
+        self.untracked = true;
+        self.opposites.clear();
+    }
+
+    /// At a label, predicates may have been set anywhere.
+    pub fn forget_predicates(&mut self) {
+        self.opposites.clear();
+    }
+
+    pub fn must_end_before(&self, next: &Facts) -> bool {
+        let opposite = next.guard.and_then(|guard| self.opposites.get(&guard)).copied();
+        let writer = |register: &Register| {
+            self.writers
+                .get(register)
+                .filter(|writer| opposite.is_none() || writer.guard != opposite)
+        };
+        // A branch sees the integer compares and the moves of its own group.
+        let is_early =
+            |writer: &Writer| !writer.immediate && (next.unit != Unit::B || writer.unit == Unit::F);
+        let collides =
+            |writer: &Writer| writer.parallel.is_none() || writer.parallel != next.parallel;
+        self.untracked
+            || (next.opens_group && self.has_instructions)
+            || next.reads.iter().filter_map(writer).any(is_early)
+            || next.writes.iter().filter_map(writer).any(collides)
+    }
+
+    pub fn add(&mut self, facts: &Facts) {
+        self.has_instructions = true;
+        self.untracked |= facts.changes_state;
+        if facts.leaves {
+            // A taken branch ends the group, and one that is not taken writes nothing.
+            self.opposites.clear();
+            if facts.guard.is_none() {
+                self.end();
+            }
+            return;
+        }
+        for &register in &facts.writes {
+            let shared = self.writers.contains_key(&register);
+            // An unconditional compare writes whatever its guard is.
+            let guard = facts.guard.filter(|_| !shared && !facts.excludes);
+            let immediate = facts.check_load && facts.writes.len() == 1;
+            self.writers.insert(
+                register,
+                Writer { guard, unit: facts.unit, parallel: facts.parallel, immediate },
+            );
+        }
+        let predicates: Vec<u32> = facts
+            .writes
+            .iter()
+            .filter(|(file, _)| *file == PREDICATES)
+            .map(|&(_, number)| number)
+            .collect();
+        if facts.unit == Unit::B {
+            // It may rotate them.
+            self.opposites.clear();
+        }
+        self.opposites.retain(|a, b| !predicates.contains(a) && !predicates.contains(b));
+        if let (&[a, b], true) = (&predicates[..], facts.excludes) {
+            self.opposites.extend([(a, b), (b, a)]);
+        }
+    }
+}

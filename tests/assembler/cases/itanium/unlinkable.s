@@ -1,0 +1,9 @@
+// args: -t ia64
+	.prologue // warning: no unwind tables
+	mov r1=r200 // error: `r200` is no register
+	br .Lnowhere // error: `.Lnowhere` is not defined
+	and r1=outside,r2 // error: only in `adds`, `addl`
+	adds r1=@ltoff(outside),r2 // error: only in `addl`, `movl`
+	movl r1=@near(outside) // error: unknown operator
+	brp.sptk outside,. // error: in its own section
+	data2 outside // error: the linker can fill this in only

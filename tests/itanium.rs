@@ -1,0 +1,214 @@
+//! Itanium against objdump's recorded text, and the bundles and objects that `asm` makes.
+
+use std::fs;
+use std::process::Command;
+
+use object::elf::*;
+use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget};
+
+/// Made by `tests/vectors/ia64.py`.
+const VECTORS: &str = include_str!("vectors/ia64.tsv");
+
+/// Runs a command for `ia64` with these lines as its input.
+fn isaloom(args: &[&str], input: &str) -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, input).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_isaloom"));
+    let output =
+        command.args(args).args(["-t", "ia64"]).stdin(file.reopen().unwrap()).output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stdout);
+    let errors: Vec<_> = errors.lines().filter(|line| line.starts_with("error")).collect();
+    assert!(output.status.success(), "{errors:?} {}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
+/// One result for each item, which is the bundle at 16 times its index unless `addresses` says more.
+fn each(args: &[&str], addresses: &[&str], items: &[impl AsRef<str>]) -> Vec<String> {
+    let line = |(index, item): (usize, &str)| match addresses.get(index) {
+        Some(address) => format!("{address}: {item}\n"),
+        None => format!("{:#x}: {item}\n", 16 * index),
+    };
+    let input: String = items.iter().map(AsRef::as_ref).enumerate().map(line).collect();
+    let results: Vec<_> =
+        String::from_utf8(isaloom(args, &input)).unwrap().lines().map(str::to_owned).collect();
+    assert_eq!(results.len(), items.len());
+    results
+}
+
+#[track_caller]
+fn assert_same(got: &[String], wanted: &[impl AsRef<str>]) {
+    assert_eq!(got.len(), wanted.len(), "{got:#?}");
+    got.iter().zip(wanted).for_each(|(got, wanted)| assert_eq!(got, wanted.as_ref()));
+}
+
+fn assemble(args: &[&str], source: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let output = folder.path().join("output");
+    isaloom(&[&["asm", "-", "-o", output.to_str().unwrap()], args].concat(), source);
+    fs::read(output).unwrap()
+}
+
+fn hex_bundles(code: &[u8]) -> Vec<String> {
+    code.chunks(16)
+        .map(|bundle| bundle.iter().map(|byte| format!("{byte:02x}")).collect())
+        .collect()
+}
+
+#[track_caller]
+fn assert_bundles(source: &str, wanted: &[&str]) {
+    assert_same(&each(&["decode"], &[], &hex_bundles(&assemble(&["--raw"], source))), wanted);
+}
+
+#[test]
+fn vectors_print_as_objdump_does_and_assemble() {
+    let rows = VECTORS.lines().map(|line| {
+        let (address, rest) = line.split_once(": ").unwrap();
+        let (code, text) = rest.split_once('\t').unwrap();
+        (address, code, text)
+    });
+    let (addresses, codes, texts): (Vec<_>, Vec<_>, Vec<_>) = rows.collect();
+    let vendor = ["decode", "--syntax", "vendor"];
+    assert_same(&each(&vendor, &addresses, &codes), &texts);
+    assert_same(&each(&vendor, &addresses, &each(&["encode"], &addresses, &texts)), &texts);
+    assert_same(&each(&["encode"], &addresses, &each(&["decode"], &addresses, &codes)), &codes);
+}
+
+#[test]
+fn random_bytes_round_trip() {
+    let mut code = vec![0; 16 * 3000];
+    fastrand::Rng::with_seed(64).fill(&mut code);
+    let bundles = hex_bundles(&code);
+    let texts = each(&["decode"], &[], &bundles);
+    assert_same(&each(&["encode"], &[], &texts), &bundles);
+    let listing = texts.join("\n");
+    assert!(assemble(&["--raw"], &listing) == code);
+    assert!(assemble(&["--raw"], &listing.replace(" | ", "\n")) == code);
+}
+
+#[test]
+fn encode_bundles_loose_instructions() {
+    let lines = [
+        "(p6) br.ret rp",
+        "ld8 r4=[r5];; add r4=1,r4",
+        "alloc r2=ar.pfs,1,2,5,8 | movl r3=-1",
+        "br 10 <f+0x10>",
+    ];
+    assert_same(
+        &each(&["decode"], &[], &each(&["encode"], &[], &lines)),
+        &[
+            "[MIB] nop.m 0x0 | nop.i 0x0 | (p06) br.ret.sptk.few b0",
+            "[MMI] ld8 r4=[r5];; | adds r4=1,r4 | nop.i 0x0",
+            "[MLX] alloc r2=ar.pfs,8,3,8 | movl r3=0xffffffffffffffff",
+            "[MIB] nop.m 0x0 | nop.i 0x0 | br.few 0x10",
+        ],
+    );
+}
+
+#[test]
+fn automatic_bundles_keep_order_stops_and_labels() {
+    assert_bundles(
+        "ld8 r4=[r5]; ld8 r6=[r7]; fadd f6=f7,f8;;
+         add r4=r4,r6; shl r6=r7,2;; sxt4 r8=r6
+         mov r9=ip
+         again: mov r10=b0; br.call.sptk rp=again; (p6) br.cond.sptk again;;",
+        &[
+            "[MMF] ld8 r4=[r5] | ld8 r6=[r7] | fadd.s0 f6=f7,f8;;",
+            "[MII] add r4=r4,r6 | shl r6=r7,2;; | sxt4 r8=r6",
+            "[MII] nop.m 0x0 | mov r9=ip | nop.i 0x0",
+            "[MIB] nop.m 0x0 | mov r10=b0 | br.call.sptk.few b0=0x30",
+            "[MIB] nop.m 0x0 | nop.i 0x0 | (p06) br.cond.sptk.few 0x30;;",
+        ],
+    );
+}
+
+#[test]
+fn stops_are_added_only_where_a_group_needs_them() {
+    let dependent = "mov r4=1; add r5=r4,r4";
+    assert_bundles(dependent, &["[MMI] mov r4=1;; | add r5=r4,r4 | nop.i 0x0"]);
+    assert_bundles(
+        &format!(".explicit; {dependent}"),
+        &["[MII] mov r4=1 | add r5=r4,r4 | nop.i 0x0"],
+    );
+    assert_bundles(
+        "cmp.eq p6,p7=r4,r5; (p6) mov r8=1; (p7) mov r8=2; (p8) mov r8=3
+         cmp.eq.or p9,p0=r4,r5; cmp.eq.or p9,p0=r4,r6; (p9) br.ret.sptk rp
+         alloc r2=ar.pfs,0,1,0,0; ssm psr.i; srlz.d; cover",
+        &[
+            "[MMI] cmp.eq p6,p7=r4,r5;; | (p06) mov r8=1 | (p07) mov r8=2;;",
+            "[MII] (p08) mov r8=3 | cmp.eq.or p9,p0=r4,r5 | cmp.eq.or p9,p0=r4,r6",
+            "[MIB] nop.m 0x0 | nop.i 0x0 | (p09) br.ret.sptk.few b0;;",
+            "[MMI] alloc r2=ar.pfs,1,1,0 | ssm 0x4000 | nop.i 0x0;;",
+            "[MIB] srlz.d | nop.i 0x0 | cover;;",
+        ],
+    );
+}
+
+/// Each relocation's offset, type, symbol or section, and addend.
+fn relocations(file: &object::File, section: &str) -> Vec<(u64, u32, String, i64)> {
+    let section = file.section_by_name(section).unwrap();
+    let rows = section.relocations().map(|(offset, relocation)| {
+        let (RelocationTarget::Symbol(index), RelocationFlags::Elf { r_type }) =
+            (relocation.target(), relocation.flags())
+        else {
+            panic!("{relocation:?}");
+        };
+        let symbol = file.symbol_by_index(index).unwrap();
+        let name = match symbol.name().unwrap() {
+            "" => file.section_by_index(symbol.section_index().unwrap()).unwrap().name().unwrap(),
+            name => name,
+        };
+        (offset, r_type, name.to_owned(), relocation.addend())
+    });
+    rows.collect()
+}
+
+/// The expected rows are those of GNU as 2.40.
+#[test]
+fn objects_have_relocations_and_symbols() {
+    let bytes = assemble(
+        &[],
+        "   .global main#
+            .proc main#
+         main:
+         { .mii; addl r2=@ltoff(@fptr(helper)),gp; add r3=@gprel(table+8),gp; adds r4=@tprel(mine),tp }
+         { .mlx; chk.s r2,elsewhere; movl r5=elsewhere+4 }
+         { .bbb; br.call.sptk rp=main; br.call.sptk rp=helper; br.call.sptk rp=elsewhere;; }
+         { .mlx; nop.m 0; brl.call.sptk rp=elsewhere;; }
+            .endp main#
+         helper: br.ret.sptk rp;;
+            .data
+            data1 1
+         table: data8 @fptr(main), helper
+            data4 @pcrel(elsewhere)
+            .common shared,24,8",
+    );
+    let file = object::File::parse(&*bytes).unwrap();
+    let row = |offset, kind, name: &str, addend| (offset, kind, name.to_owned(), addend);
+    assert_eq!(
+        relocations(&file, ".text"),
+        [
+            row(0x00, R_IA64_LTOFF_FPTR22, "helper", 0),
+            row(0x01, R_IA64_GPREL22, ".data", 9),
+            row(0x02, R_IA64_TPREL14, "mine", 0),
+            row(0x10, R_IA64_PCREL21M, "elsewhere", 0),
+            row(0x11, R_IA64_IMM64, "elsewhere", 4),
+            row(0x20, R_IA64_PCREL21B, "main", 0),
+            row(0x22, R_IA64_PCREL21B, "elsewhere", 0),
+            row(0x31, R_IA64_PCREL60B, "elsewhere", 0),
+        ]
+    );
+    assert_eq!(
+        relocations(&file, ".data"),
+        [
+            row(8, R_IA64_FPTR64LSB, "main", 0),
+            row(16, R_IA64_DIR64LSB, ".text", 0x40),
+            row(24, R_IA64_PCREL32LSB, "elsewhere", 0)
+        ]
+    );
+    let symbol = |name| file.symbol_by_name(name).unwrap();
+    assert!(symbol("main").is_global() && symbol("helper").is_local());
+    assert_eq!((symbol("main").kind(), symbol("main").size()), (object::SymbolKind::Text, 0x40));
+    assert!(symbol("elsewhere").is_undefined() && symbol("shared").is_common());
+    let code = file.section_by_name(".text").unwrap().data().unwrap();
+    assert!(each(&["decode"], &[], &hex_bundles(code))[2].contains("| br.call.sptk.few b0=0x40 |"));
+}
