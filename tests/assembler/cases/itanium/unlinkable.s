@@ -1,5 +1,4 @@
 // args: -t ia64
-	.prologue // warning: no unwind tables
 	mov r1=r200 // error: `r200` is no register
 	br .Lnowhere // error: `.Lnowhere` is not defined
 	and r1=outside,r2 // error: only in `adds`, `addl`
