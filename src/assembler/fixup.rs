@@ -234,12 +234,16 @@ impl Assembler<'_> {
         }
         self.placed = true;
         for operand in std::mem::take(&mut self.fixups).iter().flat_map(Fixup::operands) {
-            if let Ok(Value { base: Base::Undefined(id), .. }) | Err(Unknown::Undefined(id)) =
-                self.evaluate(&operand.expr.steps)
-                && self.symbols[id].attributes.binding == object::elf::STB_LOCAL
-            {
-                self.report(Problem::from(&operand.origin, self.explain(Unknown::Undefined(id))));
-            }
+            let is_local =
+                |id: SymbolId| self.symbols[id].attributes.binding == object::elf::STB_LOCAL;
+            let unknown = match self.evaluate(&operand.expr.steps) {
+                Ok(Value { base: Base::Undefined(id), .. }) if is_local(id) => {
+                    Unknown::Undefined(id)
+                }
+                Ok(_) => continue,
+                Err(unknown) => unknown,
+            };
+            self.report(Problem::from(&operand.origin, self.explain(unknown)));
         }
     }
 }

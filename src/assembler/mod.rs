@@ -274,6 +274,9 @@ impl<'a> Assembler<'a> {
     fn finish(&mut self) -> Option<Vec<u8>> {
         let closed = self.finish_bundles();
         self.check(closed);
+        if self.dropped_debug && self.format != Format::Described {
+            self.drop_debug_sections();
+        }
         if !self.errors.is_empty() {
             // Names that were never defined are worth reporting along with the rest.
             if self.flow != Flow::Stop {
@@ -297,6 +300,16 @@ impl<'a> Assembler<'a> {
             self.check_budgets();
         }
         Some(file)
+    }
+
+    /// Without the line table that `.loc` stands for, the other debug tables would mislead.
+    fn drop_debug_sections(&mut self) {
+        for id in self.sections.ids() {
+            if self.sections[id].name.starts_with(".debug_") {
+                self.sections[id].bytes.clear();
+            }
+        }
+        self.fixups.retain(|fixup| !self.sections[fixup.section].bytes.is_empty());
     }
 
     fn check_zero_sections(&self) -> Outcome {

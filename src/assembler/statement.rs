@@ -156,7 +156,10 @@ impl Assembler<'_> {
             }
             ".loc" | ".cfi_startproc" if !std::mem::replace(&mut self.dropped_debug, true) => {
                 operands.take_rest();
-                self.warn(&self.origin(), "no debug tables are made from `.loc` and `.cfi_*`");
+                self.warn(
+                    &self.origin(),
+                    "debug tables are left out: `.loc` and `.cfi_*` are not supported",
+                );
             }
             // Hints for a linker that joins several objects, and debug tables.
             _ if matches!(name, ".file" | ".loc" | ".addrsig" | ".addrsig_sym")

@@ -7,7 +7,7 @@ use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
 
 use crate::{assemble, run, sample, section, source_of, tests_path};
 
-const AMD: [&str; 2] = ["saxpy.gfx942.co", "saxpy.gfx1100.co"];
+const AMD: [&str; 3] = ["saxpy.gfx942.co", "saxpy.gfx942.o", "saxpy.gfx1100.co"];
 const CUBINS: [&str; 4] = [
     "saxpy.sm_90a.cubin",
     "saxpy.sm_120a.cubin",
@@ -122,6 +122,20 @@ fn amd_entries_addresses_and_segments_follow_an_insertion() {
 }
 
 #[test]
+fn an_unlinked_files_addends_follow_an_insertion() {
+    let addends = |file: &[u8], table| -> Vec<u32> {
+        words(section(file, table)).chunks(6).map(|entry| entry[4]).collect()
+    };
+    let original = sample("saxpy.gfx942.o");
+    let edited = assemble(&spread(&source_of(&original), "s_nop 13\n")).built();
+    assert_eq!(
+        (addends(&original, ".rela.text"), addends(&edited, ".rela.text")),
+        (vec![4, 12], vec![8, 20])
+    );
+    assert_eq!(addends(&edited, ".rela.rodata"), [16, 16]);
+}
+
+#[test]
 fn cubin_tables_and_return_addresses_follow_an_insertion() {
     let original = sample("saxpy.sm_90a.cubin");
     let run = assemble(&spread(&source_of(&original), "NOP ;\n"));
@@ -189,6 +203,18 @@ fn itanium_code_can_change_but_not_move() {
     assert_eq!(edited.iter().zip(&original).filter(|(a, b)| a != b).count(), 1);
     let longer = replaced(&source, "\t[M", "\t[MII] nop.m 0\nnop.i 0\nnop.i 0\n\t[M");
     assert_refused(&longer, "Itanium code and data hold addresses");
+}
+
+#[test]
+fn an_itanium_object_without_unwind_tables_can_move() {
+    let original = sample("sum.ia64.o");
+    let bundle = "[MII] nop.m 0\nnop.i 0\nnop.i 0\n";
+    let edited =
+        assemble(&replaced(&source_of(&original), "\nsum:\n", &format!("\nsum:\n{bundle}")))
+            .built();
+    let site = |file| words(section(file, ".rela.text"))[0];
+    assert_eq!(site(&edited), site(&original) + 16);
+    assert_eq!(symbol(&edited, "sum").1, symbol(&original, "sum").1 + 16);
 }
 
 #[test]

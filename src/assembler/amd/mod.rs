@@ -15,7 +15,7 @@ use super::fixup::{Fixup, FixupKind, Operand};
 use super::registers::{Budget, Limit};
 use super::section::SectionId;
 use super::symbols::{Attributes, Definition, SymbolId};
-use super::value::{Base, Unknown};
+use super::value::{Base, Unknown, Value};
 use super::{Assembler, Format};
 use crate::container::amd::{Descriptor, TargetId, metadata};
 use crate::family::Family;
@@ -216,6 +216,11 @@ impl Assembler<'_> {
     /// As in LLVM, a descriptor is as visible as its kernel, which nothing may preempt.
     fn export_descriptors(&mut self) {
         for (entry, descriptor, origin) in std::mem::take(&mut self.amd.kernels) {
+            if let Definition::Label(Value { base: Base::Section(code), .. }) =
+                self.symbols[entry].definition
+            {
+                self.sections[code].align = self.sections[code].align.max(ENTRY_ALIGN);
+            }
             let kernel = &mut self.symbols[entry].attributes;
             let size = Some(Rc::new((Expr::number(Descriptor::SIZE as i64), origin.clone())));
             let attributes = Attributes { kind: STT_OBJECT, size, ..kernel.clone() };

@@ -15,6 +15,7 @@ use super::labels::plus;
 use crate::assembler::amd::{ENTRY_ALIGN, RAW_ENTRY_OFFSET, metadata_note};
 use crate::assembler::elf::Mark;
 use crate::container::amd::{Descriptor, TargetId, metadata};
+use crate::family::Family;
 
 /// Zero, `s_nop 0` and `s_code_end`.
 const PADDING: [u32; 3] = [0, 0xbf80_0000, 0xbf9f_0000];
@@ -263,9 +264,15 @@ fn label_address(file: &mut File, index: usize, line: usize) -> Option<()> {
     Some(())
 }
 
-/// For a relocated literal that is added to the PC: how far past that PC it lies, which its addend
-/// includes, as a number and as a term to add.
-pub fn distance_from_pc(file: &mut File, (index, offset): (usize, u64)) -> Option<(i64, String)> {
+/// For a relocated field that is added to the PC or to a descriptor's address: how far past that it
+/// lies, which its addend includes, as a number and as a term to add.
+pub fn distance_from_base(file: &mut File, (index, offset): (usize, u64)) -> Option<(i64, String)> {
+    let entry_offset = Descriptor::ENTRY_OFFSET_AT as u64;
+    let item =
+        offset.checked_sub(entry_offset).and_then(|start| file.parts[index].items.get(&start));
+    if file.family == Family::Amd && item.is_some_and(|&(len, _)| len == Descriptor::SIZE as u64) {
+        return Some((entry_offset.cast_signed(), format!(" + {entry_offset}")));
+    }
     let code = file.parts[index].code.as_ref().filter(|code| !code.lines.is_empty())?;
     let line = code.line_at(offset);
     let uses_line = |&getpc: &usize| {

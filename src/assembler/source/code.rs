@@ -189,32 +189,32 @@ pub fn label_branches(file: &mut File) {
             let Some((address, span)) = file.code(index).lines[line].branch.clone() else {
                 continue;
             };
-            // The linker supplies the target, so the bits stay as they are. SASS spells them as an address.
-            if file.code(index).relocations.contains_key(&line) {
-                if file.family == Family::Nvidia {
-                    let own = file.parts[index]
-                        .header
-                        .address
-                        .wrapping_add(file.code(index).lines[line].offset);
-                    let target = plus(".".to_owned(), address.wrapping_sub(own).cast_signed());
-                    file.code(index).splice(line, span, &format!("`({target})"));
+            let own = file.code(index).lines[line].offset;
+            let from = file.parts[index].header.address.wrapping_add(own);
+            let mut label = if file.code(index).relocations.contains_key(&line) {
+                // The linker supplies the target, so the bits stay as they are. AMD spells them so.
+                if file.family == Family::Amd {
+                    continue;
                 }
-                continue;
-            }
-            let Some((section, offset)) = file.locate(address, Some(index)) else {
-                let from = file.code(index).lines[line]
-                    .offset
-                    .wrapping_add(file.parts[index].header.address);
-                file.fix(index, format!("the branch at {from:#x} leads out of the file"));
-                continue;
+                plus(
+                    file.refer(index, own, Mark::Instruction),
+                    address.wrapping_sub(from).cast_signed(),
+                )
+            } else {
+                match file.locate(address, Some(index)) {
+                    Some((section, offset)) if file.takes_labels(section) => {
+                        file.refer(section, offset, Mark::Place)
+                    }
+                    _ => {
+                        file.fix(index, format!("the branch at {from:#x} leads out of the code"));
+                        continue;
+                    }
+                }
             };
-            let mut label = file.refer(section, offset, Mark::Place);
             if file.family == Family::Nvidia {
                 label = format!("`({label})");
             }
-            if file.takes_labels(section) {
-                file.code(index).splice(line, span, &label);
-            }
+            file.code(index).splice(line, span, &label);
         }
     }
 }

@@ -107,12 +107,6 @@ impl<'a> File<'a> {
                 file.fix_layout("the headers of this format are kept as data".into());
             }
         }
-        if family == Family::Itanium {
-            file.fix_layout(
-                "Itanium code and data hold addresses that cannot be told from other numbers"
-                    .into(),
-            );
-        }
         covered.extend(file.parts.iter().map(|part| (part.header.offset, part.bytes.len() as u64)));
         file.add_gaps(bytes, covered);
         file.by_address = (0..file.parts.len()).filter(|&at| file.has_address(at)).collect();

@@ -48,6 +48,11 @@ pub fn plus(expression: String, amount: i64) -> String {
 }
 
 impl File<'_> {
+    /// In an Itanium file that cannot move, labels in the data would only be clutter.
+    pub fn has_only_code_labels(&self) -> bool {
+        self.family == Family::Itanium && self.fixed_layout.is_some()
+    }
+
     /// Whether the part's bytes are written in a way that leaves room for labels.
     pub fn takes_labels(&self, index: usize) -> bool {
         use elf::*;
@@ -65,7 +70,7 @@ impl File<'_> {
         let part = &self.parts[index];
         let is_data =
             part.header.has(SHF_ALLOC) && !TABLES.iter().any(|&kind| part.header.is(kind));
-        part.code.is_some() || (is_data && part.shares.is_none() && self.family != Family::Itanium)
+        part.code.is_some() || (is_data && part.shares.is_none() && !self.has_only_code_labels())
     }
 
     /// The last offset up to `offset` at which a label can stand.
@@ -105,7 +110,7 @@ impl File<'_> {
         let address = self.parts[index].header.address;
         if !self.takes_labels(index) {
             return match self.parts[index].name {
-                Some(_) if address != 0 && self.family != Family::Itanium => {
+                Some(_) if address != 0 && !self.has_only_code_labels() => {
                     plus(format!("section_start({index})"), offset.cast_signed())
                 }
                 _ => format!("{:#x}", address.wrapping_add(offset)),

@@ -7,6 +7,7 @@ mod amd;
 mod code;
 mod data;
 mod file;
+mod itanium;
 mod labels;
 mod nvidia;
 mod tables;
@@ -67,6 +68,9 @@ pub fn write_source(
     let mut file = File::read(bytes, target.family(), layout)?;
     let kernels = amd::kernels(&mut file);
     let unknown = code::decode(&mut file, target, &kernels);
+    if file.family == Family::Itanium {
+        itanium::fix_unless_movable(&mut file);
+    }
     file.name_symbols();
     file.find_relocations();
     match file.family {

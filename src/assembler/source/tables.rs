@@ -13,7 +13,6 @@ use crate::assembler::elf::Mark;
 use crate::assembler::elf::records::{DYNAMIC_TAGS, Record, SymbolEntry};
 use crate::assembler::elf::tables::HashShape;
 use crate::container::{Relocation, printable};
-use crate::family::Family;
 
 /// One entry of a REL or RELA section.
 pub struct Entry<'a> {
@@ -184,7 +183,7 @@ fn relocation_lines(
 }
 
 fn addend_expression(file: &mut File, entry: &Entry, addend: i64) -> String {
-    if file.family == Family::Itanium {
+    if file.has_only_code_labels() {
         return format!("{addend:#x}");
     }
     if entry.symbol_index == 0 {
@@ -194,7 +193,7 @@ fn addend_expression(file: &mut File, entry: &Entry, addend: i64) -> String {
         };
     }
     let (bias, bias_text) =
-        entry.site.and_then(|site| amd::distance_from_pc(file, site)).unwrap_or_default();
+        entry.site.and_then(|site| amd::distance_from_base(file, site)).unwrap_or_default();
     let addend = addend.wrapping_sub(bias);
     let inside = entry.symbol.filter(|_| addend != 0).and_then(|symbol| {
         let (index, start) = symbol.home?;
