@@ -6,6 +6,8 @@
 mod binaries;
 mod binutils;
 mod llvm;
+#[cfg(feature = "solver")]
+mod nvdisasm;
 mod random;
 mod reference;
 mod tally;

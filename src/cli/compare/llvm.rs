@@ -31,7 +31,12 @@ impl LlvmMc {
     pub fn new(program: &Path, target: &str, wave64: bool) -> Result<Self> {
         let mut arguments = vec!["-triple=amdgcn-amd-amdhsa".into(), format!("-mcpu={target}")];
         arguments.extend(wave64.then(|| "-mattr=+wavefrontsize64".into()));
-        let tool = LlvmMc { program: program.into(), arguments, version: version_of(program)?, explored: FxHashSet::default() };
+        let tool = LlvmMc {
+            program: program.into(),
+            arguments,
+            version: version_of(program)?,
+            explored: FxHashSet::default(),
+        };
         if tool.run_disassembler(&[&[0; 4]])?.is_empty() {
             bail!("{} ({}) does not disassemble {target}", program.display(), tool.version);
         }

@@ -60,6 +60,8 @@ pub fn open(target: &Target, wave64: bool, tool: Option<&Path>) -> Result<Box<dy
     Ok(match target.family() {
         Family::Amd => Box::new(llvm::LlvmMc::new(tool("llvm-mc-22"), name, wave64)?),
         Family::Itanium => Box::new(binutils::Objdump::new(tool("ia64-linux-gnu-objdump"))?),
+        #[cfg(feature = "solver")]
+        Family::Nvidia => Box::new(super::nvdisasm::open(tool("nvdisasm"), name)?),
         _ => bail!("there is no reference tool to compare {name} with"),
     })
 }
