@@ -16,6 +16,8 @@ mod family;
 pub mod fuzzing;
 #[cfg(feature = "cli")]
 mod listing;
+#[cfg(feature = "cli")]
+mod reference;
 #[cfg(all(feature = "cli", feature = "solver"))]
 mod solver;
 #[allow(dead_code, unused_imports)]

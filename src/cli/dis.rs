@@ -12,9 +12,10 @@ use super::objects::{Object, Objects};
 use super::options::{JobsArgs, KernelArgs, SyntaxArgs};
 use super::output::Output;
 use crate::assembler::{Layout, write_source};
-use crate::codec::Syntax;
+use crate::codec::{Syntax, Text};
 use crate::container::Function;
-use crate::listing::{Lister, Options, Subject};
+use crate::listing::{Line, Lister, Options, Subject};
+use crate::reference::{Place, write_record};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -47,6 +48,8 @@ enum Format {
     Listing,
     /// Complete input for `asm`
     Source,
+    /// A line of JSON for each instruction
+    Json,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -66,7 +69,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         ..Options::default()
     };
     let mut listers = BTreeMap::new();
-    let (mut listed, mut unknown) = (0, 0);
+    let (mut listed, mut unknown, mut number) = (0, 0, 0);
     let status = objects.for_each(&bar, |object: Object| {
         let lister = listers
             .entry(object.target.name())
@@ -77,8 +80,21 @@ pub fn run(args: Args) -> Result<ExitCode> {
             sections: object.sections,
             symbols: object.symbols,
         };
+        let record = |line: &Line, out: &mut Text| {
+            let place = Place {
+                target: object.target.name(),
+                object: number,
+                section: &line.section.name,
+                function: line.function.map(|function| &*function.name),
+            };
+            let bytes = &line.section.bytes[line.offset..][..line.instruction.len];
+            write_record(line.instruction, bytes, &place, out);
+        };
+        let options =
+            Options { records: (args.format == Format::Json).then_some(&record), ..options };
         let totals =
             lister.write(&subject, options, &mut out).context("cannot write the output")?;
+        number += 1;
         (listed, unknown) = (listed + totals.listed, unknown + totals.unknown);
         Ok(())
     })?;

@@ -131,7 +131,7 @@ impl Items {
 }
 
 /// An item's address and content, without comments. Nothing if it has no content.
-fn split_item(line: &str, family: Family) -> Option<(u64, &str)> {
+pub fn split_item(line: &str, family: Family) -> Option<(u64, &str)> {
     let line = line.trim_start_matches('\u{feff}').trim();
     // In SASS and Itanium text, `;` ends an instruction or a group, and starts no comment.
     let markers = if matches!(family, Family::Nvidia | Family::Itanium) {
@@ -159,7 +159,7 @@ fn split_item(line: &str, family: Family) -> Option<(u64, &str)> {
     Some(addressed.or_else(listed).unwrap_or((0, content)))
 }
 
-fn without_block_comments(mut text: &str) -> String {
+pub fn without_block_comments(mut text: &str) -> String {
     let mut kept = String::new();
     while let Some((before, rest)) = text.split_once("/*")
         && let Some((_, after)) = rest.split_once("*/")

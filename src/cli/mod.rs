@@ -3,12 +3,14 @@
 mod asm;
 mod compare;
 mod dis;
+mod explain;
 mod extract;
 mod info;
 mod items;
 mod objects;
 mod options;
 mod output;
+mod reference;
 mod replace;
 mod selection;
 #[cfg(feature = "solver")]
@@ -41,6 +43,8 @@ enum Command {
     Decode(items::DecodeArgs),
     /// Turn instruction text into hex
     Encode(items::EncodeArgs),
+    /// Draw one instruction as a labelled bit diagram
+    Explain(explain::Args),
     /// Show a file's code objects, kernels, registers and memory
     Info(info::Args),
     /// Write each code object in a fat file to a folder
@@ -52,6 +56,8 @@ enum Command {
     /// Learn a SASS spec from nvdisasm
     #[cfg(feature = "solver")]
     Solve(solve::Args),
+    /// Write the instruction set reference as a static site
+    Reference(reference::Args),
 }
 
 /// A mistake in the command line that the option parser can't see.
@@ -67,6 +73,8 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Command::Asm(args) => asm::run(args),
         Command::Decode(args) => items::decode(args),
         Command::Encode(args) => items::encode(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Reference(args) => reference::run(args),
         Command::Info(args) => info::run(args),
         Command::Extract(args) => extract::run(args),
         Command::Replace(args) => replace::run(args),

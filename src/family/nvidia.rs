@@ -9,6 +9,33 @@ const WIDTH: u32 = 17;
 const NO_BARRIER: u64 = 7;
 const BLANK: &[u8; 22] = b"[B------:R-:W-:Y:S00] ";
 
+/// A field of the control code.
+pub struct ControlField {
+    pub name: &'static str,
+    pub low: u32,
+    pub width: u32,
+    pub about: &'static str,
+}
+
+/// In the order of their text.
+pub const CONTROL_FIELDS: [ControlField; 5] = [
+    ControlField { name: "wait", low: 116, width: 6, about: "barriers to wait for" },
+    ControlField {
+        name: "read",
+        low: 113,
+        width: 3,
+        about: "barrier held until the sources are read",
+    },
+    ControlField {
+        name: "write",
+        low: 110,
+        width: 3,
+        about: "barrier held until the result is written",
+    },
+    ControlField { name: "Y", low: 109, width: 1, about: "when clear, yield to another warp" },
+    ControlField { name: "stall", low: 105, width: 4, about: "cycles before the next instruction" },
+];
+
 /// When an instruction issues, and what it waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Control {

@@ -1,0 +1,89 @@
+//! `isaloom reference`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::{fs, io};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use super::options::JobsArgs;
+use super::output::{report, write_file};
+use crate::family::Target;
+use crate::reference::{Catalog, write_site};
+use crate::spec::{Source, Spec};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  isaloom reference -o site
+  isaloom reference -t gfx942 -t gfx950 -o site
+  isaloom reference --spec sm_103a.isa -o site")]
+pub struct Args {
+    /// A target to document; may be repeated [default: all]
+    #[arg(short, long)]
+    target: Vec<String>,
+    /// Use this .isa file, or folder of them, in place of the built-in specs
+    #[arg(long, value_name = "PATH")]
+    spec: Option<PathBuf>,
+    /// The folder to write to. Files in it that are not part of the site are left alone
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    #[command(flatten)]
+    jobs: JobsArgs,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let targets = args.targets()?;
+    fs::create_dir_all(&args.output)
+        .with_context(|| format!("cannot create {}", args.output.display()))?;
+    let write = |name: &str, content: &[u8]| {
+        let path = args.output.join(name);
+        let folder = path.parent().unwrap_or(&args.output);
+        let written = fs::create_dir_all(folder)
+            .with_context(|| format!("cannot create {}", folder.display()));
+        written
+            .and_then(|()| write_file(&path, content))
+            .map_err(|error| io::Error::other(format!("{error:#}")))
+    };
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.get()).build()?;
+    let catalogs: Vec<Catalog> =
+        threads.install(|| targets.par_iter().with_max_len(1).map(Catalog::of).collect());
+    threads.install(|| write_site(&catalogs, &write))?;
+    for catalog in &catalogs {
+        for form in &catalog.unreachable {
+            report(
+                "warning",
+                format_args!(
+                    "{}: no instruction was found to have the form `{form}`, so it has no page",
+                    catalog.target()
+                ),
+            );
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    /// Each instruction set once, in the order declared, since pages compare each with the one before.
+    fn targets(&self) -> Result<Vec<Target>> {
+        let sources = self.spec.as_deref().map(Source::read_all).transpose()?;
+        let load = |name: &str| match &sources {
+            Some(sources) => Target::compile(sources, Some(name)),
+            None => Target::builtin(name),
+        };
+        let declared: Vec<Vec<String>> = match &sources {
+            Some(sources) => Spec::read(sources)?.targets().to_vec(),
+            None => Target::builtin_names()
+                .map(|names| names.iter().map(|&name| name.into()).collect())
+                .collect(),
+        };
+        if self.target.is_empty() {
+            return declared.iter().map(|names| Ok(load(&names[0])?)).collect();
+        }
+        let asked = self.target.iter().map(|name| load(name)).collect::<Result<Vec<_>, _>>()?;
+        let find = |names: &Vec<String>| {
+            asked.iter().find(|target| names.iter().any(|name| name == target.name())).cloned()
+        };
+        Ok(declared.iter().filter_map(find).collect())
+    }
+}

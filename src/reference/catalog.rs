@@ -1,0 +1,197 @@
+//! Every form of a target, described.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::bits::Bits;
+use super::example::{Sample, Sampler, syntax_of};
+use super::fields::{Layout, layout};
+use super::model::{Field, Form, Implicit, Purpose, Table};
+use super::spell::{Seen, Speller};
+use super::values::Valuer;
+use crate::family::itanium::Unit;
+use crate::family::{Family, Target};
+use crate::spec::tables::Rule;
+use crate::spec::{Cube, Word};
+
+/// Raised when the JSON changes in a way that could break a reader.
+const SCHEMA: u32 = 1;
+
+pub struct Catalog {
+    pub(super) target: String,
+    pub(super) family: Family,
+    pub(super) mnemonics: BTreeMap<String, Mnemonic>,
+    /// The signatures of forms that are left out because no instruction was found to have them.
+    pub unreachable: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Mnemonic {
+    pub about: Option<String>,
+    pub forms: Vec<Form>,
+}
+
+impl Catalog {
+    pub fn of(target: &Target) -> Catalog {
+        let target = &target.with_wave64(false);
+        let tables = target.tables();
+        let (mut speller, mut valuer, mut sampler) =
+            (Speller::new(tables), Valuer::default(), Sampler::new(target));
+        let mut catalog = Catalog {
+            target: target.name().into(),
+            family: target.family(),
+            mnemonics: BTreeMap::new(),
+            unreachable: Vec::new(),
+        };
+        let mut keys: FxHashMap<String, u32> = FxHashMap::default();
+        for (id, rule) in (0..tables.header.forms).zip(tables.rules) {
+            let Some(syntax) = syntax_of(rule) else { continue };
+            speller.syntax = syntax;
+            let layout = layout(&mut speller, rule, &target.context(), None);
+            let mut found = false;
+            for Sample { mnemonic, word, tags } in sampler.samples(id, syntax) {
+                let Some(example) = sampler.example(&word) else { continue };
+                let fields: Vec<Field> = (layout.fields.iter())
+                    .map(|field| Field {
+                        name: field.name.clone(),
+                        kind: field.purpose,
+                        role: if field.purpose == Purpose::Operand {
+                            field.role.name()
+                        } else {
+                            ""
+                        },
+                        bits: Bits(field.bits),
+                        values: valuer.of(&mut speller, rule, field),
+                    })
+                    .collect();
+                let mut key = key(&mnemonic, &layout);
+                let uses = keys.entry(key.clone()).and_modify(|uses| *uses += 1).or_insert(1);
+                if *uses > 1 {
+                    key += &format!("~{uses}");
+                }
+                // Bits that the form tests but no field prints are fixed, as far as this example goes.
+                let used = fields.iter().fold(layout.fixed.mask, |used, field| used | field.bits.0);
+                let fixed = layout
+                    .fixed
+                    .or_else(&Cube::of(word, tables.tested(rule) & !used & !tables.header.given));
+                let form = Form {
+                    key,
+                    mnemonic: mnemonic.clone(),
+                    signature: layout.signature.clone(),
+                    bits: rule.form_bits.into(),
+                    fixed,
+                    ignored: Bits(Word::low(rule.form_bits.into()) & !used & !fixed.mask),
+                    fields,
+                    constrained: Bits(
+                        layout
+                            .constraints
+                            .iter()
+                            .fold(Word::ZERO, |all, constraint| all | constraint.bits),
+                    ),
+                    implicit: implicit(
+                        &speller,
+                        rule,
+                        &tables.cube(rule.fixed).or_else(&target.context()),
+                    ),
+                    tags: tags.into_iter().chain(units(target, rule)).collect(),
+                    example,
+                };
+                let about = |name: &String| Mnemonic {
+                    about: tables.about(name).map(Into::into),
+                    forms: Vec::new(),
+                };
+                catalog.mnemonics.entry(mnemonic).or_insert_with_key(about).forms.push(form);
+                found = true;
+            }
+            if !found {
+                catalog
+                    .unreachable
+                    .push(layout.signature.iter().map(|piece| piece.text.as_str()).collect());
+            }
+        }
+        catalog
+    }
+
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+
+    pub(super) fn forms(&self) -> impl Iterator<Item = &Form> {
+        self.mnemonics.values().flat_map(|mnemonic| &mnemonic.forms)
+    }
+
+    /// The value tables, by name.
+    pub(super) fn tables(&self) -> BTreeMap<&str, &Table> {
+        let values = self.forms().flat_map(|form| &form.fields).map(|field| &field.values);
+        let shared = values.flat_map(|values| [&values.table, &values.widths]).flatten();
+        shared.map(|shared| (&*shared.name, &*shared.table)).collect()
+    }
+
+    pub(super) fn write_json(&self, out: impl Write) -> io::Result<()> {
+        #[derive(Serialize)]
+        struct Document<'a> {
+            schema: u32,
+            target: &'a str,
+            family: &'a str,
+            mnemonics: &'a BTreeMap<String, Mnemonic>,
+            tables: BTreeMap<&'a str, &'a Table>,
+        }
+        let Catalog { target, mnemonics, .. } = self;
+        let document = Document {
+            schema: SCHEMA,
+            target,
+            family: self.family.name(),
+            mnemonics,
+            tables: self.tables(),
+        };
+        Ok(serde_json::to_writer(out, &document)?)
+    }
+}
+
+/// The signature without its modifiers and spaces: `LDTRAM_R_a[URI]`.
+fn key(mnemonic: &str, layout: &Layout) -> String {
+    let printed = |field: Option<usize>| {
+        field.is_none_or(|field| layout.fields[field].purpose == Purpose::Operand)
+    };
+    let text: String = layout
+        .signature
+        .iter()
+        .filter(|piece| printed(piece.field))
+        .map(|piece| piece.text.as_str())
+        .collect();
+    let (head, operands) = text.split_once(' ').unwrap_or((&text, ""));
+    let suffix = head.split('.').skip(1).filter(|part| !part.is_empty());
+    let name = suffix.fold(mnemonic.to_owned(), |name, part| name + "." + part);
+    let operands = operands.split([',', ' ', '=']).map(|word| word.trim_end_matches('.'));
+    let operands = operands.filter(|word| !word.is_empty() && !word.ends_with(':'));
+    operands.fold(name, |key, word| key + "_" + &word.replace('+', ""))
+}
+
+fn implicit<'t>(speller: &Speller<'t>, form: &Rule, known: &Cube) -> Vec<Implicit> {
+    let tables = &speller.tables;
+    let mut by_role: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+    for &item in tables.facts(form).implicit.of(tables.items) {
+        let mut seen = Seen::default();
+        speller.full(item, known, &mut Vec::new(), &mut seen);
+        let names = seen.registers.iter().map(|(register, _)| speller.register_name(register));
+        by_role.entry(item.role().name()).or_default().extend(names);
+    }
+    let implicit =
+        |(role, names): (_, BTreeSet<_>)| Implicit { role, registers: names.into_iter().collect() };
+    by_role.into_iter().map(implicit).filter(|implicit| !implicit.registers.is_empty()).collect()
+}
+
+/// For Itanium, a tag that names the units on which a form runs.
+fn units(target: &Target, form: &Rule) -> Option<(String, String)> {
+    let tables = target.tables();
+    let runs_on = |unit: &Unit| {
+        tables.cube(form.fixed).overlaps(&Bits(tables.header.given).holding(*unit as u64))
+    };
+    let names = || {
+        Unit::ALL.into_iter().filter(runs_on).map(|unit| format!("{unit:?}")).collect::<Vec<_>>()
+    };
+    (target.family() == Family::Itanium).then(|| ("unit".into(), names().join(",")))
+}

@@ -1,0 +1,247 @@
+//! The walk over a form that splits it into fields.
+//!
+//! A class becomes one field unless looking inside it tells more: it holds operands, or several
+//! registers and numbers, or only decorates another class. The bits by which such a class picks its
+//! rule are then a field of their own.
+
+use std::cmp::Reverse;
+
+use super::model::{Piece, Purpose};
+use super::spell::{Speller, leading_separator};
+use super::values::MAX_SELECTOR_BITS;
+use crate::family::{Family, nvidia};
+use crate::spec::tables::{Item, Kind, Role, Rule};
+use crate::spec::{Cube, Word};
+
+/// Longer modifiers go by their class's name in a signature.
+const MAX_SPELLED_MODIFIER: usize = 44;
+
+/// A field, as the walk finds it.
+pub struct Found {
+    pub name: String,
+    pub purpose: Purpose,
+    pub role: Role,
+    pub bits: Word,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// The whole of an item, with what is known about the bits around it.
+    Item(Item, Cube),
+    /// The bits that pick a rule of this item, whose parts are other fields.
+    Selector(Item, Cube),
+    /// An entry of [`nvidia::CONTROL_FIELDS`].
+    Control(usize),
+}
+
+pub struct Layout {
+    pub signature: Vec<Piece>,
+    pub fields: Vec<Found>,
+    pub fixed: Cube,
+    /// Classes that print nothing, and only rule out some combinations of the fields.
+    pub constraints: Vec<Found>,
+}
+
+struct Walk<'a, 't> {
+    speller: &'a mut Speller<'t>,
+    word: Option<&'a Word>,
+    layout: Layout,
+}
+
+/// Splits a form as it reads for `word`, or without one, at its fullest. `context` holds the framing's bits.
+pub fn layout(speller: &mut Speller, form: &Rule, context: &Cube, word: Option<&Word>) -> Layout {
+    let tables = speller.tables;
+    let fixed = tables.cube(form.fixed);
+    let mut walk = Walk {
+        speller,
+        word,
+        layout: Layout {
+            signature: Vec::new(),
+            fields: Vec::new(),
+            fixed,
+            constraints: Vec::new(),
+        },
+    };
+    walk.rule(form, &fixed.or_else(context), Role::Modifier, true, None);
+    let mut layout = walk.layout;
+    // The space after the predicate.
+    if let Some(first) = layout.signature.iter_mut().find(|piece| !piece.text.is_empty()) {
+        first.text = first.text.trim_start().into();
+    }
+    // Bits that nothing but a constraint tests still need a field.
+    let mut owned = layout.fields.iter().fold(layout.fixed.mask, |owned, field| owned | field.bits);
+    let only_owner = |constraint: &mut Found| {
+        let before = owned;
+        owned |= constraint.bits;
+        owned != before
+    };
+    let owners: Vec<Found> = layout.constraints.extract_if(.., only_owner).collect();
+    layout.fields.extend(owners);
+    if tables.family() == Family::Nvidia {
+        let controls = nvidia::CONTROL_FIELDS.iter().enumerate().map(|(index, field)| Found {
+            name: field.name.into(),
+            purpose: Purpose::Control,
+            role: Role::Modifier,
+            bits: Cube::field(field.low, field.width, 0).mask,
+            source: Source::Control(index),
+        });
+        layout.fields.extend(controls);
+    }
+    let own = !tables.header.given;
+    layout.fixed = Cube::of(layout.fixed.value, layout.fixed.mask & own);
+    layout
+}
+
+impl<'t> Walk<'_, 't> {
+    /// `certain` says that no other rule could stand here. `class` is the name that the rule goes by.
+    fn rule(
+        &mut self,
+        rule: &Rule,
+        known: &Cube,
+        role: Role,
+        certain: bool,
+        class: Option<&'t str>,
+    ) {
+        let class = class.filter(|_| rule.items.len == 1);
+        for item in self.speller.children(rule) {
+            let shape = self.speller.shape(item);
+            let role = match item.role() {
+                Role::Modifier if shape.guards && shape.operands == 0 => Role::Guard,
+                // Inside an operand, what is neither register nor number only decorates it.
+                Role::Modifier if shape.atoms > 0 => role,
+                own => own,
+            };
+            let class = match item.kind() {
+                Kind::Choice { node } => self.speller.class_name(node).or(class),
+                _ => None,
+            };
+            self.item(item, known, role, certain, class);
+        }
+    }
+
+    fn item(
+        &mut self,
+        item: Item,
+        known: &Cube,
+        role: Role,
+        certain: bool,
+        class: Option<&'t str>,
+    ) {
+        let tables = self.speller.tables;
+        let bits = self.speller.bits(item) & !known.mask & !tables.header.given;
+        let brief = self.speller.brief(item, known).unwrap_or_default();
+        if let Kind::Choice { node } = item.kind() {
+            let live: Vec<&Rule> =
+                self.speller.live(node, known).into_iter().map(|id| tables.rule(id)).collect();
+            if let [only] = live[..]
+                && brief.is_empty()
+                && certain
+            {
+                self.layout.fixed = self.layout.fixed.or_else(&tables.cube(only.fixed));
+            }
+            if let Some(rule) = self.rule_to_enter(node, &live, bits, role) {
+                let certain = certain && live.len() == 1;
+                if certain {
+                    self.layout.fixed = self.layout.fixed.or_else(&tables.cube(rule.fixed));
+                }
+                let inner = self.speller.within(rule, known);
+                let covered = self
+                    .speller
+                    .children(rule)
+                    .fold(Word::ZERO, |all, child| all | self.speller.bits(child));
+                let selector = bits & (!covered | inner.mask) & !self.layout.fixed.mask;
+                self.rule(rule, &inner, role, certain, class);
+                if !selector.is_zero() {
+                    let name = class.unwrap_or("mode").into();
+                    self.layout.fields.push(Found {
+                        name,
+                        purpose: Purpose::Modifier,
+                        role: Role::Modifier,
+                        bits: selector,
+                        source: Source::Selector(item, *known),
+                    });
+                }
+                return;
+            }
+        }
+        self.leaf(Source::Item(item, *known), bits, role, class, brief);
+    }
+
+    fn leaf(&mut self, source: Source, bits: Word, role: Role, class: Option<&str>, brief: String) {
+        if brief.is_empty() {
+            let bits = bits & !self.layout.fixed.mask;
+            let constraint =
+                Found { name: "limited".into(), purpose: Purpose::Constraint, role, bits, source };
+            return self.layout.constraints.extend((!bits.is_zero()).then_some(constraint));
+        }
+        if bits.is_zero() && role == Role::Modifier {
+            return self.layout.signature.push(Piece { text: brief, field: None });
+        }
+        let lead = leading_separator(&brief);
+        let (purpose, name, text) = match role {
+            Role::Guard => (Purpose::Predicate, "predicate".into(), String::new()),
+            Role::Modifier => {
+                let text = class
+                    .filter(|_| brief.len() > MAX_SPELLED_MODIFIER)
+                    .map_or(brief.clone(), |class| format!("{lead}<{class}>"));
+                (
+                    Purpose::Modifier,
+                    class.unwrap_or(brief.trim_matches([' ', ',', '{', '}', '|'])).into(),
+                    text,
+                )
+            }
+            _ => {
+                let name = class
+                    .filter(|_| !bits.is_zero())
+                    .unwrap_or(brief.trim_matches([' ', ',', '{', '}']))
+                    .to_owned();
+                (Purpose::Operand, name.clone(), format!("{lead}{name}"))
+            }
+        };
+        self.layout.signature.push(Piece { text, field: Some(self.layout.fields.len()) });
+        self.layout.fields.push(Found { name, purpose, role, bits, source });
+    }
+
+    /// The rule to go on with, unless the class is best seen as one field.
+    fn rule_to_enter(
+        &self,
+        node: u32,
+        live: &[&'t Rule],
+        bits: Word,
+        role: Role,
+    ) -> Option<&'t Rule> {
+        let speller = &*self.speller;
+        let tables = speller.tables;
+        let varying = |rule: &Rule| {
+            speller
+                .children(rule)
+                .filter(|&child| !speller.bits(child).is_zero())
+                .collect::<Vec<_>>()
+        };
+        let atoms = |rule: &Rule| {
+            speller
+                .children(rule)
+                .filter(|&child| speller.shape(child).atoms > 0)
+                .collect::<Vec<_>>()
+        };
+        let fullest = live.iter().copied().min_by_key(|rule| {
+            let shape = speller.shape_of_rule(rule);
+            Reverse((shape.operands, shape.atoms, varying(rule).len()))
+        })?;
+        let shape = speller.shape_of_rule(fullest);
+        let enter = match role {
+            Role::Guard => false,
+            Role::Modifier if shape.operands > 0 => true,
+            Role::Modifier if varying(fullest).len() > 1 => {
+                live.len() == 1 || bits.count() > MAX_SELECTOR_BITS
+            }
+            Role::Modifier => live.len() == 1 && speller.class_name(node).is_none(),
+            _ if shape.atoms == 0 || live.iter().any(|rule| speller.is_register(rule)) => false,
+            _ => shape.atoms > 1 || live.iter().all(|rule| atoms(rule) == atoms(fullest)),
+        };
+        let chosen =
+            |word| tables.choose(tables.node(node), word, speller.syntax).map(|id| tables.rule(id));
+        self.word.map_or(Some(fullest), chosen).filter(|_| enter)
+    }
+}

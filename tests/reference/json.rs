@@ -1,0 +1,63 @@
+//! `dis --format json`
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::isaloom;
+
+fn records(args: &[&str]) -> Vec<Value> {
+    let output = isaloom(&[&["dis", "--format", "json"], args].concat());
+    output.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn records_cover_the_code_and_follow_the_schema() {
+    let path = "tests/samples/collatz.g13.bin";
+    let records = records(&["--raw", "-t", "g13", "--base", "0x100", path]);
+    let bytes: String = records.iter().map(|record| record["bytes"].as_str().unwrap()).collect();
+    assert_eq!(
+        bytes,
+        fs::read(path).unwrap().iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+    );
+
+    let find =
+        |mnemonic: &str| records.iter().find(|record| record["mnemonic"] == mnemonic).unwrap();
+    let (r3, r5) = (
+        json!([{"file": "rh", "first": 6, "count": 2}]),
+        json!([{"file": "rh", "first": 10, "count": 2}]),
+    );
+    let expected = json!({
+        "target": "g13", "object": 0, "address": 0x120, "bytes": "7e1546128000", "text": "and r5, r3, 1", "mnemonic": "and",
+        "operands": [
+            {"text": "r5", "role": "write", "registers": r5},
+            {"text": "r3", "role": "read", "registers": r3},
+            {"text": "1", "role": "read", "registers": []},
+        ],
+        "reads": r3, "writes": r5, "tags": {"kind": "int"},
+    });
+    assert_eq!(find("and"), &expected);
+    assert_eq!(find("jmp_exec_any")["branch"], 0x120);
+}
+
+#[test]
+fn data_has_no_mnemonic() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, [0x88, 0x40, 0x88, 0x00]).unwrap();
+    let records = records(&["--raw", "-t", "g13", file.path().to_str().unwrap()]);
+    assert_eq!(
+        (&records[0]["mnemonic"], &records[0]["text"]),
+        (&Value::Null, &json!(".short 0x4088"))
+    );
+    assert_eq!(records[1]["mnemonic"], "stop");
+}
+
+#[test]
+fn records_say_where_in_a_fat_file_they_stand() {
+    let records = records(&["tests/samples/saxpy.bundle"]);
+    let (first, last) = (&records[0], records.last().unwrap());
+    assert_eq!((&first["object"], &last["object"]), (&json!(0), &json!(1)));
+    assert_ne!(first["target"], last["target"]);
+    assert_eq!(first["section"], ".text");
+    assert!(first["function"].is_string());
+}

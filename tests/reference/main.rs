@@ -1,0 +1,59 @@
+//! `reference`, `explain` and `dis --format json`.
+
+#[cfg(unix)]
+mod browser;
+mod explain;
+mod json;
+mod site;
+
+use std::fs;
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::OnceLock;
+
+use serde_json::Value;
+
+fn run(args: &[&str], input: &str) -> Output {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(input.as_bytes()).unwrap();
+    file.rewind().unwrap();
+    Command::new(env!("CARGO_BIN_EXE_isaloom")).args(args).stdin(file).output().unwrap()
+}
+
+/// The output of a command that must succeed.
+fn isaloom(args: &[&str]) -> String {
+    let output = run(args, "");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The site of all the built-in targets, which is written once.
+fn site() -> &'static Path {
+    static SITE: OnceLock<PathBuf> = OnceLock::new();
+    SITE.get_or_init(|| {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("reference");
+        if folder.exists() {
+            fs::remove_dir_all(&folder).unwrap();
+        }
+        let output = run(&["reference", "-o", folder.to_str().unwrap()], "");
+        // A form that has no page is reported there.
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+        assert!(output.status.success());
+        folder
+    })
+}
+
+/// Each built-in target and its family.
+fn targets() -> Vec<(String, String)> {
+    let row = |line: &str| {
+        let cells: Vec<&str> = line.split_whitespace().collect();
+        (cells[0].to_owned(), cells[1].to_owned())
+    };
+    isaloom(&["targets"]).lines().skip(1).map(row).collect()
+}
+
+fn catalog(site: &Path, family: &str, target: &str) -> Value {
+    serde_json::from_slice(&fs::read(site.join(format!("{family}/targets/{target}.json"))).unwrap())
+        .unwrap()
+}
