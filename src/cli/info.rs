@@ -242,6 +242,7 @@ fn write_kernel(
         (registers, kernel.registers),
         ("AGPRs", kernel.accumulation_registers.filter(|&count| count > 0)),
         ("SGPRs", kernel.scalar_registers),
+        ("spilled", kernel.spilled_registers.filter(|&count| count > 0)),
         (shared, Some(kernel.shared_memory)),
         (
             if kernel.dynamic_stack { "scratch at least" } else { "scratch" },

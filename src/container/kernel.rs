@@ -13,6 +13,11 @@ pub struct Kernel {
     pub scalar_registers: Option<u64>,
     /// AMD's AGPRs.
     pub accumulation_registers: Option<u64>,
+    /// The VGPRs and SGPRs that AMD's compiler says it spilled.
+    pub spilled_registers: Option<u64>,
+    /// How many registers of each file the hardware gives it, by the file's name in the spec.
+    #[serde(skip)]
+    pub granted: Vec<(&'static str, u64)>,
     /// Bytes of static shared memory (LDS) for each block.
     pub shared_memory: u64,
     /// Bytes of stack and local memory for each thread, as far as they are known.

@@ -112,6 +112,11 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
             scalar_registers: number(record, ".sgpr_count")
                 .or(target.map(|target| descriptor.sgprs(&target))),
             accumulation_registers: number(record, ".agpr_count"),
+            spilled_registers: [".vgpr_spill_count", ".sgpr_spill_count"]
+                .into_iter()
+                .filter_map(|key| number(record, key))
+                .reduce(u64::saturating_add),
+            granted: target.map(|target| granted(&descriptor, &target)).unwrap_or_default(),
             shared_memory: descriptor.group_segment_size(),
             scratch_memory: descriptor.private_segment_size(),
             dynamic_stack: descriptor.uses_dynamic_stack(),
@@ -123,6 +128,16 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
         })
     };
     descriptors(file, &object.symbols).map(describe).collect()
+}
+
+fn granted(descriptor: &Descriptor, target: &TargetId) -> Vec<(&'static str, u64)> {
+    let (all, sgprs) = (descriptor.vgprs(target), descriptor.sgprs(target));
+    match descriptor.accum_offset(target) {
+        Some(offset) => {
+            vec![("v", offset.min(all)), ("a", all.saturating_sub(offset)), ("s", sgprs)]
+        }
+        None => vec![("v", all), ("s", sgprs)],
+    }
 }
 
 fn argument(record: &ValueRef) -> Argument {

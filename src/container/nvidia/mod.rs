@@ -106,6 +106,7 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
         }
     }
     for kernel in &mut kernels {
+        kernel.granted.extend(kernel.registers.map(|count| ("R", count)));
         kernel.arguments.sort_by_key(|argument| argument.offset);
     }
     Ok(kernels)
