@@ -17,7 +17,18 @@ const MARKER: [u8; 4] = [0x5a, 0xa5, 0x4d, 0xb0];
 const MARKER_TEXT: &str = "s_movk_i32 s77, 0xa55a";
 /// Two harmless words. LLVM crashes on an instruction whose literal is cut off.
 const PADDING: &str = "0 0 0 128 0 0 0 128";
-const BATCH: usize = 20_000;
+const BATCH: usize = 10_000;
+/// About how many words' text a crash takes with it, in llvm-mc's output buffer.
+const LOST_IN_CRASH: usize = 200;
+
+/// What to do about the words whose text a crash lost.
+#[derive(Clone, Copy, PartialEq)]
+enum OnCrash {
+    /// Random words are cheaper to replace than to recover.
+    Skip,
+    /// Halve them until the culprit stands alone.
+    Isolate,
+}
 
 pub struct LlvmMc {
     program: PathBuf,
@@ -74,24 +85,26 @@ impl LlvmMc {
         Ok(texts)
     }
 
-    /// A crash loses the end of the output, so what is left is halved until the culprit stands alone.
-    fn disassemble_batch(&self, words: &[&[u8]]) -> Result<Vec<Option<String>>> {
-        let mut texts = self.run_disassembler(words)?;
-        match words.get(texts.len()..).unwrap_or_default() {
-            [] => {}
-            [_] => texts.push(None),
-            rest => {
-                for half in rest.chunks(rest.len().div_ceil(2)) {
-                    texts.extend(self.disassemble_batch(half)?);
+    fn disassemble_batch(&self, words: &[&[u8]], on_crash: OnCrash) -> Result<Vec<Option<String>>> {
+        let mut texts = Vec::new();
+        while texts.len() < words.len() {
+            texts.extend(self.run_disassembler(&words[texts.len()..])?);
+            let rest = words.get(texts.len()..).unwrap_or_default();
+            let suspects = &rest[..rest.len().min(LOST_IN_CRASH)];
+            if on_crash == OnCrash::Skip || suspects.len() <= 1 {
+                texts.extend(suspects.iter().map(|_| None));
+            } else {
+                for half in suspects.chunks(suspects.len().div_ceil(2)) {
+                    texts.extend(self.disassemble_batch(half, on_crash)?);
                 }
             }
         }
         Ok(texts)
     }
 
-    fn disassemble(&self, words: &[Vec<u8>]) -> Result<Vec<Case>> {
+    fn disassemble(&self, words: &[Vec<u8>], on_crash: OnCrash) -> Result<Vec<Case>> {
         let words: Vec<&[u8]> = words.iter().map(Vec::as_slice).filter(|word| safe(word)).collect();
-        let batches = words.par_chunks(BATCH).map(|batch| self.disassemble_batch(batch));
+        let batches = words.par_chunks(BATCH).map(|batch| self.disassemble_batch(batch, on_crash));
         let texts = batches.collect::<Result<Vec<_>>>()?.into_iter().flatten();
         let case = |(word, text): (&&[u8], Option<String>)| {
             Some(Case {
@@ -133,17 +146,19 @@ impl LlvmMc {
     }
 }
 
-/// Leaves out the marker, and SDWA words with a reserved selector: LLVM crashes on those, and they
-/// are too common to find one by one.
+/// Leaves out the marker, and the two kinds of word that crash LLVM too often to find one by one.
 fn safe(word: &[u8]) -> bool {
-    let reserved_selector = match *word {
+    let crashes = match *word {
+        // SDWA with a reserved selector.
         [0xf9, second, _, top, _, result, a, b, ..] if second & 1 == 0 && top < 0x80 => {
             let is_compare = top >> 1 == 0x3e;
             a & 7 == 7 || b & 7 == 7 || !is_compare && (result & 7 == 7 || result >> 3 & 3 == 3)
         }
+        // A buffer instruction whose scalar offset is a literal.
+        [_, _, _, 0xe0..=0xe3 | 0xe8..=0xeb, _, _, _, 0xff, ..] => true,
         _ => false,
     };
-    !reserved_selector && !word.chunks(4).any(|dword| dword == MARKER)
+    !crashes && !word.chunks(4).any(|dword| dword == MARKER)
 }
 
 impl Reference for LlvmMc {
@@ -156,7 +171,7 @@ impl Reference for LlvmMc {
     }
 
     fn read(&mut self, words: &[Vec<u8>]) -> Result<Vec<Case>> {
-        let mut cases = self.disassemble(words)?;
+        let mut cases = self.disassemble(words, OnCrash::Isolate)?;
         for (bytes, case) in self.assemble(&cases)?.into_iter().zip(&mut cases) {
             if !bytes.is_empty() && case.bytes.starts_with(&bytes) {
                 (case.bytes, case.assembles) = (bytes, Assembles::ToBytes);
@@ -168,7 +183,7 @@ impl Reference for LlvmMc {
     /// Most random words have bits that LLVM drops. What it assembles from their text stands in for
     /// them, if that reads as the same text.
     fn explore(&mut self, words: &[Vec<u8>]) -> Result<Vec<Case>> {
-        let mut read = self.disassemble(words)?;
+        let mut read = self.disassemble(words, OnCrash::Skip)?;
         read.retain(|case| self.explored.insert(case.text.clone()));
         let (mut cases, mut cleaned) = (Vec::new(), FxHashMap::default());
         for (bytes, case) in self.assemble(&read)?.into_iter().zip(read) {
@@ -178,7 +193,8 @@ impl Reference for LlvmMc {
                 false => drop(cleaned.insert(bytes, case.text)),
             }
         }
-        let again = self.disassemble(&cleaned.keys().cloned().collect::<Vec<_>>())?;
+        let again =
+            self.disassemble(&cleaned.keys().cloned().collect::<Vec<_>>(), OnCrash::Skip)?;
         cases.extend(again.into_iter().filter(|case| cleaned[&case.bytes] == case.text));
         cases.iter_mut().for_each(|case| case.assembles = Assembles::ToBytes);
         Ok(cases)
