@@ -14,6 +14,7 @@ pub const COMPRESSED_MAGIC: &[u8] = b"CCOB";
 /// A bundle has one entry for each target, so a list longer than these allow is damage.
 const MOST_ENTRIES: u64 = 1024;
 const LONGEST_ID: u64 = 1024;
+const MOST_PADDING: u64 = 1 << 16;
 
 /// A line in a bundle's list of entries.
 pub struct Item {
@@ -209,7 +210,16 @@ pub fn compressed_entries(
             stream.append(size - part.len() as u64, &mut part)?;
             Ok(part)
         })?;
-        let (mut entries, _) = place(&items, list_end, usize::try_from(size).unwrap_or(usize::MAX));
+        let (mut entries, end) =
+            place(&items, list_end, usize::try_from(size).unwrap_or(usize::MAX));
+        // Nothing reads past the last entry, so a false size would go unnoticed there.
+        if size.saturating_sub(end as u64) > MOST_PADDING
+            && entries.iter().all(|entry| entry.damage.is_none())
+        {
+            return Err(error!(
+                "damaged: it claims {size} bytes when decompressed, but its entries end at {end}"
+            ));
+        }
         for entry in &mut entries {
             entry.storage = Storage::Bundled {
                 bundle: bundle.clone(),

@@ -279,6 +279,10 @@ fn rebuild_bundle(stored: &[u8], chosen: &[usize], new: &[u8], room: usize) -> R
             } else {
                 earliest
             };
+            let more = offset + contents.len() - bytes.len();
+            bytes
+                .try_reserve(more)
+                .map_err(|_| error!("there is not enough memory to rewrite its bundle"))?;
             bytes.resize(offset, 0);
             bytes.extend(contents);
             set_field(&mut bytes, item.record, 8, offset as u64)?;

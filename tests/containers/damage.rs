@@ -55,7 +55,10 @@ fn false_sizes_and_bombs_are_refused() {
     let (zstd, lz4) = (zstd::bulk::compress(&cubin, 1).unwrap(), lz4_flex::block::compress(&cubin));
     let mut endless = build::bundle(&[(GFX942, b"x")]);
     endless[24..32].fill(0xff);
+    let mut overstated = sample("saxpy.v2.ccob");
+    overstated[15] = 0xc0;
     let files = [
+        (overstated, "its entries end at 17752"),
         (build::fatbin(ZSTD, &zstd, 1 << 40), "the limit is 4 GiB"),
         (build::fatbin(ZSTD, &zstd, 3 << 30), "decompresses to 7640 bytes"),
         (build::fatbin(LZ4, &lz4, 3 << 30), "decompresses to 7640 bytes"),
