@@ -181,14 +181,13 @@ impl<'a> Assembler<'a> {
             None => Target::builtin(name).map_err(|error| error.to_string()),
         };
         let target = found.map_err(|message| Problem::at(name, message).fatal())?;
-        match self.machine.as_ref().map(|machine| machine.target().name()) {
+        match self.machine.as_ref().map(Machine::target) {
             None => self.use_target(target),
-            Some(set)
-                if Target::builtin_names()
-                    .any(|names| names.contains(&set) && names.contains(&target.name())) => {}
-            Some(set) if set == target.name() => {}
+            Some(set) if set.is_same_isa(&target) => {}
             Some(set) => {
-                return Err(Problem::at(name, format!("the target is already {set}")).fatal());
+                return Err(
+                    Problem::at(name, format!("the target is already {}", set.name())).fatal()
+                );
             }
         }
         Ok(())

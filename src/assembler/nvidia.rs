@@ -3,11 +3,11 @@
 //! Some SASS mnemonics are named here and in `source::nvidia`. They stand for what ptxas and the
 //! driver agree on (where exits are listed, how a call returns), which no encoding shows.
 
-use super::Assembler;
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Outcome, Problem};
 use super::registers::{Budget, Limit};
 use super::symbols::Definition;
+use super::{Assembler, Format};
 use crate::codec::{Syntax, Text};
 use crate::container::nvidia::attribute::Attribute;
 use crate::family::Disassembler;
@@ -18,6 +18,8 @@ const RESERVED_REGISTERS: u64 = 2;
 /// The directives for attribute formats 1 to 4.
 pub const ATTRIBUTE_DIRECTIVES: [&str; 4] =
     [".nv_info_flag", ".nv_info_byte", ".nv_info_half", ".nv_info"];
+
+const LISTED: [&str; 5] = [".elftype", ".headerflags", ".other", ".sectionflags", ".sectioninfo"];
 
 /// The mnemonic of a SASS instruction with its modifiers, and its operands.
 pub fn split_sass(text: &str) -> (&str, &str) {
@@ -44,6 +46,12 @@ impl Assembler<'_> {
         match ATTRIBUTE_DIRECTIVES.iter().position(|directive| *directive == name) {
             Some(format) => self.attribute(format as u8 + 1, operands)?,
             None if name == ".registers" => self.registers(operands)?,
+            // What nvdisasm and cuobjdump list around the code has no place in bare code.
+            None if self.format == Format::Raw
+                && (LISTED.contains(&name) || name.starts_with("....")) =>
+            {
+                operands.take_rest();
+            }
             None => return Ok(false),
         }
         Ok(true)

@@ -187,10 +187,14 @@ pub fn without_columns(text: &str) -> &str {
         rest = rest.trim_ascii_start();
         let word = rest.strip_prefix("0x").unwrap_or(rest);
         let (word, after) = word.split_at(hex_len(word));
-        // Some mnemonics, such as `fadd`, are hex too, but all of those are four letters long.
+        // A few mnemonics, such as `fadd32`, are hex too.
+        let is_mnemonic = word.len() <= 6
+            && word
+                .get(..4)
+                .is_some_and(|start| start.bytes().all(|byte| byte.is_ascii_alphabetic()));
         let is_bytes = word.len() % 2 == 0
             && !word.is_empty()
-            && (word.len() != 4 || word.bytes().any(|byte| byte.is_ascii_digit()))
+            && !is_mnemonic
             && after.bytes().next().is_none_or(|byte| byte.is_ascii_whitespace());
         if !is_bytes {
             let is_address = digits + 2 == text.find(':').unwrap_or(0);
@@ -200,15 +204,17 @@ pub fn without_columns(text: &str) -> &str {
     }
 }
 
-/// The name in a listing's heading, `0000000000001a00 <name>:`.
+/// The name in a listing's heading: `0000000000001a00 <name>:`, or `Function : name`.
 pub fn heading_name(text: &str) -> Option<&str> {
     let digits = hex_len(text);
-    text[digits..].strip_prefix(" <")?.strip_suffix(">:").filter(|_| digits > 0)
+    let objdump = || text[digits..].strip_prefix(" <")?.strip_suffix(">:").filter(|_| digits > 0);
+    text.strip_prefix("Function : ").filter(|name| !name.contains(' ')).or_else(objdump)
 }
 
-/// Whether this is one of the lines that objdump writes around the code.
+/// Whether this is one of the lines that objdump and cuobjdump write around the code.
 pub fn is_listing_banner(text: &str) -> bool {
     text.starts_with("Disassembly of section ")
+        || text.starts_with("code for sm_")
         || text
             .split_once(':')
             .is_some_and(|(_, rest)| rest.trim_start().starts_with("file format "))

@@ -37,6 +37,8 @@ pub struct Limit {
 pub struct Usage {
     /// By file: one more than the highest register, and the offset of its first use.
     highest: [(u32, usize); FILES.len()],
+    /// By file: the same, counting only the first register of each operand.
+    named: [u32; FILES.len()],
     /// The most registers that the code asks for while it runs.
     requested: u64,
     calls: bool,
@@ -57,6 +59,7 @@ impl Usage {
                 *own = (count, offset);
             }
         }
+        self.named = std::array::from_fn(|file| self.named[file].max(other.named[file]));
         self.requested = self.requested.max(other.requested);
         self.calls |= other.calls;
     }
@@ -97,6 +100,7 @@ impl Scanner<'_> {
         for register in &instruction.registers {
             if let Some((file, first)) = file_index(register.file).zip(register.first) {
                 usage.highest[file].0 = usage.highest[file].0.max(first + register.count);
+                usage.named[file] = usage.named[file].max(first + 1);
             }
         }
         // With this one, a warp takes registers that others of its block have given up.
@@ -169,8 +173,10 @@ impl<'a> Assembler<'a> {
                     else {
                         continue;
                     };
-                    if function == entry {
+                    if function == entry && self.is_beyond_doubt(&usage[&function], limit) {
                         self.report(Problem::from(&limit.origin, excess));
+                    } else if function == entry {
+                        self.warn(&limit.origin, &excess);
                     } else {
                         // Taking a function's address looks the same as calling it.
                         self.warn(
@@ -201,6 +207,15 @@ impl<'a> Assembler<'a> {
                 .extend(spots.filter(|spot| usage.contains_key(spot) && !entries.contains(spot)));
         }
         callees
+    }
+
+    /// SASS text does not show how wide an operand is, and the specs have only learned it. So the
+    /// tail of an operand that reaches just into the reserved registers is not proof of a fault.
+    fn is_beyond_doubt(&self, usage: &Usage, limit: &Limit) -> bool {
+        let named = file_index(limit.file).map_or(0, |file| usage.named[file]);
+        self.family != Family::Nvidia
+            || u64::from(named) + limit.reserved > limit.declared
+            || u64::from(usage.count(limit.file)) > limit.declared
     }
 
     /// What to say if `usage` is over the limit.

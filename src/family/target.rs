@@ -130,6 +130,11 @@ impl Target {
         Target { wave64, ..self.clone() }
     }
 
+    /// Whether the two are names for one instruction set.
+    pub(crate) fn is_same_isa(&self, other: &Target) -> bool {
+        self.blob == other.blob
+    }
+
     pub(crate) fn tables(&self) -> Tables<'_> {
         Tables::view(&self.blob)
     }

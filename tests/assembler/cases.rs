@@ -94,6 +94,11 @@ fn amd() {
 }
 
 #[test]
+fn nvidia() {
+    run_folder("nvidia");
+}
+
+#[test]
 fn agx() {
     run_folder("agx");
 }

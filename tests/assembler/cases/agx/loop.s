@@ -5,3 +5,5 @@ again:
   jmp_exec_any again       // = 00c0f8ffffff
   jmp_exec_any done        // = 00c006000000
 done:
+1: fadd32 r0l, 0.0, 0.0                  // = 2a000000
+  18: 2a000000  fadd32 r0l, 0.0, 0.0     // = 2a000000
