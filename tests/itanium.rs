@@ -143,6 +143,23 @@ fn stops_are_added_only_where_a_group_needs_them() {
     );
 }
 
+#[test]
+fn implied_registers_and_the_frame_need_stops_too() {
+    assert_bundles(
+        "alloc r2=ar.pfs,0,8,0,8; br.call.sptk rp=b6
+         mov ar.lc=r4; br.cloop.sptk .
+         br.ctop.sptk .; mov r4=r33; mov pr=r5,-1; (p6) mov r6=0",
+        &[
+            "[MII] alloc r2=ar.pfs,8,8,8 | nop.i 0x0 | nop.i 0x0;;",
+            "[MIB] nop.m 0x0 | nop.i 0x0 | br.call.sptk.few b0=b6",
+            "[MII] nop.m 0x0 | mov.i ar.lc=r4 | nop.i 0x0;;",
+            "[MIB] nop.m 0x0 | nop.i 0x0 | br.cloop.sptk.few 0x30;;",
+            "[MIB] nop.m 0x0 | nop.i 0x0 | br.ctop.sptk.few 0x40;;",
+            "[MII] mov r4=r33 | mov pr=r5,0xfffffffffffffffe;; | (p06) mov r6=0",
+        ],
+    );
+}
+
 /// Each relocation's offset, type, symbol or section, and addend.
 fn relocations(file: &object::File, section: &str) -> Vec<(u64, u32, String, i64)> {
     let section = file.section_by_name(section).unwrap();

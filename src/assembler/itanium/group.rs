@@ -11,6 +11,9 @@ use crate::spec::tables::Role;
 
 const FILES: [&str; 6] = ["p", "r", "f", "b", "ar", "cr"];
 const PREDICATES: usize = 0;
+const BRANCH_REGISTERS: usize = 3;
+const APPLICATION_REGISTERS: usize = 4;
+const PREVIOUS_FRAME: Register = (APPLICATION_REGISTERS, 64);
 const PARALLEL_TYPES: [&str; 3] = ["and", "or", "or-and"];
 
 /// A position in [`FILES`], and a number.
@@ -32,6 +35,7 @@ pub struct Facts {
     check_load: bool,
     /// Whether it changes state that other instructions use without naming it.
     changes_state: bool,
+    register_stack: bool,
     /// Whether the predicates that it writes cannot both be true afterwards.
     excludes: bool,
 }
@@ -72,6 +76,7 @@ impl Facts {
             writes: registers(|role| matches!(role, Role::Write | Role::Update)),
             parallel,
             check_load: tag("check-load").is_some(),
+            register_stack: tag("register-stack").is_some(),
             changes_state: tag("privileged").is_some()
                 || (unit == Unit::M
                     && tag("kind") != Some("store")
@@ -96,6 +101,7 @@ pub struct Group {
     has_instructions: bool,
     /// Whether it has effects that `writers` does not show.
     untracked: bool,
+    changed_register_stack: bool,
     writers: FxHashMap<Register, Writer>,
     /// Each predicate's partner in the compare that last wrote it.
     opposites: FxHashMap<u32, u32>,
@@ -103,7 +109,8 @@ pub struct Group {
 
 impl Group {
     pub fn end(&mut self) {
-        (self.has_instructions, self.untracked) = (false, false);
+        (self.has_instructions, self.untracked, self.changed_register_stack) =
+            (false, false, false);
         self.writers.clear();
     }
 
@@ -124,14 +131,27 @@ impl Group {
                 .get(register)
                 .filter(|writer| opposite.is_none() || writer.guard != opposite)
         };
-        // A branch sees the integer compares and the moves of its own group.
-        let is_early =
-            |writer: &Writer| !writer.immediate && (next.unit != Unit::B || writer.unit == Unit::F);
+        // A branch sees its own group's integer compares, and moves to `b` registers and `ar.pfs`.
+        let comes_too_soon = |register: &Register| {
+            let for_branch = next.unit == Unit::B
+                && (matches!(register.0, PREDICATES | BRANCH_REGISTERS)
+                    || *register == PREVIOUS_FRAME);
+            writer(register)
+                .is_some_and(|writer| !writer.immediate && (!for_branch || writer.unit == Unit::F))
+        };
+        // The register stack engine's own registers are among those that an M unit moves.
+        let moves_application_register = next.unit == Unit::M
+            && next
+                .reads
+                .iter()
+                .chain(&next.writes)
+                .any(|&(file, _)| file == APPLICATION_REGISTERS);
         let collides =
             |writer: &Writer| writer.parallel.is_none() || writer.parallel != next.parallel;
         self.untracked
             || (next.opens_group && self.has_instructions)
-            || next.reads.iter().filter_map(writer).any(is_early)
+            || (self.changed_register_stack && (next.register_stack || moves_application_register))
+            || next.reads.iter().any(comes_too_soon)
             || next.writes.iter().filter_map(writer).any(collides)
     }
 
@@ -145,6 +165,11 @@ impl Group {
                 self.end();
             }
             return;
+        }
+        self.changed_register_stack |= facts.register_stack;
+        // A pipelined loop renames registers when it falls through, too.
+        if facts.register_stack && facts.unit == Unit::B {
+            self.lose_track();
         }
         for &register in &facts.writes {
             let shared = self.writers.contains_key(&register);
@@ -162,10 +187,7 @@ impl Group {
             .filter(|(file, _)| *file == PREDICATES)
             .map(|&(_, number)| number)
             .collect();
-        if facts.unit == Unit::B {
-            // It may rotate them.
-            self.opposites.clear();
-        }
+
         self.opposites.retain(|a, b| !predicates.contains(a) && !predicates.contains(b));
         if let (&[a, b], true) = (&predicates[..], facts.excludes) {
             self.opposites.extend([(a, b), (b, a)]);
