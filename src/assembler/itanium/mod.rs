@@ -114,6 +114,10 @@ impl Assembler<'_> {
     fn open_bundle(&mut self, templates: Templates, style: Style) -> Outcome {
         self.emit_bundle()?;
         self.bundler.open = Some((Packer::new(templates), style));
+        self.require_alignment()
+    }
+
+    fn require_alignment(&mut self) -> Outcome {
         let is_described = self.format == Format::Described;
         let section = self.sections.active();
         if !is_described {
@@ -153,6 +157,8 @@ impl Assembler<'_> {
         let is_wanted =
             |(packer, style): &(Packer, Style)| *style != Style::Automatic || !packer.is_empty();
         let Some((packer, _)) = self.bundler.open.take().filter(is_wanted) else { return Ok(()) };
+        // Data or a change of section may have come between a template and its first slot.
+        self.require_alignment()?;
         let bundle = packer.finish(&mut self.machine()?.encoder(false).slots());
         let bytes = &mut self.sections.active().bytes;
         let offset = bytes.len();

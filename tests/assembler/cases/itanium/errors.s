@@ -20,6 +20,8 @@
 	data1 1
 	nop 0 // error: multiple of 16 bytes
 	.align 16
+{ .mii; .byte 1; nop 0 } // error: multiple of 16 bytes
+	.align 16
 { .mib // error: has no `}`
 	nop.m 0
 inside: // error: only instructions
