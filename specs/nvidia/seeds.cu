@@ -35,6 +35,21 @@ KERNEL unsigned32(u32 *p, u32 c) { integers(p, c); }
 KERNEL signed64(s64 *p, s64 c) { integers(p, c); }
 KERNEL unsigned64(u64 *p, u64 c) { integers(p, c); }
 
+// Values that are the same in every thread go through the uniform datapath when they feed addresses.
+template <class T> __device__ void uniforms(float *p, T c, T k, int n) {
+  __shared__ float shared[256];
+#pragma unroll 1
+  for (T i = blockIdx.x; i < n; i += 3) {
+    T u = i * 77 + c, v = u * k + i, w = (v << 4) + u;
+    T steps[] = {u, v, w, u / 6, u * v, v + w + 0x90, (u >> 5) + w, u ^ v | 5, min(u, v), u < w ? v : 9, T(__popc(u)),
+                 T(__clz(v)), T(__brev(w)), T(short(u)), T(__byte_perm(u, v, 0x5410)), u << (v & 7), T(float(u) * 1.5f + n)};
+#pragma unroll
+    for (T step : steps) p[threadIdx.x] += shared[step] + p[step], p += step, __syncthreads();
+  }
+}
+KERNEL uniform32(float *p, int c, int k, int n) { uniforms(p, c, k, n), uniforms<u32>(p, k, c, n); }
+KERNEL uniform64(float *p, s64 c, s64 k, int n) { uniforms(p, c, k, n); }
+
 KERNEL bits(int *p, int c) {
   p += THREAD;
   MIX(int, 9, __popc(b) + __clz(d)); MIX(int, 9, __brev(b) + __ffs(d)); MIX(int, 0x5410, __byte_perm(a, b, d));

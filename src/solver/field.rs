@@ -140,9 +140,15 @@ impl Field {
         address: u64,
         flips: &[Flip; 128],
     ) -> Option<Field> {
-        let number = coding.stored(hole.value, address)?;
+        // The register after the zero register is the zero register again, which no sum explains.
+        let is_stuck = |value: u64| {
+            hole.kind.file().is_some() && coding != Coding::Plain && [63, 255].contains(&value)
+        };
+        let number = coding.stored(hole.value, address).filter(|_| !is_stuck(hole.value))?;
         let change = |index: u32| match *flips.get(index as usize)? {
-            Flip::Number { value, address } => Some(coding.stored(value, address)? ^ number),
+            Flip::Number { value, address } if !is_stuck(value) => {
+                Some(coding.stored(value, address)? ^ number)
+            }
             _ => None,
         };
         let mut sources = [None; 64];
@@ -174,7 +180,7 @@ impl Field {
             let vanishes = flipped == 0 || flipped.wrapping_add(1).is_power_of_two() && weight < 8;
             let expected = match (hole.kind, flips[index as usize]) {
                 (Kind::Float, Flip::Number { .. }) => true,
-                (Kind::R, _) => weight < 8,
+                (Kind::R, _) | (Kind::UR, Flip::Number { .. }) => weight < 8,
                 (Kind::P | Kind::UP, _) => weight < 3,
                 (Kind::UR, _) if weight < 6 => true,
                 (_, Flip::Reshaped) => vanishes,

@@ -151,27 +151,13 @@ pub fn solve(
     };
     let mut learners: Vec<Learner> = opcodes.0.iter().map(start).collect();
     let mut progress = Progress { opcodes: learners.len(), ..Progress::default() };
-    let mut models = Vec::new();
-    while !learners.is_empty() {
-        report(progress);
-        let words: Vec<Word> = learners.iter().flat_map(Learner::questions).collect();
-        let mut answers = oracle.ask(Question::Text, &words)?.into_iter();
-        let shares: Vec<Vec<_>> = learners
-            .iter()
-            .map(|learner| answers.by_ref().take(learner.questions().len()).collect())
-            .collect();
-        learners.par_iter_mut().zip(shares).for_each(|(learner, answers)| learner.learn(answers));
-        models.extend(
-            learners.extract_if(.., |learner| learner.is_done()).filter_map(Learner::into_model),
-        );
-        progress.finished = progress.opcodes - learners.len();
-        progress.probes += words.len();
-    }
-    report(progress);
+    run_rounds(oracle, &mut learners, &mut progress, &mut report)?;
+    learners.par_iter_mut().for_each(Learner::take_second_look);
+    run_rounds(oracle, &mut learners, &mut progress, &mut report)?;
+    let models: Vec<Model> = learners.into_iter().filter_map(Learner::into_model).collect();
     if models.is_empty() {
         return Err(Error::NoInstructions(target.to_owned()));
     }
-    models.sort_by_key(|model| model.opcode);
     let roles = Roles::learn(oracle, &models, &real)?;
     let reuse_shown = control::reuse_shown(oracle, &models)?;
     let examples: Vec<Word> =
@@ -187,4 +173,30 @@ pub fn solve(
         reuse_shown,
         barriers,
     })
+}
+
+/// Asks the questions of all learners in one batch, again and again until they have none.
+fn run_rounds(
+    oracle: &mut dyn Oracle,
+    learners: &mut [Learner],
+    progress: &mut Progress,
+    mut report: impl FnMut(Progress),
+) -> Result<(), Error> {
+    loop {
+        let busy: Vec<&mut Learner> =
+            learners.iter_mut().filter(|learner| !learner.is_done()).collect();
+        progress.finished = progress.finished.max(progress.opcodes - busy.len());
+        report(*progress);
+        if busy.is_empty() {
+            return Ok(());
+        }
+        let words: Vec<Word> = busy.iter().flat_map(|learner| learner.questions()).collect();
+        let mut answers = oracle.ask(Question::Text, &words)?.into_iter();
+        let shares: Vec<Vec<_>> = busy
+            .iter()
+            .map(|learner| answers.by_ref().take(learner.questions().len()).collect())
+            .collect();
+        busy.into_par_iter().zip(shares).for_each(|(learner, answers)| learner.learn(answers));
+        progress.probes += words.len();
+    }
 }

@@ -14,6 +14,8 @@ use super::{Error, mnemonics};
 
 /// A count may depend on this many bits.
 const MOST_BITS: u32 = 10;
+/// The lowest register that probes use. Life ranges leave out `UR0` to `UR3`.
+const FIRST: u64 = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
@@ -61,6 +63,12 @@ impl Roles {
         });
         let together = together.collect();
         observe(oracle, models, &mut all, together)?;
+        observe(
+            oracle,
+            models,
+            &mut all,
+            models.iter().map(|model| strays(model, real)).collect(),
+        )?;
         Ok(all)
     }
 
@@ -82,10 +90,11 @@ impl Roles {
                 count(probe).zip(count(probes[0])).is_some_and(|(a, b)| a != b)
             });
             let changed = changes.fold(0, |mask, (_, word)| mask | word ^ family[0]);
-            let groups = varied_masks(model)
-                .into_iter()
-                .filter(|mask| mask & changed != 0 && mask.count_ones() <= 4);
-            masks.push(groups.fold(changed, |all, mask| all | mask));
+            let groups = varied_masks(model).into_iter().filter(|mask| mask & changed != 0);
+            let grown = |all: Word, mask: Word| {
+                if (all | mask).count_ones() <= MOST_BITS { all | mask } else { all }
+            };
+            masks.push(groups.fold(changed, grown));
         }
         masks.retain(|mask| (1..=MOST_BITS).contains(&mask.count_ones()));
         let settings = |mask: Word| {
@@ -162,15 +171,45 @@ fn varied_masks(model: &Model) -> Vec<Word> {
         .map(|slot| slot.table.axes.bits & !REUSE);
     let small =
         model.fields.iter().filter(|field| field.kind == Kind::Hex && field.mask.count_ones() <= 4);
-    slots.chain(small.map(|field| field.mask)).filter(|&mask| mask != 0).collect()
+    // Types that a gate ties together can only change together.
+    let fields = model.fields.iter().fold(REUSE, |mask, field| mask | field.mask);
+    let tied = model
+        .gates
+        .iter()
+        .map(|gate| gate.axes.bits & !fields)
+        .filter(|mask| mask.count_ones() > 1);
+    slots.chain(small.map(|field| field.mask)).chain(tied).filter(|&mask| mask != 0).collect()
+}
+
+/// The words of real code for an opcode, as probes.
+fn own_words(model: &Model, real: &[Word]) -> impl Iterator<Item = Word> {
+    let own = real.iter().filter(|&&word| word & word::OPCODE == model.opcode);
+    own.map(|word| word & !word::CONTROL | word::PROBE_CONTROL).filter(|&word| model.allows(word))
+}
+
+/// Real words with different modifiers, and a few random ones, to catch what the families miss.
+fn strays(model: &Model, real: &[Word]) -> Vec<Word> {
+    let modifiers = varied_masks(model).into_iter().fold(0, |all, mask| all | mask);
+    let random = model
+        .examples
+        .iter()
+        .rev()
+        .step_by(model.examples.len().div_ceil(4))
+        .map(|word| word & !REUSE);
+    let words = own_words(model, real)
+        .chain(random)
+        .filter(|&word| model.mnemonic(word).is_some_and(|name| !mnemonics::changes_flow(name)));
+    words
+        .map(|word| (word & modifiers, word))
+        .collect::<BTreeMap<_, _>>()
+        .into_values()
+        .take(40)
+        .collect()
 }
 
 /// Words that between them show every register field of every mnemonic, each followed by its variants.
 fn families(model: &Model, real: &[Word]) -> Vec<Vec<Word>> {
-    let real = real.iter().filter(|&&word| word & word::OPCODE == model.opcode).take(32);
-    let real = real
-        .map(|word| word & !word::CONTROL | word::PROBE_CONTROL)
-        .filter(|&word| model.allows(word));
+    let real = own_words(model, real).take(32);
     let mut covered = Vec::new();
     let mut families = Vec::new();
     for example in
@@ -274,9 +313,9 @@ impl Probe {
             let place = peers.iter().take_while(|&&other| other != field).count() as u64;
             let (first, room) = match (kind, alone.filter(|alone| peers.contains(alone))) {
                 (Kind::P | Kind::UP, _) => (place, 1),
-                (_, Some(alone)) if alone == field => (0, 255),
+                (_, Some(alone)) if alone == field => (FIRST, 250),
                 (_, Some(_)) => (u64::MAX, 0),
-                _ => (place * 8, 8),
+                _ => (FIRST + place * 8, 8),
             };
             word = set(word, field, first).unwrap_or(word);
             if room > 0

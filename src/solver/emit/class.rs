@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
+use super::habits::Habits;
 use super::library::{Library, Section};
 use super::piece::{Piece, Token};
-use super::rules::{self, Habits, Rule};
+use super::rules::{self, Rule};
 use super::template::{self, Operands, Scope};
 use crate::solver::table::Cell;
 use crate::solver::text::{Kind, Zone};
@@ -14,6 +15,7 @@ use crate::solver::word::{self, Word, bit};
 const LONGEST_CHOICE: usize = 36;
 
 pub struct Writer<'a> {
+    pub mnemonic: &'a str,
     pub operands: Operands<'a>,
     pub habits: &'a Habits,
     pub library: &'a mut Library,
@@ -86,13 +88,15 @@ impl Writer<'_> {
         longest_first.sort_by_key(|text| std::cmp::Reverse(text.len()));
         longest_first.iter().for_each(|text| _ = self.operands.spell(text, &mut scope));
 
-        let rules = rules::cover(&piece.table, self.habits);
+        let silent =
+            piece.texts.iter().position(Vec::is_empty).map(|text| Cell::Value(text as u32));
+        let rules = rules::cover(&piece.table, silent, self.habits);
         let tested = rules.iter().fold(0, |mask, rule| mask | rule.mask);
         let groups = bit_groups(piece, tested);
         let names: Vec<String> =
             groups.iter().map(|&(name, mask)| scope.bind(name, word::spell(mask))).collect();
         self.used |= tested;
-        let revealing = self.revealing_bit(piece);
+        let revealing = Some(self.habits.revealing & tested).filter(|&flags| flags != 0);
         let mut lines: Vec<Line> = Vec::new();
         for rule in &rules {
             let is_special = !rule.specials.is_empty();
@@ -115,7 +119,7 @@ impl Writer<'_> {
             let mut rest = format!("\"{}\"{alias}", self.operands.spell(text, &mut scope));
             if let Some(fuller) = revealing
                 .filter(|flag| rule.mask & !rule.bits & flag != 0)
-                .and_then(|_| fuller_text(piece, text))
+                .and_then(|flag| fuller_text(piece, rule, flag))
             {
                 lines.push(Line {
                     tests: tests.clone(),
@@ -146,7 +150,17 @@ impl Writer<'_> {
             });
         }
         let (names, arguments): (Vec<String>, Vec<String>) = scope.parameters.into_iter().unzip();
-        let ordered = rules.iter().any(|rule| !rule.specials.is_empty());
+        let mut ordered = general > 0;
+        // Of two optional operands in a row, a lone one is the first. The encoder must try to read
+        // it before it tries to leave it out, so the special cases go last, and win by being narrower.
+        if ordered
+            && piece.texts.iter().any(Vec::is_empty)
+            && zone == Some(Zone::Operand)
+            && rules::are_nested(&rules)
+        {
+            lines.rotate_left(general);
+            ordered = false;
+        }
         let mut body = format!("({}){}", names.join(", "), if ordered { " first" } else { "" });
         let tests: Vec<String> = lines.iter().map(|line| line.tests(names.len() == 1)).collect();
         let width = tests.iter().map(String::len).filter(|&length| length <= 40).max().unwrap_or(0);
@@ -157,31 +171,14 @@ impl Writer<'_> {
             };
         }
         let (section, name) = match zone {
-            None => (Section::Legality, "Legal".to_owned()),
+            None => (Section::Legality, format!("{}_legal", self.mnemonic)),
             Some(Zone::Guard) => {
                 (Section::Operands, if body.contains("UP") { "UGuard" } else { "Guard" }.to_owned())
             }
             Some(Zone::Operand) => (Section::Operands, self.operand_name(piece, &groups)),
-            Some(_) => (Section::Modifiers, name_from_words(piece)),
+            Some(_) => (Section::Modifiers, name_from_words(piece, self.mnemonic)),
         };
         format!("{{{} {}}}", self.library.declare(section, &name, body), arguments.join(", "))
-    }
-
-    /// A bit that real code leaves clear, and that only brings to light a register it does use.
-    fn revealing_bit(&self, piece: &Piece) -> Option<Word> {
-        let axes = &piece.table.axes;
-        word::ones(axes.bits).map(bit).find(|&flag| {
-            self.habits.real.iter().any(|&word| {
-                let layer = axes.index(word) >> axes.bits.count_ones();
-                let (Some(shown), Some(full)) =
-                    (piece.text(layer, word), piece.text(layer, word | flag))
-                else {
-                    return false;
-                };
-                hidden_prefix(full, shown)
-                    .is_some_and(|field| word & self.operands.fields[field].mask != 0)
-            })
-        })
     }
 
     fn operand_name(&self, piece: &Piece, groups: &[(&str, Word)]) -> String {
@@ -207,7 +204,7 @@ impl Writer<'_> {
             .collect();
         let core =
             match fullest.iter().position(|token| is(token, "[")).map(|at| fullest[..at].last()) {
-                _ if kinds.is_empty() => return name_from_words(piece),
+                _ if kinds.is_empty() => return name_from_words(piece, self.mnemonic),
                 Some(Some(token)) if is(token, "c") || is(token, "cx") => {
                     "Const".to_owned() + &kinds.replace("Imm", "")
                 }
@@ -223,7 +220,9 @@ impl Writer<'_> {
         let signs = [("neg", "Neg"), ("abs", "Abs"), ("not", "Not")]
             .into_iter()
             .filter(|(name, _)| groups.iter().any(|group| group.0 == *name));
-        let optional = piece.texts.iter().any(Vec::is_empty).then_some("Opt");
+        let leads = piece.texts.iter().any(|text| text.last().is_some_and(|last| is(last, ", ")));
+        let optional =
+            piece.texts.iter().any(Vec::is_empty).then_some(if leads { "Lead" } else { "Opt" });
         optional
             .into_iter()
             .chain(signs.map(|(_, prefix)| prefix))
@@ -246,19 +245,21 @@ fn lone_operand(piece: &Piece) -> Option<(&[Token], &'static str, &[Token])> {
     piece.texts.iter().all(|text| frame(text) == Some(first)).then_some(first)
 }
 
-/// The field in `NAME[FIELD]`, if `full` is that followed by `shown`.
-fn hidden_prefix(full: &[Token], shown: &[Token]) -> Option<usize> {
-    match full.strip_suffix(shown)? {
-        [Token::Text(_), Token::Text(open), Token::Field(field), Token::Text(_)] if open == "[" => {
-            Some(*field)
-        }
-        _ => None,
+/// The text of a rule with the register that the oracle hides before it, in parentheses:
+/// `desc(UR4)[R2.64]`. Setting `flag` would show that register.
+fn fuller_text(piece: &Piece, rule: &Rule, flag: Word) -> Option<Vec<Token>> {
+    let is_layer = |layer: &usize| {
+        let specials = piece.table.axes.specials(layer << piece.table.axes.bits.count_ones());
+        specials
+            .filter_map(|(field, value)| Some((field.mask, value?)))
+            .eq(rule.specials.iter().map(|field| (field.mask, field.values[0])))
+    };
+    let layer = piece.places(0).map(|(layer, _)| layer).find(is_layer)?;
+    let mut full = piece.text(layer, rule.bits | flag)?.to_vec();
+    match full.strip_suffix(piece.text(layer, rule.bits)?)? {
+        [Token::Text(_), Token::Text(open), Token::Field(_), Token::Text(_)] if open == "[" => {}
+        _ => return None,
     }
-}
-
-/// `text` with the register that the oracle hides before it, in parentheses: `desc(UR4)[R2.64]`.
-fn fuller_text(piece: &Piece, text: &[Token]) -> Option<Vec<Token>> {
-    let mut full = piece.texts.iter().find(|full| hidden_prefix(full, text).is_some())?.clone();
     (full[1], full[3]) = (Token::Text("(".to_owned()), Token::Text(")".to_owned()));
     Some(full)
 }
@@ -290,7 +291,7 @@ fn bit_groups(piece: &Piece, tested: Word) -> Vec<(&'static str, Word)> {
 }
 
 /// A name made of the first few words that a piece can print.
-fn name_from_words(piece: &Piece) -> String {
+fn name_from_words(piece: &Piece, mnemonic: &str) -> String {
     let mut words: Vec<&str> = Vec::new();
     for token in piece.texts.iter().flatten() {
         let Token::Text(text) = token else { continue };
@@ -304,7 +305,11 @@ fn name_from_words(piece: &Piece) -> String {
         }
     }
     let name = words.join("_");
-    if name.starts_with(|c: char| c.is_ascii_uppercase()) { name } else { format!("Mod{name}") }
+    if name.starts_with(|c: char| c.is_ascii_uppercase()) {
+        name
+    } else {
+        format!("{mnemonic}_{name}").trim_end_matches('_').to_owned()
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

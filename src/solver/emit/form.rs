@@ -1,38 +1,37 @@
 //! Turns the model of an opcode into forms: one for each pattern of bits that picks a mnemonic.
 
 use super::class::{Values, Writer};
+use super::habits::{Census, Habits};
 use super::library::Library;
 use super::piece::{Entry, Piece, Token};
-use super::rules::{self, Habits, Rule};
+use super::rules::{self, Rule};
 use super::template::{self, Operands};
-use crate::solver::discover::OPERATION;
 use crate::solver::model::{Atom, Label, Model, Phrase};
 use crate::solver::roles::{Count, Roles};
 use crate::solver::table::{Axes, Cell, Table};
 use crate::solver::text::{self, HOLE, Kind, Zone};
-use crate::solver::word::{self, BODY, OPCODE, REUSE, Word, bit};
+use crate::solver::word::{self, BODY, REUSE, Word};
 use crate::solver::{Solution, mnemonics};
 
 pub struct Form {
     pub mnemonic: String,
     pub opcode: Word,
-    /// Whether the starting words have one of this form.
-    pub is_real: bool,
+    /// How many of the starting words are of this form.
+    pub uses: usize,
     /// The template and the tests.
     pub head: String,
     /// The bits that nothing tests or prints.
     pub ignored: Word,
-    /// What to write in the bits that the text leaves open, where that is not zero.
-    pub default: Word,
+    /// The bits that are not zero where the text leaves them open: their mask, and their values.
+    pub preset: (Word, Word),
     pub tags: String,
 }
 
 /// The rules that pick the mnemonics of an opcode, each with one of its words.
 pub fn cases(model: &Model) -> Vec<(Rule, Word)> {
     let slot = model.slots.iter().find(|slot| slot.zone == Zone::Mnemonic);
-    let rules = slot
-        .map(|slot| rules::cover(&slot.table, &Habits { real: Vec::new(), default: 0 }))
-        .unwrap_or_default();
+    let rules =
+        slot.map(|slot| rules::cover(&slot.table, None, &Habits::default())).unwrap_or_default();
     let example = |rule: Rule| {
         let own = |word: &&Word| {
             rule.matches(**word) && slot.is_some_and(|slot| slot.table.at(**word) == rule.cell)
@@ -44,24 +43,14 @@ pub fn cases(model: &Model) -> Vec<(Rule, Word)> {
 }
 
 pub fn forms(solution: &Solution, library: &mut Library) -> Vec<Form> {
-    let votes: Vec<Votes> =
-        solution.models.iter().map(|model| Votes::new(model, &solution.real)).collect();
+    let census = Census::new(solution);
     let mut forms = Vec::new();
-    for ((model, roles), own) in solution.models.iter().zip(&solution.roles).zip(&votes) {
+    for (model, roles) in solution.models.iter().zip(&solution.roles) {
         let cases = cases(model);
         let ordered = cases.iter().any(|(rule, _)| !rule.specials.is_empty());
         for (case, example) in &cases {
             let mnemonic = model.mnemonic(*example).unwrap_or_default();
-            let relatives =
-                votes.iter().filter(|other| (other.opcode ^ model.opcode) & OPERATION == 0);
-            let real: Vec<(Word, Word)> =
-                own.words.iter().copied().filter(|&(word, _)| case.matches(word)).collect();
-            let kin: Vec<(Word, Word)> =
-                relatives.flat_map(|other| other.words.iter().copied()).collect();
-            let habits = Habits {
-                real: real.iter().map(|&(word, _)| word).collect(),
-                default: default(model, &real, &kin),
-            };
+            let habits = census.habits(model, mnemonic, |word| case.matches(word));
             let builder = Builder::new(model, roles, case, mnemonic);
             let mut form = builder.form(solution, &habits, library);
             form.head += if ordered { " first" } else { "" };
@@ -73,60 +62,6 @@ pub fn forms(solution: &Solution, library: &mut Library) -> Vec<Form> {
         }
     }
     forms
-}
-
-/// The real words of an opcode, each with the bits that its text does not depend on.
-struct Votes {
-    opcode: Word,
-    words: Vec<(Word, Word)>,
-}
-
-impl Votes {
-    fn new(model: &Model, real: &[Word]) -> Self {
-        let open_bits = |word: Word| {
-            let shown =
-                model.fields_of(word).fold(0, |mask, field| mask | model.fields[field].mask);
-            let matters = |&index: &u32| {
-                model.tables().any(|table| {
-                    table.axes.mask() & bit(index) != 0
-                        && table.at(word ^ bit(index)) != table.at(word)
-                })
-            };
-            word::ones(BODY & !REUSE & !shown)
-                .filter(|index| !matters(index))
-                .fold(0, |mask, index| mask | bit(index))
-        };
-        let own = real
-            .iter()
-            .copied()
-            .filter(|&word| word & OPCODE == model.opcode && model.allows(word));
-        Self { opcode: model.opcode, words: own.map(|word| (word, open_bits(word))).collect() }
-    }
-}
-
-/// What most real words hold in each bit that their text leaves open. Without any, related opcodes
-/// decide, and without those a hidden predicate is `PT`.
-fn default(model: &Model, own: &[(Word, Word)], kin: &[(Word, Word)]) -> Word {
-    let predicates = model.fields.iter().filter(|field| matches!(field.kind, Kind::P | Kind::UP));
-    let fallback = predicates.fold(0, |word, field| word | field.encode(7));
-    let majority = |votes: &[(Word, Word)], flag: Word| {
-        let cast = votes.iter().filter(|(_, open)| open & flag != 0);
-        let (set, all) = cast
-            .fold((0, 0), |(set, all), (word, _)| (set + usize::from(word & flag != 0), all + 1));
-        (all > 0).then_some(set * 2 > all)
-    };
-    let is_set = |&flag: &Word| {
-        majority(own, flag).or_else(|| majority(kin, flag)).unwrap_or(fallback & flag != 0)
-    };
-    let hidden_somewhere = sometimes_open(model);
-    word::ones(hidden_somewhere).map(bit).filter(is_set).fold(0, |word, flag| word | flag)
-}
-
-/// The bits that the text of some word does not depend on.
-fn sometimes_open(model: &Model) -> Word {
-    let sample: Vec<Word> =
-        model.examples.iter().copied().step_by(model.examples.len().div_ceil(64)).collect();
-    Votes::new(model, &sample).words.into_iter().fold(0, |mask, (_, open)| mask | open)
 }
 
 struct Builder<'a> {
@@ -160,11 +95,15 @@ impl<'a> Builder<'a> {
     fn form(&self, solution: &Solution, habits: &Habits, library: &mut Library) -> Form {
         let is_wide = |field: usize| matches!(self.model.fields[field].kind, Kind::R | Kind::UR);
         let count = |(field, (_, count)): (usize, &(_, Count))| {
-            if is_wide(field) { template::count(count, library) } else { "#1".to_owned() }
+            if is_wide(field) {
+                template::count(count, self.mnemonic, library)
+            } else {
+                "#1".to_owned()
+            }
         };
         let counts = self.usage.iter().enumerate().map(count).collect();
         let operands = Operands { dialect: solution.dialect, fields: &self.model.fields, counts };
-        let mut writer = Writer { operands, habits, library, used: 0 };
+        let mut writer = Writer { mnemonic: self.mnemonic, operands, habits, library, used: 0 };
         let mut template = String::new();
         let mut space = self.model.pivot.map(|_| ' ');
         for (zone, piece) in self.pieces() {
@@ -179,7 +118,7 @@ impl<'a> Builder<'a> {
         for gate in &self.model.gates {
             // Which reuse flags are legal depends on the control code, which is not the spec's affair.
             let piece = self.restrict(gate, REUSE, |_| Vec::new()).pruned();
-            match &rules::cover(&piece.table, habits)[..] {
+            match &rules::cover(&piece.table, None, habits)[..] {
                 _ if piece.is_constant() || piece.texts.is_empty() => {}
                 [only] if only.specials.is_empty() => {
                     (mask, bits) = (mask | only.mask, bits | only.bits)
@@ -197,15 +136,25 @@ impl<'a> Builder<'a> {
             head += &format!(" {}={}", word::spell(field.mask), Values::List(values).spell());
             mask |= field.mask;
         }
-        let default = habits.default & !mask;
-        let ignored = BODY & !mask & !writer.used & !habits.default;
+        // A default reads better as the value of a whole register field.
+        let registers = self
+            .model
+            .fields
+            .iter()
+            .filter(|field| field.kind.file().is_some())
+            .map(|field| field.mask);
+        let preset = registers
+            .filter(|field| field & habits.default != 0)
+            .fold(habits.default, |all, field| all | field)
+            & !mask;
+        let ignored = BODY & !mask & !writer.used & !preset;
         Form {
             mnemonic: self.mnemonic.to_owned(),
             opcode,
-            is_real: !habits.real.is_empty(),
+            uses: habits.real.len(),
             head,
             ignored,
-            default,
+            preset: (preset, habits.default & preset),
             tags: String::new(),
         }
     }
@@ -246,7 +195,7 @@ impl<'a> Builder<'a> {
     /// A phrase in slot `place`, with its separators and roles.
     fn tokens(&self, place: usize, phrase: &Phrase) -> Vec<Token> {
         let text = |text: &str| Token::Text(text.to_owned());
-        let first_operand = self.model.slots.iter().position(|slot| slot.zone == Zone::Operand);
+
         let mut tokens = Vec::new();
         for (order, atom) in
             phrase.atoms.iter().map(|&atom| &self.model.atoms[atom as usize]).enumerate()
@@ -262,7 +211,8 @@ impl<'a> Builder<'a> {
                 (_, None) if phrase.opens && order == 0 => (" ", ""),
                 _ => (", ", ""),
             };
-            let is_written = first_operand == Some(place) && mnemonics::writes_first(self.mnemonic);
+            let is_written =
+                self.model.pivot == Some(place) && mnemonics::writes_first(self.mnemonic);
             let role = match atom.fields().find_map(|field| self.usage[field].0) {
                 _ if atom.zone == Zone::Guard => "guard",
                 Some(role) => role,

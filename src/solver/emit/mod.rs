@@ -2,11 +2,13 @@
 
 mod class;
 mod form;
+mod habits;
 mod library;
 mod piece;
 mod rules;
 mod template;
 
+use std::cmp::Reverse;
 use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
@@ -135,9 +137,10 @@ fn base(solutions: &[Solution], always_ignored: Word) -> String {
         text += "\n// nvdisasm shows a reuse flag only with some stall counts and yield flags.\n";
         let _ = writeln!(
             text,
-            "class Reuse(flag) first{on}\n  flag=0  \"\"\n  flag=1 {stall}={values}  \".reuse\""
+            "class Reuse(flag) first{on}\n  flag=0  \"\"\n  flag=1  \".reuse\" exact"
         );
-        text += "  flag=1  \".reuse\" exact\n  flag=1  \"\" vendor\n";
+        let _ =
+            writeln!(text, "  flag=1 {stall}={values}  \".reuse\" vendor\n  flag=1  \"\" vendor");
     }
     text
 }
@@ -157,13 +160,8 @@ fn form_lines(solutions: &[Solution], forms: &[Vec<Form>], always_ignored: Word)
     {
         let mut text =
             format!("form {} :Sass{}", form.head, ignore(form.ignored & !always_ignored));
-        if form.default != 0 {
-            let _ = write!(
-                text,
-                " ignore={}={:#x}",
-                word::spell(form.default),
-                word::extract(form.default, form.default)
-            );
+        if let (mask @ 1.., bits) = form.preset {
+            let _ = write!(text, " ignore={}={:#x}", word::spell(mask), word::extract(bits, mask));
         }
         let _ = write!(text, " {}", form.tags);
         let line = *known.entry(text.clone()).or_insert_with(|| {
@@ -172,13 +170,19 @@ fn form_lines(solutions: &[Solution], forms: &[Vec<Form>], always_ignored: Word)
         });
         lines[line].places.push(place);
     }
-    // Where two opcodes print the same text the assembler takes the first, so real ones come first.
-    let real: Vec<Word> =
-        forms.iter().flatten().filter(|form| form.is_real).map(|form| form.opcode).collect();
+    // Where two opcodes print the same text the assembler takes the first, so common ones come first.
+    let uses = |opcode| {
+        forms
+            .iter()
+            .flatten()
+            .filter(|form| form.opcode == opcode)
+            .map(|form| form.uses)
+            .sum::<usize>()
+    };
     lines.sort_by_cached_key(|line| {
         (
             &line.form.mnemonic,
-            !real.contains(&line.form.opcode),
+            Reverse(uses(line.form.opcode)),
             word::extract(line.form.opcode, OPCODE),
         )
     });

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::habits::Habits;
 use crate::solver::table::{Cell, Specials, Table};
 use crate::solver::word::{self, Word};
 
@@ -15,14 +16,6 @@ pub struct Rule {
     pub cell: Cell,
 }
 
-/// What compilers do where the text leaves a choice.
-pub struct Habits {
-    /// Their words.
-    pub real: Vec<Word>,
-    /// What they put in bits that the text does not show.
-    pub default: Word,
-}
-
 impl Rule {
     pub fn matches(&self, word: Word) -> bool {
         word & self.mask == self.bits
@@ -30,18 +23,9 @@ impl Rule {
     }
 }
 
-impl Habits {
-    /// How many real words fall in each cell.
-    pub fn popularity(&self, table: &Table) -> Vec<usize> {
-        let mut counts = vec![0; table.cells.len()];
-        self.real.iter().for_each(|&word| counts[table.axes.index(word)] += 1);
-        counts
-    }
-}
-
 /// The rules of a table, the first that matches deciding. Rules with the same specials never
-/// overlap, and among them the one that real code uses comes first.
-pub fn cover(table: &Table, habits: &Habits) -> Vec<Rule> {
+/// overlap, and among them the one that real code uses comes first. `silent` is the empty text.
+pub fn cover(table: &Table, silent: Option<Cell>, habits: &Habits) -> Vec<Rule> {
     let axes = &table.axes;
     let size = 1 << axes.bits.count_ones();
     let popularity = habits.popularity(table);
@@ -74,11 +58,20 @@ pub fn cover(table: &Table, habits: &Habits) -> Vec<Rule> {
                 .map_or(Cell::Illegal, |rule| rule.cell);
             Some(table.cells[layer * size + cell]).filter(|&wanted| wanted != now)
         });
+        let mut needs: Vec<Option<Cell>> = needs.collect();
+        // A special rule is tried first, so it must also offer the plainer ways to get its text.
+        for (cell, &value) in table.cells[layer * size..][..size].iter().enumerate() {
+            if matches!(value, Cell::Value(_))
+                && Some(value) != silent
+                && needs[cell].is_none()
+                && needs.contains(&Some(value))
+            {
+                needs[cell] = Some(value);
+            }
+        }
         let default = word::extract(habits.default, axes.bits) as usize;
         let mut new = Vec::new();
-        for (free, cell, value) in
-            cubes(needs.collect(), &popularity[layer * size..][..size], default)
-        {
+        for (free, cell, value) in cubes(needs, &popularity[layer * size..][..size], default) {
             let mask = word::deposit(!free as u128, axes.bits);
             let rule = Rule {
                 mask,
@@ -93,6 +86,20 @@ pub fn cover(table: &Table, habits: &Habits) -> Vec<Rule> {
         rules.splice(..0, new);
     }
     rules
+}
+
+/// Whether each rule is narrower than every later one that it overlaps, so that order is not needed.
+pub fn are_nested(rules: &[Rule]) -> bool {
+    let disjoint = |a: &Rule, b: &Rule| (a.bits ^ b.bits) & a.mask & b.mask != 0;
+    let within = |a: &Rule, b: &Rule| {
+        b.mask & !a.mask == 0
+            && a.specials.len() > b.specials.len()
+            && b.specials.iter().all(|field| a.specials.contains(field))
+    };
+    rules
+        .iter()
+        .enumerate()
+        .all(|(place, a)| rules[place + 1..].iter().all(|b| disjoint(a, b) || within(a, b)))
 }
 
 /// Adds the special value of `rule` to the list of `other`, if they differ in nothing else.

@@ -47,7 +47,7 @@ pub fn escape(text: &str) -> String {
 }
 
 /// A count as a value. A long list is given a name.
-pub fn count(count: &Count, library: &mut Library) -> String {
+pub fn count(count: &Count, mnemonic: &str, library: &mut Library) -> String {
     if count.bits == 0 {
         return format!("#{}", count.values[0]);
     }
@@ -56,7 +56,7 @@ pub fn count(count: &Count, library: &mut Library) -> String {
     if values.len() <= 4 {
         pick
     } else {
-        library.declare(Section::Counts, "Count", format!(" = {pick}"))
+        library.declare(Section::Counts, &format!("{mnemonic}_count"), format!(" = {pick}"))
     }
 }
 

@@ -25,8 +25,8 @@ use super::word::{self, BODY, PROBE_CONTROL, Word, bit};
 
 pub use probes::plausible;
 
-/// Learning stops here even if the model still changes.
-const MOST_ROUNDS: u64 = 36;
+/// Learning stops after this many rounds even if the model still changes, and a second look after fewer.
+const MOST_ROUNDS: (u64, u64) = (36, 10);
 /// A model is final once this many random words in a row have taught it nothing.
 const QUIET_WORDS: usize = 300;
 const WALKS_PER_ROUND: usize = 8;
@@ -42,6 +42,7 @@ pub struct Learner {
     gates: Gates,
     model: Model,
     round: u64,
+    last_round: u64,
     /// Whether the model is known to be wrong.
     in_doubt: bool,
     /// The model's hash, and the random words asked about since it last changed.
@@ -61,6 +62,7 @@ impl Learner {
             gates: Gates::default(),
             model: Model { opcode, ..Model::default() },
             round: 0,
+            last_round: MOST_ROUNDS.0,
             in_doubt: false,
             stable: (0, 0),
             explored: (0, EXPLORATION[0]),
@@ -82,6 +84,15 @@ impl Learner {
         self.evidence.waiting()
     }
 
+    /// Once learning is done, questions again what the model forbids.
+    pub fn take_second_look(&mut self) {
+        self.last_round = self.round + MOST_ROUNDS.1;
+        let rng = &mut word::seeded(self.model.opcode, MOST_ROUNDS.0 + self.last_round);
+        for table in self.model.tables().filter(|_| !self.model.examples.is_empty()) {
+            probes::retry(table, &self.model, &mut self.evidence, rng);
+        }
+    }
+
     pub fn into_model(mut self) -> Option<Model> {
         self.model.drop_implied_gates();
         (!self.model.examples.is_empty()).then_some(self.model)
@@ -93,7 +104,7 @@ impl Learner {
         self.evidence.record(answers);
         self.round += 1;
         let rng = &mut word::seeded(self.model.opcode, self.round);
-        let goes_on = self.round < MOST_ROUNDS;
+        let goes_on = self.round < self.last_round;
         let mut new = self.evidence.samples[first_new..].iter();
         if new.any(|sample| sample.text().is_some() && self.model.forbids(sample.word)) {
             self.explored.1 = (self.explored.0 + EXPLORATION[1]).min(EXPLORATION[2]);

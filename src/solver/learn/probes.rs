@@ -87,6 +87,25 @@ pub fn fill(
     forbidden
 }
 
+/// Tries the illegal cells of a table once more, in words that the other tables mind least. The
+/// first tries may have failed for a reason that was found only later.
+pub fn retry(table: &Table, model: &Model, evidence: &mut Evidence, rng: &mut fastrand::Rng) {
+    let objections =
+        |word: Word| model.tables().filter(|table| table.at(word) == Cell::Illegal).count();
+    let tries = usize::from(tries_needed(table));
+    for cell in (0..table.cells.len()).filter(|&cell| table.cells[cell] == Cell::Illegal) {
+        let candidate = |_| {
+            let context = context(model, rng);
+            Some((table.axes.move_to(cell, context & !REUSE, rng)?, context))
+        };
+        let mut candidates: Vec<(Word, Word)> = (0..4 * tries).filter_map(candidate).collect();
+        candidates.sort_by_cached_key(|&(word, _)| objections(word));
+        for (word, context) in candidates.into_iter().take(tries) {
+            evidence.ask(word, Some(context));
+        }
+    }
+}
+
 /// Random bits in which some fields have special values.
 fn noise(model: &Model, rng: &mut fastrand::Rng) -> Word {
     let thinning = [1, 1, 2, 3][rng.usize(..4)];
