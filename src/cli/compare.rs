@@ -81,7 +81,7 @@ fn compare_random(args: &Args, out: &mut Output) -> Result<bool> {
     let name = target.name();
     let mut tool = reference::open(&target, args.target.wave64, args.tool.as_deref())?;
     let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
-    let mut words = Words::new(seed, tool.shape());
+    let mut words = Words::new(&target, seed, tool.shape());
     let mut tally = Tally::new(&target);
     let (mut seen, mut barren) = (FxHashSet::default(), 0);
     let progress = ProgressBar::new(args.words as u64);

@@ -1,17 +1,21 @@
-//! Random words that reach every encoding without knowing any, and owe nothing to our specs.
+//! Random words that reach every encoding, whether or not our spec knows it.
 //!
 //! Uniform words almost never hit an opcode that needs many fixed bits, and are mostly the few with
 //! none. So most words are mutations of what the tool has already read, with equal weight for each
-//! mnemonic, and the rest are fresh, from very sparse to very dense.
+//! mnemonic, and the rest are fresh, from very sparse to very dense. The search starts
+//! from random words of each of our forms, since the rarest would take it too long to find.
 
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
 use super::reference::{Case, mnemonics};
+use crate::codec::Examples;
+use crate::family::{Family, Target};
 
 /// How many words of one mnemonic are kept to mutate.
 const KEPT_PER_MNEMONIC: usize = 32;
+const STARTS_PER_FORM: usize = 8;
 
 /// What words for a tool look like.
 pub struct Shape {
@@ -28,16 +32,25 @@ pub struct Shape {
 pub struct Words {
     rng: Rng,
     shape: Shape,
+    /// Words still to be drawn, before any mutations.
+    starts: Vec<Vec<u8>>,
     pool: BTreeMap<String, Vec<Case>>,
 }
 
 impl Words {
-    pub fn new(seed: u64, shape: Shape) -> Words {
-        Words { rng: Rng::with_seed(seed), shape, pool: BTreeMap::new() }
+    pub fn new(target: &Target, seed: u64, shape: Shape) -> Words {
+        let mut examples = Examples::new(target.tables(), seed);
+        // An Itanium form is one slot, not a bundle, and fresh words find those easily.
+        let forms =
+            if target.family() == Family::Itanium { 0 } else { target.tables().header.forms };
+        let starts = (0..forms).flat_map(|form| [form; STARTS_PER_FORM]);
+        let starts = starts.filter_map(|form| examples.varied(form, target.context()));
+        let starts = starts.map(|word| word.to_bytes()[..shape.len].to_vec()).collect();
+        Words { rng: Rng::with_seed(seed), shape, starts, pool: BTreeMap::new() }
     }
 
     pub fn draw(&mut self) -> Vec<Vec<u8>> {
-        let Words { rng, shape, pool } = self;
+        let Words { rng, shape, starts, pool } = self;
         let groups: Vec<&Vec<Case>> = pool.values().collect();
         let word = |_| {
             let len = if rng.u8(..8) == 0 { shape.len } else { shape.usual };
@@ -52,11 +65,17 @@ impl Words {
                 word.splice(..parent.len().min(len), parent.iter().copied());
                 (0..rng.u8(1..4)).for_each(|_| mutate(rng, &mut word, parent.len() + 4));
             }
-            let fixed = shape.set.to_le_bytes().into_iter().zip(shape.kept.to_le_bytes());
-            word.iter_mut().zip(fixed).for_each(|(byte, (set, kept))| *byte = *byte & !kept | set);
             word
         };
-        (0..shape.batch).map(word).collect()
+        let mut words = std::mem::take(starts);
+        words.extend((words.len()..shape.batch).map(word));
+        for word in &mut words {
+            let fixed = shape.set.to_le_bytes().into_iter().zip(shape.kept.to_le_bytes());
+            word.iter_mut().zip(fixed).for_each(|(byte, (set, kept))| *byte = *byte & !kept | set);
+        }
+        // A crash of the tool loses a run of words, which must not all be of one form.
+        rng.shuffle(&mut words);
+        words
     }
 
     pub fn learn(&mut self, cases: Vec<Case>) {
