@@ -236,7 +236,7 @@ impl<'t> Sheet<'t> {
         );
 
         let width = |column: usize| {
-            lines.iter().map(|line| line.cells[column].chars().count()).max().unwrap_or(0).min(24)
+            lines.iter().map(|line| line.cells[column].chars().count()).max().unwrap_or(0).min(32)
         };
         let widths = [0, 1, 2, 3].map(width);
         for Line { colour, cells } in &lines {

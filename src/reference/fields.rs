@@ -16,6 +16,9 @@ use crate::spec::{Cube, Word};
 /// Longer modifiers go by their class's name in a signature.
 const MAX_SPELLED_MODIFIER: usize = 44;
 
+/// A modifier with one spelling this short is named by it.
+const MAX_NAMING_TEXT: usize = 10;
+
 /// A field, as the walk finds it.
 pub struct Found {
     pub name: String,
@@ -23,6 +26,14 @@ pub struct Found {
     pub role: Role,
     pub bits: Word,
     pub source: Source,
+    /// The same operand as other rules around it print it, perhaps with another width.
+    pub variants: Vec<(Item, Cube)>,
+}
+
+impl Found {
+    fn new(name: &str, purpose: Purpose, role: Role, bits: Word, source: Source) -> Found {
+        Found { name: name.into(), purpose, role, bits, source, variants: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,6 +57,8 @@ pub struct Layout {
 struct Walk<'a, 't> {
     speller: &'a mut Speller<'t>,
     word: Option<&'a Word>,
+    /// The bits that the form prints as numbers.
+    printed: Word,
     layout: Layout,
 }
 
@@ -54,6 +67,7 @@ pub fn layout(speller: &mut Speller, form: &Rule, context: &Cube, word: Option<&
     let tables = speller.tables;
     let fixed = tables.cube(form.fixed);
     let mut walk = Walk {
+        printed: speller.shape_of_rule(form).printed,
         speller,
         word,
         layout: Layout {
@@ -79,12 +93,9 @@ pub fn layout(speller: &mut Speller, form: &Rule, context: &Cube, word: Option<&
     let owners: Vec<Found> = layout.constraints.extract_if(.., only_owner).collect();
     layout.fields.extend(owners);
     if tables.family() == Family::Nvidia {
-        let controls = nvidia::CONTROL_FIELDS.iter().enumerate().map(|(index, field)| Found {
-            name: field.name.into(),
-            purpose: Purpose::Control,
-            role: Role::Modifier,
-            bits: Cube::field(field.low, field.width, 0).mask,
-            source: Source::Control(index),
+        let controls = nvidia::CONTROL_FIELDS.iter().enumerate().map(|(index, field)| {
+            let bits = Cube::field(field.low, field.width, 0).mask;
+            Found::new(field.name, Purpose::Control, Role::Modifier, bits, Source::Control(index))
         });
         layout.fields.extend(controls);
     }
@@ -150,57 +161,83 @@ impl<'t> Walk<'_, 't> {
                     .speller
                     .children(rule)
                     .fold(Word::ZERO, |all, child| all | self.speller.bits(child));
-                let selector = bits & (!covered | inner.mask) & !self.layout.fixed.mask;
+                let printed_elsewhere = self.printed & !self.speller.shape(item).printed;
+                let selector =
+                    bits & (!covered | inner.mask) & !self.layout.fixed.mask & !printed_elsewhere;
+                let first = self.layout.fields.len();
                 self.rule(rule, &inner, role, certain, class);
-                if !selector.is_zero() {
-                    let name = class.unwrap_or("mode").into();
-                    self.layout.fields.push(Found {
-                        name,
-                        purpose: Purpose::Modifier,
-                        role: Role::Modifier,
-                        bits: selector,
-                        source: Source::Selector(item, *known),
-                    });
+                match &mut self.layout.fields[first..] {
+                    // The class's other rules, such as `off`, are more values of its only field.
+                    [only] if only.bits == bits && live.len() > 1 => {
+                        only.source = Source::Item(item, *known)
+                    }
+                    _ => self.add_variants(first, &live, known),
                 }
-                return;
+                let source = Source::Selector(item, *known);
+                let field = Found::new(
+                    class.unwrap_or("mode"),
+                    Purpose::Modifier,
+                    Role::Modifier,
+                    selector,
+                    source,
+                );
+                return self.layout.fields.extend((!selector.is_zero()).then_some(field));
             }
         }
         self.leaf(Source::Item(item, *known), bits, role, class, brief);
     }
 
+    /// Matches the operands from field `first` on with the items of `rules` that print the same bits.
+    fn add_variants(&mut self, first: usize, rules: &[&Rule], known: &Cube) {
+        let speller = &*self.speller;
+        for field in &mut self.layout.fields[first..] {
+            let (Source::Item(item, _), Purpose::Operand) = (field.source, field.purpose) else {
+                continue;
+            };
+            let same = |&other: &Item| speller.shape(other).printed == speller.shape(item).printed;
+            for rule in rules.iter().filter(|_| rules.len() > 1) {
+                field.variants.extend(
+                    speller
+                        .children(rule)
+                        .filter(same)
+                        .map(|other| (other, speller.within(rule, known))),
+                );
+            }
+        }
+    }
+
     fn leaf(&mut self, source: Source, bits: Word, role: Role, class: Option<&str>, brief: String) {
         if brief.is_empty() {
             let bits = bits & !self.layout.fixed.mask;
-            let constraint =
-                Found { name: "limited".into(), purpose: Purpose::Constraint, role, bits, source };
+            let constraint = Found::new("limited", Purpose::Constraint, role, bits, source);
             return self.layout.constraints.extend((!bits.is_zero()).then_some(constraint));
         }
         if bits.is_zero() && role == Role::Modifier {
             return self.layout.signature.push(Piece { text: brief, field: None });
         }
         let lead = leading_separator(&brief);
+        let bare = brief.trim_matches([' ', ',', '{', '}', '|']);
         let (purpose, name, text) = match role {
-            Role::Guard => (Purpose::Predicate, "predicate".into(), String::new()),
+            Role::Guard => (Purpose::Predicate, "predicate", String::new()),
             Role::Modifier => {
+                let speaks_for_itself =
+                    bare.len() <= MAX_NAMING_TEXT && bare.len() > 1 && !bare.contains('|');
                 let text = class
                     .filter(|_| brief.len() > MAX_SPELLED_MODIFIER)
-                    .map_or(brief.clone(), |class| format!("{lead}<{class}>"));
+                    .map(|class| format!("{lead}<{class}>"));
                 (
                     Purpose::Modifier,
-                    class.unwrap_or(brief.trim_matches([' ', ',', '{', '}', '|'])).into(),
-                    text,
+                    class.filter(|_| !speaks_for_itself).unwrap_or(bare),
+                    text.unwrap_or(brief.clone()),
                 )
             }
             _ => {
-                let name = class
-                    .filter(|_| !bits.is_zero())
-                    .unwrap_or(brief.trim_matches([' ', ',', '{', '}']))
-                    .to_owned();
-                (Purpose::Operand, name.clone(), format!("{lead}{name}"))
+                let name = class.filter(|_| !bits.is_zero()).unwrap_or(bare);
+                (Purpose::Operand, name, format!("{lead}{name}"))
             }
         };
         self.layout.signature.push(Piece { text, field: Some(self.layout.fields.len()) });
-        self.layout.fields.push(Found { name, purpose, role, bits, source });
+        self.layout.fields.push(Found::new(name, purpose, role, bits, source));
     }
 
     /// The rule to go on with, unless the class is best seen as one field.
@@ -227,7 +264,10 @@ impl<'t> Walk<'_, 't> {
         };
         let fullest = live.iter().copied().min_by_key(|rule| {
             let shape = speller.shape_of_rule(rule);
-            Reverse((shape.operands, shape.atoms, varying(rule).len()))
+            (
+                Reverse((shape.operands, shape.atoms, varying(rule).len())),
+                tables.word(rule.fixed.mask).count(),
+            )
         })?;
         let shape = speller.shape_of_rule(fullest);
         let enter = match role {

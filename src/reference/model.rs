@@ -1,5 +1,6 @@
 //! What the reference says about a form. Serialised, it is the schema in docs/reference.md.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -26,7 +27,7 @@ pub struct Form {
     pub constrained: Bits,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub implicit: Vec<Implicit>,
-    pub tags: std::collections::BTreeMap<String, String>,
+    pub tags: BTreeMap<String, String>,
     pub example: Example,
 }
 
@@ -91,7 +92,7 @@ pub struct Values {
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Registers {
     pub file: String,
-    pub counts: Vec<u32>,
+    pub counts: BTreeSet<u32>,
 }
 
 #[derive(PartialEq, Eq, Hash, Serialize)]

@@ -205,8 +205,17 @@ impl<'t> Speller<'t> {
         for id in self.live(node, known) {
             let rule = self.tables.rule(id);
             let known = self.within(rule, known);
+            if !around.iter().all(|outer| self.tables.guards_allow(outer, &known)) {
+                continue;
+            }
             let (registers, ranges) = (seen.registers.len(), seen.ranges.len());
             around.push(rule);
+            if let Some(inner) = self.only_choice(rule) {
+                let more = self.alternatives(inner, &known, around, seen);
+                around.pop();
+                more.into_iter().for_each(|text| add_once(&mut texts, text));
+                continue;
+            }
             let text: Option<String> =
                 self.children(rule).map(|item| self.full(item, &known, around, seen)).collect();
             around.pop();
@@ -231,11 +240,16 @@ impl<'t> Speller<'t> {
                 let own = self.tables.facts(rule).registers.of(self.tables.registers);
                 seen.registers.extend(own.iter().map(|register| (register, known)));
             }
-            if !texts.contains(&text) {
-                texts.push(text);
-            }
+            add_once(&mut texts, text);
         }
         texts
+    }
+
+    /// The choice of plain texts that is all that a rule prints. Its entries count as the rule's own.
+    fn only_choice(&self, rule: &Rule) -> Option<u32> {
+        let [item] = rule.items.of(self.tables.items) else { return None };
+        let Kind::Choice { node } = item.kind() else { return None };
+        (self.shapes[node as usize].atoms == 0 && !self.is_register(rule)).then_some(node)
     }
 
     /// `a`, `{a}` if it is optional, `{a|b}`, or `<Class>`.
@@ -314,9 +328,15 @@ impl<'t> Speller<'t> {
         for id in self.live(node, known) {
             let rule = self.tables.rule(id);
             let known = self.within(rule, known);
-            let text: Option<String> =
-                self.children(rule).map(|item| self.brief(item, &known)).collect();
-            texts.extend(text.filter(|text| !texts.contains(text)));
+            let more = match self.only_choice(rule) {
+                Some(inner) => self.brief_alternatives(inner, &known),
+                None => Vec::from_iter(
+                    self.children(rule)
+                        .map(|item| self.brief(item, &known))
+                        .collect::<Option<String>>(),
+                ),
+            };
+            more.into_iter().for_each(|text| add_once(&mut texts, text));
         }
         texts
     }
@@ -432,6 +452,12 @@ impl<'t> Speller<'t> {
     /// A register's file, if the registers in it are numbered.
     pub fn numbered_file(&self, register: &RegisterRef) -> Option<&'t str> {
         (register.index != NONE).then(|| self.tables.str(register.file))
+    }
+}
+
+fn add_once(texts: &mut Vec<String>, text: String) {
+    if !texts.contains(&text) {
+        texts.push(text);
     }
 }
 

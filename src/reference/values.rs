@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
+use std::ops::{BitAnd, BitOr};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -21,39 +22,57 @@ pub struct Valuer(FxHashMap<(Source, Word, Run, u8), Values>);
 
 impl Valuer {
     pub fn of<'t>(&mut self, speller: &mut Speller<'t>, form: &'t Rule, field: &Found) -> Values {
-        let (Source::Item(item, known) | Source::Selector(item, known)) = field.source else {
-            return Values::default();
-        };
+        let mut values = self.of_source(speller, form, field.source, field.bits).clone();
+        for &(item, known) in &field.variants {
+            for more in
+                &self.of_source(speller, form, Source::Item(item, known), field.bits).registers
+            {
+                if let Some(same) = values.registers.iter_mut().find(|same| same.file == more.file)
+                {
+                    same.counts.extend(&more.counts);
+                }
+            }
+        }
+        values
+    }
+
+    fn of_source<'t>(
+        &mut self,
+        speller: &mut Speller<'t>,
+        form: &'t Rule,
+        source: Source,
+        bits: Word,
+    ) -> &Values {
         let tables = speller.tables;
-        let relevant = speller.bits(item) | speller.shape(item).widths;
-        let known = Cube::of(known.value, known.mask & relevant);
+        let relevant = |item, known: Cube| {
+            Cube::of(known.value, known.mask & (speller.bits(item) | speller.shape(item).widths))
+        };
+        let source = match source {
+            Source::Item(item, known) => Source::Item(item, relevant(item, known)),
+            Source::Selector(item, known) => Source::Selector(item, relevant(item, known)),
+            Source::Control(_) => source,
+        };
         // The form's own tests may leave out some of the field's values.
         let guarded = form
             .guards
             .of(tables.guards)
             .iter()
-            .any(|&guard| tables.guard(guard).any(|cube| !(cube.mask & field.bits).is_zero()));
-        let around = if guarded { vec![form] } else { Vec::new() };
+            .any(|&guard| tables.guard(guard).any(|cube| !(cube.mask & bits).is_zero()));
         let guards = if guarded { form.guards } else { Run::default() };
-        let own = field.bits & Word::low(form.bits.into());
-        let is_selector = matches!(field.source, Source::Selector(..));
-        let source =
-            if is_selector { Source::Selector(item, known) } else { Source::Item(item, known) };
-        let syntax = speller.syntax as u8;
-        let work_out = || {
-            if is_selector {
-                of_selector(speller, item, &known, own)
-            } else {
-                of_item(speller, item, &known, own, around)
+        let own = bits & Word::low(form.form_bits.into());
+        self.0.entry((source, own, guards, speller.syntax as u8)).or_insert_with(|| match source {
+            Source::Item(item, known) => {
+                of_item(speller, item, &known, own, Vec::from_iter(guarded.then_some(form)))
             }
-        };
-        self.0.entry((source, own, guards, syntax)).or_insert_with(work_out).clone()
+            Source::Selector(item, known) => of_selector(speller, item, &known, own),
+            Source::Control(_) => Values::default(),
+        })
     }
 }
 
 fn of_selector(speller: &mut Speller, item: Item, known: &Cube, bits: Word) -> Values {
     let Kind::Choice { node } = item.kind() else { return Values::default() };
-    let own_tests = tested_by_own_rules(speller, item, known) & bits;
+    let own_tests = own_tests(speller, item, known).fold(Word::ZERO, BitOr::bitor) & bits;
     let selector = [bits, own_tests]
         .into_iter()
         .find(|bits| bits.count() <= MAX_SELECTOR_BITS)
@@ -86,10 +105,12 @@ fn of_item<'t>(
         .filter(|_| seen.ranges.len() == 1 && shape.atoms == 1 && seen.registers.is_empty());
 
     // A table is by all of the field's bits if rules tell all its values apart, and otherwise by those that pick the rule.
-    let own_tests = tested_by_own_rules(speller, item, known) & bits;
+    let tested_by_all = own_tests(speller, item, known).fold(Word::ONES, BitAnd::bitand);
+    let own_tests = own_tests(speller, item, known).fold(Word::ZERO, BitOr::bitor) & bits;
     let candidates = [
         (bits & !shape.tested).is_zero().then_some(bits),
-        (!(shape.printed & bits & !own_tests).is_zero()).then_some(own_tests & !shape.printed),
+        (!(shape.printed & bits & !own_tests).is_zero())
+            .then_some(own_tests & (tested_by_all | !shape.printed)),
         Some(own_tests),
     ];
     let selector = candidates
@@ -119,13 +140,19 @@ fn of_item<'t>(
     }
 }
 
-fn tested_by_own_rules(speller: &Speller, item: Item, known: &Cube) -> Word {
-    let Kind::Choice { node } = item.kind() else { return Word::ZERO };
-    let tables = &speller.tables;
-    speller
-        .live(node, known)
-        .into_iter()
-        .fold(Word::ZERO, |bits, id| bits | tables.tested(tables.rule(id)))
+/// The bits that each rule of an item tests.
+fn own_tests<'t>(
+    speller: &Speller<'t>,
+    item: Item,
+    known: &Cube,
+) -> impl Iterator<Item = Word> + use<'t> {
+    let tables = speller.tables;
+    let live = if let Kind::Choice { node } = item.kind() {
+        speller.live(node, known)
+    } else {
+        Vec::new()
+    };
+    live.into_iter().map(move |id| tables.tested(tables.rule(id)))
 }
 
 fn registers(speller: &Speller, seen: &Seen) -> Vec<Registers> {
@@ -135,10 +162,7 @@ fn registers(speller: &Speller, seen: &Seen) -> Vec<Registers> {
             files.entry(file).or_default().extend(speller.counts(register, known));
         }
     }
-    let registers = |(file, counts): (&str, BTreeSet<u32>)| Registers {
-        file: file.into(),
-        counts: counts.into_iter().collect(),
-    };
+    let registers = |(file, counts): (&str, BTreeSet<u32>)| Registers { file: file.into(), counts };
     files.into_iter().map(registers).filter(|registers| !registers.counts.is_empty()).collect()
 }
 

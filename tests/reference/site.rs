@@ -93,6 +93,78 @@ fn every_form_is_on_a_page_and_its_example_assembles() {
     }
 }
 
+/// The bits in a JSON array of `[high, low]` ranges.
+fn bits(ranges: &Value) -> impl Iterator<Item = usize> {
+    let end = |range: &Value, index: usize| range[index].as_u64().unwrap() as usize;
+    ranges.as_array().unwrap().iter().flat_map(move |range| end(range, 1)..=end(range, 0))
+}
+
+#[test]
+fn the_decoder_agrees_about_fixed_and_ignored_bits() {
+    // An Itanium example is a bundle, in which the form's bits lie elsewhere.
+    for (target, family) in targets().into_iter().filter(|(_, family)| family != "itanium") {
+        let catalog = catalog(site(), &family, &target);
+        let mut input = String::new();
+        for form in forms(&catalog) {
+            let hex = form["example"]["bytes"].as_str().unwrap();
+            let mut bytes: Vec<u8> = (0..hex.len())
+                .step_by(2)
+                .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
+                .collect();
+            let number = |name: &str| {
+                form["fixed"][name].as_str().unwrap()[2..]
+                    .chars()
+                    .rev()
+                    .map(|digit| digit.to_digit(16).unwrap() as u8)
+            };
+            let digits = bytes.iter().flat_map(|byte| [byte & 15, byte >> 4]);
+            let masked = digits.zip(number("mask")).map(|(digit, mask)| digit & mask);
+            assert!(
+                masked
+                    .zip(number("value").chain(std::iter::repeat(0)))
+                    .all(|(found, fixed)| found == fixed),
+                "{target}: {form}"
+            );
+
+            bits(&form["ignored"]).for_each(|bit| bytes[bit / 8] ^= 1 << (bit % 8));
+            input += &format!(
+                "{hex}\n{}\n",
+                bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+            );
+        }
+        let output =
+            String::from_utf8(run(&["decode", "-t", &target, "--syntax", "vendor"], &input).stdout)
+                .unwrap();
+        let texts: Vec<&str> = output.lines().collect();
+        assert_eq!(texts.len(), 2 * forms(&catalog).count());
+        let changed: Vec<_> = texts.chunks(2).filter(|pair| pair[0] != pair[1]).collect();
+        assert!(changed.is_empty(), "{target}: ignored bits change {changed:#?}");
+    }
+}
+
+#[test]
+fn a_field_lists_the_values_of_the_class_around_it() {
+    let catalog = catalog(site(), "amd", "gfx942");
+    let fields = &catalog["mnemonics"]["global_load_dword"]["forms"][0]["fields"];
+    let field = |high: u32, low: u32| {
+        fields
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|field| field["bits"] == json!([[high, low]]))
+            .unwrap()
+    };
+    let rows =
+        catalog["tables"][field(54, 48)["table"].as_str().unwrap()]["rows"].as_array().unwrap();
+    assert_eq!(
+        rows[0],
+        json!({"values": [[0, 100, 2]], "text": "s[0:1]", "last_text": "s[100:101]"})
+    );
+    assert_eq!(rows.last().unwrap(), &json!({"values": [[127, 127, 1]], "text": "off"}));
+    // Without a scalar base, the address takes two registers.
+    assert_eq!(field(39, 32)["registers"], json!([{"file": "v", "counts": [1, 2]}]));
+}
+
 #[test]
 fn no_link_is_broken_and_no_page_is_lost() {
     let all: BTreeSet<PathBuf> = files(site()).into_iter().collect();

@@ -89,7 +89,7 @@ fn usage(field: &Field) -> Markup {
         }
         @for (index, registers) in field.values.registers.iter().enumerate() {
             @if index == 0 { ": " } @else { " or " }
-            @match registers.counts[..] {
+            @match Vec::from_iter(&registers.counts)[..] {
                 [only] => (only),
                 [few, many] => { (few) " or " (many) }
                 [least, .., most] => { (least) " to " (most) }

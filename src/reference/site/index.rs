@@ -62,6 +62,8 @@ pub fn target(shelf: &Shelf, position: usize) -> Markup {
     let catalog = &shelf.catalogs[position];
     let file = &shelf.target_files[catalog.target()];
     let link = |name: &str, file: &str| html! { a href={ "../mnemonics/" (shelf.mnemonic_files[name]) ".html?t=" (file) } { (name) } };
+    const MAX_NAME_COLUMN: usize = 32;
+    let widest = catalog.mnemonics.keys().map(String::len).max().unwrap_or(0);
     let content = html! {
         h1 { (catalog.target()) }
         p.chips {
@@ -81,7 +83,7 @@ pub fn target(shelf: &Shelf, position: usize) -> Markup {
         }
         input #search type="search" hidden placeholder="Search mnemonics and descriptions" aria-label="Search" autocomplete="off" autocapitalize="off" spellcheck="false";
         p #count .faint aria-live="polite" { (catalog.mnemonics.len()) " mnemonics" }
-        ul #mnemonics {
+        ul #mnemonics style={ "--name:" (widest.min(MAX_NAME_COLUMN)) "ch" } {
             @for (name, mnemonic) in &catalog.mnemonics {
                 li {
                     (link(name, file))
