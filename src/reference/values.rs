@@ -127,7 +127,11 @@ fn of_item<'t>(
         })),
         None if bits.is_zero() || (range.is_some() && spellings.len() == 1) => None,
         None => {
-            let row = |text| Row { values: Vec::new(), text, last_text: None };
+            let row = |text: String| Row {
+                values: Vec::new(),
+                text: without_separators(&text),
+                last_text: None,
+            };
             Some(Table { bits: Bits::default(), rows: spellings.into_iter().map(row).collect() })
         }
     };
@@ -191,7 +195,7 @@ fn tabulate(
     let mut alike: FxHashMap<u64, Vec<(u64, String)>> = FxHashMap::default();
     for value in 0..1 << selector.0.count() {
         if let Some((likeness, text)) = spell(&known.or_else(&selector.holding(value))) {
-            alike.entry(likeness).or_default().push((value, text));
+            alike.entry(likeness).or_default().push((value, without_separators(&text)));
         }
     }
     let mut runs: Vec<Row> = alike.values().flat_map(|values| progressions(values)).collect();
@@ -207,6 +211,10 @@ fn tabulate(
         }
     }
     Table { bits: selector, rows }
+}
+
+fn without_separators(text: &str) -> String {
+    text.trim_matches([' ', ',']).into()
 }
 
 /// A row for each run of three or more evenly spaced values, and for each value left over.

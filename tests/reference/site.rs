@@ -132,10 +132,13 @@ fn the_decoder_agrees_about_fixed_and_ignored_bits() {
                 bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()
             );
         }
-        let output =
-            String::from_utf8(run(&["decode", "-t", &target, "--syntax", "vendor"], &input).stdout)
-                .unwrap();
-        let texts: Vec<&str> = output.lines().collect();
+        let output = String::from_utf8(run(&["decode", "-t", &target], &input).stdout).unwrap();
+        let without_annotations = |line| {
+            [" !len(", " !bits(", " ;"]
+                .iter()
+                .fold(line, |line: &str, mark| line.split(mark).next().unwrap())
+        };
+        let texts: Vec<&str> = output.lines().map(without_annotations).collect();
         assert_eq!(texts.len(), 2 * forms(&catalog).count());
         let changed: Vec<_> = texts.chunks(2).filter(|pair| pair[0] != pair[1]).collect();
         assert!(changed.is_empty(), "{target}: ignored bits change {changed:#?}");

@@ -152,9 +152,8 @@ fn row_values(row: &Row) -> String {
 }
 
 fn row_text(row: &Row) -> Markup {
-    let trimmed = |text: &'_ str| text.trim_matches([' ', ',']).to_owned();
     html! {
-        @if row.text.is_empty() { em { "none" } } @else { (trimmed(&row.text)) }
-        @if let Some(last) = &row.last_text { " … " (trimmed(last)) }
+        @if row.text.is_empty() { em { "none" } } @else { (row.text) }
+        @if let Some(last) = &row.last_text { " … " (last) }
     }
 }
