@@ -98,7 +98,14 @@ pub fn parse(float: Float, text: &[u8]) -> Option<(u64, usize)> {
     let run = |from: usize, of: &[u8]| {
         from + text[from..].iter().take_while(|byte| of.contains(byte)).count()
     };
-    let mantissa_end = run(sign, b"0123456789.");
+    let whole_end = run(sign, b"0123456789");
+    let mantissa_end = match text[whole_end..] {
+        [b'.', b'e' | b'E', b'0'..=b'9' | b'+' | b'-', ..] => whole_end + 1,
+        // This point starts a modifier, as in `1.H0`.
+        [b'.', letter, ..] if letter.is_ascii_alphabetic() => whole_end,
+        [b'.', ..] => run(whole_end + 1, b"0123456789"),
+        _ => whole_end,
+    };
     let end = match text[mantissa_end..] {
         [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => {
             run(mantissa_end + 2, b"0123456789")
@@ -106,7 +113,7 @@ pub fn parse(float: Float, text: &[u8]) -> Option<(u64, usize)> {
         _ => mantissa_end,
     };
     let bits = float.nearest(std::str::from_utf8(&text[..end]).ok()?)?;
-    let is_zero = run(sign, b"0.") == mantissa_end;
+    let is_zero = run(sign, b"0.") >= mantissa_end;
     let value = float.widen(bits);
     (value.is_finite() && (value == 0.0) == is_zero).then_some((bits, end))
 }
