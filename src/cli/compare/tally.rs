@@ -109,5 +109,6 @@ impl<'t> Checker<'t> {
 fn decode(disassembler: &mut Disassembler, bytes: &[u8], address: u64) -> String {
     let mut text = Text::default();
     disassembler.print_all(bytes, address, &mut text);
-    plain(text.as_str())
+    // The oracle leaves out the `;` that ends SASS.
+    plain(text.as_str().trim_end_matches(" ;"))
 }
