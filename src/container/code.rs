@@ -190,11 +190,6 @@ impl<'a> CodeObject<'a> {
         }
     }
 
-    /// The symbols that `section` defines, ordered by address.
-    pub fn symbols_in(&self, section: &CodeSection) -> &[Symbol<'a>] {
-        symbols_in(&self.symbols, section.index)
-    }
-
     /// The kernels and what they need to run. This reads metadata that `parse` leaves alone.
     pub fn kernels(&self) -> Result<Vec<Kernel>> {
         match self.format {

@@ -1,7 +1,7 @@
 //! The model of the samples, where no command shows it whole. Expected values are as nvdisasm,
 //! cuobjdump and readelf print them.
 
-use super::nvidia::attribute::{Attribute, INFO_SECTION, Value, id};
+use super::nvidia::attribute::{Attribute, Value, id};
 use super::*;
 
 fn sample(name: &str) -> Vec<u8> {
@@ -82,18 +82,17 @@ fn relocations_are_spelled_as_by_nvdisasm() {
 }
 
 #[test]
-fn attributes_are_written_as_they_were_read() {
+fn attributes_locate_the_exits() {
     let bytes = sample("saxpy.sm_90a.cubin");
     let file = elf::Elf::parse(&bytes).unwrap();
-    assert_eq!(file.sections_of(INFO_SECTION).count(), 3);
-    for section in file.sections_of(INFO_SECTION) {
-        let mut written = Vec::new();
-        for attribute in Attribute::parse_all(file.data(section).unwrap()).unwrap() {
-            assert!(attribute.offset_words().is_some(), "{attribute:?}");
-            attribute.write(&mut written).unwrap();
-        }
-        assert_eq!(written, file.data(section).unwrap());
-    }
+    let attributes =
+        Attribute::parse_all(file.data(file.section(".nv.info.saxpy").unwrap()).unwrap()).unwrap();
+    let with_offsets: Vec<_> = attributes
+        .iter()
+        .filter(|attribute| attribute.offset_words() != Some(vec![]))
+        .map(|attribute| (attribute.name(), attribute.words()))
+        .collect();
+    assert_eq!(with_offsets, [(Some("EIATTR_EXIT_INSTR_OFFSETS"), vec![0x70, 0x170])]);
 }
 
 #[test]

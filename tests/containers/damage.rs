@@ -90,7 +90,8 @@ fn only_the_entries_asked_for_are_decompressed() {
 
 #[test]
 fn nesting_ends_at_the_limit() {
-    let wrappers: [fn(&[u8]) -> Vec<u8>; 3] = [
+    type Wrap = fn(&[u8]) -> Vec<u8>;
+    let wrappers: [Wrap; 3] = [
         |inner| build::archive(&[("a", inner)]),
         |inner| build::bundle(&[(GFX942, inner)]),
         build::compressed_bundle,

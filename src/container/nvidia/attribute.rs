@@ -102,7 +102,7 @@ attributes! {
 }
 
 impl<'a> Attribute<'a> {
-    /// Reads a whole section. Writing the result gives the same bytes.
+    /// Reads a whole section, and loses none of its bits.
     pub fn parse_all(section: &'a [u8]) -> Result<Vec<Attribute<'a>>> {
         let mut attributes = Vec::new();
         let mut at = 0;
@@ -127,27 +127,6 @@ impl<'a> Attribute<'a> {
             attributes.push(attribute);
         }
         Ok(attributes)
-    }
-
-    pub fn write(&self, out: &mut Vec<u8>) -> Result<()> {
-        let (format, number) = match &self.value {
-            Value::Flag(number) => (1, *number),
-            Value::Byte(number) => (2, *number),
-            Value::Half(number) => (3, *number),
-            Value::Data(data) => {
-                let size = u16::try_from(data.len());
-                (
-                    4,
-                    size.map_err(|_| {
-                        error!("an attribute holds at most 65535 bytes, not {}", data.len())
-                    })?,
-                )
-            }
-        };
-        out.extend([format, self.id]);
-        out.extend(number.to_le_bytes());
-        out.extend(self.data());
-        Ok(())
     }
 
     /// Such as `EIATTR_REGCOUNT`.
