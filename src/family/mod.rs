@@ -8,6 +8,8 @@ mod instruction;
 pub mod itanium;
 pub mod nvidia;
 mod target;
+#[cfg(test)]
+mod tests;
 
 pub use disassembler::{Disassembler, Step};
 pub use encoder::Encoder;

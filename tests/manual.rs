@@ -1,0 +1,70 @@
+//! Runs the `console` blocks of the README and the docs. Each page gets a scratch folder with a copy of
+//! the samples. After a `$ command` line comes its output, in which `...` stands for any lines.
+
+#![cfg(unix)]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+fn pages(folder: &Path, found: &mut Vec<PathBuf>) {
+    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        if path.is_dir() {
+            pages(&path, found);
+        } else if path.extension().is_some_and(|extension| extension == "md") {
+            found.push(path);
+        }
+    }
+}
+
+fn all_pages() -> Vec<PathBuf> {
+    let mut found = vec![PathBuf::from("README.md")];
+    pages(Path::new("docs"), &mut found);
+    found
+}
+
+fn fits(expected: &[&str], got: &[&str]) -> bool {
+    match expected.split_first() {
+        None => got.is_empty(),
+        Some((line, rest)) if line.trim() == "..." => (0..=got.len()).any(|skipped| fits(rest, &got[skipped..])),
+        Some((line, rest)) => got.first().is_some_and(|first| first.trim_end() == line.trim_end()) && fits(rest, &got[1..]),
+    }
+}
+
+#[test]
+fn the_commands_in_the_docs_print_what_they_show() {
+    let binaries = Path::new(env!("CARGO_BIN_EXE_isaloom")).parent().unwrap();
+    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let (mut commands, mut faults) = (0, Vec::new());
+    for page in all_pages() {
+        let scratch = tempfile::tempdir().unwrap();
+        fs::create_dir(scratch.path().join("tests")).unwrap();
+        assert!(Command::new("cp").args(["-R", "tests/samples"]).arg(scratch.path().join("tests")).status().unwrap().success());
+        let text = fs::read_to_string(&page).unwrap();
+        for block in text.split("```console").skip(1).map(|rest| rest.split("\n```").next().unwrap()) {
+            for step in block.split("\n$ ").skip(1) {
+                let lines: Vec<&str> = step.lines().collect();
+                let (command, expected) = lines.split_at(1 + lines.iter().take_while(|line| line.ends_with('\\')).count());
+                let script = format!("exec 2>&1\n{}", command.join("\n"));
+                let output = Command::new("sh").args(["-c", &script]).env("PATH", &path).current_dir(&scratch).output().unwrap();
+                let got = String::from_utf8_lossy(&output.stdout);
+                if !fits(expected, &got.lines().collect::<Vec<_>>()) {
+                    faults.push(format!("{}: `{}` printed:\n{got:.3000}", page.display(), command[0]));
+                }
+                commands += 1;
+            }
+        }
+    }
+    assert!(commands > 0 && faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn links_between_the_pages_lead_somewhere() {
+    for page in all_pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        let prose: String = text.split('`').step_by(2).collect();
+        for link in prose.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()) {
+            assert!(link.contains("://") || page.parent().unwrap().join(link).exists(), "{}: {link}", page.display());
+        }
+    }
+}
