@@ -157,7 +157,7 @@ impl<'t> Exactness<'t> {
             tables,
             syntax: Syntax::Exact,
             word,
-            known: None,
+
             address,
             with_implicit: false,
         })?;

@@ -10,6 +10,8 @@ mod examples;
 mod failure;
 pub mod float;
 pub mod format;
+mod lines;
+mod memo;
 mod parser;
 mod printer;
 mod program;
@@ -24,7 +26,7 @@ pub use examples::Examples;
 pub use failure::EncodeError;
 pub use parser::{Encoded, Parser, mnemonic_span};
 pub use printer::Printer;
-pub use text::{Text, hex_digits};
+pub use text::{Text, hex_digits, hex_pairs};
 pub use trace::{Part, RegisterUse, Trace};
 
 pub use crate::spec::tables::Syntax;

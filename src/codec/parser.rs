@@ -3,11 +3,12 @@
 
 use super::annotation::Annotation;
 use super::failure::{Cause, EncodeError, Failures};
+use super::format::integer;
 use super::settle::Settler;
 use super::trace::Trace;
 use super::{Place, Scope, Term};
 use crate::spec::tables::{
-    Family, Format, Item, Kind, Node, Rule, Tables, Value, is_word_byte, start,
+    Family, Format, Item, Kind, Node, Rule, Tables, Value, is_word_byte, skeleton, start,
 };
 use crate::spec::{Cube, Word};
 
@@ -60,6 +61,13 @@ pub(super) struct Group<'a> {
     pub up: &'a Then<'a>,
 }
 
+/// A rule can match at some place only if it shares a bit with one of these.
+#[derive(Clone, Copy, Default)]
+struct Viable {
+    starts: u64,
+    sizes: u64,
+}
+
 /// What a complete match is for.
 enum Goal<'a> {
     Encode(Option<Encoded>),
@@ -85,6 +93,10 @@ struct Search<'a, 't> {
     /// How often bits, and not text, have failed.
     conflicts: u32,
     relative: bool,
+    /// The text's skeleton, unless expressions or errors make it meaningless.
+    skeleton: Option<u64>,
+    /// The last place that was looked at, and what can match there.
+    looked: (usize, Viable),
 }
 
 /// The mnemonic's place: the first word, after a guard such as `@P0` or `(p6)`.
@@ -101,6 +113,21 @@ pub fn mnemonic_span(text: &[u8]) -> std::ops::Range<usize> {
     }
     at = skip(at, |byte| byte.is_ascii_whitespace());
     at..skip(at, is_word_byte)
+}
+
+fn skeleton_of(text: &[u8]) -> u64 {
+    let (mut commas, mut open, mut classes) = (0, false, 0);
+    for &byte in text {
+        if byte == b',' {
+            (commas, open) = (commas + 1, true);
+        } else if open && (byte.is_ascii_alphanumeric() || byte == BLANK || byte == FLOAT_BLANK) {
+            open = false;
+            if commas <= skeleton::MAX_COMMAS && byte != FLOAT_BLANK {
+                classes |= u64::from(skeleton::class(byte)) << (8 * commas);
+            }
+        }
+    }
+    classes | 1 << commas.min(skeleton::MAX_COMMAS)
 }
 
 /// A traced text with its numbers blanked out, apart from any in the mnemonic.
@@ -206,6 +233,7 @@ impl<'t> Parser<'t> {
             failures,
             ..Search::new(self, &tables, text, Goal::Encode(None))
         };
+        search.skeleton.take_if(|_| scope.is_some());
         forms.iter().find(|&&form| search.form(form, &known))?;
         if let Goal::Encode(encoded) = search.goal { encoded } else { None }
     }
@@ -266,10 +294,19 @@ impl<'a, 't> Search<'a, 't> {
             steps: 0,
             conflicts: 0,
             relative: false,
+            skeleton: Some(skeleton_of(text)),
+            looked: (usize::MAX, Viable::default()),
         }
     }
 
     fn form(&mut self, id: u32, known: &Cube) -> bool {
+        let allowed = self.tables.form_skeletons[id as usize].of(self.tables.skeletons);
+        if self
+            .skeleton
+            .is_some_and(|skeleton| allowed.iter().all(|allowed| skeleton & !allowed != 0))
+        {
+            return false;
+        }
         let form = self.tables.rule(id);
         let Some(known) = known
             .meet(&self.tables.cube(form.fixed))
@@ -401,20 +438,37 @@ impl<'a, 't> Search<'a, 't> {
         }
     }
 
-    /// The rules that could match at `at` have one of these bits in `starts`.
     #[inline]
-    fn viable(&self, at: usize) -> u64 {
-        match self.text.get(self.skip_spaces(at)) {
-            None => start::EMPTY,
-            Some(&(BLANK | FLOAT_BLANK)) => u64::MAX,
-            Some(&byte) => {
-                let numeric = byte.is_ascii_hexdigit()
-                    || matches!(byte, b'+' | b'-' | b'.' | b'I' | b'i' | b'Q' | b'S');
-                start::EMPTY
-                    | start::of(byte)
-                    | if numeric || self.scope.is_some() { start::NUMBER } else { 0 }
-            }
+    fn viable(&mut self, at: usize) -> Viable {
+        if self.looked.0 != at {
+            self.looked = (at, self.look(at));
         }
+        self.looked.1
+    }
+
+    fn look(&self, at: usize) -> Viable {
+        let rest = &self.text[self.skip_spaces(at)..];
+        let (starts, sizes) = match rest.first() {
+            None => (0, 0),
+            Some(&(BLANK | FLOAT_BLANK)) => (u64::MAX, 0),
+            Some(&byte) if self.scope.is_some() => (start::of(byte) | start::NUMBER, 0),
+            Some(&byte @ (b'0'..=b'9' | b'+' | b'-' | b'.')) => match integer(rest) {
+                Some((number, len)) if !self.after_word(at) || self.skip_spaces(at) > at => {
+                    let fraction = matches!(rest.get(len), Some(b'.' | b'e' | b'E' | b'8' | b'9'));
+                    (
+                        start::of(byte),
+                        start::size(number) | if fraction { start::FRACTION } else { 0 },
+                    )
+                }
+                _ => (start::of(byte) | start::NUMBER, 0),
+            },
+            // Only `hexbare` and the floats' names can start with a letter, and both take fractions.
+            Some(&byte @ (b'a'..=b'f' | b'A'..=b'F' | b'I' | b'i' | b'Q' | b'q' | b'S')) => {
+                (start::of(byte), start::FRACTION)
+            }
+            Some(&byte) => (start::of(byte), 0),
+        };
+        Viable { starts: starts | start::EMPTY, sizes }
     }
 
     fn choice(
@@ -430,7 +484,9 @@ impl<'a, 't> Search<'a, 't> {
         let (viable, depth) = (self.viable(at), self.parser.path.len());
         let mut empty_is_hopeless = false;
         for (id, rule) in node.rules.ids().zip(node.rules.of(tables.rules)) {
-            if rule.starts & viable == 0 || (empty_is_hopeless && rule.items.len == 0) {
+            if (rule.starts & viable.starts) | (rule.sizes & viable.sizes) == 0
+                || (empty_is_hopeless && rule.items.len == 0)
+            {
                 continue;
             }
             self.steps += 1;

@@ -1,23 +1,21 @@
 //! Prints instructions fast. The text is always what a trace would give.
 
-use rustc_hash::FxHashMap;
-
 use super::Branch;
 use super::exactness::Exactness;
-use super::program::{Action, Programs, Progress, STEP_ROOM, run_copies};
+use super::lines::Lines;
+use super::memo::{Key, Memo};
+use super::program::{Program, Programs, Progress, STEP_ROOM, Source, replay};
 use super::text::Text;
 use crate::spec::Word;
-use crate::spec::tables::{Format, Kind, Syntax, Tables};
-
-const MAX_REMEMBERED_FLOATS: usize = 1 << 12;
+use crate::spec::tables::{Kind, Syntax, Tables};
 
 pub struct Printer<'t> {
     tables: Tables<'t>,
     syntax: Syntax,
     programs: Programs<'t>,
     exactness: Exactness<'t>,
-    /// Spelling a float takes as long as twenty instructions, and code repeats its constants.
-    floats: FxHashMap<(Format, i64), Box<[u8]>>,
+    memo: Memo,
+    lines: Lines,
     /// Set while only lengths and labels matter, to skip the annotations.
     pub skimming: bool,
 }
@@ -33,6 +31,8 @@ struct Job<'a> {
     address: u64,
     progress: Progress,
     branch: Option<Branch>,
+    /// Whether the text would be the same at another address, and a label as far away.
+    movable: bool,
 }
 
 impl<'t> Printer<'t> {
@@ -42,15 +42,30 @@ impl<'t> Printer<'t> {
             syntax,
             programs: Programs::new(tables, syntax),
             exactness: Exactness::new(tables),
-            floats: FxHashMap::default(),
+            memo: Memo::default(),
+            lines: Lines::new(&tables),
             skimming: false,
         }
     }
 
     /// Appends the instruction in `word`, of which only `available` bytes are real. If there is none, or
     /// in the exact syntax no text could give it back, nothing is written.
-    #[inline]
+    #[inline(always)]
     pub fn print(
+        &mut self,
+        word: &Word,
+        available: usize,
+        address: u64,
+        out: &mut Text,
+    ) -> Option<Printed> {
+        match self.lines.replay(word, available, address, self.skimming, out) {
+            None => self.print_anew(&{ *word }, available, address, out),
+            printed => printed,
+        }
+    }
+
+    #[inline(never)]
+    fn print_anew(
         &mut self,
         word: &Word,
         available: usize,
@@ -65,7 +80,7 @@ impl<'t> Printer<'t> {
         printed
     }
 
-    #[inline]
+    #[inline(always)]
     fn try_print(
         &mut self,
         word: &Word,
@@ -75,99 +90,97 @@ impl<'t> Printer<'t> {
     ) -> Option<Printed> {
         let start = out.len();
         let form = self.tables.form(word, self.syntax)?;
-        let mut job = Job {
-            word,
-            address,
-            progress: Progress { path: u64::from(form) << 32, bits: 0 },
-            branch: None,
-        };
+        let progress = Progress::of_rule(form, 0);
+        let mut job = Job { word, address, progress, branch: None, movable: true };
         let program = self.programs.of_rule(form);
         self.run(program, &mut job, out)?;
-        let len = Some(self.tables.length(self.tables.rule(form), job.progress.bits))
-            .filter(|&len| len <= available)?;
+        let len = self.tables.length(self.tables.rule(form), job.progress.bits);
+        let printed = Some(Printed { len, branch: job.branch }).filter(|_| len <= available)?;
         if self.syntax == Syntax::Exact && !self.skimming {
-            self.exactness.annotate(job.progress.path, word, len, address, start, out)?;
+            self.exactness.annotate(job.progress.path << 16, word, len, address, start, out)?;
         }
-        Some(Printed { len, branch: job.branch })
+        if job.movable {
+            self.lines.remember(
+                word,
+                address,
+                &printed,
+                self.skimming && self.syntax == Syntax::Exact,
+                start,
+                out,
+            );
+        }
+        Some(printed)
     }
 
-    fn run(&mut self, program: u32, job: &mut Job, out: &mut Text) -> Option<()> {
-        let program = self.programs.programs[program as usize];
+    #[inline(always)]
+    fn run(&mut self, program: Program, job: &mut Job, out: &mut Text) -> Option<()> {
         job.progress.bits = job.progress.bits.max(program.bits);
         let (mut next, end) =
             (program.steps.start as usize, (program.steps.start + program.steps.len) as usize);
-        loop {
-            out.reserve((end - next + 1) * STEP_ROOM);
-            let Programs { steps, slots, entries, .. } = &self.programs;
-            let sink = (&mut out.bytes[..], &mut out.len);
-            let Some((done, entry)) =
-                run_copies(&steps[next..end], (slots, entries), job.word, sink, &mut job.progress)
-            else {
-                return Some(());
-            };
-            next += done;
-            let (step, shape) = (&steps[next], entry.shape);
-            match entry.action {
-                Action::Call => {
-                    job.progress.note(shape);
-                    self.run(shape, job, out)?;
-                }
-                Action::Evaluate => self.evaluate(
-                    self.programs.sources[step.table as usize].items[0].kind(),
-                    job,
-                    out,
-                )?,
-                Action::Unfilled => {
-                    out.len -= step.literal_len();
-                    self.programs.fill(step.table, job.word);
-                    continue;
-                }
-                Action::Invalid | Action::Copy => return None,
-            }
-            next += 1;
-            if next == end {
-                return Some(());
-            }
-        }
-    }
-
-    #[inline]
-    fn evaluate(&mut self, kind: Kind, job: &mut Job, out: &mut Text) -> Option<()> {
-        let tables = &self.tables;
-        match kind {
-            Kind::Number { value, format } => {
-                let value = tables.value(value);
-                let number = tables.number(value, job.word, job.address);
-                match format.float() {
-                    Some(_) => self.float(format, number, out),
-                    None => format.print(number, value.width, self.syntax, out),
-                }
-            }
-            Kind::Choice { node } | Kind::Label { node, .. } => {
-                let rule = tables.choose(tables.node(node), job.word, self.syntax)?;
-                let (program, start) = (self.programs.of_rule(rule), out.len());
-                job.progress.note(program);
-                self.run(program, job, out)?;
-                if let Kind::Label { value, .. } = kind {
-                    let address =
-                        self.tables.number(self.tables.value(value), job.word, job.address) as u64;
-                    job.branch = Some(Branch { address, span: start..out.len() });
-                }
-            }
-            Kind::Text(_) | Kind::Any(_) => {}
+        while next < end {
+            out.reserve((end - next) * STEP_ROOM);
+            let steps = &self.programs.steps[next..end];
+            let left = replay(
+                steps,
+                &self.memo,
+                job.word,
+                &mut out.bytes,
+                &mut out.len,
+                &mut job.progress,
+            );
+            let Some(step) = left.first() else { break };
+            next = end - left.len() + 1;
+            let key = step.remembered.then(|| step.key(job.word));
+            self.work_out(self.programs.sources[step.source as usize], key, job, out)?;
         }
         Some(())
     }
 
-    fn float(&mut self, format: Format, bits: i64, out: &mut Text) {
-        if let Some(text) = self.floats.get(&(format, bits)) {
-            return out.push(text);
+    /// Prints what the memo lacks, and with a key, adds it there.
+    #[inline(never)]
+    fn work_out(
+        &mut self,
+        source: Source,
+        key: Option<Key>,
+        job: &mut Job,
+        out: &mut Text,
+    ) -> Option<()> {
+        let (start, outer) = (out.len(), std::mem::take(&mut job.progress));
+        let program = match source {
+            Source::Program(program) => program,
+            Source::Item(Kind::Choice { node } | Kind::Label { node, .. }) => {
+                let rule = self.tables.choose(self.tables.node(node), job.word, self.syntax)?;
+                job.progress = Progress::of_rule(rule, 0);
+                self.programs.of_rule(rule)
+            }
+            Source::Item(Kind::Number { value, format }) => {
+                let value = self.tables.value(value);
+                job.movable &= value.relative == 0;
+                format.print(
+                    self.tables.number(value, job.word, job.address),
+                    value.width,
+                    self.syntax,
+                    out,
+                );
+                Program::default()
+            }
+            Source::Item(Kind::Text(_) | Kind::Any(_)) => Program::default(),
+        };
+        self.run(program, job, out)?;
+        if let Source::Item(Kind::Label { value, .. }) = source {
+            let value = self.tables.value(value);
+            job.movable &= value.relative != 0 && start < out.len();
+            job.branch = Some(Branch {
+                address: self.tables.number(value, job.word, job.address) as u64,
+                span: start..out.len(),
+            });
         }
-        if self.floats.len() == MAX_REMEMBERED_FLOATS {
-            self.floats.clear();
+        if let Some(key) = key
+            && let Some((text, len)) = out.block_from(start)
+        {
+            self.memo.insert(key, job.progress, text, len);
         }
-        let start = out.len();
-        format.print(bits, 0, self.syntax, out);
-        self.floats.insert((format, bits), out.as_bytes()[start..].into());
+        job.progress.add(outer);
+        Some(())
     }
 }

@@ -6,14 +6,17 @@ use crate::spec::tables::{
 use crate::spec::{Cube, Word, low_mask};
 
 impl<'t> Tables<'t> {
-    #[inline]
+    #[inline(always)]
     pub fn passes(&self, rule: &Rule, word: &Word) -> bool {
         self.cube(rule.fixed).matches(word)
-            && rule
-                .guards
-                .of(self.guards)
-                .iter()
-                .all(|&guard| self.guard(guard).any(|cube| cube.matches(word)))
+            && (rule.guards.len == 0 || self.passes_guards(rule, word))
+    }
+
+    fn passes_guards(&self, rule: &Rule, word: &Word) -> bool {
+        rule.guards
+            .of(self.guards)
+            .iter()
+            .all(|&guard| self.guard(guard).any(|cube| cube.matches(word)))
     }
 
     /// Whether each of the rule's guards could pass for some word in `known`.
@@ -31,7 +34,7 @@ impl<'t> Tables<'t> {
         guards.fold(self.word(rule.fixed.mask), |bits, cube| bits | cube.mask)
     }
 
-    #[inline]
+    #[inline(always)]
     fn winner(&self, order: &[u32], word: &Word, syntax: Syntax) -> Option<u32> {
         let wins = |&id: &u32| self.rule(id).prints_in(syntax) && self.passes(self.rule(id), word);
         order.iter().copied().find(wins).filter(|&id| !self.rule(id).is(flag::INVALID))
@@ -51,14 +54,17 @@ impl<'t> Tables<'t> {
         self.winner(fork.ids.of(self.ids), word, syntax)
     }
 
-    /// A quick test that passes every word whose text holds a label, and few others.
-    #[inline]
-    pub fn may_hold_label(&self, word: &Word) -> bool {
+    /// Whether the word's form can hold a label. For most words, one fork settles it.
+    #[inline(always)]
+    pub fn may_hold_label(&self, word: &Word, syntax: Syntax) -> bool {
         let mut fork = &self.forks[self.header.root_fork as usize];
         while fork.labels != 0 && fork.mask != 0 {
             fork = self.descend(fork, word);
         }
         fork.labels != 0
+            && self
+                .winner(fork.ids.of(self.ids), word, syntax)
+                .is_some_and(|form| self.rule(form).is(flag::LABEL))
     }
 
     #[inline]

@@ -48,7 +48,7 @@ impl Settler<'_, '_> {
             tables,
             syntax: Syntax::Exact,
             word: &word,
-            known: None,
+
             address: 0,
             with_implicit: false,
         })?;

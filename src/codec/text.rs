@@ -20,6 +20,17 @@ pub fn hex_digits(value: u32, upper: bool) -> [u8; 8] {
     (nibbles + 0x3030_3030_3030_3030 + letters * if upper { 7 } else { 39 }).to_be_bytes()
 }
 
+/// The two hex digits of each byte. The compiler turns this into a few vector instructions.
+#[inline(always)]
+pub fn hex_pairs(bytes: &[u8; 16]) -> [u8; 32] {
+    let digit = |nibble: u8| nibble + b'0' + if nibble as i8 > 9 { b'a' - b'0' - 10 } else { 0 };
+    let mut digits = [0; 32];
+    for (pair, &byte) in digits.as_chunks_mut().0.iter_mut().zip(bytes) {
+        *pair = [digit(byte >> 4), digit(byte & 15)];
+    }
+    digits
+}
+
 impl Text {
     #[inline]
     pub fn len(&self) -> usize {
@@ -64,10 +75,20 @@ impl Text {
     }
 
     /// The next `N` bytes, to fill before [`Text::advance`].
-    #[inline]
+    #[inline(always)]
     pub fn room<const N: usize>(&mut self) -> &mut [u8; N] {
+        if self.len + N > self.bytes.len() {
+            self.grow(N);
+        }
+        self.bytes[self.len..].first_chunk_mut().expect("the room was just made")
+    }
+
+    /// The text from `start` on as a block and its length, if it fits.
+    #[inline(always)]
+    pub(super) fn block_from<const N: usize>(&mut self, start: usize) -> Option<([u8; N], usize)> {
         self.reserve(N);
-        self.bytes[self.len..].first_chunk_mut().expect("the room was just reserved")
+        let len = self.len - start;
+        self.bytes[start..].first_chunk().filter(|_| len <= N).map(|&block| (block, len))
     }
 
     /// Keeps `count` bytes of the last [`Text::room`].
@@ -77,7 +98,7 @@ impl Text {
     }
 
     /// Appends the first `len` bytes of a block.
-    #[inline]
+    #[inline(always)]
     pub fn push_block<const N: usize>(&mut self, block: &[u8; N], len: usize) {
         *self.room() = *block;
         self.len += len;
@@ -92,7 +113,7 @@ impl Text {
     }
 
     /// Appends `value` in hex, with at least `least` digits (1 to 16).
-    #[inline]
+    #[inline(always)]
     pub fn push_hex(&mut self, value: u64, least: u32, upper: bool) {
         let count = (16 - value.leading_zeros() / 4).max(least);
         let aligned = value << (64 - 4 * count);
@@ -106,7 +127,11 @@ impl Text {
 
     /// Appends each byte as two hex digits.
     pub fn push_hex_bytes(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.push_hex(byte.into(), 2, false));
+        for part in bytes.chunks(16) {
+            let mut padded = [0; 16];
+            padded[..part.len()].copy_from_slice(part);
+            self.push_block(&hex_pairs(&padded), 2 * part.len());
+        }
     }
 
     #[inline]

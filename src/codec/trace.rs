@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Branch;
 use super::text::Text;
-use crate::spec::tables::{Item, Kind, NONE, Node, Role, Rule, Syntax, Tables, flag};
+use crate::spec::tables::{Item, Kind, NONE, Role, Syntax, Tables};
 use crate::spec::{Cube, Word};
 
 /// A class, number or label in an instruction. Parts come in text order, each before its children.
@@ -50,19 +50,13 @@ pub struct RegisterUse<'t> {
     pub part: usize,
 }
 
-pub enum Stop {
-    Invalid,
-    /// It depends on bits that are not known, or on the address.
-    Undecided,
-}
-
 #[derive(Default)]
 pub struct Trace {
     pub text: Text,
     pub parts: Vec<Part>,
     pub form: u32,
     /// The least length that its rules need.
-    pub(super) bits: u8,
+    bits: u8,
 }
 
 /// What is being traced.
@@ -71,37 +65,9 @@ pub(super) struct Subject<'a, 't> {
     pub tables: &'a Tables<'t>,
     pub syntax: Syntax,
     pub word: &'a Word,
-    /// For filling a table, the only bits that may be used.
-    pub known: Option<Word>,
+
     pub address: u64,
     pub with_implicit: bool,
-}
-
-impl Subject<'_, '_> {
-    pub fn choose(&self, node: &Node) -> Result<u32, Stop> {
-        let Subject { tables, word, syntax, .. } = *self;
-        let Some(mask) = self.known else {
-            return tables.choose(node, word, syntax).ok_or(Stop::Invalid);
-        };
-        let known = Cube::of(*word, mask);
-        let possible = |rule: &Rule| {
-            rule.prints_in(syntax)
-                && tables.cube(rule.fixed).overlaps(&known)
-                && tables.guards_allow(rule, &known)
-        };
-        let id = node
-            .order
-            .of(tables.ids)
-            .iter()
-            .copied()
-            .find(|&id| possible(tables.rule(id)))
-            .ok_or(Stop::Invalid)?;
-        match tables.rule(id) {
-            rule if !(tables.tested(rule) & !mask).is_zero() => Err(Stop::Undecided),
-            rule if rule.is(flag::INVALID) => Err(Stop::Invalid),
-            _ => Ok(id),
-        }
-    }
 }
 
 impl Trace {
@@ -113,17 +79,17 @@ impl Trace {
         address: u64,
         syntax: Syntax,
     ) -> Option<usize> {
-        self.form(Subject { tables, syntax, word, known: None, address, with_implicit: true })
+        self.form(Subject { tables, syntax, word, address, with_implicit: true })
     }
 
     pub(super) fn form(&mut self, subject: Subject) -> Option<usize> {
         self.clear();
         self.form = subject.tables.form(subject.word, subject.syntax)?;
-        self.rule(&subject, self.form, None, false).ok()?;
+        self.rule(&subject, self.form, None, false)?;
         Some(subject.tables.length(subject.tables.rule(self.form), self.bits))
     }
 
-    pub(super) fn clear(&mut self) {
+    fn clear(&mut self) {
         self.text.clear();
         self.parts.clear();
         self.bits = 0;
@@ -135,7 +101,7 @@ impl Trace {
         id: u32,
         parent: Option<usize>,
         implicit: bool,
-    ) -> Result<(), Stop> {
+    ) -> Option<()> {
         let tables = subject.tables;
         let rule = tables.rule(id);
         self.items(subject, rule.items.of(tables.items), parent, implicit)?;
@@ -149,16 +115,16 @@ impl Trace {
             self.parts[first..].iter_mut().for_each(|part| part.span = end..end);
             self.text.truncate(end);
         }
-        Ok(())
+        Some(())
     }
 
-    pub(super) fn items(
+    fn items(
         &mut self,
         subject: &Subject,
         items: &[Item],
         parent: Option<usize>,
         implicit: bool,
-    ) -> Result<(), Stop> {
+    ) -> Option<()> {
         let tables = subject.tables;
         for &item in items {
             let (value, node) = match item.kind() {
@@ -174,14 +140,12 @@ impl Trace {
                 Kind::Choice { node } => (None, Some(node)),
                 Kind::Label { value, node } => (Some(tables.value(value)), Some(node)),
             };
-            if let (Some(value), Some(known)) = (value, subject.known)
-                && (node.is_some()
-                    || value.relative != 0
-                    || !(tables.word(value.bits) & !known).is_zero())
-            {
-                return Err(Stop::Undecided);
-            }
-            let rule = node.map(|node| subject.choose(tables.node(node))).transpose()?;
+            let rule = match node {
+                Some(node) => {
+                    Some(tables.choose(tables.node(node), subject.word, subject.syntax)?)
+                }
+                None => None,
+            };
             let number = value.map(|value| tables.number(value, subject.word, subject.address));
             let around = parent.map_or(Role::Modifier, |parent| self.parts[parent].role);
             let role = if item.role() == Role::Modifier { around } else { item.role() };
@@ -206,7 +170,7 @@ impl Trace {
             }
             self.parts[index].span.end = self.text.len();
         }
-        Ok(())
+        Some(())
     }
 
     /// The form, then every rule that was printed.

@@ -10,7 +10,8 @@ pub fn is_printable(c: char) -> bool {
 
 /// Spells out the characters that are not printable.
 pub fn printable(name: &str) -> Cow<'_, str> {
-    if name.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+    // Without an early exit, the test runs on whole vectors.
+    if name.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) {
         return Cow::Borrowed(name);
     }
     let mut text = String::new();

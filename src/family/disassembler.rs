@@ -51,13 +51,13 @@ impl<'t> Disassembler<'t> {
     }
 
     /// The word at `offset`, and the address that it counts from.
-    #[inline]
+    #[inline(always)]
     fn word(&self, code: &[u8], offset: usize, base: u64) -> (Word, u64) {
         (Word::load(&code[offset..]) | self.context, base.wrapping_add(offset as u64))
     }
 
     /// Appends what stands at `offset`, which must be inside `code`. `base` is the address of `code`.
-    #[inline]
+    #[inline(always)]
     pub fn print(&mut self, code: &[u8], offset: usize, base: u64, out: &mut Text) -> Step {
         if self.family == Family::Itanium {
             return itanium::print(&mut self.printer, self.syntax, (code, offset, base), out);

@@ -6,9 +6,12 @@ use crate::spec::tables::flag;
 use crate::spec::{Cube, MAX_LEN, Word};
 
 fn for_each_target(check: impl Fn(&Target) + Sync) {
-    let targets: Vec<Target> = Target::builtin_names().map(|names| Target::builtin(names[0]).unwrap()).collect();
+    let targets: Vec<Target> =
+        Target::builtin_names().map(|names| Target::builtin(names[0]).unwrap()).collect();
     assert!(!targets.is_empty());
-    std::thread::scope(|scope| targets.iter().for_each(|target| drop(scope.spawn(|| check(target)))));
+    std::thread::scope(|scope| {
+        targets.iter().for_each(|target| drop(scope.spawn(|| check(target))))
+    });
 }
 
 /// A plain and two varied words of each form. A form that no word reaches fails here.
@@ -18,7 +21,9 @@ fn cases(target: &Target) -> Vec<Word> {
     let given = if target.family() == Family::Nvidia { control.cube() } else { target.context() };
     let mut examples = Examples::new(tables, 1);
     let mut words = Vec::new();
-    for form in (0..tables.header.forms).filter(|&form| tables.rule(form).is(flag::PRINTED) && !tables.rule(form).is(flag::INVALID)) {
+    for form in (0..tables.header.forms)
+        .filter(|&form| tables.rule(form).is(flag::PRINTED) && !tables.rule(form).is(flag::INVALID))
+    {
         let plain = examples.plain(form, given);
         words.push(plain.unwrap_or_else(|| panic!("{}: form {form} has no case", target.name())));
         words.extend((0..2).filter_map(|_| examples.varied(form, given)));
@@ -30,25 +35,44 @@ fn cases(target: &Target) -> Vec<Word> {
 fn every_form_has_cases_that_print_as_traced_and_assemble_back() {
     for_each_target(|target| {
         let tables = target.tables();
-        let mut printers = [Syntax::Exact, Syntax::Vendor].map(|syntax| (syntax, Printer::new(tables, syntax)));
-        let (mut parser, mut trace, mut text) = (Parser::new(tables), Trace::default(), Text::default());
+        let mut printers =
+            [Syntax::Exact, Syntax::Vendor].map(|syntax| (syntax, Printer::new(tables, syntax)));
+        let (mut parser, mut trace, mut text) =
+            (Parser::new(tables), Trace::default(), Text::default());
         let mut random = fastrand::Rng::with_seed(2);
         for case in cases(target) {
             // The neighbours reach ignored bits and the edges of rules.
             for word in [case, case ^ Word::single(random.u32(..128)) & !tables.header.given] {
                 for (syntax, printer) in &mut printers {
                     text.clear();
-                    let printed = printer.print(&word, MAX_LEN, 0x4000, &mut text).map(|printed| printed.len);
+                    let printed =
+                        printer.print(&word, MAX_LEN, 0x4000, &mut text).map(|printed| printed.len);
                     let traced = trace.run(&tables, &word, 0x4000, *syntax);
                     let place = format!("{} {word:x?} `{}`", target.name(), trace.text.as_str());
                     assert_eq!(printed, traced, "{place}");
                     let Some(len) = printed else { continue };
-                    let annotation = text.as_str().strip_prefix(trace.text.as_str()).unwrap_or_else(|| panic!("{place}: {}", text.as_str()));
-                    assert!(annotation.is_empty() || (*syntax == Syntax::Exact && annotation.starts_with(" !")), "{place}");
+                    let annotation = text
+                        .as_str()
+                        .strip_prefix(trace.text.as_str())
+                        .unwrap_or_else(|| panic!("{place}: {}", text.as_str()));
+                    assert!(
+                        annotation.is_empty()
+                            || (*syntax == Syntax::Exact && annotation.starts_with(" !")),
+                        "{place}"
+                    );
                     if *syntax == Syntax::Exact {
-                        let encoded = parser.encode(text.as_str(), Cube::of(word, tables.header.given), 0x4000, &());
+                        let encoded = parser.encode(
+                            text.as_str(),
+                            Cube::of(word, tables.header.given),
+                            0x4000,
+                            &(),
+                        );
                         let encoded = encoded.unwrap_or_else(|error| panic!("{place}: {error}"));
-                        assert_eq!(encoded.word.to_bytes()[..encoded.len], word.to_bytes()[..len], "{place}");
+                        assert_eq!(
+                            encoded.word.to_bytes()[..encoded.len],
+                            word.to_bytes()[..len],
+                            "{place}"
+                        );
                     }
                 }
             }
@@ -59,7 +83,8 @@ fn every_form_has_cases_that_print_as_traced_and_assemble_back() {
 #[test]
 fn any_bytes_survive_decode_and_encode() {
     for_each_target(|target| {
-        let (mut disassembler, mut encoder) = (Disassembler::new(target, Syntax::Exact), Encoder::new(target));
+        let (mut disassembler, mut encoder) =
+            (Disassembler::new(target, Syntax::Exact), Encoder::new(target));
         let mut random = fastrand::Rng::with_seed(3);
         let (mut text, mut back) = (Text::default(), Vec::new());
         let mut unknown = 0;
@@ -67,14 +92,21 @@ fn any_bytes_survive_decode_and_encode() {
         for round in 0..3000 {
             // Sparse bytes are more often instructions.
             let len = if round % 4 == 0 { random.usize(1..40) } else { 32 };
-            let code: Vec<u8> = (0..len).map(|_| (0..=round % 3).fold(0xff, |byte, _| byte & random.u8(..))).collect();
+            let code: Vec<u8> = (0..len)
+                .map(|_| (0..=round % 3).fold(0xff, |byte, _| byte & random.u8(..)))
+                .collect();
             let address = random.u64(..) >> (round % 64) & !15;
             text.clear();
             back.clear();
             unknown += disassembler.print_all(&code, address, &mut text);
             total += code.len();
             let encoded = encoder.encode_all(text.as_str(), address, &mut back);
-            assert!(encoded.is_ok() && back == code, "{} {code:02x?} at {address:#x}: `{}` {encoded:?}", target.name(), text.as_str());
+            assert!(
+                encoded.is_ok() && back == code,
+                "{} {code:02x?} at {address:#x}: `{}` {encoded:?}",
+                target.name(),
+                text.as_str()
+            );
         }
         assert!(unknown < total, "{}: nothing decoded", target.name());
     });

@@ -2,7 +2,7 @@
 
 use super::Subject;
 use super::labels::Name;
-use crate::codec::{Syntax, Text, hex_digits};
+use crate::codec::{Syntax, Text, hex_digits, hex_pairs};
 use crate::container::{CodeSection, Format, SymbolKind, demangle, printable};
 use crate::family::Family;
 
@@ -139,17 +139,39 @@ impl Layout {
 }
 
 /// Ends a line of our own layout, which began at `start`, with `// 0xADDRESS: BYTES` as `decode` reads it.
-#[inline]
-pub fn own_comment(start: usize, column: usize, place: Place, out: &mut Text) {
-    out.push_block(&[b' '; 96], (start + column).saturating_sub(out.len()));
-    out.push_block(b" // 0x  ", 6);
-    out.push_hex(place.address, 4, false);
-    out.push_block(b": ", if place.bytes.is_empty() { 0 } else { 2 });
-    let (words, rest) = place.bytes.as_chunks::<4>();
-    for word in words {
-        out.push_block(&hex_digits(u32::from_be_bytes(*word), false), 8);
+/// The bytes are the first `len` of `code`.
+#[inline(always)]
+pub fn own_comment(
+    start: usize,
+    column: usize,
+    address: u64,
+    (code, len): (&[u8], usize),
+    out: &mut Text,
+) {
+    let padding = (start + column).saturating_sub(out.len()).min(80);
+    let digits = (16 - address.leading_zeros() as usize / 4).max(4);
+    let aligned = address << (64 - 4 * digits);
+    let room = out.room::<160>();
+    room[..80].fill(b' ');
+    let room = &mut room[padding..];
+    room[..6].copy_from_slice(b" // 0x");
+    room[6..14].copy_from_slice(&hex_digits((aligned >> 32) as u32, false));
+    if digits > 8 {
+        room[14..22].copy_from_slice(&hex_digits(aligned as u32, false));
     }
-    out.push_hex_bytes(rest);
+    let room = &mut room[6 + digits..];
+    room[..2].copy_from_slice(b": ");
+    match code.first_chunk() {
+        _ if len == 0 => out.advance(padding + 6 + digits),
+        Some(bytes) if len <= 16 => {
+            room[2..34].copy_from_slice(&hex_pairs(bytes));
+            out.advance(padding + 8 + digits + 2 * len);
+        }
+        _ => {
+            out.advance(padding + 8 + digits);
+            out.push_hex_bytes(&code[..len]);
+        }
+    }
 }
 
 pub fn nvdisasm_line(text: &[u8], place: Place, out: &mut Text) {

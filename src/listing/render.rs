@@ -6,9 +6,10 @@ use super::layout::{self, Layout, Place};
 use super::{Line, Options, Subject, nesting, relocated};
 use crate::codec::{Branch, Text};
 use crate::container::{CodeSection, Function, Relocation, SymbolKind, printable};
+use crate::family::itanium::BUNDLE_LEN;
 use crate::family::{Disassembler, Family, Step, Target, nvidia};
-use crate::spec::Word;
 use crate::spec::tables::Tables;
+use crate::spec::{MAX_LEN, Word};
 
 /// Where a chunk takes over from the one before.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -158,9 +159,21 @@ impl<'a> Walk<'a, '_, '_> {
     fn lines(&mut self, code: &[u8], stop: usize) {
         let Renderer { layout, options, .. } = self.renderer;
         let function_end = self.function.map_or(usize::MAX, |function| function.range.end);
+        let own = matches!(layout, Layout::Own | Layout::OwnSass);
+        let plain =
+            own && options.records.is_none() && options.above.is_none() && options.beside.is_none();
         while self.at.offset < stop {
             let offset = self.at.offset;
+            let plain_stop = self.next_note().min(if offset < function_end {
+                function_end.min(stop)
+            } else {
+                stop
+            });
             if offset >= function_end && self.padding(code, stop) {
+                continue;
+            }
+            if plain && offset < plain_stop {
+                self.plain_lines(code, plain_stop);
                 continue;
             }
             let step = if let Some(record) = options.records {
@@ -178,11 +191,7 @@ impl<'a> Walk<'a, '_, '_> {
                 }
             } else {
                 options.above.inspect(|above| above(self.section, offset, self.out));
-                let step = if matches!(layout, Layout::Own | Layout::OwnSass) {
-                    self.own_line(code)
-                } else {
-                    self.vendor_line(code)
-                };
+                let step = if own { self.own_line(code) } else { self.vendor_line(code) };
                 options.beside.inspect(|beside| beside(self.section, offset, self.out));
                 self.out.push_block(b"\n", 1);
                 step
@@ -213,8 +222,9 @@ impl<'a> Walk<'a, '_, '_> {
             write!(self.out, "    .zero {zeros}");
             layout::own_comment(
                 line,
-                self.comment_column(),
-                Place { address: self.section.address + start as u64, bytes: &[] },
+                comment_column(self.family),
+                self.section.address + start as u64,
+                (&[], 0),
                 self.out,
             );
             self.out.push(" padding\n");
@@ -223,42 +233,66 @@ impl<'a> Walk<'a, '_, '_> {
         true
     }
 
-    #[inline]
-    fn comment_column(&self) -> usize {
-        if matches!(self.family, Family::Nvidia | Family::Agx) { 79 } else { 59 }
+    /// The common case, kept tight: our own layout up to `stop`, with nothing to note beside the lines.
+    fn plain_lines(&mut self, code: &[u8], stop: usize) {
+        // Each gets a copy of the loop without the others' branches.
+        match self.family {
+            Family::Nvidia => self.plain_lines_of(Family::Nvidia, code, stop),
+            Family::Itanium => self.plain_lines_of(Family::Itanium, code, stop),
+            Family::Agx => self.plain_lines_of(Family::Agx, code, stop),
+            Family::Amd | Family::Plain => self.plain_lines_of(Family::Amd, code, stop),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn plain_lines_of(&mut self, family: Family, code: &[u8], stop: usize) {
+        let base = self.section.address;
+        let (indented, mut offset) = (!self.renderer.indents.is_empty(), self.at.offset);
+        while offset < stop {
+            let start = self.out.len();
+            if indented {
+                let indent = self.indent(code, offset);
+                self.out.push_block(&[b' '; 64], indent);
+            } else {
+                self.out.push_block(&[b' '; 16], margin(family, offset));
+            }
+            let step = self.disassembler.print(code, offset, base, self.out);
+            if let Some(branch) = step.branch.clone() {
+                self.name_branch(&branch);
+            }
+            end_own_line(family, start, (code, offset, base), &step, self.out);
+            self.out.push_block(b"\n", 1);
+            self.unknown += if step.known { 0 } else { step.len };
+            offset += step.len;
+        }
+        self.at.offset = offset;
+    }
+
+    /// The offset up to which no instruction has a relocation or a jump table.
+    fn next_note(&self) -> usize {
+        let tables = &self.section.jump_tables;
+        let table =
+            tables.get(tables.partition_point(|table| table.branch < self.at.offset as u64));
+        let offsets = self
+            .relocations
+            .first()
+            .map(|relocation| relocation.offset)
+            .into_iter()
+            .chain(table.map(|table| table.branch));
+        offsets.min().map_or(usize::MAX, |offset| (offset as usize).saturating_sub(MAX_LEN))
+    }
+
     fn own_line(&mut self, code: &[u8]) -> Step {
         let (offset, start) = (self.at.offset, self.out.len());
-        let indent = match self.family {
-            // Slots line up after the first one's template.
-            Family::Itanium if offset % 16 != 0 => 10,
-            _ if self.renderer.indents.is_empty() => 4,
-            _ => self.indent(code),
-        };
+        let indent = self.indent(code, offset);
         self.out.push_block(&[b' '; 64], indent);
-        let step = self.disassembler.print(code, offset, self.section.address, self.out);
+        let step = self.print(code);
         if let Some(branch) = &step.branch {
             self.name_branch(branch);
         }
         let relocations = self.take_relocations(step.len);
-        let shown = !relocations.is_empty()
-            && self.show_relocation(relocations, &code[offset..][..step.len], start + indent);
-        if self.family == Family::Nvidia && step.known {
-            self.out.push_block(b" ;", 2);
-        }
-        let bytes = match self.family {
-            Family::Itanium if offset % 16 != 0 => &[],
-            Family::Itanium => code.get(offset..offset + 16).unwrap_or(&code[offset..][..step.len]),
-            _ => &code[offset..][..step.len],
-        };
-        layout::own_comment(
-            start,
-            self.comment_column(),
-            Place { address: self.section.address + offset as u64, bytes },
-            self.out,
-        );
+        let shown = self.show_relocation(relocations, &code[offset..][..step.len], start + indent);
+        end_own_line(self.family, start, (code, offset, self.section.address), &step, self.out);
         for relocation in relocations.iter().skip(shown.into()) {
             let kind = relocation
                 .type_name()
@@ -268,20 +302,25 @@ impl<'a> Walk<'a, '_, '_> {
                 .unwrap_or_else(|| printable(&relocation.symbol.name).into());
             write!(self.out, " {kind} {symbol}");
         }
-        if !self.section.jump_tables.is_empty() {
-            self.jump_table(" to ", ", ", "");
-        }
+        self.jump_table(" to ", ", ", "");
         step
     }
 
-    fn indent(&mut self, code: &[u8]) -> usize {
+    fn print(&mut self, code: &[u8]) -> Step {
+        self.disassembler.print(code, self.at.offset, self.section.address, self.out)
+    }
+
+    fn indent(&mut self, code: &[u8], offset: usize) -> usize {
+        if self.renderer.indents.is_empty() {
+            return margin(self.family, offset);
+        }
         let mut shown = self.at.depth;
         if self
             .disassembler
-            .form(code, self.at.offset)
+            .form(code, offset)
             .is_some_and(|form| self.renderer.indents[form as usize])
         {
-            let instruction = self.disassembler.inspect(code, self.at.offset, self.section.address);
+            let instruction = self.disassembler.inspect(code, offset, self.section.address);
             (shown, self.at.depth) = nesting::step(&self.tables, &instruction, self.at.depth);
         }
         4 + 2 * usize::from(shown)
@@ -289,7 +328,7 @@ impl<'a> Walk<'a, '_, '_> {
 
     fn vendor_line(&mut self, code: &[u8]) -> Step {
         let (layout, offset, start) = (self.renderer.layout, self.at.offset, self.out.len());
-        let step = self.disassembler.print(code, offset, self.section.address, self.out);
+        let step = self.print(code);
         let place = Place {
             address: self.section.address + offset as u64,
             bytes: &code[offset..][..step.len],
@@ -444,4 +483,42 @@ impl<'a> Walk<'a, '_, '_> {
         }
         self.out.push(after);
     }
+}
+
+/// Itanium's slots line up after the first one's template.
+#[inline(always)]
+fn margin(family: Family, offset: usize) -> usize {
+    if family == Family::Itanium && !offset.is_multiple_of(BUNDLE_LEN) { 10 } else { 4 }
+}
+
+#[inline(always)]
+fn comment_column(family: Family) -> usize {
+    if matches!(family, Family::Nvidia | Family::Agx) { 79 } else { 59 }
+}
+
+#[inline(always)]
+fn end_own_line(
+    family: Family,
+    start: usize,
+    (code, offset, base): (&[u8], usize, u64),
+    step: &Step,
+    out: &mut Text,
+) {
+    let rest = &code[offset..];
+    let len = match family {
+        Family::Nvidia if step.known => {
+            out.push_block(b" ;", 2);
+            step.len
+        }
+        // A bundle's bytes all stand beside its first slot.
+        Family::Itanium
+            if !offset.is_multiple_of(BUNDLE_LEN)
+                && code.len() >= offset.next_multiple_of(BUNDLE_LEN) =>
+        {
+            0
+        }
+        Family::Itanium if rest.len() >= BUNDLE_LEN => BUNDLE_LEN,
+        _ => step.len,
+    };
+    layout::own_comment(start, comment_column(family), base + offset as u64, (rest, len), out);
 }

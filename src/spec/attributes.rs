@@ -129,7 +129,7 @@ fn parse_register(cursor: &mut Cursor) -> Result<Register> {
     let mut register =
         Register { file: cursor.name()?.into(), index: None, count: Expr::Constant(1) };
     if cursor.eat("(") {
-        register.index = Some(cursor.value(Bare::Bit)?);
+        register.index = Some(cursor.value(Bare::Constant)?);
         if cursor.comma() {
             register.count = cursor.value(Bare::Constant)?;
         }

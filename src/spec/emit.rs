@@ -10,19 +10,20 @@ use super::ir::{self, Program};
 use super::number::Number;
 use super::outline::Outline;
 use super::overlap::Ranking;
+use super::skeleton::Skeletons;
 use super::tables::{
-    Arrays, CubeRef, Facts, Header, Item, KEY_BITS, Kind, Mnemonic, NONE, Node, Piece, RegisterRef,
+    Arrays, CubeRef, Facts, Format, Header, Item, Kind, Mnemonic, NONE, Node, Piece, RegisterRef,
     Role, Rule, Run, Value, flag, mnemonic_hash, start,
 };
-use super::word::{Cube, Word};
+use super::word::{Cube, Word, low_mask};
 
 /// What the users of a node or template need to know about it.
 #[derive(Clone, Copy, Default)]
 struct Summary {
     starts: u64,
+    sizes: u64,
     bits: Word,
-    /// The bits of its tests and fields that are narrow enough for a table.
-    narrow: Word,
+
     labels: bool,
 }
 
@@ -45,14 +46,19 @@ pub fn emit(program: &Program, outline: &Outline, abouts: &[(String, String)]) -
     for node in &program.nodes {
         emitter.node(node);
     }
+    let (skeletons, mut used) = (Skeletons::new(&program.nodes), Word::ZERO);
     for (index, form) in program.forms.iter().enumerate() {
-        let (rule, _) = emitter.rule(form, index, &program.ranking, 0);
+        let run = emitter.store(|arrays| &mut arrays.skeletons, &skeletons.of_form(&form.items));
+        emitter.arrays.form_skeletons.push(run);
+        let (rule, summary) = emitter.rule(form, index, &program.ranking, 0);
         emitter.arrays.rules[index] = Rule { form_bits: form.bits as u8, ..rule };
+        used |= summary.bits;
     }
     let fixed: Vec<Cube> = program.forms.iter().map(|form| form.pattern.fixed).collect();
     let order = program.ranking.order.iter().map(|&form| form as u32).collect();
     let header = Header {
         given: program.given,
+        tested_given: program.given & used,
         forms: program.forms.len() as u32,
         root_fork: dispatch::build(&fixed, order, &mut emitter.arrays),
         mnemonic_slots: emitter.mnemonics(&program.mnemonics),
@@ -63,8 +69,32 @@ pub fn emit(program: &Program, outline: &Outline, abouts: &[(String, String)]) -
     emitter.arrays.pack(&header)
 }
 
-fn narrow(bits: Word) -> Word {
-    if bits.count() <= KEY_BITS { bits } else { Word::ZERO }
+/// The sizes that a number's text can have.
+fn sizes(format: Format, number: &Number) -> u64 {
+    match format {
+        Format::Point16 | Format::PointBf16 | Format::Point32 | Format::Point64 => start::FRACTION,
+        Format::Dec | Format::Hex | Format::Hex64 => {
+            if let Some(constant) = number.as_constant() {
+                return start::size(constant);
+            }
+            if number.relative
+                || number.signed
+                || number.width() > 32
+                || number.scale.unsigned_abs() > 1 << 20
+            {
+                return !start::FRACTION;
+            }
+            let ends = [number.at(0), number.at(low_mask(number.width()))];
+            let (low, high) = (ends[0].min(ends[1]), ends[0].max(ends[1]));
+            let up_to_high = 2 * start::size(high.max(0)) - 1;
+            if low < 0 {
+                up_to_high | start::size(-1)
+            } else {
+                up_to_high & !(start::size(low) - 1)
+            }
+        }
+        _ => u64::MAX,
+    }
 }
 
 impl Emitter {
@@ -144,9 +174,10 @@ impl Emitter {
             ir::Item::Number(format, number, role) => {
                 let summary = Summary {
                     starts: start::NUMBER,
+                    sizes: sizes(*format, number),
                     bits: number.bits(),
-                    narrow: narrow(number.bits()),
-                    labels: false,
+
+                    labels: number.relative,
                 };
                 (Kind::Number { value: self.value(number), format: *format }, *role, summary)
             }
@@ -166,7 +197,7 @@ impl Emitter {
                 let starts = members
                     .iter()
                     .fold(start::EMPTY, |starts, member| starts | self.item(member).1.starts);
-                (Kind::Any(run), Role::Modifier, Summary { starts, ..summary })
+                (Kind::Any(run), Role::Modifier, Summary { starts, sizes: u64::MAX, ..summary })
             }
         };
         (Item::new(kind, role), summary)
@@ -180,9 +211,10 @@ impl Emitter {
             packed.push(item);
             if all.starts & start::EMPTY != 0 {
                 all.starts = all.starts & !start::EMPTY | summary.starts;
+                all.sizes |= summary.sizes;
             }
             all.bits |= summary.bits;
-            all.narrow |= summary.narrow;
+
             all.labels |= summary.labels;
         }
         (self.store(|arrays| &mut arrays.items, &packed), all)
@@ -225,6 +257,7 @@ impl Emitter {
             printed.fold(tested | rule.ignored.mask, |bits, field| bits | field) & !self.given;
         let packed = Rule {
             starts: if rule.flags & flag::INVALID == 0 { summary.starts } else { 0 },
+            sizes: summary.sizes,
             fixed: self.cube(&rule.pattern.fixed),
             ignored: self.cube(&rule.ignored),
             guards: self.store(|arrays| &mut arrays.guards, &guards),
@@ -241,26 +274,24 @@ impl Emitter {
 
     fn node(&mut self, node: &ir::Node) {
         let rules = Run { start: self.arrays.rules.len() as u32, len: node.rules.len() as u32 };
-        let (mut all, mut own_tests) = (Summary::default(), Word::ZERO);
+        let mut all = Summary::default();
         for (index, rule) in node.rules.iter().enumerate() {
             let (packed, summary) = self.rule(rule, index, &node.ranking, rules.start);
             self.arrays.rules.push(packed);
             all.starts |= summary.starts;
+            all.sizes |= summary.sizes;
             if packed.is(flag::PRINTED) {
-                own_tests = rule.pattern.masks().fold(own_tests, |bits, mask| bits | narrow(mask));
                 all.bits |= summary.bits;
-                all.narrow |= summary.narrow | own_tests;
+
                 all.labels |= summary.labels;
             }
         }
-        let key =
-            [all.bits, all.narrow, own_tests].into_iter().find(|bits| bits.count() <= KEY_BITS);
+
         let packed = Node {
             name: self.text(&node.name),
             rules,
             order: self.ids(&node.ranking.order, rules.start),
             bits: self.word(all.bits),
-            key: self.word(key.unwrap_or_default()),
         };
         self.arrays.nodes.push(packed);
         self.summaries.push(all);

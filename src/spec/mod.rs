@@ -21,6 +21,7 @@ mod parser;
 mod pattern;
 mod scope;
 mod select;
+mod skeleton;
 pub mod tables;
 mod word;
 

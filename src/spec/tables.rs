@@ -50,7 +50,7 @@ pub mod flag {
     pub const PRINTED: u8 = 3;
     pub const ALIAS: u8 = 4;
     pub const INVALID: u8 = 8;
-    /// Its text can hold a label.
+    /// Its text can hold a label, or another number that depends on the address.
     pub const LABEL: u8 = 16;
 }
 
@@ -59,6 +59,8 @@ pub mod flag {
 pub struct Rule {
     /// The characters that its text can start with; see [`start`].
     pub starts: u64,
+    /// If it can start with a number, the sizes that this can have; see [`start::size`].
+    pub sizes: u64,
     pub fixed: CubeRef,
     /// Bits declared ignored, with their defaults.
     pub ignored: CubeRef,
@@ -93,10 +95,29 @@ impl Rule {
 pub mod start {
     pub const EMPTY: u64 = 1 << 63;
     pub const NUMBER: u64 = 1 << 62;
+    /// The size of a number that has a point or an exponent.
+    pub const FRACTION: u64 = 1 << 63;
+
+    /// A bit for each length of integer, and one for the negative and the huge.
+    #[inline]
+    pub fn size(number: i64) -> u64 {
+        1 << (64 - number.leading_zeros()).min(62)
+    }
 
     #[inline]
     pub fn of(byte: u8) -> u64 {
         1 << (byte.to_ascii_uppercase().wrapping_sub(b'!') % 62)
+    }
+}
+
+/// A text's skeleton lets the parser skip most forms of a mnemonic unread. Its lowest byte has a bit for
+/// the number of commas, and each other byte a bit for the first letter or digit after a comma.
+pub mod skeleton {
+    pub const MAX_COMMAS: u32 = 7;
+
+    #[inline]
+    pub fn class(byte: u8) -> u8 {
+        if byte.is_ascii_alphabetic() { 1 << (byte.to_ascii_uppercase() % 7) } else { 1 << 7 }
     }
 }
 
@@ -133,11 +154,7 @@ pub struct Node {
     pub order: Run,
     /// In `words`: every bit that it can depend on.
     pub bits: u32,
-    /// In `words`: at most [`KEY_BITS`] bits that decide as much of its text as so few can.
-    pub key: u32,
 }
-
-pub const KEY_BITS: u32 = 11;
 
 macro_rules! byte_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident $text:literal),* $(,)? }) => {
@@ -297,6 +314,8 @@ pub struct Mnemonic {
 #[repr(C)]
 pub struct Header {
     pub given: Word,
+    /// The given bits that some rule depends on.
+    pub tested_given: Word,
     pub forms: u32,
     pub root_fork: u32,
     /// In `ids`: a hash table of indices into `mnemonics`, probed linearly from [`mnemonic_hash`].
@@ -379,6 +398,8 @@ arrays! {
     registers: RegisterRef,
     pairs: [Run; 2],
     constants: i64,
+    skeletons: u64,
+    form_skeletons: Run,
 }
 
 impl<'t> Tables<'t> {

@@ -31,18 +31,20 @@ impl Word {
             padded[..code.len()].copy_from_slice(code);
             padded
         });
-        let [a, b, c] = bytemuck::cast::<_, [u64; 3]>(bytes).map(u64::from_le);
-        Word([a, b, c, 0])
+        let [a, b, c] = bytemuck::cast::<_, [u64; 3]>(bytes);
+        Word([u64::from_le(a), u64::from_le(b), u64::from_le(c), 0])
     }
 
     pub fn to_bytes(self) -> [u8; 32] {
-        bytemuck::cast(self.0.map(u64::to_le))
+        let [a, b, c, d] = self.0;
+        bytemuck::cast([a.to_le(), b.to_le(), c.to_le(), d.to_le()])
     }
 
     /// Bits 0 to `count - 1`.
     #[inline]
     pub fn low(count: u32) -> Word {
-        Word([0, 64, 128, 192].map(|start| low_mask(count.saturating_sub(start))))
+        let limb = |start: u32| low_mask(count.saturating_sub(start));
+        Word([limb(0), limb(64), limb(128), limb(192)])
     }
 
     pub fn single(bit: u32) -> Word {

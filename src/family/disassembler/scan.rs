@@ -7,7 +7,7 @@ use crate::family::{Family, itanium};
 use crate::spec::Word;
 
 /// A decoder that starts at a wrong place falls into step within a few instructions.
-const LEAD_IN: usize = 32;
+const LEAD_IN: usize = 24;
 
 impl Disassembler<'_> {
     /// Instructions, or bundles, start only at multiples of this.
@@ -53,7 +53,7 @@ impl Disassembler<'_> {
     /// The first instruction at or after `offset`, found by decoding from a little earlier, though not
     /// from before `anchor`, where one is known to start. In odd code it can be wrong.
     pub fn resynchronise(&mut self, code: &[u8], anchor: usize, offset: usize) -> usize {
-        if matches!(self.family, Family::Nvidia | Family::Itanium) {
+        if self.has_fixed_length() {
             return self.align_up(offset);
         }
         let mut at = self.align_up(anchor.max(offset.saturating_sub(LEAD_IN)));
@@ -61,6 +61,28 @@ impl Disassembler<'_> {
             at += self.skim(code, at, 0).len;
         }
         at
+    }
+
+    /// Whether what looks like an instruction is one, and not the rest of an earlier one.
+    fn starts_instruction(
+        &mut self,
+        code: &[u8],
+        offset: usize,
+        anchor: impl Fn(usize) -> usize,
+    ) -> bool {
+        if self.has_fixed_length() {
+            return true;
+        }
+        let granule = self.alignment();
+        let covers = |back: usize| {
+            offset.checked_sub(back).is_some_and(|start| self.skim(code, start, 0).len > back)
+        };
+        ![granule, 2 * granule].into_iter().any(covers)
+            || self.resynchronise(code, anchor(offset), offset) == offset
+    }
+
+    fn has_fixed_length(&self) -> bool {
+        matches!(self.family, Family::Nvidia | Family::Itanium)
     }
 
     /// The addresses that the branches starting in `range` lead to. `anchor` gives, for an offset, an
@@ -75,20 +97,26 @@ impl Disassembler<'_> {
         base: u64,
         anchor: impl Fn(usize) -> usize,
     ) -> Vec<u64> {
-        let slots: &[usize] = if self.family == Family::Itanium { &[0, 6, 12] } else { &[0] };
-        let mut targets = Vec::new();
-        for start in (self.align_up(range.start)..range.end).step_by(self.alignment()) {
-            for offset in
-                slots.iter().map(|slot| start + slot).filter(|&offset| offset < code.len())
-            {
-                if self.tables.may_hold_label(&self.word_at(code, offset))
-                    && let Some(branch) = self.skim(code, offset, base).branch
-                    && self.resynchronise(code, anchor(start), start) == start
-                {
-                    targets.push(branch.address);
-                }
+        let (first, step) = (self.align_up(range.start), self.alignment());
+        let mut candidates = Vec::new();
+        let mut start = first;
+        while start < range.end {
+            if self.family == Family::Itanium {
+                let slots = [start, start + 6, start + 12]
+                    .into_iter()
+                    .filter(|&offset| offset < code.len());
+                candidates.extend(slots.filter(|&offset| {
+                    self.tables.may_hold_label(&itanium::word(code, offset, 0).0, self.syntax)
+                }));
+            } else if self.tables.may_hold_label(&self.word(code, start, 0).0, self.syntax) {
+                candidates.push(start);
             }
+            start += step;
         }
-        targets
+        let target = |offset: usize| {
+            let branch = self.skim(code, offset, base).branch?;
+            self.starts_instruction(code, offset, &anchor).then_some(branch.address)
+        };
+        candidates.into_iter().filter_map(target).collect()
     }
 }

@@ -14,6 +14,7 @@ fn locate(offset: usize) -> (usize, usize) {
 }
 
 /// What the spec sees of the slot at `offset`, and the address of its bundle.
+#[inline(always)]
 pub fn word(code: &[u8], offset: usize, base: u64) -> (Word, u64) {
     let (start, slot) = locate(offset);
     let word = Bundle::read(&code[start..])
@@ -22,7 +23,7 @@ pub fn word(code: &[u8], offset: usize, base: u64) -> (Word, u64) {
 }
 
 /// Appends the slot at `offset`, with the template before the first and any stop after it.
-#[inline]
+#[inline(always)]
 pub fn print(
     printer: &mut Printer,
     syntax: Syntax,
@@ -37,7 +38,7 @@ pub fn print(
     };
     let template = bundle.template();
     if let (0, &[a, b, c]) = (slot, template.name().as_bytes()) {
-        out.push([b'[', a, b, c, b']', b' ']);
+        out.push_block(&[b'[', a, b, c, b']', b' ', 0, 0], 6);
     }
     let (body, unit, bits) = (out.len(), template.unit(slot), bundle.instruction(slot));
     let printed = match unit {
@@ -52,9 +53,8 @@ pub fn print(
     }
     // objdump drops the stop after data.
     let next = unit.after(slot);
-    if template.stops_after(next - 1) && (known || syntax == Syntax::Exact) {
-        out.push(";;");
-    }
+    let stops = template.stops_after(next - 1) && (known || syntax == Syntax::Exact);
+    out.push_block(b";;", 2 * usize::from(stops));
     let len = start + (next * SLOT_SPACING).min(BUNDLE_LEN) - offset;
     Step { len, known, body, branch: printed.and_then(|printed| printed.branch) }
 }
