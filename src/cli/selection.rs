@@ -21,17 +21,7 @@ impl Selection {
 /// The entries for a target, or all of them.
 pub fn entries<'c>(file: &'c Container, target: Option<&str>) -> Result<Vec<&'c Entry>> {
     let Some(wanted) = target else { return Ok(file.entries().iter().collect()) };
-    let wanted = wanted.to_ascii_lowercase();
-    let (name, features) = wanted.split_once(':').unwrap_or((&wanted, ""));
-    // `sm_90`, `sm_90a` and `sm_90f` are one instruction set.
-    let plain = |target: &'_ str| {
-        target.strip_prefix("sm_").map(|sm| sm.trim_end_matches(['a', 'f']).to_owned())
-    };
-    let matches = |entry: &Entry| {
-        let same =
-            entry.target == name || plain(name).is_some_and(|sm| Some(sm) == plain(&entry.target));
-        same && features.split(':').all(|feature| entry.features.contains(feature))
-    };
+    let matches = |entry: &Entry| entry.is_for(wanted);
     if !file.entries().iter().any(matches) {
         bail!(
             "it has nothing for {wanted}; its targets are: {}",

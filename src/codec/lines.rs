@@ -10,7 +10,7 @@ use crate::spec::{MAX_LEN, Word, low_mask};
 const LINES: usize = 1 << 13;
 const SLOT_BITS: u32 = 15;
 const HINT_BITS: u32 = 14;
-const TEXT: usize = 80;
+const TEXT: usize = 76;
 const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[derive(Clone)]
@@ -19,6 +19,7 @@ struct Line {
     key: Word,
     /// From the instruction to its label.
     distance: u64,
+    form: u32,
     len: u8,
     text_len: u8,
     /// Empty if it has no label.
@@ -95,7 +96,7 @@ impl Lines {
         let span = start + usize::from(line.label[0])..start + usize::from(line.label[1]);
         let branch = (line.label[1] != 0)
             .then(|| Branch { address: address.wrapping_add(line.distance), span });
-        Some(Printed { len: len.into(), branch })
+        Some(Printed { len: len.into(), form: line.form, branch })
     }
 
     /// Keeps the text from `start` on, which must not depend on the address.
@@ -121,6 +122,7 @@ impl Lines {
         let line = Line {
             key,
             distance,
+            form: printed.form,
             len: printed.len as u8,
             text_len: text_len as u8,
             label,

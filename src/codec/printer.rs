@@ -7,7 +7,7 @@ use super::memo::{Key, Memo};
 use super::program::{Program, Programs, Progress, STEP_ROOM, Source, replay};
 use super::text::Text;
 use crate::spec::Word;
-use crate::spec::tables::{Kind, Syntax, Tables};
+use crate::spec::tables::{Format, Kind, Syntax, Tables};
 
 pub struct Printer<'t> {
     tables: Tables<'t>,
@@ -23,6 +23,7 @@ pub struct Printer<'t> {
 pub struct Printed {
     /// In bytes.
     pub len: usize,
+    pub form: u32,
     pub branch: Option<Branch>,
 }
 
@@ -95,7 +96,8 @@ impl<'t> Printer<'t> {
         let program = self.programs.of_rule(form);
         self.run(program, &mut job, out)?;
         let len = self.tables.length(self.tables.rule(form), job.progress.bits);
-        let printed = Some(Printed { len, branch: job.branch }).filter(|_| len <= available)?;
+        let printed =
+            Some(Printed { len, form, branch: job.branch }).filter(|_| len <= available)?;
         if self.syntax == Syntax::Exact && !self.skimming {
             self.exactness.annotate(job.progress.path << 16, word, len, address, start, out)?;
         }
@@ -130,10 +132,28 @@ impl<'t> Printer<'t> {
             );
             let Some(step) = left.first() else { break };
             next = end - left.len() + 1;
-            let key = step.remembered.then(|| step.key(job.word));
-            self.work_out(self.programs.sources[step.source as usize], key, job, out)?;
+            match self.programs.sources[step.source as usize] {
+                Source::Item(Kind::Number { value, format }) if !step.remembered => {
+                    self.number(value, format, job, out)
+                }
+                source => {
+                    self.work_out(source, step.remembered.then(|| step.key(job.word)), job, out)?
+                }
+            }
         }
         Some(())
+    }
+
+    #[inline]
+    fn number(&self, value: u32, format: Format, job: &mut Job, out: &mut Text) {
+        let value = self.tables.value(value);
+        job.movable &= value.relative == 0;
+        format.print(
+            self.tables.number(value, job.word, job.address),
+            value.width,
+            self.syntax,
+            out,
+        );
     }
 
     /// Prints what the memo lacks, and with a key, adds it there.
@@ -154,14 +174,7 @@ impl<'t> Printer<'t> {
                 self.programs.of_rule(rule)
             }
             Source::Item(Kind::Number { value, format }) => {
-                let value = self.tables.value(value);
-                job.movable &= value.relative == 0;
-                format.print(
-                    self.tables.number(value, job.word, job.address),
-                    value.width,
-                    self.syntax,
-                    out,
-                );
+                self.number(value, format, job, out);
                 Program::default()
             }
             Source::Item(Kind::Text(_) | Kind::Any(_)) => Program::default(),

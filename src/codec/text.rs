@@ -77,10 +77,17 @@ impl Text {
     /// The next `N` bytes, to fill before [`Text::advance`].
     #[inline(always)]
     pub fn room<const N: usize>(&mut self) -> &mut [u8; N] {
-        if self.len + N > self.bytes.len() {
-            self.grow(N);
+        if self.bytes.len().checked_sub(N).is_none_or(|last| self.len > last) {
+            return self.new_room();
         }
-        self.bytes[self.len..].first_chunk_mut().expect("the room was just made")
+        self.bytes[self.len..].first_chunk_mut().expect("the room was just checked")
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn new_room<const N: usize>(&mut self) -> &mut [u8; N] {
+        self.grow(N);
+        self.room()
     }
 
     /// The text from `start` on as a block and its length, if it fits.
@@ -100,8 +107,9 @@ impl Text {
     /// Appends the first `len` bytes of a block.
     #[inline(always)]
     pub fn push_block<const N: usize>(&mut self, block: &[u8; N], len: usize) {
+        let start = self.len;
         *self.room() = *block;
-        self.len += len;
+        self.len = start + len;
     }
 
     #[inline]

@@ -131,6 +131,18 @@ impl Entry {
         }
     }
 
+    /// Whether it is for a target such as `gfx942`, `gfx90a:xnack-` or `sm_90a`.
+    pub fn is_for(&self, wanted: &str) -> bool {
+        /// `sm_90`, `sm_90a` and `sm_90f` are one instruction set.
+        fn plain(target: &str) -> &str {
+            if target.starts_with("sm_") { target.trim_end_matches(['a', 'f']) } else { target }
+        }
+        let wanted = wanted.to_ascii_lowercase();
+        let (name, features) = wanted.split_once(':').unwrap_or((&wanted, ""));
+        plain(name) == plain(&self.target)
+            && features.split(':').all(|feature| self.features.contains(feature))
+    }
+
     /// The bytes of the file that hold it. A compressed bundle's entries share theirs.
     pub fn stored(&self) -> Range<usize> {
         match &self.storage {

@@ -15,6 +15,8 @@ pub struct Step {
     pub len: usize,
     /// False for data.
     pub known: bool,
+    /// 0 for data.
+    pub form: u32,
     /// Where the instruction's own text starts, after what the framing put first.
     pub body: usize,
     pub branch: Option<Branch>,
@@ -69,11 +71,17 @@ impl<'t> Disassembler<'t> {
         }
         let body = out.len();
         match self.printer.print(&word, code.len() - offset, address, out) {
-            Some(printed) => Step { len: printed.len, known: true, body, branch: printed.branch },
+            Some(printed) => Step {
+                len: printed.len,
+                known: true,
+                form: printed.form,
+                body,
+                branch: printed.branch,
+            },
             None => {
                 out.truncate(start);
                 let len = data::print(&code[offset..], self.tables.header.granule as usize, out);
-                Step { len, known: false, body: start, branch: None }
+                Step { len, known: false, form: 0, body: start, branch: None }
             }
         }
     }

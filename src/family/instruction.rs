@@ -81,6 +81,16 @@ impl<'t> Instruction<'t> {
         self.text[part.span.clone()].trim_matches([' ', ','])
     }
 
+    /// The registers in one of its parts.
+    pub fn registers_in(&self, part: &Part) -> impl Iterator<Item = &RegisterUse<'t>> {
+        self.registers.iter().filter(move |register| {
+            let mut around = std::iter::successors(Some(&self.parts[register.part]), |inner| {
+                Some(&self.parts[inner.parent?])
+            });
+            around.any(|other| std::ptr::eq(other, part))
+        })
+    }
+
     pub fn reads(&self) -> impl Iterator<Item = &RegisterUse<'t>> {
         self.registers.iter().filter(|register| register.role != Role::Write)
     }

@@ -79,6 +79,7 @@ pub struct Lister<'t> {
 struct Worker<'t> {
     disassembler: Disassembler<'t>,
     text: Text,
+    nesting: nesting::Effects,
 }
 
 impl<'t> Lister<'t> {
@@ -102,6 +103,7 @@ impl<'t> Lister<'t> {
             self.workers.resize_with(jobs, || Worker {
                 disassembler: Disassembler::new(target, syntax),
                 text: Text::default(),
+                nesting: nesting::Effects::default(),
             });
         }
         let workers = &mut self.workers[..jobs];
@@ -125,9 +127,8 @@ impl<'t> Lister<'t> {
         let unknown = AtomicUsize::new(0);
         parallel::in_order(workers, chunks.len(), (out, None::<Resume>), |worker, index, turn| {
             let chunk = &chunks[index];
-            let render = |worker: &mut Worker, from: Resume| {
-                renderer.chunk(&mut worker.disassembler, chunk, index == 0, from, &mut worker.text)
-            };
+            let render =
+                |worker: &mut Worker, from: Resume| renderer.chunk(worker, chunk, index == 0, from);
             // A chunk inside a function starts where the one before ends. Until that is known, we guess.
             let continued =
                 |(_, previous): &(_, Option<Resume>)| previous.filter(|_| chunk.continues);

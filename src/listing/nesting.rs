@@ -1,7 +1,10 @@
 //! Follows how deep execution-mask regions nest, from a spec's `+nest` tags and its `Depth` operand.
 
+use rustc_hash::FxHashMap;
+
 use crate::codec::Syntax;
-use crate::family::{Instruction, Target};
+use crate::family::{Disassembler, Target};
+use crate::spec::Word;
 use crate::spec::tables::{Kind, Tables};
 
 const TAG: &str = "nest";
@@ -20,15 +23,51 @@ pub fn applies(target: &Target, syntax: Syntax) -> Vec<bool> {
     (0..tables.header.forms).map(tagged).collect()
 }
 
-/// The depth to show an instruction at, and the depth after it.
-pub fn step(tables: &Tables, instruction: &Instruction, depth: u8) -> (u8, u8) {
-    let is_depth = |kind: Kind| matches!(kind, Kind::Choice { node } if tables.str(tables.node(node).name) == "Depth");
-    let operand = instruction.parts.iter().find(|part| is_depth(part.item.kind()));
-    let levels: u8 = operand.and_then(|part| instruction.text_of(part).parse().ok()).unwrap_or(0);
-    match instruction.tag(TAG) {
-        Some("push") => (depth, depth.saturating_add(levels).min(MAX_DEPTH)),
-        Some("pop") => (depth.saturating_sub(levels), depth.saturating_sub(levels)),
-        Some("else") => (depth.saturating_sub(1), depth),
-        _ => (depth, depth),
+#[derive(Clone, Copy)]
+pub enum Effect {
+    Push(u8),
+    Pop(u8),
+    Else,
+    None,
+}
+
+impl Effect {
+    /// The depth to show the instruction at, and the depth after it.
+    pub fn apply(self, depth: u8) -> (u8, u8) {
+        match self {
+            Effect::Push(levels) => (depth, depth.saturating_add(levels).min(MAX_DEPTH)),
+            Effect::Pop(levels) => (depth.saturating_sub(levels), depth.saturating_sub(levels)),
+            Effect::Else => (depth.saturating_sub(1), depth),
+            Effect::None => (depth, depth),
+        }
+    }
+}
+
+/// The effects of the instructions seen so far.
+#[derive(Default)]
+pub struct Effects(FxHashMap<Word, Effect>);
+
+impl Effects {
+    pub fn effect(
+        &mut self,
+        bytes: &[u8],
+        disassembler: &mut Disassembler,
+        tables: &Tables,
+    ) -> Effect {
+        if self.0.len() > 1 << 16 {
+            self.0.clear();
+        }
+        *self.0.entry(Word::load(bytes)).or_insert_with(|| {
+            let instruction = disassembler.inspect(bytes, 0, 0);
+            let is_depth = |kind: Kind| matches!(kind, Kind::Choice { node } if tables.node(node).name.of(tables.text) == b"Depth");
+            let operand = instruction.parts.iter().find(|part| is_depth(part.item.kind()));
+            let levels = operand.and_then(|part| instruction.text_of(part).parse().ok()).unwrap_or(0);
+            match instruction.tag(TAG) {
+                Some("push") => Effect::Push(levels),
+                Some("pop") => Effect::Pop(levels),
+                Some("else") => Effect::Else,
+                _ => Effect::None,
+            }
+        })
     }
 }

@@ -3,7 +3,7 @@
 use super::chunks::{Chunk, function_at};
 use super::labels::{Labels, Name};
 use super::layout::{self, Layout, Place};
-use super::{Line, Options, Subject, nesting, relocated};
+use super::{Line, Options, Subject, Worker, nesting, relocated};
 use crate::codec::{Branch, Text};
 use crate::container::{CodeSection, Function, Relocation, SymbolKind, printable};
 use crate::family::itanium::BUNDLE_LEN;
@@ -47,6 +47,7 @@ struct Walk<'a, 'w, 't> {
     unknown: usize,
     out: &'w mut Text,
     scratch: Text,
+    nesting: &'w mut nesting::Effects,
 }
 
 impl Renderer<'_> {
@@ -65,15 +66,9 @@ impl Renderer<'_> {
         }
     }
 
-    /// Replaces `out` with the chunk's text.
-    pub fn chunk(
-        &self,
-        disassembler: &mut Disassembler,
-        chunk: &Chunk,
-        first: bool,
-        from: Resume,
-        out: &mut Text,
-    ) -> Rendered {
+    /// Replaces the worker's text with the chunk's.
+    pub fn chunk(&self, worker: &mut Worker, chunk: &Chunk, first: bool, from: Resume) -> Rendered {
+        let Worker { disassembler, text: out, nesting } = worker;
         let section = &self.subject.sections[chunk.section];
         let mut marks = self.labels.from(chunk.section, chunk.range.start);
         out.clear();
@@ -101,6 +96,7 @@ impl Renderer<'_> {
             unknown: 0,
             out,
             scratch: Text::default(),
+            nesting,
         };
         let mut functions = &section.functions
             [section.functions.partition_point(|function| function.range.start <= from.offset)..];
@@ -159,6 +155,13 @@ impl<'a> Walk<'a, '_, '_> {
     fn lines(&mut self, code: &[u8], stop: usize) {
         let Renderer { layout, options, .. } = self.renderer;
         let function_end = self.function.map_or(usize::MAX, |function| function.range.end);
+        let trailing = code[..stop]
+            .iter()
+            .rev()
+            .take(stop.saturating_sub(function_end))
+            .take_while(|&&byte| byte == 0)
+            .count();
+        let zeros = self.disassembler.align_up(stop - trailing).min(stop);
         let own = matches!(layout, Layout::Own | Layout::OwnSass);
         let plain =
             own && options.records.is_none() && options.above.is_none() && options.beside.is_none();
@@ -167,9 +170,9 @@ impl<'a> Walk<'a, '_, '_> {
             let plain_stop = self.next_note().min(if offset < function_end {
                 function_end.min(stop)
             } else {
-                stop
+                zeros
             });
-            if offset >= function_end && self.padding(code, stop) {
+            if offset >= function_end.max(zeros) && self.padding(stop) {
                 continue;
             }
             if plain && offset < plain_stop {
@@ -186,6 +189,7 @@ impl<'a> Walk<'a, '_, '_> {
                 Step {
                     len: instruction.len,
                     known: instruction.form.is_some(),
+                    form: 0,
                     body: 0,
                     branch: None,
                 }
@@ -203,17 +207,12 @@ impl<'a> Walk<'a, '_, '_> {
 
     /// Shows the zeros between two functions as padding. They would decode, but are no code.
     #[cold]
-    fn padding(&mut self, code: &[u8], stop: usize) -> bool {
+    fn padding(&mut self, stop: usize) -> bool {
         let Renderer { layout, options, .. } = self.renderer;
         let start = self.at.offset;
-        let zeros = code[start..stop].iter().take_while(|&&byte| byte == 0).count();
-        let zeros =
-            if start + zeros == code.len() { zeros } else { self.disassembler.align_down(zeros) };
-        let ends_gap = start + zeros == stop;
+        let zeros = stop - start;
         if *layout != Layout::Own
-            || zeros == 0
-            || !ends_gap
-            || self.disassembler.align_down(start) != start
+            || [start, stop].iter().any(|&end| self.disassembler.align_down(end) != end)
         {
             return false;
         }
@@ -246,20 +245,10 @@ impl<'a> Walk<'a, '_, '_> {
 
     #[inline(always)]
     fn plain_lines_of(&mut self, family: Family, code: &[u8], stop: usize) {
-        let base = self.section.address;
-        let (indented, mut offset) = (!self.renderer.indents.is_empty(), self.at.offset);
+        let (base, mut offset) = (self.section.address, self.at.offset);
         while offset < stop {
             let start = self.out.len();
-            if indented {
-                let indent = self.indent(code, offset);
-                self.out.push_block(&[b' '; 64], indent);
-            } else {
-                self.out.push_block(&[b' '; 16], margin(family, offset));
-            }
-            let step = self.disassembler.print(code, offset, base, self.out);
-            if let Some(branch) = step.branch.clone() {
-                self.name_branch(&branch);
-            }
+            let (step, _) = self.begin_own_line(family, code, offset);
             end_own_line(family, start, (code, offset, base), &step, self.out);
             self.out.push_block(b"\n", 1);
             self.unknown += if step.known { 0 } else { step.len };
@@ -284,14 +273,9 @@ impl<'a> Walk<'a, '_, '_> {
 
     fn own_line(&mut self, code: &[u8]) -> Step {
         let (offset, start) = (self.at.offset, self.out.len());
-        let indent = self.indent(code, offset);
-        self.out.push_block(&[b' '; 64], indent);
-        let step = self.print(code);
-        if let Some(branch) = &step.branch {
-            self.name_branch(branch);
-        }
+        let (step, text) = self.begin_own_line(self.family, code, offset);
         let relocations = self.take_relocations(step.len);
-        let shown = self.show_relocation(relocations, &code[offset..][..step.len], start + indent);
+        let shown = self.show_relocation(relocations, &code[offset..][..step.len], text);
         end_own_line(self.family, start, (code, offset, self.section.address), &step, self.out);
         for relocation in relocations.iter().skip(shown.into()) {
             let kind = relocation
@@ -306,29 +290,35 @@ impl<'a> Walk<'a, '_, '_> {
         step
     }
 
-    fn print(&mut self, code: &[u8]) -> Step {
-        self.disassembler.print(code, self.at.offset, self.section.address, self.out)
-    }
-
-    fn indent(&mut self, code: &[u8], offset: usize) -> usize {
-        if self.renderer.indents.is_empty() {
-            return margin(self.family, offset);
+    /// Starts a line of our own layout: the indentation, then the text with its label.
+    #[inline(always)]
+    fn begin_own_line(&mut self, family: Family, code: &[u8], offset: usize) -> (Step, usize) {
+        let (start, depth) = (self.out.len(), self.at.depth);
+        let indent = |depth: u8| margin(family, offset) + 2 * usize::from(depth);
+        if depth == 0 {
+            self.out.push_block(&[b' '; 16], indent(0))
+        } else {
+            self.out.push_block(&[b' '; 64], indent(depth))
         }
-        let mut shown = self.at.depth;
-        if self
-            .disassembler
-            .form(code, offset)
-            .is_some_and(|form| self.renderer.indents[form as usize])
-        {
-            let instruction = self.disassembler.inspect(code, offset, self.section.address);
-            (shown, self.at.depth) = nesting::step(&self.tables, &instruction, self.at.depth);
+        let step = self.disassembler.print(code, offset, self.section.address, self.out);
+        if let Some(branch) = step.branch.clone() {
+            self.name_branch(&branch);
         }
-        4 + 2 * usize::from(shown)
+        if step.known && self.renderer.indents.get(step.form as usize) == Some(&true) {
+            let effect =
+                self.nesting.effect(&code[offset..][..step.len], self.disassembler, &self.tables);
+            let (shown, after) = effect.apply(depth);
+            let end = self.out.len();
+            self.out.move_tail(end, start + indent(shown)..start + indent(depth));
+            self.at.depth = after;
+            return (step, start + indent(shown));
+        }
+        (step, start + indent(depth))
     }
 
     fn vendor_line(&mut self, code: &[u8]) -> Step {
         let (layout, offset, start) = (self.renderer.layout, self.at.offset, self.out.len());
-        let step = self.print(code);
+        let step = self.disassembler.print(code, offset, self.section.address, self.out);
         let place = Place {
             address: self.section.address + offset as u64,
             bytes: &code[offset..][..step.len],

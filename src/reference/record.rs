@@ -83,19 +83,10 @@ pub fn registers<'a, 't: 'a>(
 
 /// Writes an instruction, or a piece of data, and a newline. `bytes` are those that it stands in.
 pub fn write_record(instruction: &Instruction, bytes: &[u8], place: &Place, out: &mut Text) {
-    let parts = &instruction.parts;
-    let operand = |part: &Part| {
-        let inside = |register: &&RegisterUse| {
-            let mut around = std::iter::successors(Some(&parts[register.part]), |part| {
-                Some(&parts[part.parent?])
-            });
-            around.any(|other| std::ptr::eq(other, part))
-        };
-        Operand {
-            text: instruction.text_of(part),
-            role: part.role.name(),
-            registers: registers(instruction.registers.iter().filter(inside)),
-        }
+    let operand = |part: &Part| Operand {
+        text: instruction.text_of(part),
+        role: part.role.name(),
+        registers: registers(instruction.registers_in(part)),
     };
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
     let record = Record {

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::{Disassembler, Step};
 use crate::family::{Family, itanium};
-use crate::spec::Word;
 
 /// A decoder that starts at a wrong place falls into step within a few instructions.
-const LEAD_IN: usize = 24;
+const LEAD_IN: usize = 96;
+/// How far into an instruction its immediates can lie, which are what may look like a branch.
+const MAX_OVERHANG: usize = 10;
 
 impl Disassembler<'_> {
     /// Instructions, or bundles, start only at multiples of this.
@@ -25,19 +26,6 @@ impl Disassembler<'_> {
 
     pub fn align_up(&self, offset: usize) -> usize {
         offset.next_multiple_of(self.alignment())
-    }
-
-    #[inline]
-    fn word_at(&self, code: &[u8], offset: usize) -> Word {
-        if self.family == Family::Itanium {
-            itanium::word(code, offset, 0).0
-        } else {
-            self.word(code, offset, 0).0
-        }
-    }
-
-    pub fn form(&self, code: &[u8], offset: usize) -> Option<u32> {
-        self.tables.form(&self.word_at(code, offset), self.syntax)
     }
 
     fn skim(&mut self, code: &[u8], offset: usize, base: u64) -> Step {
@@ -77,7 +65,7 @@ impl Disassembler<'_> {
         let covers = |back: usize| {
             offset.checked_sub(back).is_some_and(|start| self.skim(code, start, 0).len > back)
         };
-        ![granule, 2 * granule].into_iter().any(covers)
+        !(granule..=MAX_OVERHANG).step_by(granule).any(covers)
             || self.resynchronise(code, anchor(offset), offset) == offset
     }
 

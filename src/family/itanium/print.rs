@@ -34,7 +34,7 @@ pub fn print(
     let Some(bundle) = Bundle::read(&code[start..]) else {
         let body = out.len();
         let len = data::print(&code[offset..], BUNDLE_LEN, out);
-        return Step { len, known: false, body, branch: None };
+        return Step { len, known: false, form: 0, body, branch: None };
     };
     let template = bundle.template();
     if let (0, &[a, b, c]) = (slot, template.name().as_bytes()) {
@@ -56,7 +56,13 @@ pub fn print(
     let stops = template.stops_after(next - 1) && (known || syntax == Syntax::Exact);
     out.push_block(b";;", 2 * usize::from(stops));
     let len = start + (next * SLOT_SPACING).min(BUNDLE_LEN) - offset;
-    Step { len, known, body, branch: printed.and_then(|printed| printed.branch) }
+    Step {
+        len,
+        known,
+        form: printed.as_ref().map_or(0, |printed| printed.form),
+        body,
+        branch: printed.and_then(|printed| printed.branch),
+    }
 }
 
 #[cold]
