@@ -8,8 +8,11 @@ use std::path::Path;
 use common::{isaloom, isaloom_with};
 
 fn specs(folder: &str) -> Vec<(String, String)> {
-    let paths = fs::read_dir(Path::new("tests/specs").join(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let specs: Vec<_> = paths.map(|path| (path.display().to_string(), fs::read_to_string(path).unwrap())).collect();
+    let paths = fs::read_dir(Path::new("tests/specs").join(folder))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let specs: Vec<_> =
+        paths.map(|path| (path.display().to_string(), fs::read_to_string(path).unwrap())).collect();
     assert!(!specs.is_empty());
     specs
 }
@@ -21,25 +24,42 @@ fn each_faulty_spec_gets_its_error_at_its_line() {
         let line = 1 + text.lines().position(|line| line.ends_with("// here")).unwrap();
         let ran = isaloom(&["targets", "--spec", &path]);
         let place = ran.err.lines().nth(1).unwrap_or_default();
-        assert!(place.contains(&format!("{path}:{line}:")), "{path}: expected line {line}:\n{}", ran.err);
+        assert!(
+            place.contains(&format!("{path}:{line}:")),
+            "{path}: expected line {line}:\n{}",
+            ran.err
+        );
         ran.fails(1, message);
     }
 }
 
 fn check_cases(path: &str, text: &str) {
     let target = if text.contains("target new") { "newer" } else { "toy" };
-    let run = |command: &[&str], item: &str| isaloom(&[command, &["--spec", path, "-t", target, "--", item]].concat()).out.trim().to_owned();
+    let run = |command: &[&str], item: &str| {
+        isaloom(&[command, &["--spec", path, "-t", target, "--", item]].concat())
+            .out
+            .trim()
+            .to_owned()
+    };
     let mut cases = 0;
     for (kind, case) in text.lines().filter_map(|line| line.split_once(' ')) {
-        let (hex, spelled) = case.split_once(' ').map_or(("", ""), |(hex, spelled)| (hex, spelled.trim()));
+        let (hex, spelled) =
+            case.split_once(' ').map_or(("", ""), |(hex, spelled)| (hex, spelled.trim()));
         match kind {
-            "//=" => assert_eq!((run(&["decode"], hex), run(&["encode"], spelled)), (spelled.into(), hex.into()), "{path}"),
+            "//=" => assert_eq!(
+                (run(&["decode"], hex), run(&["encode"], spelled)),
+                (spelled.into(), hex.into()),
+                "{path}"
+            ),
             "//<" => assert_eq!(run(&["encode"], spelled), hex, "{path}: {spelled}"),
             "//>" => assert_eq!(run(&["decode", "--syntax", "vendor"], hex), spelled, "{path}"),
             "//!" => {
                 let (spelled, message) = case.split_once("=> ").unwrap();
                 let error = run(&["encode"], spelled);
-                assert!(error.starts_with("error: ") && error.contains(message), "{path}: `{spelled}` gave {error}");
+                assert!(
+                    error.starts_with("error: ") && error.contains(message),
+                    "{path}: `{spelled}` gave {error}"
+                );
             }
             _ => continue,
         }
@@ -60,7 +80,8 @@ fn a_spec_may_be_saved_by_windows() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("saved.isa");
     let text = fs::read_to_string("tests/specs/ok/generations.isa").unwrap();
-    fs::write(&path, format!("\u{feff}{}", text.replace("\n  ", "\n\t").replace('\n', " \r\n"))).unwrap();
+    fs::write(&path, format!("\u{feff}{}", text.replace("\n  ", "\n\t").replace('\n', " \r\n")))
+        .unwrap();
     check_cases(path.to_str().unwrap(), &text);
 }
 
@@ -68,8 +89,11 @@ fn a_spec_may_be_saved_by_windows() {
 fn every_short_word_of_the_sound_specs_survives() {
     for (path, text) in specs("ok") {
         let target = if text.contains("target new") { "new" } else { "toy" };
-        let words: String = (0..=u16::MAX).step_by(3).map(|word| format!("{word:04x}0100\n")).collect();
-        let run = |command: &str, input: &str| isaloom_with(&[command, "--spec", &path, "-t", target], input.as_bytes()).ok();
+        let words: String =
+            (0..=u16::MAX).step_by(3).map(|word| format!("{word:04x}0100\n")).collect();
+        let run = |command: &str, input: &str| {
+            isaloom_with(&[command, "--spec", &path, "-t", target], input.as_bytes()).ok()
+        };
         assert!(run("encode", &run("decode", &words)) == words, "{path}");
     }
 }
@@ -80,13 +104,20 @@ fn the_manual_s_first_spec_compiles() {
     let spec = page.split("```isa\n").nth(1).unwrap().split("```").next().unwrap();
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("toy.isa"), spec).unwrap();
-    assert_eq!(isaloom(&["decode", "--spec", folder.path().to_str().unwrap(), "2103"]).ok(), "sub.sat r1, r2\n");
+    assert_eq!(
+        isaloom(&["decode", "--spec", folder.path().to_str().unwrap(), "2103"]).ok(),
+        "sub.sat r1, r2\n"
+    );
 }
 
 #[test]
 fn deep_nesting_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("deep.isa");
-    fs::write(&path, format!("target toy\nlet Deep = {}0{}\n", "(".repeat(100_000), ")".repeat(100_000))).unwrap();
+    fs::write(
+        &path,
+        format!("target toy\nlet Deep = {}0{}\n", "(".repeat(100_000), ")".repeat(100_000)),
+    )
+    .unwrap();
     isaloom(&["targets", "--spec", path.to_str().unwrap()]).fails(1, "nests more than 256 deep");
 }

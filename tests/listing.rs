@@ -20,7 +20,8 @@ fn every_label_that_a_branch_uses_is_defined() {
     for file in [AMD, CUBIN, "tests/samples/sum.ia64"] {
         let listing = isaloom(&["dis", file]).ok();
         let words = listing.split(|c: char| !c.is_alphanumeric() && !"._:".contains(c));
-        let used: Vec<&str> = words.filter(|word| word.starts_with(".L_") && !word.ends_with(':')).collect();
+        let used: Vec<&str> =
+            words.filter(|word| word.starts_with(".L_") && !word.ends_with(':')).collect();
         assert!(!used.is_empty(), "{file}");
         assert!(used.iter().all(|label| listing.contains(&format!("\n{label}:\n"))), "{listing}");
     }
@@ -30,8 +31,10 @@ fn every_label_that_a_branch_uses_is_defined() {
 fn a_line_s_comment_decodes_to_its_text() {
     let listing = isaloom(&["dis", AMD, "--kernel", "saxpy"]).ok();
     let lines = listing.lines().filter(|line| line.starts_with(' ') && !line.contains(".L_"));
-    let (texts, items): (String, String) =
-        lines.map(|line| line.split_once("// ").unwrap()).map(|(text, item)| (format!("{}\n", text.trim()), format!("{item}\n"))).unzip();
+    let (texts, items): (String, String) = lines
+        .map(|line| line.split_once("// ").unwrap())
+        .map(|(text, item)| (format!("{}\n", text.trim()), format!("{item}\n")))
+        .unzip();
     assert!(texts.contains("v_fmac_f32_e32"));
     assert_eq!(isaloom_with(&["decode", "-t", "gfx942"], items.as_bytes()).ok(), texts);
 }
@@ -39,7 +42,10 @@ fn a_line_s_comment_decodes_to_its_text() {
 #[test]
 fn kernels_are_chosen_by_either_name() {
     let listing = isaloom(&["dis", CUBIN, "--kernel", "demo::app*"]).ok();
-    assert!(listing.contains("// demo::apply(int const*, float*)\n_ZN4demo5applyEPKiPf:\n") && !listing.contains("\nsaxpy:"));
+    assert!(
+        listing.contains("// demo::apply(int const*, float*)\n_ZN4demo5applyEPKiPf:\n")
+            && !listing.contains("\nsaxpy:")
+    );
     isaloom(&["dis", CUBIN, "--kernel", "gemm"]).fails(1, "no function matches `gemm`");
 }
 
@@ -50,7 +56,10 @@ fn vendor_layouts_follow_the_reference_tools() {
         assert!(listing.lines().any(|found| found == line), "{line:?} is not in\n{listing}");
     };
     has(AMD, "0000000000001900 <saxpy>:");
-    has(AMD, "\ts_cbranch_execz 30                                         // 00000000191C: BF88001E <saxpy+0x98>");
+    has(
+        AMD,
+        "\ts_cbranch_execz 30                                         // 00000000191C: BF88001E <saxpy+0x98>",
+    );
     has(CUBIN, "        /*0130*/               @P0 BRA `(.L_x_1) ;");
     has(CUBIN, "        /*0440*/                   NOP;");
 }
@@ -58,7 +67,11 @@ fn vendor_layouts_follow_the_reference_tools() {
 #[test]
 fn relocations_stand_in_for_their_operands() {
     let listing = isaloom(&["dis", "tests/samples/saxpy.relocatable.sm_90a.cubin"]).ok();
-    assert!(listing.contains("32@lo((_ZN4demo5applyEPKiPf + .L_") && listing.contains("CALL.ABS.NOINC `(_ZN4demo6squareEf)"), "{listing}");
+    assert!(
+        listing.contains("32@lo((_ZN4demo5applyEPKiPf + .L_")
+            && listing.contains("CALL.ABS.NOINC `(_ZN4demo6squareEf)"),
+        "{listing}"
+    );
 }
 
 #[test]
@@ -66,18 +79,30 @@ fn the_number_of_threads_changes_nothing() {
     let mut random = fastrand::Rng::with_seed(1);
     let code: Vec<u8> = (0..100_003).map(|_| random.u8(..) & random.u8(..)).collect();
     for target in ["gfx1100", "g13", "ia64", "sm_90a"] {
-        let list = |jobs: &str| isaloom_with(&["dis", "--raw", "-t", target, "-j", jobs, "-"], &code).ok();
+        let list =
+            |jobs: &str| isaloom_with(&["dis", "--raw", "-t", target, "-j", jobs, "-"], &code).ok();
         let listing = list("1");
         assert!(listing == list("3"), "{target}");
-        let hex: String = listing.lines().filter_map(|line| line.split_once("// 0x")?.1.split_once(": ")).map(|(_, hex)| hex).collect();
+        let hex: String = listing
+            .lines()
+            .filter_map(|line| line.split_once("// 0x")?.1.split_once(": "))
+            .map(|(_, hex)| hex)
+            .collect();
         assert!(unhex(&hex) == code, "{target}: the listing does not hold each byte once");
     }
 }
 
 #[test]
 fn a_base_address_moves_the_labels() {
-    let listing = isaloom_with(&["dis", "--raw", "-t", "gfx942", "--base", "0x7000", "-"], &unhex("000080bffeff82bf")).ok();
-    assert!(listing.contains(".L_7000:\n    s_nop 0") && listing.contains("s_branch .L_7000"), "{listing}");
+    let listing = isaloom_with(
+        &["dis", "--raw", "-t", "gfx942", "--base", "0x7000", "-"],
+        &unhex("000080bffeff82bf"),
+    )
+    .ok();
+    assert!(
+        listing.contains(".L_7000:\n    s_nop 0") && listing.contains("s_branch .L_7000"),
+        "{listing}"
+    );
 }
 
 #[test]
@@ -85,7 +110,13 @@ fn a_closed_pipe_ends_it_quietly() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("code");
     fs::write(&path, unhex("000080bf").repeat(200_000)).unwrap();
-    let mut child = command().args(["dis", "--raw", "-t", "gfx942"]).arg(path).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command()
+        .args(["dis", "--raw", "-t", "gfx942"])
+        .arg(path)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     child.stdout.take().unwrap().read_exact(&mut [0; 100]).unwrap();
     let ended = child.wait_with_output().unwrap();
     assert_eq!((ended.status.code(), &ended.stderr[..]), (Some(0), &b""[..]));
@@ -99,7 +130,10 @@ fn a_failure_leaves_the_output_file_alone() {
     fs::write(&out, "before").unwrap();
     isaloom(&["dis", cut.to_str().unwrap(), "-o", out.to_str().unwrap()]).fails(1, "cut.co");
     isaloom(&["dis", AMD, "--kernel", "absent", "-o", out.to_str().unwrap()]).fails(1, "absent");
-    assert_eq!((fs::read_to_string(&out).unwrap().as_str(), fs::read_dir(folder.path()).unwrap().count()), ("before", 2));
+    assert_eq!(
+        (fs::read_to_string(&out).unwrap().as_str(), fs::read_dir(folder.path()).unwrap().count()),
+        ("before", 2)
+    );
 }
 
 #[test]

@@ -26,8 +26,13 @@ fn all_pages() -> Vec<PathBuf> {
 fn fits(expected: &[&str], got: &[&str]) -> bool {
     match expected.split_first() {
         None => got.is_empty(),
-        Some((line, rest)) if line.trim() == "..." => (0..=got.len()).any(|skipped| fits(rest, &got[skipped..])),
-        Some((line, rest)) => got.first().is_some_and(|first| first.trim_end() == line.trim_end()) && fits(rest, &got[1..]),
+        Some((line, rest)) if line.trim() == "..." => {
+            (0..=got.len()).any(|skipped| fits(rest, &got[skipped..]))
+        }
+        Some((line, rest)) => {
+            got.first().is_some_and(|first| first.trim_end() == line.trim_end())
+                && fits(rest, &got[1..])
+        }
     }
 }
 
@@ -39,17 +44,36 @@ fn the_commands_in_the_docs_print_what_they_show() {
     for page in all_pages() {
         let scratch = tempfile::tempdir().unwrap();
         fs::create_dir(scratch.path().join("tests")).unwrap();
-        assert!(Command::new("cp").args(["-R", "tests/samples"]).arg(scratch.path().join("tests")).status().unwrap().success());
+        assert!(
+            Command::new("cp")
+                .args(["-R", "tests/samples"])
+                .arg(scratch.path().join("tests"))
+                .status()
+                .unwrap()
+                .success()
+        );
         let text = fs::read_to_string(&page).unwrap();
-        for block in text.split("```console").skip(1).map(|rest| rest.split("\n```").next().unwrap()) {
+        for block in
+            text.split("```console").skip(1).map(|rest| rest.split("\n```").next().unwrap())
+        {
             for step in block.split("\n$ ").skip(1) {
                 let lines: Vec<&str> = step.lines().collect();
-                let (command, expected) = lines.split_at(1 + lines.iter().take_while(|line| line.ends_with('\\')).count());
+                let (command, expected) = lines
+                    .split_at(1 + lines.iter().take_while(|line| line.ends_with('\\')).count());
                 let script = format!("exec 2>&1\n{}", command.join("\n"));
-                let output = Command::new("sh").args(["-c", &script]).env("PATH", &path).current_dir(&scratch).output().unwrap();
+                let output = Command::new("sh")
+                    .args(["-c", &script])
+                    .env("PATH", &path)
+                    .current_dir(&scratch)
+                    .output()
+                    .unwrap();
                 let got = String::from_utf8_lossy(&output.stdout);
                 if !fits(expected, &got.lines().collect::<Vec<_>>()) {
-                    faults.push(format!("{}: `{}` printed:\n{got:.3000}", page.display(), command[0]));
+                    faults.push(format!(
+                        "{}: `{}` printed:\n{got:.3000}",
+                        page.display(),
+                        command[0]
+                    ));
                 }
                 commands += 1;
             }
@@ -64,7 +88,11 @@ fn links_between_the_pages_lead_somewhere() {
         let text = fs::read_to_string(&page).unwrap();
         let prose: String = text.split('`').step_by(2).collect();
         for link in prose.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()) {
-            assert!(link.contains("://") || page.parent().unwrap().join(link).exists(), "{}: {link}", page.display());
+            assert!(
+                link.contains("://") || page.parent().unwrap().join(link).exists(),
+                "{}: {link}",
+                page.display()
+            );
         }
     }
 }

@@ -13,6 +13,7 @@ mod output;
 mod reference;
 mod replace;
 mod selection;
+mod shell;
 #[cfg(feature = "solver")]
 mod solve;
 mod targets;
@@ -58,6 +59,10 @@ enum Command {
     Solve(solve::Args),
     /// Write the instruction set reference as a static site
     Reference(reference::Args),
+    /// Write a shell's completion script
+    Completions(shell::CompletionsArgs),
+    /// Write the manual page
+    Man(shell::ManArgs),
 }
 
 /// A mistake in the command line that the option parser can't see.
@@ -69,6 +74,8 @@ struct Usage(String);
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let result: anyhow::Result<ExitCode> = match Cli::parse_from(args).command {
         Command::Targets(args) => targets::run(args),
+        Command::Completions(args) => shell::completions(args),
+        Command::Man(args) => shell::man(args),
         Command::Dis(args) => dis::run(args),
         Command::Asm(args) => asm::run(args),
         Command::Decode(args) => items::decode(args),

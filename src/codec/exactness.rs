@@ -183,7 +183,9 @@ impl<'t> Exactness<'t> {
         };
         let blanked = blank(&self.trace, tables);
         let alone = (tested & loose.mask).is_zero()
-            && self.parser.reads_only_as(&blanked, Cube::of(*word, given & fixed), &self.trace);
+            && blanked.is_some_and(|text| {
+                self.parser.reads_only_as(&text, Cube::of(*word, given & fixed), &self.trace)
+            });
         if self.verdicts.len() == MAX_REMEMBERED {
             self.verdicts.clear();
             self.details.clear();

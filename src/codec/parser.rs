@@ -130,8 +130,9 @@ fn skeleton_of(text: &[u8]) -> u64 {
     classes | 1 << commas.min(skeleton::MAX_COMMAS)
 }
 
-/// A traced text with its numbers blanked out, apart from any in the mnemonic.
-pub(super) fn blank(trace: &Trace, tables: &Tables) -> Vec<u8> {
+/// A traced text with its numbers blanked out, apart from any in the mnemonic. Nothing if some number,
+/// at another value, could run into the text after it.
+pub(super) fn blank(trace: &Trace, tables: &Tables) -> Option<Vec<u8>> {
     let text = trace.text.as_bytes();
     let (mut blanked, mut copied) = (Vec::with_capacity(text.len()), 0);
     let mnemonic = mnemonic_span(text);
@@ -139,13 +140,24 @@ pub(super) fn blank(trace: &Trace, tables: &Tables) -> Vec<u8> {
         if let Kind::Number { value, format } = part.item.kind()
             && (tables.value(value).pieces.len != 0 || tables.value(value).relative != 0)
         {
+            let glued = part.span.start > 0 && is_word_byte(text[part.span.start - 1]);
+            let continues = |next: &u8| match format {
+                Format::Dec | Format::Dec2 if glued => next.is_ascii_digit(),
+                _ => {
+                    next.is_ascii_alphanumeric()
+                        || (format.float().is_some() && b".(".contains(next))
+                }
+            };
+            if text.get(part.span.end).is_some_and(continues) {
+                return None;
+            }
             blanked.extend(&text[copied..part.span.start]);
             blanked.push(if format.float().is_some() { FLOAT_BLANK } else { BLANK });
             copied = part.span.end;
         }
     }
     blanked.extend(&text[copied..]);
-    blanked
+    Some(blanked)
 }
 
 impl<'t> Parser<'t> {

@@ -24,7 +24,12 @@ impl Ran {
     /// Checks the exit status, and that standard error has `message`.
     #[track_caller]
     pub fn fails(self, status: i32, message: &str) {
-        assert!(self.status == Some(status) && self.err.contains(message), "{:?}: {}", self.status, self.err);
+        assert!(
+            self.status == Some(status) && self.err.contains(message),
+            "{:?}: {}",
+            self.status,
+            self.err
+        );
     }
 }
 
@@ -37,7 +42,13 @@ pub fn isaloom(args: &[impl AsRef<OsStr>]) -> Ran {
 }
 
 pub fn isaloom_with(args: &[impl AsRef<OsStr>], input: &[u8]) -> Ran {
-    let mut child = command().args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command()
+        .args(args)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut stdin = child.stdin.take().unwrap();
     let output = std::thread::scope(|scope| {
         scope.spawn(move || stdin.write_all(input));

@@ -1,0 +1,154 @@
+//! The Python package: a thin layer on the library. `_native.pyi` documents it.
+
+mod types;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use isaloom::{Assembler, Binary, Syntax, Target};
+use pyo3::exceptions::{PyUserWarning, PyValueError};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyBytes;
+
+use types::{CodeObject, Finding, Instruction};
+
+pyo3::create_exception!(
+    isaloom,
+    Error,
+    PyValueError,
+    "Input that isaloom cannot read or assemble."
+);
+
+fn error(cause: impl ToString) -> PyErr {
+    Error::new_err(cause.to_string())
+}
+
+fn syntax_named(name: &str) -> PyResult<Syntax> {
+    match name {
+        "exact" => Ok(Syntax::Exact),
+        "vendor" => Ok(Syntax::Vendor),
+        _ => Err(error(format!("unknown syntax `{name}`; it is `exact` or `vendor`"))),
+    }
+}
+
+/// The code objects of a file, without those for targets that have no spec, unless it has no others.
+fn known_objects(file: &[u8]) -> Result<Vec<isaloom::CodeObject>, isaloom::Error> {
+    let mut objects = Binary::parse(file)?.code_objects(None).collect::<Result<Vec<_>, _>>()?;
+    let known = |object: &isaloom::CodeObject| Target::builtin(object.target_name()).is_ok();
+    if objects.iter().any(known) {
+        objects.retain(known);
+    }
+    Ok(objects)
+}
+
+#[pyfunction]
+#[pyo3(signature = (code, target=None, *, address=0, syntax="exact", wave64=false))]
+fn disassemble(
+    py: Python,
+    code: PyBackedBytes,
+    target: Option<&str>,
+    address: u64,
+    syntax: &str,
+    wave64: bool,
+) -> PyResult<Vec<Instruction>> {
+    let syntax = syntax_named(syntax)?;
+    let work = || -> Result<Vec<Instruction>, isaloom::Error> {
+        let Some(target) = target else {
+            let each = known_objects(&code)?
+                .iter()
+                .map(|object| Instruction::all_in(object, syntax))
+                .collect::<Result<Vec<_>, _>>()?;
+            return Ok(each.into_iter().flatten().collect());
+        };
+        let target = Target::builtin(target)?.with_wave64(wave64);
+        Ok(target
+            .disassemble(&code, address, syntax)
+            .map(|found| Instruction::new(found, None))
+            .collect())
+    };
+    py.detach(work).map_err(error)
+}
+
+#[pyfunction]
+#[pyo3(signature = (source, target=None, *, raw=None, address=0, include=Vec::new(), symbols=None, wave64=false))]
+#[allow(clippy::too_many_arguments)]
+fn assemble<'py>(
+    py: Python<'py>,
+    source: &str,
+    target: Option<&str>,
+    raw: Option<bool>,
+    address: u64,
+    include: Vec<PathBuf>,
+    symbols: Option<std::collections::BTreeMap<String, i64>>,
+    wave64: bool,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let mut assembler = include.into_iter().fold(Assembler::new(), Assembler::include);
+    for (name, value) in symbols.unwrap_or_default() {
+        assembler = assembler.define(&name, value);
+    }
+    if let Some(target) = target {
+        assembler = assembler.target(Target::builtin(target).map_err(error)?.with_wave64(wave64));
+    }
+    if raw.unwrap_or(target.is_some()) {
+        assembler = assembler.raw(address);
+    }
+    let made = py.detach(|| assembler.assemble("<source>", source)).map_err(error)?;
+    for warning in made.warnings {
+        py.import("warnings")?.call_method1("warn", (warning, py.get_type::<PyUserWarning>()))?;
+    }
+    Ok(PyBytes::new(py, &made.bytes))
+}
+
+#[pyfunction]
+#[pyo3(signature = (path, target=None))]
+fn open(py: Python, path: PathBuf, target: Option<&str>) -> PyResult<Vec<CodeObject>> {
+    // Python's own reading gives the usual OSError, with the file's name.
+    let file: PyBackedBytes =
+        path.clone().into_pyobject(py)?.call_method0("read_bytes")?.extract()?;
+    let objects = py.detach(|| {
+        Binary::parse(&file)?.code_objects(target).map(|object| object.map(CodeObject)).collect()
+    });
+    Result::map_err(objects, |cause: isaloom::Error| error(format!("{}: {cause}", path.display())))
+}
+
+#[pyfunction]
+#[pyo3(signature = (code, target=None, *, wave64=false))]
+fn check(
+    py: Python,
+    code: PyBackedBytes,
+    target: Option<&str>,
+    wave64: bool,
+) -> PyResult<Vec<Finding>> {
+    let work = || -> Result<Vec<isaloom::Finding>, isaloom::Error> {
+        match target {
+            Some(target) => Target::builtin(target)?.with_wave64(wave64).check(&code, 0),
+            None => Ok(known_objects(&code)?
+                .iter()
+                .map(isaloom::CodeObject::check)
+                .collect::<Result<Vec<_>, _>>()?
+                .concat()),
+        }
+    };
+    Ok(py.detach(work).map_err(error)?.into_iter().map(Finding).collect())
+}
+
+#[pyfunction]
+fn targets() -> Vec<&'static str> {
+    Target::builtin_names().flatten().copied().collect()
+}
+
+#[pyfunction]
+fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
+    let status = py.detach(|| isaloom::cli::run(arguments));
+    (0..=2).find(|&code| ExitCode::from(code) == status).unwrap_or(1)
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::types::{Argument, CodeObject, Finding, Function, Instruction, Kernel, Operand};
+    #[pymodule_export]
+    use super::{Error, assemble, check, disassemble, open, run_command, targets};
+}
