@@ -158,6 +158,25 @@ fn cubin_tables_and_return_addresses_follow_an_insertion() {
 }
 
 #[test]
+fn a_return_address_counted_from_lepc_follows_an_insertion() {
+    let raw = |command: &[&str], input: &[u8]| {
+        run(Path::new("."), &[command, &["--raw", "-t", "sm_80"]].concat(), "code", input).built()
+    };
+    let call = |nops: &str, own: u32, after: u32| {
+        let code = format!(
+            "NOP; NOP; {nops} LEPC R8; MOV R11, {after}; {nops} MOV R20, {own}; CALL.ABS.NOINC R2; EXIT"
+        );
+        raw(&["asm"], code.as_bytes())
+    };
+    let source =
+        String::from_utf8(raw(&["dis", "--format", "source"], &call("", 0x20, 0x60))).unwrap();
+    let inserted =
+        |line: &str| if line.contains("LEPC") || line.contains("MOV R20") { "NOP ;\n" } else { "" };
+    let edited: String = source.lines().flat_map(|line| [inserted(line), line, "\n"]).collect();
+    assert_eq!(assemble(&edited).built(), call("NOP;", 0x30, 0x80));
+}
+
+#[test]
 fn a_second_form_of_the_code_is_named_when_it_goes_stale() {
     let source = source_of(&sample("saxpy.sm_120a.cubin"));
     let run = assemble(&replaced(&source, "FFMA", "FFMA.FTZ"));

@@ -296,12 +296,19 @@ fn explain_instruction(
                     .find(|&line| is_call(code, line))
                     .ok_or("takes the PC")?;
                 let after = code.lines[call].offset + STEP;
-                let only = |value| {
-                    <[_; 1]>::try_from(moves_of(code, line..call, value))
-                        .map_err(|_| "takes the PC")
+                let only = |lines: Range<usize>, value| {
+                    <[_; 1]>::try_from(moves_of(code, lines, value)).ok().map(|[found]| found)
                 };
-                let ([own], [returned]) = (only(offset)?, only(after)?);
-                let own_label = file.refer(index, offset, Mark::Instruction);
+                // The scheduler may have put one instruction between the place named and this one.
+                let (own, back) = [0, STEP]
+                    .into_iter()
+                    .find_map(|back| Some((only(line..call, offset.checked_sub(back)?)?, back)))
+                    .ok_or("takes the PC")?;
+                let returned =
+                    only(line..call, after).or_else(|| only(since_call(code)..line, after));
+                let returned = returned.ok_or("takes the PC")?;
+                let own_label =
+                    plus(file.refer(index, offset, Mark::Instruction), -back.cast_signed());
                 splice(file, index, own, &own_label);
                 let address = after_call(file, index, after).ok_or("is cut")?;
                 splice(file, index, returned, &address);
