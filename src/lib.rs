@@ -1,5 +1,7 @@
 //! Disassembles and assembles the machine code of NVIDIA, AMD and Apple GPUs and Itanium.
 
+#[cfg(feature = "cli")]
+mod analysis;
 #[allow(dead_code, unused_imports)]
 mod assembler;
 #[cfg(feature = "cli")]

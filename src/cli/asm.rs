@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::objects::InputArgs;
 use super::options::{TargetArgs, parse_address};
 use super::output::{map_file, report, write_file};
 use crate::assembler::{Options, assemble};
@@ -30,6 +31,9 @@ pub struct Args {
     /// Define a symbol before the first line
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     defsym: Vec<String>,
+    /// Run `check` on the result, and write it only if nothing is found
+    #[arg(long)]
+    check: bool,
 }
 
 fn assignment(text: &str) -> Result<String, &'static str> {
@@ -54,6 +58,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let assembled = assemble(&args.source, &source, &options)?;
     for warning in &assembled.warnings {
         report("warning", warning);
+    }
+    if args.check {
+        let input = InputArgs { target: args.target, raw: args.raw, base: args.base };
+        super::check::require_clean(input, &args.output, &assembled.bytes)?;
     }
     write_file(&args.output, &assembled.bytes)?;
     Ok(ExitCode::SUCCESS)

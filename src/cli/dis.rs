@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
 
 use super::items::warn_unknown;
+use super::margins::{MarginArgs, Margins};
 use super::objects::{Object, Objects};
 use super::options::{JobsArgs, KernelArgs, SyntaxArgs};
 use super::output::Output;
@@ -36,6 +37,8 @@ pub struct Args {
     #[arg(long, value_enum, default_value = "listing")]
     format: Format,
     #[command(flatten)]
+    margins: MarginArgs,
+    #[command(flatten)]
     jobs: JobsArgs,
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
@@ -53,6 +56,9 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    if args.margins.is_given() && args.format != Format::Listing {
+        bail!(super::Usage("--live and --lines are for the listing format".into()));
+    }
     let bytes = super::output::map_file(&args.file)?;
     let objects = Objects::open(&args.input, &args.file, &bytes)?;
     let mut out = Output::open(args.output.as_deref())?;
@@ -68,12 +74,20 @@ pub fn run(args: Args) -> Result<ExitCode> {
         progress: Some(&progress),
         ..Options::default()
     };
+    let mut margins = Margins::new(&args.margins, &args.kernel, args.syntax.get(), args.jobs.get());
     let mut listers = BTreeMap::new();
     let (mut listed, mut unknown, mut number) = (0, 0, 0);
     let status = objects.for_each(&bar, |object: Object| {
         let lister = listers
             .entry(object.target.name())
             .or_insert_with(|| Lister::new(object.target, args.syntax.get(), args.jobs.get()));
+        let notes = margins.notes(&object);
+        let (above, beside) = (notes.above(), notes.beside());
+        let options = Options {
+            above: above.as_ref().map(|above| above as _),
+            beside: beside.as_ref().map(|beside| beside as _),
+            ..options
+        };
         let subject = Subject {
             title: object.title,
             format: object.format,

@@ -1,21 +1,27 @@
 //! The command line: one module per command.
 
 mod asm;
+mod cfg;
+mod check;
 mod compare;
+mod diff;
 mod dis;
 mod explain;
 mod extract;
 mod info;
 mod items;
+mod margins;
 mod objects;
 mod options;
 mod output;
 mod reference;
 mod replace;
+mod routines;
 mod selection;
 mod shell;
 #[cfg(feature = "solver")]
 mod solve;
+mod stats;
 mod targets;
 
 use std::ffi::OsString;
@@ -52,6 +58,14 @@ enum Command {
     Extract(extract::Args),
     /// Put a new code object where an old one is in a fat file
     Replace(replace::Args),
+    /// Find missing waits, wild branches and undeclared registers
+    Check(check::Args),
+    /// Draw a function's control flow, as Graphviz DOT
+    Cfg(cfg::Args),
+    /// Show each kernel's size, instruction mix, live registers, spills and loops
+    Stats(stats::Args),
+    /// Compare two builds, kernel by kernel
+    Diff(diff::Args),
     /// Compare with the installed reference tool, on random words or real binaries
     Compare(compare::Args),
     /// Learn a SASS spec from nvdisasm
@@ -85,6 +99,10 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Command::Info(args) => info::run(args),
         Command::Extract(args) => extract::run(args),
         Command::Replace(args) => replace::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Cfg(args) => cfg::run(args),
+        Command::Stats(args) => stats::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Compare(args) => compare::run(args),
         #[cfg(feature = "solver")]
         Command::Solve(args) => solve::run(args),

@@ -86,7 +86,7 @@ impl JobsArgs {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct KernelArgs {
     /// Only functions whose name, mangled or not, contains this, or matches it if it has * or ?
     #[arg(short, long, value_name = "PATTERN")]

@@ -1,0 +1,78 @@
+//! Branches that miss an instruction, and registers that a kernel was not given.
+
+use super::{Draft, Drafts};
+use crate::analysis::facts::Flow;
+use crate::analysis::program::Program;
+use crate::family::Family;
+
+/// Of a SASS kernel's declared registers, the hardware keeps the last two.
+const SASS_RESERVED: u64 = 2;
+/// This count stands for all the registers.
+const SASS_MOST: u64 = 255;
+/// An Itanium frame starts after the static registers.
+const ITANIUM_STATIC: u64 = 32;
+
+pub fn check_branches(program: &Program, drafts: &mut Drafts) {
+    let (routine, section) = (program.routine, program.routine.section);
+    for (consumer, node) in program.reachable() {
+        let (Flow::Jump | Flow::Call, Some(target)) = (node.facts.flow, node.target) else {
+            continue;
+        };
+        let offset = usize::try_from(target.wrapping_sub(section.address)).unwrap_or(usize::MAX);
+        let mut producer = None;
+        let message = if routine.range.contains(&offset) {
+            let hit = program.nodes.partition_point(|node| node.offset <= offset) - 1;
+            if program.nodes[hit].offset == offset {
+                continue;
+            }
+            producer = Some(hit);
+            format!("the branch to {target:#x} lands in the middle of an instruction")
+        } else if offset >= section.bytes.len()
+            && node.facts.flow == Flow::Jump
+            && routine.function.is_some_and(|function| function.is_kernel)
+        {
+            format!("the branch to {target:#x} leaves the code")
+        } else {
+            continue;
+        };
+        let fix = "branch to a label, and let the assembler work out the distance".into();
+        drafts.add(Draft { kind: "bad-branch", producer, consumer, message, fix }, 0, 0);
+    }
+}
+
+pub fn check_registers(program: &Program, declared: &[(&str, u64)], drafts: &mut Drafts) {
+    let setters = program.reachable().filter(|(_, node)| node.facts.traits.sets_register_count);
+    let requested =
+        setters.map(|(_, node)| node.facts.immediate.map_or(SASS_MOST, |n| n as u64)).max();
+    // Without a symbol there is no telling which code a frame is for.
+    let frame = requested.filter(|_| program.family == Family::Itanium);
+    let frame = frame.filter(|_| program.routine.function.is_some()).map(|size| ("r", size));
+    for (resource, &(name, count)) in declared.iter().chain(&frame).enumerate() {
+        let Some(file) = program.files.named(name) else { continue };
+        let accesses = program.reachable().flat_map(|(index, node)| {
+            let inside =
+                node.facts.accesses.iter().filter(|access| access.span.overlaps(file.span));
+            inside.map(move |access| (access.span.end, std::cmp::Reverse(index)))
+        });
+        let Some((end, std::cmp::Reverse(consumer))) = accesses.max() else { continue };
+        let used = u64::from(end - file.span.start);
+        let (count, needed) = match program.family {
+            Family::Nvidia => {
+                (count.max(requested.unwrap_or(0)), SASS_MOST.min(used + SASS_RESERVED))
+            }
+            Family::Itanium => (count, used.saturating_sub(ITANIUM_STATIC)),
+            _ => (count, used),
+        };
+        if needed > count {
+            let highest = program.files.name(crate::analysis::registers::Span::single(end - 1));
+            let draft = Draft {
+                kind: "register-count",
+                producer: None,
+                consumer,
+                message: format!("{highest} is beyond the {count} registers that are declared"),
+                fix: format!("declare at least {needed}"),
+            };
+            drafts.add(draft, resource as u8, 0);
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! What the analyses need to know of one instruction, wherever it stands.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::check::Traits;
+use super::registers::{Files, Span, sass};
+use crate::family::{Family, Instruction};
+use crate::spec::tables::Role;
+
+/// The values of the `kind` tag.
+pub const KINDS: [&str; 12] = [
+    "int", "float", "scalar", "matrix", "load", "store", "atomic", "texture", "move", "sync",
+    "control", "other",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    Jump,
+    Call,
+    Return,
+    Stop,
+}
+
+/// The predicate that an instruction runs under.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Guard {
+    pub register: Span,
+    pub negated: bool,
+}
+
+impl Guard {
+    pub fn opposite(self) -> Guard {
+        Guard { negated: !self.negated, ..self }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub span: Span,
+    pub role: Role,
+    /// Its place among the printed operands. The guard and implicit operands have none.
+    pub operand: Option<u8>,
+}
+
+impl Access {
+    pub fn reads(&self) -> bool {
+        self.role != Role::Write
+    }
+
+    pub fn writes(&self) -> bool {
+        matches!(self.role, Role::Write | Role::Update)
+    }
+}
+
+pub struct Facts {
+    /// False for data, of which nothing else is known.
+    pub known: bool,
+    pub accesses: Box<[Access]>,
+    pub flow: Flow,
+    /// Whether it may do nothing and go on to the next instruction.
+    pub conditional: bool,
+    /// Whether its results surely replace what the registers held.
+    pub replaces: bool,
+
+    pub guard: Option<Guard>,
+    /// An index into [`KINDS`].
+    pub kind: usize,
+    pub touches_scratch: bool,
+    pub gets_pc: bool,
+    /// Its first number that is an operand, or a part of one.
+    pub immediate: Option<i64>,
+    pub traits: Traits,
+}
+
+impl Facts {
+    pub fn of(instruction: &Instruction, family: Family) -> Facts {
+        let has = |tag| instruction.tag(tag).is_some();
+        let mut accesses = accesses(instruction, Files::of(family));
+        let guarded = instruction.guard().map(|part| instruction.text_of(part));
+        let guard = accesses.iter().find(|access| access.role == Role::Guard).map(|access| Guard {
+            register: access.span,
+            negated: guarded.is_some_and(|text| text.contains('!')),
+        });
+        let (flow, mut conditional) = match instruction.tag("flow") {
+            Some("jump") => (Flow::Jump, false),
+            Some("branch") => (Flow::Jump, true),
+            Some("call") => (Flow::Call, false),
+            Some("return") => (Flow::Return, false),
+            Some("stop") => (Flow::Stop, false),
+            _ => (Flow::Next, false),
+        };
+        conditional |= guarded.is_some();
+        if family == Family::Nvidia {
+            conditional |= flow != Flow::Next && has_sass_condition(instruction, &accesses);
+            add_sass_predicate_file(instruction, &mut accesses);
+        }
+        let kind = instruction.tag("kind").and_then(|tag| KINDS.iter().position(|&k| k == tag));
+        let writes_whole = !(has("partial") || has("parallel") || has("check-load"));
+        Facts {
+            known: instruction.form.is_some(),
+            flow,
+            conditional,
+            replaces: (guarded.is_none() || has("unconditional")) && writes_whole,
+            guard,
+            kind: kind.unwrap_or(KINDS.len() - 1),
+            touches_scratch: instruction.tag("space") == Some("scratch"),
+            gets_pc: has("gets-pc"),
+            immediate: immediate(instruction),
+            traits: Traits::of(instruction, &accesses, family),
+            accesses: accesses.into(),
+        }
+    }
+
+    pub fn reads(&self) -> impl Iterator<Item = &Access> {
+        self.accesses.iter().filter(|access| access.reads())
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = &Access> {
+        self.accesses.iter().filter(|access| access.writes())
+    }
+
+    pub fn overwrites(&self, span: Span) -> bool {
+        self.writes().any(|access| access.span.overlaps(span))
+    }
+
+    pub fn is(&self, kind: &str) -> bool {
+        KINDS[self.kind] == kind
+    }
+}
+
+/// A number that instructions share if they have the same mnemonic.
+pub fn mnemonic_id(instruction: &Instruction) -> u64 {
+    FxBuildHasher.hash_one(instruction.mnemonic())
+}
+
+/// The first number in an operand that names no register.
+pub fn immediate(instruction: &Instruction) -> Option<i64> {
+    let parts = instruction.parts.iter().enumerate();
+    let mut numbers = parts.filter(|(_, part)| part.role != Role::Modifier && !part.implicit);
+    numbers.find_map(|(index, part)| {
+        let mut around = std::iter::successors(Some(index), |&at| instruction.parts[at].parent);
+        let is_register = |at| instruction.registers.iter().any(|register| register.part == at);
+        part.number.filter(|_| !around.any(is_register))
+    })
+}
+
+fn accesses(instruction: &Instruction, files: Files) -> Vec<Access> {
+    let registers = instruction.registers.iter();
+    let accesses = registers.filter_map(|register| {
+        let part = &instruction.parts[register.part];
+        let holds =
+            |span: &std::ops::Range<usize>| !part.implicit && span.contains(&part.span.start);
+        let operand = instruction.operands().position(|operand| holds(&operand.span));
+        let operand = operand.map(|index| index as u8);
+        Some(Access { span: files.span(register)?, role: register.role, operand })
+    });
+    accesses.collect()
+}
+
+/// Beside its guard, a SASS branch may test a predicate operand, or whether the warp has diverged.
+/// The solver learns modifiers as text alone, so no tag tells the latter.
+fn has_sass_condition(instruction: &Instruction, accesses: &[Access]) -> bool {
+    accesses.iter().any(|access| access.span.overlaps(sass::ALL_PREDICATES))
+        || [".DIV", ".CONV", "!PT", "!UPT"].iter().any(|text| instruction.text.contains(text))
+}
+
+/// The operands `PR` and `UPR` stand for the predicates in a mask, which a spec cannot express.
+fn add_sass_predicate_file(instruction: &Instruction, accesses: &mut Vec<Access>) {
+    for (index, operand) in instruction.operands().enumerate() {
+        let file = match instruction.text_of(operand) {
+            "PR" => sass::PREDICATES,
+            "UPR" => sass::UNIFORM_PREDICATES,
+            _ => continue,
+        };
+        let mask = immediate(instruction).unwrap_or(-1);
+        let role = if index == 0 { Role::Write } else { Role::Read };
+        accesses.retain(|access| access.operand != Some(index as u8));
+        accesses.extend((0..7).filter(|bit| mask >> bit & 1 == 1).map(|bit| Access {
+            span: Span::single(file.start + bit),
+            role,
+            operand: Some(index as u8),
+        }));
+    }
+}

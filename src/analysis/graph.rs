@@ -1,0 +1,156 @@
+//! Basic blocks and the edges between them.
+//!
+//! A call ends its block, and leads to the next one. If the callee is in the same routine, the block
+//! also names it, and its returns know the blocks that they go back to.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::Routine;
+use super::facts::Flow;
+use super::program::{Node, node_at};
+
+#[derive(Default)]
+pub struct Block {
+    pub nodes: Range<usize>,
+    /// Where a jump may go, and then the next block if it may fall through.
+    pub successors: Vec<usize>,
+    pub falls_through: bool,
+    pub callee: Option<usize>,
+    /// The first block of the function that it belongs to; nothing if it cannot run.
+    pub entry: Option<usize>,
+    /// Its number in a depth-first search, and the number after its last descendant's.
+    pub descendants: Range<usize>,
+}
+
+impl Block {
+    pub fn is_reachable(&self) -> bool {
+        self.entry.is_some()
+    }
+
+    pub fn last(&self) -> usize {
+        self.nodes.end - 1
+    }
+}
+
+pub struct Graph {
+    /// In address order.
+    pub blocks: Vec<Block>,
+    /// The reachable blocks, each after all that the search reached from it.
+    pub postorder: Vec<usize>,
+    /// For each function that is called, the blocks after its calls.
+    return_sites: FxHashMap<usize, Vec<usize>>,
+}
+
+impl Graph {
+    pub fn new(routine: &Routine, nodes: &[Node]) -> Graph {
+        let targets = |index: usize| targets(routine, nodes, index);
+        let mut starts: Vec<usize> = vec![0, nodes.len()];
+        for index in (0..nodes.len()).filter(|&index| nodes[index].facts.flow != Flow::Next) {
+            starts.push(index + 1);
+            starts.extend(targets(index).unwrap_or_default());
+        }
+        // Where threads meet again is a label too, though nothing jumps there.
+        starts.extend(nodes.iter().filter_map(|node| node_at(routine, nodes, node.target?)));
+        starts.sort_unstable();
+        starts.dedup();
+        let block_of = |node: usize| starts.partition_point(|&start| start < node);
+        // Where no symbol or table says where code is entered, any block may be.
+        let mut open_entry = routine.function.is_none();
+        let mut blocks = Vec::new();
+        for (index, bounds) in starts.windows(2).enumerate() {
+            let mut block = Block { nodes: bounds[0]..bounds[1], ..Block::default() };
+            let facts = &nodes[block.last()].facts;
+            match (facts.flow, targets(block.last())) {
+                (Flow::Jump, None) => open_entry = true,
+                (Flow::Jump, Some(targets)) => {
+                    block.successors.extend(targets.into_iter().map(block_of))
+                }
+                (Flow::Call, Some(targets)) => block.callee = targets.first().map(|&t| block_of(t)),
+                _ => {}
+            }
+            block.falls_through = block.nodes.end < nodes.len()
+                && (facts.conditional || matches!(facts.flow, Flow::Next | Flow::Call));
+            if block.falls_through {
+                block.successors.retain(|&successor| successor != index + 1);
+                block.successors.push(index + 1);
+            }
+            blocks.push(block);
+        }
+        let mut graph = Graph { blocks, postorder: Vec::new(), return_sites: FxHashMap::default() };
+        let functions = &routine.section.functions;
+        let first = functions.partition_point(|f| f.range.start <= routine.range.start);
+        let inner = functions[first..].iter().take_while(|f| f.range.start < routine.range.end);
+        let inner =
+            inner.filter_map(|f| node_at(routine, nodes, routine.address_of(f.range.start)));
+        let mut entries: Vec<usize> = (0..graph.blocks.len().min(1)).collect();
+        entries.extend(inner.filter_map(|node| starts.binary_search(&node).ok()));
+        entries.extend(graph.blocks.iter().filter_map(|block| block.callee));
+        entries.extend((0..graph.blocks.len()).filter(|&block| {
+            // A GPU function ends with a jump to itself, which never runs.
+            open_entry && graph.blocks[block].successors != [block]
+        }));
+        entries.into_iter().for_each(|entry| graph.search_from(entry));
+        for (index, block) in graph.blocks.iter().enumerate() {
+            if let Some(callee) = block.callee.filter(|_| block.falls_through) {
+                graph.return_sites.entry(callee).or_default().push(index + 1);
+            }
+        }
+        graph
+    }
+
+    fn search_from(&mut self, entry: usize) {
+        if self.blocks[entry].is_reachable() {
+            return;
+        }
+        let mut number = self.postorder.len();
+        let mut stack = vec![(entry, 0)];
+        while let Some((index, tried)) = stack.pop() {
+            let block = &mut self.blocks[index];
+            if tried == 0 {
+                (block.entry, block.descendants.start) = (Some(entry), number);
+                number += 1;
+            }
+            block.descendants.end = number;
+            let Some(&next) = block.successors.get(tried) else {
+                self.postorder.push(index);
+                continue;
+            };
+            stack.push((index, tried + 1));
+            if !self.blocks[next].is_reachable() {
+                stack.push((next, 0));
+            }
+        }
+    }
+
+    pub fn block_of(&self, node: usize) -> usize {
+        self.blocks.partition_point(|block| block.nodes.end <= node)
+    }
+
+    /// The blocks that a return in this block may lead to.
+    pub fn return_sites(&self, block: &Block) -> &[usize] {
+        block.entry.and_then(|entry| self.return_sites.get(&entry)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn has_local_calls(&self) -> bool {
+        !self.return_sites.is_empty()
+    }
+}
+
+/// The instructions of this routine that a jump or call may lead to; nothing if that is not known.
+fn targets(routine: &Routine, nodes: &[Node], index: usize) -> Option<Vec<usize>> {
+    let node = &nodes[index];
+    if !matches!(node.facts.flow, Flow::Jump | Flow::Call) {
+        return Some(Vec::new());
+    }
+    let tables = &routine.section.jump_tables;
+    let Ok(at) = tables.binary_search_by_key(&(node.offset as u64), |table| table.branch) else {
+        return Some(node_at(routine, nodes, node.target?).into_iter().collect());
+    };
+    let addresses = tables[at].targets.iter().map(|&to| routine.section.address.wrapping_add(to));
+    let mut found: Vec<_> = addresses.filter_map(|to| node_at(routine, nodes, to)).collect();
+    found.sort_unstable();
+    found.dedup();
+    Some(found)
+}

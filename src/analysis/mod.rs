@@ -1,0 +1,24 @@
+//! What a function does as a whole: its control flow, its live registers, and its mistakes.
+//!
+//! An [`Analyzer`] decodes a [`Routine`] into a [`Program`]: each instruction's facts, as the spec gives
+//! them, and the graph of its blocks. Everything else here reads a program and never the bytes.
+
+mod check;
+pub mod diff;
+mod facts;
+mod flowchart;
+mod graph;
+mod lines;
+mod liveness;
+mod loops;
+mod program;
+mod registers;
+mod routine;
+mod stats;
+
+pub use check::Finding;
+pub use lines::LineTable;
+pub use liveness::LiveColumn;
+pub use program::Analyzer;
+pub use routine::Routine;
+pub use stats::Stats;

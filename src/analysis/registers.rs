@@ -1,0 +1,250 @@
+//! One numbering for all the registers of a family, so that a set of them is a few words.
+
+use std::ops::{BitAnd, BitOr, Range, Sub};
+
+use crate::codec::{RegisterUse, Text};
+use crate::family::Family;
+
+const WORDS: usize = 11;
+
+/// A register file as the specs name it. A file of size 1 is a register that has only a name.
+#[derive(Clone, Copy)]
+pub struct File {
+    pub name: &'static str,
+    pub span: Span,
+}
+
+/// Numbers files from 0, in the order given.
+const fn numbered<const N: usize>(sizes: [(&'static str, u16); N]) -> [File; N] {
+    let mut files = [File { name: "", span: Span { start: 0, end: 0 } }; N];
+    let (mut index, mut start) = (0, 0);
+    while index < N {
+        let (name, size) = sizes[index];
+        files[index] = File { name, span: Span { start, end: start + size } };
+        (index, start) = (index + 1, start + size);
+    }
+    assert!(start as usize <= WORDS * 64);
+    files
+}
+
+const SASS: [File; 5] = numbered([("R", 256), ("UR", 256), ("P", 8), ("UP", 8), ("B", 16)]);
+const AMD: [File; 12] = numbered([
+    ("v", 256),
+    ("a", 256),
+    ("s", 128),
+    ("ttmp", 16),
+    ("vcc_lo", 1),
+    ("vcc_hi", 1),
+    ("exec_lo", 1),
+    ("exec_hi", 1),
+    ("m0", 1),
+    ("flat_scratch_lo", 1),
+    ("flat_scratch_hi", 1),
+    ("scc", 1),
+]);
+/// AGX counts 16-bit halves.
+const HALVES: &str = "rh";
+const AGX: [File; 1] = numbered([(HALVES, 256)]);
+const ITANIUM: [File; 4] = numbered([("r", 128), ("f", 128), ("p", 64), ("b", 8)]);
+const PLAIN: [File; 2] = numbered([("r", 256), ("p", 64)]);
+
+pub mod sass {
+    use super::{SASS, Span};
+
+    pub const GENERAL: Span = SASS[0].span;
+    pub const UNIFORM: Span = SASS[1].span;
+    pub const PREDICATES: Span = SASS[2].span;
+    pub const UNIFORM_PREDICATES: Span = SASS[3].span;
+    pub const ALL_PREDICATES: Span = PREDICATES.through(UNIFORM_PREDICATES);
+    pub const STACK_POINTER: Span = Span::single(GENERAL.start + 1);
+}
+
+pub mod amd {
+    use super::{AMD, Span};
+
+    pub const VECTOR: Span = AMD[0].span.through(AMD[1].span);
+    pub const SCALAR: Span = AMD[2].span.through(AMD[10].span);
+    pub const VCC: Span = AMD[4].span.through(AMD[5].span);
+    pub const EXEC: Span = AMD[6].span.through(AMD[7].span);
+    pub const M0: Span = AMD[8].span;
+}
+
+pub mod itanium {
+    use super::{ITANIUM, Span};
+
+    pub const PREDICATES: Span = ITANIUM[2].span;
+    pub const BRANCH: Span = ITANIUM[3].span;
+}
+
+/// The files that the analyses follow, the main one first.
+#[derive(Clone, Copy)]
+pub struct Files(pub &'static [File]);
+
+impl Files {
+    pub fn of(family: Family) -> Files {
+        Files(match family {
+            Family::Nvidia => &SASS,
+            Family::Amd => &AMD,
+            Family::Agx => &AGX,
+            Family::Itanium => &ITANIUM,
+            Family::Plain => &PLAIN,
+        })
+    }
+
+    pub fn named(self, name: &str) -> Option<File> {
+        self.0.iter().find(|file| file.name == name).copied()
+    }
+
+    /// Nothing if the file is not followed.
+    pub fn span(self, used: &RegisterUse) -> Option<Span> {
+        let file = self.named(used.file)?.span;
+        let number = |index: u32| file.start + index.min(file.len().into()) as u16;
+        let first = used.first.unwrap_or(0);
+        let span = Span { start: number(first), end: number(first.saturating_add(used.count)) };
+        (span.len() > 0).then_some(span)
+    }
+
+    /// Such as `R4` or `v2-v5`.
+    pub fn name(self, span: Span) -> String {
+        let mut text = Text::default();
+        self.print(&Set::of(span), &mut text);
+        text.as_str().into()
+    }
+
+    /// Appends the runs of registers in a set, separated by spaces.
+    pub fn print(self, set: &Set, out: &mut Text) {
+        let start = out.len();
+        for file in self.0 {
+            let mut next = file.span.start;
+            while let Some(first) = set.find(next..file.span.end, true) {
+                next = set.find(first..file.span.end, false).unwrap_or(file.span.end);
+                if out.len() > start {
+                    out.push(" ");
+                }
+                file.print(first, out);
+                if next - first > 1 {
+                    out.push("-");
+                    file.print(next - 1, out);
+                }
+            }
+        }
+    }
+}
+
+impl File {
+    fn print(&self, register: u16, out: &mut Text) {
+        let index = i64::from(register - self.span.start);
+        out.push(self.prefix());
+        if self.name == HALVES {
+            out.push_decimal(index / 2);
+            out.push(if index % 2 == 0 { "l" } else { "h" });
+        } else if self.span.len() > 1 {
+            out.push_decimal(index);
+        }
+    }
+
+    /// What its registers' names start with.
+    pub fn prefix(&self) -> &'static str {
+        if self.name == HALVES { "r" } else { self.name }
+    }
+
+    /// How many whole registers of this file it takes to hold those in `set`.
+    pub fn count(&self, set: &Set) -> u32 {
+        let count = set.count_in(self.span);
+        if self.name == HALVES { count.div_ceil(2) } else { count }
+    }
+}
+
+/// Consecutive registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub start: u16,
+    pub end: u16,
+}
+
+impl Span {
+    pub const fn single(register: u16) -> Span {
+        Span { start: register, end: register + 1 }
+    }
+
+    const fn through(self, last: Span) -> Span {
+        Span { start: self.start, end: last.end }
+    }
+
+    pub fn len(self) -> u16 {
+        self.end - self.start
+    }
+
+    pub fn overlaps(self, other: Span) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+
+    pub fn common(self, other: Span) -> Option<Span> {
+        self.overlaps(other)
+            .then(|| Span { start: self.start.max(other.start), end: self.end.min(other.end) })
+    }
+
+    /// Each word of a set that it touches, and its bits there.
+    fn words(self) -> impl Iterator<Item = (usize, u64)> {
+        let (start, end) = (usize::from(self.start), usize::from(self.end));
+        (start / 64..end.div_ceil(64)).map(move |word| {
+            let (low, high) = (start.saturating_sub(word * 64), (end - word * 64).min(64));
+            (word, u64::MAX << low & u64::MAX >> (64 - high))
+        })
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Set([u64; WORDS]);
+
+impl Set {
+    pub fn of(span: Span) -> Set {
+        let mut set = Set::default();
+        set.insert(span);
+        set
+    }
+
+    pub fn insert(&mut self, span: Span) {
+        span.words().for_each(|(word, bits)| self.0[word] |= bits);
+    }
+
+    fn count_in(&self, span: Span) -> u32 {
+        span.words().map(|(word, bits)| (self.0[word] & bits).count_ones()).sum()
+    }
+
+    /// The first register in the range that is, or is not, a member.
+    fn find(&self, range: Range<u16>, member: bool) -> Option<u16> {
+        Span { start: range.start, end: range.end }.words().find_map(|(word, bits)| {
+            let found = if member { self.0[word] } else { !self.0[word] } & bits;
+            (found != 0).then(|| word as u16 * 64 + found.trailing_zeros() as u16)
+        })
+    }
+
+    fn combine(self, other: Set, operation: impl Fn(u64, u64) -> u64) -> Set {
+        Set(std::array::from_fn(|word| operation(self.0[word], other.0[word])))
+    }
+}
+
+impl BitOr for Set {
+    type Output = Set;
+
+    fn bitor(self, other: Set) -> Set {
+        self.combine(other, |a, b| a | b)
+    }
+}
+
+impl BitAnd for Set {
+    type Output = Set;
+
+    fn bitand(self, other: Set) -> Set {
+        self.combine(other, |a, b| a & b)
+    }
+}
+
+impl Sub for Set {
+    type Output = Set;
+
+    fn sub(self, other: Set) -> Set {
+        self.combine(other, |a, b| a & !b)
+    }
+}

@@ -1,0 +1,67 @@
+//! The pieces of code that are analysed one at a time.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::container::{CodeSection, Function};
+use crate::family::Family;
+
+/// A function with the local functions inside it, or code that no symbol names.
+#[derive(Clone)]
+pub struct Routine<'a> {
+    pub section: &'a CodeSection<'a>,
+    pub function: Option<&'a Function<'a>>,
+    /// Offsets in the section.
+    pub range: Range<usize>,
+}
+
+impl<'a> Routine<'a> {
+    pub fn of(section: &'a CodeSection<'a>, function: &'a Function<'a>) -> Self {
+        Routine { section, function: Some(function), range: function.range.clone() }
+    }
+
+    /// The routines in these sections, in order and without overlap. `only` chooses among the functions.
+    pub fn all(
+        sections: &'a [CodeSection<'a>],
+        family: Family,
+        only: Option<&dyn Fn(&Function) -> bool>,
+    ) -> Vec<Self> {
+        let mut routines = Vec::new();
+        for section in sections {
+            // Between a GPU's functions there is only padding, but a CPU program is often stripped.
+            let has_unnamed =
+                only.is_none() && (section.functions.is_empty() || family == Family::Itanium);
+            let unnamed = |range: Range<usize>| {
+                (has_unnamed && !range.is_empty()).then_some(Routine {
+                    section,
+                    function: None,
+                    range,
+                })
+            };
+            let mut end = 0;
+            for function in &section.functions {
+                if function.range.start >= end && only.is_none_or(|only| only(function)) {
+                    routines.extend(unnamed(end..function.range.start));
+                    routines.push(Routine::of(section, function));
+                    end = function.range.end;
+                }
+            }
+            routines.extend(unnamed(end..section.bytes.len()));
+        }
+        routines
+    }
+
+    pub fn address_of(&self, offset: usize) -> u64 {
+        self.section.address + offset as u64
+    }
+
+    /// The function's name, or else a name for the place.
+    pub fn name(&self) -> Cow<'a, str> {
+        match (self.function, &*self.section.name, self.range.start) {
+            (Some(function), ..) => Cow::Borrowed(&function.name),
+            (None, "", _) => "code".into(),
+            (None, section, 0) => section.into(),
+            (None, section, start) => format!("{section}+{start:#x}").into(),
+        }
+    }
+}

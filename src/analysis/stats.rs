@@ -1,0 +1,73 @@
+//! A routine in numbers.
+
+use serde::{Serialize, Serializer};
+
+use super::facts::KINDS;
+use super::liveness::Liveness;
+use super::loops::Loops;
+use super::{Analyzer, Routine};
+use crate::codec::Syntax;
+
+#[derive(Serialize)]
+pub struct Stats {
+    /// In bytes.
+    pub size: usize,
+    pub instructions: usize,
+    /// Bytes that are no instruction.
+    pub unknown: usize,
+    /// The instructions of each kind.
+    #[serde(serialize_with = "as_map")]
+    pub mix: Vec<(&'static str, usize)>,
+    /// For each register file, the most that are live at one instruction.
+    #[serde(serialize_with = "as_map")]
+    pub peak_live: Vec<(&'static str, usize)>,
+    /// Instructions that load or store scratch memory.
+    pub scratch_accesses: usize,
+    /// Instructions that a cubin marks as spills or refills.
+    pub marked_spills: usize,
+    pub blocks: usize,
+    pub loops: usize,
+    pub loop_depth: u32,
+}
+
+fn as_map<S: Serializer>(pairs: &[(&str, usize)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().copied())
+}
+
+impl Analyzer<'_> {
+    /// Only the size counts code that cannot run, such as padding.
+    pub fn stats(&mut self, routine: &Routine) -> Stats {
+        let program = self.program(routine);
+        let mut mix: Vec<_> = KINDS.iter().map(|&kind| (kind, 0)).collect();
+        let (mut unknown, mut scratch_accesses) = (0, 0);
+        for (index, node) in program.reachable() {
+            match node.facts.known {
+                true => mix[node.facts.kind].1 += 1,
+                false => unknown += program.end_of(index) - node.offset,
+            }
+            scratch_accesses += usize::from(node.facts.touches_scratch);
+        }
+        let files: Vec<_> = program.files.0.iter().filter(|file| file.span.len() > 1).collect();
+        let mut peak_live: Vec<_> = files.iter().map(|file| (file.prefix(), 0)).collect();
+        Liveness::new(&program, Syntax::Exact).for_each(|_, live| {
+            for (file, (_, peak)) in files.iter().zip(&mut peak_live) {
+                *peak = (file.count(live) as usize).max(*peak);
+            }
+        });
+        let loops = Loops::find(&program.graph);
+        let spills_before =
+            |offset: usize| routine.section.spills.partition_point(|&at| at < offset as u64);
+        Stats {
+            size: routine.range.len(),
+            instructions: mix.iter().map(|(_, count)| count).sum(),
+            unknown,
+            mix,
+            peak_live,
+            scratch_accesses,
+            marked_spills: spills_before(routine.range.end) - spills_before(routine.range.start),
+            blocks: program.graph.postorder.len(),
+            loops: program.graph.postorder.iter().filter(|&&block| loops.is_header(block)).count(),
+            loop_depth: loops.depth.iter().copied().max().unwrap_or(0),
+        }
+    }
+}

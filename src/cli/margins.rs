@@ -1,0 +1,145 @@
+//! `dis --live` and `dis --lines`: what the analyses add to a listing.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use super::objects::Object;
+use super::options::KernelArgs;
+use super::output::{Input, map_file, report};
+use super::routines::{Workers, selected};
+use crate::analysis::{LineTable, LiveColumn};
+use crate::codec::{Syntax, Text};
+use crate::container::{CodeSection, printable};
+use crate::family::Family;
+
+/// A source line is cut to this many bytes.
+const LONGEST_LINE: usize = 200;
+
+#[derive(clap::Args)]
+pub struct MarginArgs {
+    /// Add a column of the registers that are live at each instruction
+    #[arg(long)]
+    live: bool,
+    /// Show source lines, if the code was built with `nvcc -lineinfo` or `clang -g`
+    #[arg(long)]
+    lines: bool,
+}
+
+impl MarginArgs {
+    pub fn is_given(&self) -> bool {
+        self.live || self.lines
+    }
+}
+
+pub struct Margins<'a, 't> {
+    args: &'a MarginArgs,
+    kernel: &'a KernelArgs,
+    syntax: Syntax,
+    workers: Workers<'t>,
+}
+
+/// What is added to one object's listing.
+#[derive(Default)]
+pub struct Notes {
+    /// By section number and first offset, in order.
+    live: Vec<((usize, usize), LiveColumn)>,
+    live_column: usize,
+    lines: LineTable,
+    /// For each file of the table, read when it is first needed.
+    sources: Vec<OnceLock<Option<Source>>>,
+}
+
+impl<'a, 't> Margins<'a, 't> {
+    pub fn new(args: &'a MarginArgs, kernel: &'a KernelArgs, syntax: Syntax, jobs: usize) -> Self {
+        Margins { args, kernel, syntax, workers: Workers::new(jobs) }
+    }
+
+    pub fn notes(&mut self, object: &Object<'_, 't>) -> Notes {
+        let mut notes = Notes::default();
+        if self.args.live {
+            let routines = selected(object, self.kernel);
+            let starts =
+                routines.iter().map(|routine| (routine.section.index, routine.range.start));
+            let columns = self.workers.map(object.target, &routines, |analyzer, routine| {
+                analyzer.live_column(routine, self.syntax)
+            });
+            notes.live = starts.zip(columns).collect();
+            notes.live.sort_by_key(|(start, _)| *start);
+            // Past the address and bytes of most instructions.
+            notes.live_column = match object.target.family() {
+                Family::Nvidia | Family::Agx => 124,
+                Family::Itanium => 112,
+                _ => 92,
+            };
+        }
+        if self.args.lines {
+            let title = &object.title;
+            match LineTable::read(object.bytes) {
+                Ok(lines) if lines.is_empty() => report(
+                    "warning",
+                    format_args!(
+                        "{title} has no line table; build it with `nvcc -lineinfo` or `clang -g`"
+                    ),
+                ),
+                Ok(lines) => notes.lines = lines,
+                Err(error) => report("warning", format_args!("{title}: {error}")),
+            }
+            notes.sources.resize_with(notes.lines.files.len(), OnceLock::new);
+        }
+        notes
+    }
+}
+
+impl Notes {
+    pub fn above(&self) -> Option<impl Fn(&CodeSection, usize, &mut Text) + Sync> {
+        (!self.lines.is_empty()).then_some(|section: &CodeSection, offset, out: &mut Text| {
+            let Some(at) = self.lines.starting_at(section, offset) else { return };
+            let path = &self.lines.files[at.file];
+            write!(out, "// {}:{}", printable(&path.to_string_lossy()), at.line);
+            let source = self.sources[at.file].get_or_init(|| Source::read(path));
+            if let Some(line) = source.as_ref().and_then(|source| source.line(at.line)) {
+                write!(out, "  {}", printable(&String::from_utf8_lossy(line).replace('\t', " ")));
+            }
+            out.push("\n");
+        })
+    }
+
+    pub fn beside(&self) -> Option<impl Fn(&CodeSection, usize, &mut Text) + Sync> {
+        (!self.live.is_empty()).then_some(|section: &CodeSection, offset, out: &mut Text| {
+            let after = self.live.partition_point(|(start, _)| *start <= (section.index, offset));
+            let found = self.live[..after].last().filter(|((index, _), _)| *index == section.index);
+            let Some(live) = found.and_then(|(_, column)| column.at(offset)) else { return };
+            let line = memchr::memrchr(b'\n', out.as_bytes()).map_or(0, |end| end + 1);
+            out.pad_to(line + self.live_column);
+            out.push(" // live ");
+            out.push(live);
+        })
+    }
+}
+
+struct Source {
+    bytes: Input,
+    line_starts: Vec<usize>,
+}
+
+impl Source {
+    /// Looks where the table says, and then for the bare name in the current folder.
+    fn read(path: &Path) -> Option<Source> {
+        let places = [Some(path), path.file_name().map(Path::new)].into_iter().flatten();
+        // The name comes from the binary, so it must not be a device, a pipe or standard input.
+        let path = places.map(|path| Path::new(".").join(path)).find(|path| path.is_file())?;
+        let bytes = map_file(&path).ok()?;
+        let first = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+        let later = memchr::memchr_iter(b'\n', &bytes).map(|end| end + 1);
+        Some(Source { line_starts: std::iter::once(first).chain(later).collect(), bytes })
+    }
+
+    /// Nothing if it is blank or past the end.
+    fn line(&self, number: u64) -> Option<&[u8]> {
+        let index = usize::try_from(number.checked_sub(1)?).ok()?;
+        let end =
+            self.line_starts.get(index.saturating_add(1)).copied().unwrap_or(self.bytes.len());
+        let line = self.bytes[*self.line_starts.get(index)?..end].trim_ascii();
+        Some(&line[..line.len().min(LONGEST_LINE)]).filter(|line| !line.is_empty())
+    }
+}

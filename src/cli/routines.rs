@@ -1,0 +1,202 @@
+//! What the analysis commands share: their options, and running an analysis on each function.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::objects::{InputArgs, Object, Objects};
+use super::options::{JobsArgs, KernelArgs};
+use super::output::{Output, report};
+use crate::analysis::{Analyzer, Routine};
+use crate::container::{Function, Kernel, demangle, printable};
+use crate::family::Target;
+
+/// Results wait to be written until about this many bytes of code are done.
+const BATCH: usize = 1 << 20;
+
+#[derive(clap::Args)]
+pub struct AnalysisArgs {
+    #[command(flatten)]
+    pub input: InputArgs,
+    #[command(flatten)]
+    pub kernel: KernelArgs,
+    #[command(flatten)]
+    pub jobs: JobsArgs,
+    /// Write to this file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// For reading
+    Text,
+    /// One JSON object on each line
+    Json,
+}
+
+/// Analyses functions on several threads.
+pub struct Workers<'t> {
+    jobs: usize,
+    analyzers: BTreeMap<&'t str, Vec<Analyzer<'t>>>,
+}
+
+impl<'t> Workers<'t> {
+    pub fn new(jobs: usize) -> Self {
+        Workers { jobs, analyzers: BTreeMap::new() }
+    }
+
+    /// The result for each routine, in order.
+    pub fn map<T: Send>(
+        &mut self,
+        target: &'t Target,
+        routines: &[Routine],
+        analyse: impl Fn(&mut Analyzer, &Routine) -> T + Sync,
+    ) -> Vec<T> {
+        let analyzers = self.analyzers.entry(target.name()).or_default();
+        let count = self.jobs.min(routines.len()).max(analyzers.len());
+        analyzers.resize_with(count, || Analyzer::new(target));
+        let Some((own, others)) = analyzers.split_first_mut() else { return Vec::new() };
+        let next = AtomicUsize::new(0);
+        let work = |analyzer: &mut Analyzer| {
+            let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            let tasks = indices.map_while(|index| Some((index, routines.get(index)?)));
+            tasks.map(|(index, routine)| (index, analyse(analyzer, routine))).collect::<Vec<_>>()
+        };
+        let mut results = std::thread::scope(|scope| {
+            let others = others.iter_mut().take(routines.len().saturating_sub(1));
+            let threads: Vec<_> = others.map(|analyzer| scope.spawn(|| work(analyzer))).collect();
+            let mut results = work(own);
+            for thread in threads {
+                results.extend(thread.join().unwrap_or_else(|p| std::panic::resume_unwind(p)));
+            }
+            results
+        });
+        results.sort_unstable_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+}
+
+/// The routines of an object that `--kernel` selects.
+pub fn selected<'a>(object: &Object<'a, '_>, kernel: &KernelArgs) -> Vec<Routine<'a>> {
+    let only = |function: &Function| kernel.matches(&function.name);
+    Routine::all(object.sections, object.target.family(), kernel.is_given().then_some(&only))
+}
+
+/// A routine and where it came from.
+pub struct Subject<'a> {
+    /// The file, and the entry if it has several. It is safe to print.
+    pub title: &'a str,
+    pub target: &'a str,
+    pub routine: &'a Routine<'a>,
+    pub kernel: Option<&'a Kernel>,
+}
+
+/// One file to analyse.
+pub struct Job<'a> {
+    pub input: &'a InputArgs,
+    pub kernel: &'a KernelArgs,
+    pub jobs: usize,
+    pub path: &'a Path,
+    pub bytes: &'a [u8],
+}
+
+impl AnalysisArgs {
+    pub fn job<'a>(&'a self, path: &'a Path, bytes: &'a [u8]) -> Job<'a> {
+        Job { input: &self.input, kernel: &self.kernel, jobs: self.jobs.get(), path, bytes }
+    }
+}
+
+impl Job<'_> {
+    /// Analyses each routine, and hands the results to `consume` in the file's order.
+    pub fn run<T: Send>(
+        &self,
+        analyse: impl Fn(&mut Analyzer, &Routine, Option<&Kernel>) -> T + Sync,
+        mut consume: impl FnMut(Subject, T) -> Result<()>,
+    ) -> Result<ExitCode> {
+        let mut any = false;
+        let status = self.run_if_any(analyse, |subject, result| {
+            any = true;
+            consume(subject, result)
+        })?;
+        if !any {
+            self.kernel.require_match(self.path)?;
+            report("warning", format_args!("{} holds no code", self.path.display()));
+        }
+        Ok(status)
+    }
+
+    /// The same, without complaint if nothing is selected.
+    pub fn run_if_any<T: Send>(
+        &self,
+        analyse: impl Fn(&mut Analyzer, &Routine, Option<&Kernel>) -> T + Sync,
+        mut consume: impl FnMut(Subject, T) -> Result<()>,
+    ) -> Result<ExitCode> {
+        let objects = Objects::open(self.input, self.path, self.bytes)?;
+        let mut workers = Workers::new(self.jobs);
+        let bar = objects.progress(true);
+        let status = objects.for_each(&bar, |object| {
+            let (title, target) = (&object.title, object.target.name());
+            let kernels = object.parsed.map_or(Ok(Vec::new()), |parsed| parsed.kernels());
+            let kernels = kernels.unwrap_or_else(|error| {
+                report("warning", format_args!("{title}: no register counts are known: {error}"));
+                Vec::new()
+            });
+            let by_name: BTreeMap<&str, &Kernel> = kernels.iter().map(|k| (&*k.name, k)).collect();
+            let kernel_of = |routine: &Routine| by_name.get(&*routine.function?.name).copied();
+            let (routines, mut size) = (selected(&object, self.kernel), 0);
+            for batch in routines.split_inclusive(|routine| {
+                size = if size >= BATCH.saturating_mul(self.jobs) { 0 } else { size }
+                    + routine.range.len();
+                size >= BATCH.saturating_mul(self.jobs)
+            }) {
+                let results = workers.map(object.target, batch, |analyzer, routine| {
+                    analyse(analyzer, routine, kernel_of(routine))
+                });
+                bar.suspend(|| {
+                    batch.iter().zip(results).try_for_each(|(routine, result)| {
+                        let kernel = kernel_of(routine);
+                        consume(Subject { title, target, routine, kernel }, result)
+                    })
+                })?;
+            }
+            Ok(())
+        })?;
+        bar.finish_and_clear();
+        Ok(status)
+    }
+}
+
+/// A function's name for reading: demangled, and safe to print.
+pub fn readable(name: &str) -> String {
+    printable(demangle(name).as_deref().unwrap_or(name)).into_owned()
+}
+
+/// `1 loop`, `2 loops`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Writes a line of JSON: the function's target and name, and then the fields of `body`.
+pub fn write_json(
+    out: &mut Output,
+    target: &str,
+    function: &str,
+    body: impl Serialize,
+) -> Result<()> {
+    #[derive(Serialize)]
+    struct Record<'a, Body> {
+        target: &'a str,
+        function: &'a str,
+        #[serde(flatten)]
+        body: Body,
+    }
+    let mut line = serde_json::to_vec(&Record { target, function, body })?;
+    line.push(b'\n');
+    out.write_all(&line).context("cannot write the output")
+}

@@ -1,0 +1,125 @@
+//! `isaloom stats`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::output::{Output, map_file, report};
+use super::routines::{AnalysisArgs, Format, counted, readable, write_json};
+use crate::analysis::Stats;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  isaloom stats libfat.so -t sm_90a --kernel 'gemm*'")]
+pub struct Args {
+    /// Any container of machine code, or with --raw, bare code
+    file: PathBuf,
+    #[command(flatten)]
+    analysis: AnalysisArgs,
+    /// What to write
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct Row {
+    #[serde(flatten)]
+    stats: Stats,
+    declared_registers: Option<u64>,
+    spilled_registers: Option<u64>,
+}
+
+/// The functions of one code object.
+#[derive(Default)]
+struct Table {
+    heading: String,
+    rows: Vec<(Row, String)>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let bytes = map_file(&args.file)?;
+    let mut out = Output::open(args.analysis.output.as_deref())?;
+    let (mut table, mut unknown) = (Table::default(), 0);
+    let status = args.analysis.job(&args.file, &bytes).run(
+        |analyzer, routine, _| analyzer.stats(routine),
+        |subject, stats| {
+            unknown += stats.unknown;
+            let row = Row {
+                stats,
+                declared_registers: subject.kernel.and_then(|kernel| kernel.registers),
+                spilled_registers: subject.kernel.and_then(|kernel| kernel.spilled_registers),
+            };
+            if args.format == Format::Json {
+                return write_json(&mut out, subject.target, &subject.routine.name(), row);
+            }
+            let heading = format!("{}: {}", subject.title, subject.target);
+            if heading != table.heading {
+                if !table.rows.is_empty() {
+                    table.write(&mut out)?;
+                    writeln!(out)?;
+                }
+                table = Table { heading, rows: Vec::new() };
+            }
+            table.rows.push((row, readable(&subject.routine.name())));
+            Ok(())
+        },
+    )?;
+    table.write(&mut out)?;
+    out.finish()?;
+    if unknown > 0 {
+        let bytes = counted(unknown, "byte");
+        report("warning", format_args!("{bytes} of unknown instructions count only toward size"));
+    }
+    Ok(status)
+}
+
+impl Row {
+    /// Each cell's heading and value, and whether its column is shown even if it is all zeros.
+    fn cells(&self) -> Vec<(String, Option<u64>, bool)> {
+        let stats = &self.stats;
+        let cell = |name: &str, value: usize, always| (name.into(), Some(value as u64), always);
+        let mut cells =
+            vec![cell("bytes", stats.size, true), cell("instrs", stats.instructions, true)];
+        cells.extend(stats.mix.iter().map(|&(kind, count)| cell(kind, count, false)));
+        let peaks = stats.peak_live.iter();
+        cells.extend(peaks.map(|&(file, peak)| cell(&format!("live-{file}"), peak, false)));
+        cells.extend([
+            ("declared".into(), self.declared_registers, false),
+            ("spills".into(), self.spilled_registers.or(Some(stats.marked_spills as u64)), true),
+            cell("scratch", stats.scratch_accesses, false),
+            cell("loops", stats.loops, true),
+            cell("depth", stats.loop_depth as usize, true),
+        ]);
+        cells
+    }
+}
+
+impl Table {
+    fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        let rows: Vec<_> = self.rows.iter().map(|(row, _)| row.cells()).collect();
+        let Some(first) = rows.first() else { return Ok(()) };
+        let width = |(column, (heading, _, always)): (usize, &(String, _, bool))| {
+            let most = rows.iter().filter_map(|row| row[column].1).max().unwrap_or(0);
+            (*always || most > 0).then(|| (column, heading.len().max(most.to_string().len())))
+        };
+        let columns: Vec<(usize, usize)> = first.iter().enumerate().filter_map(width).collect();
+        writeln!(out, "{}", self.heading)?;
+        for &(column, width) in &columns {
+            write!(out, "{:>width$}  ", first[column].0)?;
+        }
+        writeln!(out, "function")?;
+        for (row, (_, name)) in rows.iter().zip(&self.rows) {
+            for &(column, width) in &columns {
+                match row[column].1 {
+                    Some(value) => write!(out, "{value:width$}  ")?,
+                    None => write!(out, "{:>width$}  ", "-")?,
+                }
+            }
+            writeln!(out, "{name}")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,139 @@
+//! The files in `cases` are named for their target, and hold programs separated by blank lines. A line
+//! that must be reported ends with `// finds: ` and a part of the finding. No other may be reported.
+
+use std::fs;
+
+use crate::{Folder, records, sample};
+
+fn run_cases(target: &str) {
+    let path = format!("{}/tests/analysis/cases/{target}.s", env!("CARGO_MANIFEST_DIR"));
+    let (folder, mut faults) = (Folder::new(), Vec::new());
+    for case in fs::read_to_string(path).unwrap().split("\n\n") {
+        folder.assemble(target, "case", case);
+        let ran = folder.run(&format!("check --raw -t {target} case --format json"));
+        let expected: Vec<_> =
+            case.lines().filter_map(|line| line.split_once("// finds: ")).collect();
+        let found = records(&ran.out);
+        let agrees = |(finding, (code, part)): (&serde_json::Value, &(&str, &str))| {
+            let mnemonic =
+                code.split_whitespace().find(|word| word.starts_with(char::is_alphabetic));
+            finding["consumer"]["text"].as_str().unwrap().contains(mnemonic.unwrap())
+                && finding.to_string().contains(part)
+        };
+        let status = i32::from(!expected.is_empty());
+        if (found.len(), ran.status) != (expected.len(), status)
+            || !found.iter().zip(&expected).all(agrees)
+        {
+            faults.push(format!("{case}\n=> {}{}", ran.out, ran.err));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+}
+
+#[test]
+fn sass_barriers() {
+    run_cases("sm_90a");
+}
+
+#[test]
+fn amd_counters() {
+    ["gfx900", "gfx1100", "gfx1201"].into_iter().for_each(run_cases);
+}
+
+#[test]
+fn cdna_wait_states() {
+    ["gfx90a", "gfx942", "gfx950"].into_iter().for_each(run_cases);
+}
+
+#[test]
+fn agx_waits() {
+    run_cases("g13");
+}
+
+#[test]
+fn itanium_groups() {
+    run_cases("ia64");
+}
+
+#[test]
+fn compiled_samples_are_clean() {
+    let names = ["libsaxpy.so", "saxpy.bundle", "saxpy.relocatable.sm_90a.cubin", "sum.ia64.o"];
+    let folder = Folder::with(&names);
+    for name in names {
+        assert_eq!(folder.ok(&format!("check {name}")), "");
+    }
+}
+
+#[test]
+fn asm_writes_nothing_when_its_check_fails() {
+    let source = String::from_utf8(sample("saxpy.gfx942.s")).unwrap();
+    let folder = Folder::new();
+    folder.write("good.s", &source);
+    folder.write("bad.s", source.replacen("s_waitcnt vmcnt(0)", "s_waitcnt vmcnt(1)", 1));
+    folder.ok("asm --check good.s -o good.co");
+    let ran = folder.run("asm --check bad.s -o bad.co");
+    assert_eq!(ran.status, 1);
+    for part in ["saxpy: v8 is read", "global_load_dword v8", "v_fmac_f32", "`s_waitcnt vmcnt(0)`"]
+    {
+        assert!(ran.err.contains(part), "{part}: {}", ran.err);
+    }
+    assert!(!folder.0.path().join("bad.co").exists());
+    folder.ok("asm bad.s -o bad.co");
+    assert_eq!(folder.run("check bad.co").status, 1);
+    assert_eq!(folder.ok("check bad.co --kernel block_sum"), "");
+    assert!(folder.run("check bad.co --kernel nothing").err.contains("no function matches"));
+}
+
+/// The assembler refuses such code, so these are patched in.
+#[test]
+fn registers_beyond_the_declared_count() {
+    let folder = Folder::new();
+    for (name, target, old, new, fix) in [
+        (
+            "saxpy.gfx942.co",
+            "gfx942",
+            "v_ashrrev_i32_e32 v1, 31, v0",
+            "v_ashrrev_i32_e32 v40, 31, v0",
+            41,
+        ),
+        ("saxpy.sm_90a.cubin", "sm_90a", "FFMA R11, R2, UR5, R11", "FFMA R40, R2, UR5, R11", 43),
+    ] {
+        // The first 8 bytes of SASS have the registers, and not the control code.
+        let start = |text: &str| {
+            folder.assemble(target, "one", text);
+            let bytes = fs::read(folder.0.path().join("one")).unwrap();
+            bytes[..bytes.len().min(8)].to_vec()
+        };
+        let (mut file, old, new) = (sample(name), start(old), start(new));
+        let at = file.windows(old.len()).position(|bytes| bytes == old).unwrap();
+        file[at..][..new.len()].copy_from_slice(&new);
+        folder.write(name, file);
+        let found = records(&folder.run(&format!("check {name} --format json")).out);
+        assert_eq!(found.len(), 1, "{found:?}");
+        assert_eq!(found[0]["fix"], format!("declare at least {fix}"));
+    }
+    let source = String::from_utf8(sample("sum.ia64.s")).unwrap();
+    folder.write("frame.s", source.replace("mov r34 = 4", "mov r35 = 4"));
+    let ran = folder.run("asm --check -t ia64 frame.s -o frame.o");
+    assert!(ran.err.contains("r35 is beyond the 3 registers"), "{}", ran.err);
+}
+
+#[test]
+fn random_bytes_never_stop_an_analysis() {
+    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(8));
+    for target in ["sm_90a", "gfx942", "gfx1201", "g13", "ia64"] {
+        for (name, len) in [("a", 6001), ("b", 3000)] {
+            folder.write(name, (0..len).map(|_| random.u8(..)).collect::<Vec<_>>());
+        }
+        for command in
+            ["check a", "cfg a", "stats a", "dis --live a", "diff --ignore-registers a b"]
+        {
+            let ran = folder.run(&format!("{command} --raw -t {target}"));
+            assert!(
+                ran.status <= 1 && !ran.err.contains("error"),
+                "{command} {target}: {}",
+                ran.err
+            );
+        }
+    }
+}

@@ -1,0 +1,66 @@
+use crate::{Folder, Ran, records, sample};
+
+fn diff(target: &str, old: &str, new: &str, options: &str) -> Ran {
+    let folder = Folder::new();
+    folder.assemble(target, "old", old);
+    folder.assemble(target, "new", new);
+    folder.run(format!("diff --raw -t {target} old new {options}").trim_end())
+}
+
+fn changed_lines(ran: &Ran) -> Vec<String> {
+    let lines = ran.out.lines().filter(|line| line.starts_with(['-', '+']));
+    lines.map(|line| format!("{}{}", &line[..1], &line[11..])).collect()
+}
+
+const LOOP: &str =
+    "s_mov_b32 s0, 0\ntop:\ns_add_u32 s0, s0, 1\nv_mov_b32 v1, s0\ns_cbranch_scc0 top\ns_endpgm";
+
+#[test]
+fn moved_code_is_not_a_change() {
+    let ran = diff("gfx942", LOOP, &LOOP.replace("v_mov", "s_nop 3\nv_mov"), "");
+    assert_eq!((ran.status, changed_lines(&ran)), (1, vec!["+s_nop 3".into()]));
+    assert!(ran.out.starts_with("changed  code: -0 +1, 5 -> 6 instructions\n"), "{}", ran.out);
+    assert_eq!(diff("gfx942", LOOP, LOOP, "").status, 0);
+}
+
+#[test]
+fn a_branch_to_another_instruction_is_a_change() {
+    let ran = diff("gfx942", LOOP, &format!("top:\n{}", LOOP.replace("top:", "")), "");
+    assert_eq!(changed_lines(&ran), ["-s_cbranch_scc0 0x4", "+s_cbranch_scc0 0x0"]);
+}
+
+#[test]
+fn registers_and_control_codes_can_be_ignored() {
+    let old = "[B------:R-:W-:Y:S04] FADD R0, R1, R2 ;\nEXIT ;";
+    let status = |from, to, options| diff("sm_90a", old, &old.replace(from, to), options).status;
+    assert_eq!(status("R2", "R7", "--ignore-control"), 1);
+    assert_eq!(status("R2", "R7", "--ignore-registers"), 0);
+    assert_eq!(status("R2", "-R2", "--ignore-registers"), 1);
+    assert_eq!(status("S04", "S05", "--ignore-registers"), 1);
+    assert_eq!(status("S04", "S05", "--ignore-control"), 0);
+}
+
+#[test]
+fn return_addresses_and_jump_table_offsets_move_with_the_code() {
+    let folder = Folder::with(&["saxpy.sm_90a.cubin"]);
+    let source = folder.ok("dis --format source saxpy.sm_90a.cubin");
+    folder.write("new.s", source.replacen("S2R R9, SR_TID.X ;", "S2R R9, SR_TID.X ;\nNOP ;", 1));
+    folder.ok("asm new.s -o new.cubin");
+    let lines = changed_lines(&folder.run("diff saxpy.sm_90a.cubin new.cubin"));
+    assert!(lines.len() == 1 && lines[0].ends_with("NOP"), "{lines:?}");
+}
+
+#[test]
+fn functions_are_matched_by_name_and_target() {
+    let folder = Folder::with(&["saxpy.gfx942.co", "saxpy.bundle"]);
+    let source = String::from_utf8(sample("saxpy.gfx942.s")).unwrap();
+    folder.write("renamed.s", source.replace("saxpy", "axpy"));
+    folder.ok("asm renamed.s -o renamed.co");
+    let statuses = |line: &str| {
+        let all = records(&folder.run(&format!("{line} --format json")).out);
+        all.iter().map(|record| record["status"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(statuses("diff saxpy.gfx942.co renamed.co"), "removed same added");
+    assert_eq!(statuses("diff saxpy.gfx942.co renamed.co --kernel axpy"), "same");
+    assert_eq!(statuses("diff saxpy.gfx942.co saxpy.bundle"), "same same added added");
+}
