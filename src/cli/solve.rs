@@ -222,7 +222,8 @@ fn report(solution: &Solution, agreement: &Agreement) {
             illegal.1
         ),
     );
-    let unexplained: Vec<_> = solution.unexplained().cloned().collect();
+    let tolerated = solution.tolerated().map(|word| (word, "(illegal)".to_owned()));
+    let unexplained: Vec<_> = solution.unexplained().cloned().chain(tolerated).collect();
     for (what, words) in [
         ("unexplained", &unexplained),
         ("printed differently", misprinted),

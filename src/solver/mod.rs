@@ -102,6 +102,11 @@ impl Solution {
         self.models.iter().filter_map(|model| model.unexplained.first())
     }
 
+    /// For each opcode with illegal words that its model allows, one of them.
+    pub fn tolerated(&self) -> impl Iterator<Item = Word> {
+        self.models.iter().filter_map(|model| model.tolerated.first().copied())
+    }
+
     /// Makes `name` another name of this target, if its oracle prints nothing differently from `own`.
     /// It may know fewer instructions.
     pub fn adopt(

@@ -53,6 +53,8 @@ pub struct Model {
     pub examples: Vec<Word>,
     /// Texts that the oracle printed and the model cannot.
     pub unexplained: Vec<(Word, String)>,
+    /// Words that the oracle rejected and the model does not.
+    pub tolerated: Vec<Word>,
 }
 
 impl Model {

@@ -12,6 +12,8 @@ use crate::spec::Source;
 /// Our decoder as an oracle, which counts the words that it is asked about.
 struct Decoder {
     target: Target,
+    /// The low bits of its opcodes, so that the search for opcodes need not wait for the decoder.
+    opcodes: Vec<Word>,
     asked: usize,
 }
 
@@ -20,7 +22,9 @@ impl Decoder {
         let source = Source { name: "spec".to_owned(), text: spec.to_owned() };
         let target = Target::compile(&[source], Some(target))
             .unwrap_or_else(|error| panic!("{error}\n{spec}"));
-        Self { target, asked: 0 }
+        let opcodes =
+            spec.split("11:0=0x").skip(1).map(|rest| Word::from_str_radix(&rest[..3], 16).unwrap());
+        Self { target, opcodes: opcodes.collect(), asked: 0 }
     }
 
     fn toy() -> Self {
@@ -49,6 +53,7 @@ impl Oracle for Decoder {
         self.asked += words.len();
         let mut disassembler = Disassembler::new(&self.target, Syntax::Vendor);
         let answer = |(address, word): (u64, &Word)| {
+            self.opcodes.contains(&(word & 0xfff)).then_some(())?;
             let instruction = disassembler.inspect(&word.to_le_bytes(), 0, address);
             instruction.form?;
             let uses = instruction

@@ -69,7 +69,14 @@ impl Census {
         let relatives = kin(OPERATION, 0, Word::MAX << 64);
         let twins =
             kin(OPERATION, UNIFORM, if mnemonic.starts_with('U') { Word::MAX << 72 } else { 0 });
-        let default = default(model, [&own, &relatives, &twins]);
+        let namesakes = self
+            .votes
+            .iter()
+            .filter(|other| other.mnemonic == mnemonic)
+            .flat_map(|other| &other.words);
+        let namesakes: Vec<_> =
+            namesakes.map(|&(word, open)| (word, open & Word::MAX << 72)).collect();
+        let default = default(model, [&own, &relatives, &twins, &namesakes]);
         Habits {
             real: own.into_iter().map(|(word, _)| word).collect(),
             default,
@@ -81,6 +88,7 @@ impl Census {
 /// The real words of an opcode, each with the bits that its text does not depend on.
 struct Votes {
     opcode: Word,
+    mnemonic: String,
     words: Vec<(Word, Word)>,
 }
 
@@ -103,7 +111,13 @@ impl Votes {
             .iter()
             .copied()
             .filter(|&word| word & OPCODE == model.opcode && model.allows(word));
-        Self { opcode: model.opcode, words: own.map(|word| (word, open_bits(word))).collect() }
+        let words: Vec<(Word, Word)> = own.map(|word| (word, open_bits(word))).collect();
+        let mnemonic = words
+            .first()
+            .and_then(|&(word, _)| model.mnemonic(word))
+            .unwrap_or_default()
+            .to_owned();
+        Self { opcode: model.opcode, mnemonic, words }
     }
 
     /// The bits that real words leave clear, and that would only show a uniform register they do set.
@@ -133,7 +147,7 @@ impl Votes {
 
 /// What most real words hold in each bit that their text leaves open, by the first electorate that
 /// has any. Without one, a hidden predicate is `PT`.
-fn default(model: &Model, electorates: [&[(Word, Word)]; 3]) -> Word {
+fn default(model: &Model, electorates: [&[(Word, Word)]; 4]) -> Word {
     let predicates = model.fields.iter().filter(|field| matches!(field.kind, Kind::P | Kind::UP));
     let fallback = predicates.fold(0, |word, field| word | field.encode(7));
     let majority = |votes: &[(Word, Word)], flag: Word| {

@@ -17,6 +17,7 @@ use self::class::Values;
 use self::form::Form;
 use self::library::{Library, Section};
 use super::Solution;
+use super::discover::OPERATION;
 use super::word::{self, BODY, OPCODE, REUSE, STALL_AND_YIELD, Word};
 
 pub use form::cases;
@@ -170,21 +171,14 @@ fn form_lines(solutions: &[Solution], forms: &[Vec<Form>], always_ignored: Word)
         });
         lines[line].places.push(place);
     }
-    // Where two opcodes print the same text the assembler takes the first, so common ones come first.
-    let uses = |opcode| {
-        forms
-            .iter()
-            .flatten()
-            .filter(|form| form.opcode == opcode)
-            .map(|form| form.uses)
-            .sum::<usize>()
+    // Where two opcodes print the same text the assembler takes the first, so those in use come first.
+    let uses = |opcode: Word, mask: Word| -> usize {
+        let alike = forms.iter().flatten().filter(|form| (form.opcode ^ opcode) & mask == 0);
+        alike.map(|form| form.uses).sum()
     };
-    lines.sort_by_cached_key(|line| {
-        (
-            &line.form.mnemonic,
-            Reverse(uses(line.form.opcode)),
-            word::extract(line.form.opcode, OPCODE),
-        )
+    lines.sort_by_cached_key(|&Line { form: Form { mnemonic, opcode, .. }, .. }| {
+        let operation = (uses(*opcode, OPERATION) == 0, opcode & OPERATION);
+        (mnemonic, operation, Reverse(uses(*opcode, OPCODE)), *opcode)
     });
     let mut text = "// The instructions, by mnemonic.\n".to_owned();
     for group in lines.chunk_by(|a, b| a.form.mnemonic == b.form.mnemonic) {

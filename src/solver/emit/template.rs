@@ -115,7 +115,8 @@ impl Operands<'_> {
         if field.coding == Coding::F32 && lowest == 16 {
             return format!("bf16 {value}");
         }
-        if field.signed {
+        // Flips cannot tell whether bit 63 is a sign. nvdisasm prints such numbers without one.
+        if field.signed && field.span() < 64 {
             value = format!("signed({value})");
         }
         match lowest {
@@ -124,7 +125,7 @@ impl Operands<'_> {
             _ => value += &format!("*{:#x}", 1u64 << lowest),
         }
         match field.coding {
-            Coding::Plain if !field.signed && field.span() == 64 => format!("hex64 {value}"),
+            Coding::Plain if field.span() == 64 => format!("hex64 {value}"),
             Coding::Plain => format!("hex {value}"),
             Coding::Relative => format!("label pc+16+{value}"),
             Coding::Plus(bias) => format!("hex {value}+{bias}"),

@@ -19,6 +19,8 @@ pub struct Gates {
     /// Illegal samples that the model allowed, each with a legal one a bit away, under inquiry.
     cases: Vec<(usize, usize)>,
     opened: usize,
+    /// The bits that were flipped in the inquiry.
+    relevant: Word,
 }
 
 impl Gates {
@@ -27,6 +29,10 @@ impl Gates {
         crossings(evidence).fold(0, |mask, (legal, illegal)| {
             mask | evidence.samples[legal].word ^ evidence.samples[illegal].word
         })
+    }
+
+    pub fn has_open_cases(&self) -> bool {
+        !self.cases.is_empty()
     }
 
     /// Closes the open cases, and returns the gates with the cells that legal words fill.
@@ -68,17 +74,21 @@ impl Gates {
         };
         let mut tests: Vec<Test> =
             word::ones(word::BODY & !REUSE).filter(mends).map(blame).collect();
-        let candidates: Vec<Test> =
-            word::ones(Self::fragile(evidence) & !REUSE).map(blame).collect();
         let mut alike: Vec<Word> = legal.to_vec();
-        loop {
-            alike.retain(|&other| tests.iter().all(|test| test.holds(other) == test.holds(word)));
-            let excluded = |test: &&Test| {
-                alike.iter().filter(|&&other| test.holds(other) != test.holds(word)).count()
-            };
-            match candidates.iter().max_by_key(excluded).filter(|test| excluded(test) > 0) {
-                Some(&test) => tests.push(test),
-                None => break,
+        // The bits known to matter to legality are the likeliest, but may not be enough.
+        for bits in [Self::fragile(evidence), self.relevant] {
+            let candidates: Vec<Test> = word::ones(bits & !REUSE).map(blame).collect();
+            loop {
+                alike.retain(|&other| {
+                    tests.iter().all(|test| test.holds(other) == test.holds(word))
+                });
+                let excluded = |test: &&Test| {
+                    alike.iter().filter(|&&other| test.holds(other) != test.holds(word)).count()
+                };
+                match candidates.iter().max_by_key(excluded).filter(|test| excluded(test) > 0) {
+                    Some(&test) => tests.push(test),
+                    None => break,
+                }
             }
         }
         let mut axes = Axes::default();
@@ -140,6 +150,7 @@ impl Gates {
                     mask | bit(field.mask.trailing_zeros())
                 })
             });
+        self.relevant = relevant;
         for &(_, illegal) in &self.cases {
             let word = evidence.samples[illegal].word;
             word::ones(relevant & !REUSE)

@@ -76,7 +76,7 @@ impl Learner {
     }
 
     pub fn is_done(&self) -> bool {
-        self.questions().len() == 0 && !self.in_doubt
+        self.questions().len() == 0 && !self.in_doubt && !self.gates.has_open_cases()
     }
 
     /// The words to ask about next.
@@ -95,6 +95,9 @@ impl Learner {
 
     pub fn into_model(mut self) -> Option<Model> {
         self.model.drop_implied_gates();
+        let rejected = self.evidence.samples.iter().filter(|sample| sample.text().is_none());
+        let words = rejected.map(|sample| sample.word).filter(|word| word & word::REUSE == 0);
+        self.model.tolerated = words.filter(|&word| !self.model.forbids(word)).collect();
         (!self.model.examples.is_empty()).then_some(self.model)
     }
 
@@ -223,6 +226,7 @@ impl Learner {
                 .map(|&row| samples[row].word)
                 .collect(),
             unexplained: misfits.iter().filter_map(quote).collect(),
+            tolerated: Vec::new(),
         };
         (conflicts, tries)
     }
