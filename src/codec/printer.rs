@@ -59,8 +59,11 @@ impl<'t> Printer<'t> {
         address: u64,
         out: &mut Text,
     ) -> Option<Printed> {
-        match self.lines.replay(word, available, address, self.skimming, out) {
-            None => self.print_anew(&{ *word }, available, address, out),
+        let header = self.tables.header;
+        let word =
+            if (*word & header.triggers).is_zero() { *word & !header.dormant } else { *word };
+        match self.lines.replay(&word, available, address, self.skimming, out) {
+            None => self.print_anew(&{ word }, available, address, out),
             printed => printed,
         }
     }

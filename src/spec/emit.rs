@@ -56,9 +56,12 @@ pub fn emit(program: &Program, outline: &Outline, abouts: &[(String, String)]) -
     }
     let fixed: Vec<Cube> = program.forms.iter().map(|form| form.pattern.fixed).collect();
     let order = program.ranking.order.iter().map(|&form| form as u32).collect();
+    let (dormant, triggers) = dormant_bits(program);
     let header = Header {
         given: program.given,
         tested_given: program.given & used,
+        dormant,
+        triggers,
         forms: program.forms.len() as u32,
         root_fork: dispatch::build(&fixed, order, &mut emitter.arrays),
         mnemonic_slots: emitter.mnemonics(&program.mnemonics),
@@ -67,6 +70,28 @@ pub fn emit(program: &Program, outline: &Outline, abouts: &[(String, String)]) -
         family: outline.family as u32,
     };
     emitter.arrays.pack(&header)
+}
+
+/// The given bits that only rules with some set bit of their own use, and one such bit for each rule.
+/// SASS's stall count matters only to a reuse flag, and knowing so lets the caches ignore it.
+fn dormant_bits(program: &Program) -> (Word, Word) {
+    let (mut triggered, mut triggers, mut awake) = (Word::ZERO, Word::ZERO, Word::ZERO);
+    for rule in program.nodes.iter().flat_map(|node| &node.rules).chain(&program.forms) {
+        let tested =
+            rule.pattern.masks().fold(Word::ZERO, |bits, mask| bits | mask) & program.given;
+        match (rule.pattern.fixed.value & !program.given).bits().next() {
+            Some(bit) if !tested.is_zero() => {
+                (triggered, triggers) = (triggered | tested, triggers | Word::single(bit))
+            }
+            _ => awake |= tested,
+        }
+        for item in &rule.items {
+            if let ir::Item::Number(_, number, _) | ir::Item::Label(number, ..) = item {
+                awake |= number.bits();
+            }
+        }
+    }
+    (triggered & !awake, triggers)
 }
 
 /// The sizes that a number's text can have.

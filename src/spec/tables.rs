@@ -316,6 +316,9 @@ pub struct Header {
     pub given: Word,
     /// The given bits that some rule depends on.
     pub tested_given: Word,
+    /// Those of them that matter only if one of the `triggers` is set.
+    pub dormant: Word,
+    pub triggers: Word,
     pub forms: u32,
     pub root_fork: u32,
     /// In `ids`: a hash table of indices into `mnemonics`, probed linearly from [`mnemonic_hash`].
