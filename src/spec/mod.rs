@@ -23,6 +23,7 @@ mod scope;
 mod select;
 mod skeleton;
 pub mod tables;
+mod tested;
 mod word;
 
 use std::path::Path;

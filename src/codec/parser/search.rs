@@ -1,41 +1,18 @@
-//! Reads an instruction's text by matching templates, with backtracking, and collects the bits that
-//! each rule and number asks for.
+//! Matches templates against a text, with backtracking, and collects the bits that each rule and number
+//! asks for.
 
-use super::annotation::Annotation;
-use super::failure::{Cause, EncodeError, Failures};
-use super::format::integer;
-use super::settle::Settler;
-use super::trace::Trace;
-use super::{Place, Scope, Term};
-use crate::spec::tables::{
-    Family, Format, Item, Kind, Node, Rule, Tables, Value, is_word_byte, skeleton, start,
-};
+use super::shape::{BLANK, FLOAT_BLANK, skeleton_of, spelled_number};
+use super::{Encoded, MAX_STEPS, Parser};
+use crate::codec::annotation::Annotation;
+use crate::codec::failure::{Cause, Failures};
+use crate::codec::format::integer;
+use crate::codec::settle::Settler;
+use crate::codec::{Place, Scope, Term};
+use crate::spec::tables::{Format, Item, Kind, Node, Rule, Tables, Value, is_word_byte, start};
 use crate::spec::{Cube, Word};
 
-/// The most rules tried for one text, which ends the search on ambiguous specs.
-const MAX_STEPS: u32 = 200_000;
-/// In blanked text, stands for any number.
-const BLANK: u8 = 1;
-/// In blanked text, stands for any float, infinities and NaNs included.
-const FLOAT_BLANK: u8 = 2;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Encoded {
-    pub word: Word,
-    /// In bytes.
-    pub len: usize,
-    /// Whether it may depend on the address.
-    pub relative: bool,
-}
-
-pub struct Parser<'t> {
-    tables: Tables<'t>,
-    path: Vec<u32>,
-    trace: Trace,
-}
-
 /// What is left to match once the items at hand are done.
-pub(super) enum Then<'a> {
+pub enum Then<'a> {
     End,
     /// Leave the rule that `item` chose at `start`.
     Close {
@@ -54,7 +31,7 @@ pub(super) enum Then<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Group<'a> {
+pub struct Group<'a> {
     members: &'a [Item],
     used: u64,
     rest: &'a [Item],
@@ -69,7 +46,7 @@ struct Viable {
 }
 
 /// What a complete match is for.
-enum Goal<'a> {
+pub(super) enum Goal<'a> {
     Encode(Option<Encoded>),
     /// Blanked text: stop at the first match, or with `only` at the first other than `rules`.
     Compare {
@@ -79,215 +56,29 @@ enum Goal<'a> {
     },
 }
 
-struct Search<'a, 't> {
+pub(super) struct Search<'a, 't> {
     parser: &'a mut Parser<'t>,
     tables: &'a Tables<'t>,
     text: &'a [u8],
-    address: u64,
-    annotation: Annotation,
+    pub address: u64,
+    pub annotation: Annotation,
     /// The assembler's scope, and the text to ask it about.
-    scope: Option<(&'a dyn Scope, &'a str)>,
-    failures: Option<&'a mut Failures>,
-    goal: Goal<'a>,
-    steps: u32,
+    pub scope: Option<(&'a dyn Scope, &'a str)>,
+    pub failures: Option<&'a mut Failures>,
+    pub goal: Goal<'a>,
+    pub steps: u32,
     /// How often bits, and not text, have failed.
     conflicts: u32,
     relative: bool,
     /// The text's skeleton, unless expressions or errors make it meaningless.
-    skeleton: Option<u64>,
+    pub skeleton: Option<u64>,
     /// The last place that was looked at, and what can match there.
     looked: (usize, Viable),
 }
 
-/// The mnemonic's place: the first word, after a guard such as `@P0` or `(p6)`.
-#[inline]
-pub fn mnemonic_span(text: &[u8]) -> std::ops::Range<usize> {
-    let skip = |from: usize, skips: fn(u8) -> bool| {
-        from + text[from..].iter().take_while(|&&byte| skips(byte)).count()
-    };
-    let mut at = skip(0, |byte| byte.is_ascii_whitespace());
-    match text.get(at) {
-        Some(b'@') => at = skip(at, |byte| !byte.is_ascii_whitespace()),
-        Some(b'(') => at = (skip(at, |byte| byte != b')') + 1).min(text.len()),
-        _ => {}
-    }
-    at = skip(at, |byte| byte.is_ascii_whitespace());
-    at..skip(at, is_word_byte)
-}
-
-fn skeleton_of(text: &[u8]) -> u64 {
-    let (mut commas, mut open, mut classes) = (0, false, 0);
-    for &byte in text {
-        if byte == b',' {
-            (commas, open) = (commas + 1, true);
-        } else if open && (byte.is_ascii_alphanumeric() || byte == BLANK || byte == FLOAT_BLANK) {
-            open = false;
-            if commas <= skeleton::MAX_COMMAS && byte != FLOAT_BLANK {
-                classes |= u64::from(skeleton::class(byte)) << (8 * commas);
-            }
-        }
-    }
-    classes | 1 << commas.min(skeleton::MAX_COMMAS)
-}
-
-/// A traced text with its numbers blanked out, apart from any in the mnemonic. Nothing if some number,
-/// at another value, could run into the text after it.
-pub(super) fn blank(trace: &Trace, tables: &Tables) -> Option<Vec<u8>> {
-    let text = trace.text.as_bytes();
-    let (mut blanked, mut copied) = (Vec::with_capacity(text.len()), 0);
-    let mnemonic = mnemonic_span(text);
-    for part in trace.parts.iter().filter(|part| !mnemonic.contains(&part.span.start)) {
-        if let Kind::Number { value, format } = part.item.kind()
-            && (tables.value(value).pieces.len != 0 || tables.value(value).relative != 0)
-        {
-            let glued = part.span.start > 0 && is_word_byte(text[part.span.start - 1]);
-            let continues = |next: &u8| match format {
-                Format::Dec | Format::Dec2 if glued => next.is_ascii_digit(),
-                _ => {
-                    next.is_ascii_alphanumeric()
-                        || (format.float().is_some() && b".(".contains(next))
-                }
-            };
-            if text.get(part.span.end).is_some_and(continues) {
-                return None;
-            }
-            blanked.extend(&text[copied..part.span.start]);
-            blanked.push(if format.float().is_some() { FLOAT_BLANK } else { BLANK });
-            copied = part.span.end;
-        }
-    }
-    blanked.extend(&text[copied..]);
-    Some(blanked)
-}
-
-impl<'t> Parser<'t> {
-    pub fn new(tables: Tables<'t>) -> Self {
-        Parser { tables, path: Vec::new(), trace: Trace::default() }
-    }
-
-    /// Encodes one instruction. `given` holds the framing's bits.
-    #[inline]
-    pub fn encode(
-        &mut self,
-        text: &str,
-        given: Cube,
-        address: u64,
-        scope: &dyn Scope,
-    ) -> Result<Encoded, EncodeError> {
-        self.try_encode(text, given, address, scope)
-            .ok_or_else(|| self.explain(text, given, address, scope))
-    }
-
-    /// Like [`Parser::encode`], without the cost of working out what is wrong.
-    #[inline]
-    pub fn try_encode(
-        &mut self,
-        text: &str,
-        given: Cube,
-        address: u64,
-        scope: &dyn Scope,
-    ) -> Option<Encoded> {
-        let (body, annotation) = Annotation::strip(text).ok()?;
-        self.attempt(body, given, annotation, address)
-            .or_else(|| self.search(body, given, annotation, address, Some((scope, text)), None))
-    }
-
-    /// Why the text does not encode.
-    #[cold]
-    pub fn explain(
-        &mut self,
-        text: &str,
-        given: Cube,
-        address: u64,
-        scope: &dyn Scope,
-    ) -> EncodeError {
-        let (body, annotation) = match Annotation::strip(text) {
-            Ok(parts) => parts,
-            Err(error) => return error,
-        };
-        if body.len() < text.len() && self.try_encode(body, given, address, scope).is_some() {
-            let message = "this annotation contradicts the instruction; remove it if the instruction was edited".into();
-            return EncodeError { message, span: body.len()..text.trim_end().len() };
-        }
-        let mut failures = Failures::default();
-        self.search(body, given, annotation, address, Some((scope, text)), Some(&mut failures));
-        failures.into_error(&self.tables, body, address)
-    }
-
-    #[inline]
-    pub(super) fn attempt(
-        &mut self,
-        text: &str,
-        given: Cube,
-        annotation: Annotation,
-        address: u64,
-    ) -> Option<Encoded> {
-        self.search(text, given, annotation, address, None, None)
-    }
-
-    #[inline]
-    fn search<'a>(
-        &'a mut self,
-        text: &'a str,
-        given: Cube,
-        annotation: Annotation,
-        address: u64,
-        scope: Option<(&'a dyn Scope, &'a str)>,
-        failures: Option<&'a mut Failures>,
-    ) -> Option<Encoded> {
-        let (tables, text) = (self.tables, text.as_bytes());
-        let known = given.meet(&annotation.bits)?;
-        let forms = tables.mnemonic(&text[mnemonic_span(text)])?.forms.of(tables.ids);
-        let mut search = Search {
-            address,
-            annotation,
-            scope,
-            failures,
-            ..Search::new(self, &tables, text, Goal::Encode(None))
-        };
-        search.skeleton.take_if(|_| scope.is_some());
-        forms.iter().find(|&&form| search.form(form, &known))?;
-        if let Goal::Encode(encoded) = search.goal { encoded } else { None }
-    }
-
-    /// Whether, whatever its numbers are, blanked text is read first by the rules of this trace.
-    pub(super) fn reads_only_as(&mut self, text: &[u8], given: Cube, trace: &Trace) -> bool {
-        let tables = self.tables;
-        let mnemonic = mnemonic_span(text);
-        let in_mnemonic = trace.parts.iter().any(|part| {
-            part.rule.is_none() && mnemonic_span(trace.text.as_bytes()).contains(&part.span.start)
-        });
-        let Some(forms) = tables.mnemonic(&text[mnemonic]).filter(|_| !in_mnemonic) else {
-            return false;
-        };
-        let mut rules: Vec<u32> = trace.rules().collect();
-        rules.sort_unstable();
-        // A long form's short twin reads the same text if the tail is zero, which the caller checks. Any
-        // second reading by the long form would be one by the twin too.
-        let has_twin = tables.rule(trace.form).short_bits != 0;
-        let mut search = Search::new(
-            self,
-            &tables,
-            text,
-            Goal::Compare { rules: &rules, only: false, same: false },
-        );
-        let mut earlier = forms
-            .forms
-            .of(tables.ids)
-            .iter()
-            .take_while(|&&form| form + u32::from(has_twin) < trace.form);
-        if earlier.any(|&form| search.form(form, &given)) {
-            return false;
-        }
-        search.goal = Goal::Compare { rules: &rules, only: has_twin, same: false };
-        search.form(trace.form, &given);
-        search.steps < MAX_STEPS && matches!(search.goal, Goal::Compare { same: true, .. })
-    }
-}
-
 impl<'a, 't> Search<'a, 't> {
     #[inline]
-    fn new(
+    pub(super) fn new(
         parser: &'a mut Parser<'t>,
         tables: &'a Tables<'t>,
         text: &'a [u8],
@@ -311,7 +102,7 @@ impl<'a, 't> Search<'a, 't> {
         }
     }
 
-    fn form(&mut self, id: u32, known: &Cube) -> bool {
+    pub(super) fn form(&mut self, id: u32, known: &Cube) -> bool {
         let allowed = self.tables.form_skeletons[id as usize].of(self.tables.skeletons);
         if self
             .skeleton
@@ -662,21 +453,5 @@ impl<'a, 't> Search<'a, 't> {
         let word = word & (Word::low(8 * len as u32) | self.tables.header.given);
         self.goal = Goal::Encode(Some(Encoded { word, len, relative: self.relative }));
         true
-    }
-}
-
-/// How much of a template's text a blanked number could spell: 0 for a sign, which may be the number's own.
-fn spelled_number(literal: &[u8], float: bool) -> Option<usize> {
-    let run = |from: usize, takes: fn(&u8) -> bool| {
-        from + literal[from..].iter().take_while(|byte| takes(byte)).count()
-    };
-    match literal {
-        [b'+' | b'-', ..] => Some(0),
-        [b'0'..=b'9' | b'I' | b'Q' | b'S', ..] if float => {
-            Some(run(0, |byte| byte.is_ascii_alphanumeric() || b".+-".contains(byte)))
-        }
-        [b'0', b'x' | b'b', ..] => Some(run(2, u8::is_ascii_hexdigit)),
-        [b'0'..=b'9', ..] => Some(run(0, u8::is_ascii_digit)),
-        _ => None,
     }
 }

@@ -1,0 +1,154 @@
+//! Text to a word: finds the forms that a text could be, and searches them for a match.
+
+mod search;
+mod shape;
+
+pub(super) use search::Then;
+use search::{Goal, Search};
+pub(super) use shape::blank;
+pub use shape::mnemonic_span;
+
+use super::Scope;
+use super::annotation::Annotation;
+use super::failure::{EncodeError, Failures};
+use super::trace::Trace;
+use crate::spec::tables::Tables;
+use crate::spec::{Cube, Word};
+
+/// The most rules tried for one text, which ends the search on ambiguous specs.
+const MAX_STEPS: u32 = 200_000;
+#[derive(Clone, Copy, Debug)]
+pub struct Encoded {
+    pub word: Word,
+    /// In bytes.
+    pub len: usize,
+    /// Whether it may depend on the address.
+    pub relative: bool,
+}
+
+pub struct Parser<'t> {
+    tables: Tables<'t>,
+    path: Vec<u32>,
+    trace: Trace,
+}
+
+impl<'t> Parser<'t> {
+    pub fn new(tables: Tables<'t>) -> Self {
+        Parser { tables, path: Vec::new(), trace: Trace::default() }
+    }
+
+    /// Encodes one instruction. `given` holds the framing's bits.
+    #[inline]
+    pub fn encode(
+        &mut self,
+        text: &str,
+        given: Cube,
+        address: u64,
+        scope: &dyn Scope,
+    ) -> Result<Encoded, EncodeError> {
+        self.try_encode(text, given, address, scope)
+            .ok_or_else(|| self.explain(text, given, address, scope))
+    }
+
+    /// Like [`Parser::encode`], without the cost of working out what is wrong.
+    #[inline]
+    pub fn try_encode(
+        &mut self,
+        text: &str,
+        given: Cube,
+        address: u64,
+        scope: &dyn Scope,
+    ) -> Option<Encoded> {
+        let (body, annotation) = Annotation::strip(text).ok()?;
+        self.attempt(body, given, annotation, address)
+            .or_else(|| self.search(body, given, annotation, address, Some((scope, text)), None))
+    }
+
+    /// Why the text does not encode.
+    #[cold]
+    pub fn explain(
+        &mut self,
+        text: &str,
+        given: Cube,
+        address: u64,
+        scope: &dyn Scope,
+    ) -> EncodeError {
+        let (body, annotation) = match Annotation::strip(text) {
+            Ok(parts) => parts,
+            Err(error) => return error,
+        };
+        if body.len() < text.len() && self.try_encode(body, given, address, scope).is_some() {
+            let message = "this annotation contradicts the instruction; remove it if the instruction was edited".into();
+            return EncodeError { message, span: body.len()..text.trim_end().len() };
+        }
+        let mut failures = Failures::default();
+        self.search(body, given, annotation, address, Some((scope, text)), Some(&mut failures));
+        failures.into_error(&self.tables, body, address)
+    }
+
+    #[inline]
+    pub(super) fn attempt(
+        &mut self,
+        text: &str,
+        given: Cube,
+        annotation: Annotation,
+        address: u64,
+    ) -> Option<Encoded> {
+        self.search(text, given, annotation, address, None, None)
+    }
+
+    #[inline]
+    fn search<'a>(
+        &'a mut self,
+        text: &'a str,
+        given: Cube,
+        annotation: Annotation,
+        address: u64,
+        scope: Option<(&'a dyn Scope, &'a str)>,
+        failures: Option<&'a mut Failures>,
+    ) -> Option<Encoded> {
+        let (tables, text) = (self.tables, text.as_bytes());
+        let known = given.meet(&annotation.bits)?;
+        let forms = tables.mnemonic(&text[mnemonic_span(text)])?.forms.of(tables.ids);
+        let mut search = Search::new(self, &tables, text, Goal::Encode(None));
+        (search.address, search.annotation, search.scope, search.failures) =
+            (address, annotation, scope, failures);
+        search.skeleton.take_if(|_| scope.is_some());
+        forms.iter().find(|&&form| search.form(form, &known))?;
+        if let Goal::Encode(encoded) = search.goal { encoded } else { None }
+    }
+
+    /// Whether, whatever its numbers are, blanked text is read first by the rules of this trace.
+    pub(super) fn reads_only_as(&mut self, text: &[u8], given: Cube, trace: &Trace) -> bool {
+        let tables = self.tables;
+        let mnemonic = mnemonic_span(text);
+        let in_mnemonic = trace.parts.iter().any(|part| {
+            part.rule.is_none() && mnemonic_span(trace.text.as_bytes()).contains(&part.span.start)
+        });
+        let Some(forms) = tables.mnemonic(&text[mnemonic]).filter(|_| !in_mnemonic) else {
+            return false;
+        };
+        let mut rules: Vec<u32> = trace.rules().collect();
+        rules.sort_unstable();
+        // A long form's short twin reads the same text if the tail is zero, which the caller checks. Any
+        // second reading by the long form would be one by the twin too.
+        let has_twin = tables.rule(trace.form).short_bits != 0;
+        let mut search = Search::new(
+            self,
+            &tables,
+            text,
+            Goal::Compare { rules: &rules, only: false, same: false },
+        );
+        let mut earlier = forms
+            .forms
+            .of(tables.ids)
+            .iter()
+            .take_while(|&&form| form + u32::from(has_twin) < trace.form);
+        if earlier.any(|&form| search.form(form, &given)) {
+            return false;
+        }
+        search.goal = Goal::Compare { rules: &rules, only: has_twin, same: false };
+        search.form(trace.form, &given);
+        search.steps < MAX_STEPS && matches!(search.goal, Goal::Compare { same: true, .. })
+    }
+}

@@ -1,0 +1,209 @@
+//! Renders one chunk: walks its instructions, with the names that fall between them.
+
+mod names;
+mod own;
+mod vendor;
+
+use super::chunks::{Chunk, function_at};
+use super::labels::{Labels, Name};
+use super::layout::Layout;
+use super::{Line, Options, Subject, Worker, nesting};
+use crate::codec::Text;
+use crate::container::{CodeSection, Function, Relocation};
+use crate::family::{Disassembler, Family, Step, Target};
+use crate::spec::tables::Tables;
+
+/// Where a chunk takes over from the one before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Resume {
+    offset: usize,
+    depth: u8,
+}
+
+pub struct Rendered {
+    pub next: Resume,
+    pub unknown: usize,
+}
+
+pub struct Renderer<'a> {
+    pub subject: &'a Subject<'a>,
+    pub target: &'a Target,
+    pub layout: Layout,
+    pub labels: &'a Labels<'a>,
+    pub options: Options<'a>,
+    /// From [`nesting::applies`].
+    pub indents: Vec<bool>,
+}
+
+struct Walk<'a, 'w, 't> {
+    renderer: &'a Renderer<'a>,
+    disassembler: &'w mut Disassembler<'t>,
+    tables: Tables<'a>,
+    family: Family,
+    index: usize,
+    section: &'a CodeSection<'a>,
+    function: Option<&'a Function<'a>>,
+    /// Those not yet passed.
+    relocations: &'a [Relocation<'a>],
+    at: Resume,
+    unknown: usize,
+    out: &'w mut Text,
+    scratch: Text,
+    nesting: &'w mut nesting::Effects,
+}
+
+impl Renderer<'_> {
+    pub fn guess_start(&self, disassembler: &mut Disassembler, chunk: &Chunk) -> Resume {
+        let section = &self.subject.sections[chunk.section];
+        let anchor =
+            function_at(section, chunk.range.start).map_or(0, |function| function.range.start);
+        let code = &section.bytes[..chunk.limit];
+        Resume {
+            offset: if chunk.continues {
+                disassembler.resynchronise(code, anchor, chunk.range.start)
+            } else {
+                chunk.range.start
+            },
+            depth: 0,
+        }
+    }
+
+    /// Replaces the worker's text with the chunk's.
+    pub fn chunk(&self, worker: &mut Worker, chunk: &Chunk, first: bool, from: Resume) -> Rendered {
+        let Worker { disassembler, text: out, nesting } = worker;
+        let section = &self.subject.sections[chunk.section];
+        let mut marks = self.labels.from(chunk.section, chunk.range.start);
+        out.clear();
+        if self.options.records.is_none() {
+            if first {
+                self.layout.title(self.subject, self.target.name(), out);
+            }
+            if chunk.opens_section {
+                let named = marks.first().is_some_and(|mark| {
+                    mark.offset == from.offset && matches!(mark.name, Name::Symbol(_))
+                });
+                self.layout.section(section, named, out);
+            }
+        }
+        let mut walk = Walk {
+            renderer: self,
+            disassembler,
+            tables: self.target.tables(),
+            family: self.target.family(),
+            index: chunk.section,
+            section,
+            function: None,
+            relocations: section.relocations_in(from.offset as u64..u64::MAX),
+            at: from,
+            unknown: 0,
+            out,
+            scratch: Text::default(),
+            nesting,
+        };
+        let mut functions = &section.functions
+            [section.functions.partition_point(|function| function.range.start <= from.offset)..];
+        walk.enter(function_at(section, from.offset));
+        loop {
+            // The mark at the very end belongs here only if no other code follows.
+            let last = if chunk.range.end == section.bytes.len() {
+                usize::MAX
+            } else {
+                chunk.range.end - 1
+            };
+            while let [mark, later @ ..] = marks
+                && mark.offset <= walk.at.offset.min(last)
+            {
+                let address = section.address + mark.offset as u64;
+                self.layout.definition(mark.name, address, walk.at.offset - mark.offset, walk.out);
+                marks = later;
+            }
+            if walk.at.offset >= chunk.range.end {
+                return Rendered { next: walk.at, unknown: walk.unknown };
+            }
+            // No instruction runs into the next function. A symbol inside a bundle can't split it.
+            let next_start = functions.first().map_or(chunk.limit, |function| function.range.start);
+            let limit = walk.disassembler.align_up(next_start).min(chunk.limit);
+            let stop = marks
+                .first()
+                .map_or(usize::MAX, |mark| mark.offset)
+                .min(limit)
+                .min(chunk.range.end);
+            walk.lines(&section.bytes[..limit], stop);
+            while let [function, later @ ..] = functions
+                && function.range.start <= walk.at.offset
+            {
+                walk.enter(Some(function));
+                (walk.at.depth, functions) = (0, later);
+            }
+        }
+    }
+}
+
+impl<'a> Walk<'a, '_, '_> {
+    fn enter(&mut self, function: Option<&'a Function<'a>>) {
+        let Renderer { target, layout, .. } = *self.renderer;
+        self.function = function;
+        // llvm-objdump knows nothing of a kernel's wave size.
+        let wave64 =
+            layout != Layout::LlvmObjdump && function.is_some_and(|function| function.wave64);
+        if wave64 {
+            self.disassembler.set_context(&target.with_wave64(true))
+        } else {
+            self.disassembler.set_context(target)
+        }
+    }
+
+    /// Writes the instructions that start before `stop`.
+    fn lines(&mut self, code: &[u8], stop: usize) {
+        let Renderer { layout, options, .. } = self.renderer;
+        let function_end = self.function.map_or(usize::MAX, |function| function.range.end);
+        let trailing = code[..stop]
+            .iter()
+            .rev()
+            .take(stop.saturating_sub(function_end))
+            .take_while(|&&byte| byte == 0)
+            .count();
+        let zeros = self.disassembler.align_up(stop - trailing).min(stop);
+        let own = matches!(layout, Layout::Own | Layout::OwnSass);
+        let plain =
+            own && options.records.is_none() && options.above.is_none() && options.beside.is_none();
+        while self.at.offset < stop {
+            let offset = self.at.offset;
+            let plain_stop = self.next_note().min(if offset < function_end {
+                function_end.min(stop)
+            } else {
+                zeros
+            });
+            if offset >= function_end.max(zeros) && self.padding(stop) {
+                continue;
+            }
+            if plain && offset < plain_stop {
+                self.plain_lines(code, plain_stop);
+                continue;
+            }
+            let step = if let Some(record) = options.records {
+                let instruction = self.disassembler.inspect(code, offset, self.section.address);
+                let function = self.function.filter(|_| offset < function_end);
+                record(
+                    &Line { instruction: &instruction, section: self.section, offset, function },
+                    self.out,
+                );
+                Step {
+                    len: instruction.len,
+                    known: instruction.form.is_some(),
+                    form: 0,
+                    body: 0,
+                    branch: None,
+                }
+            } else {
+                options.above.inspect(|above| above(self.section, offset, self.out));
+                let step = if own { self.own_line(code) } else { self.vendor_line(code) };
+                options.beside.inspect(|beside| beside(self.section, offset, self.out));
+                self.out.push_block(b"\n", 1);
+                step
+            };
+            self.unknown += if step.known { 0 } else { step.len };
+            self.at.offset += step.len;
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Lines in our own layout.
+
+use super::{Renderer, Walk};
+use crate::codec::Text;
+use crate::container::printable;
+use crate::family::itanium::BUNDLE_LEN;
+use crate::family::{Family, Step};
+use crate::listing::layout::{self, Layout};
+use crate::spec::MAX_LEN;
+
+impl Walk<'_, '_, '_> {
+    /// Shows the zeros between two functions as padding. They would decode, but are no code.
+    #[cold]
+    pub(super) fn padding(&mut self, stop: usize) -> bool {
+        let Renderer { layout, options, .. } = self.renderer;
+        let start = self.at.offset;
+        let zeros = stop - start;
+        if *layout != Layout::Own
+            || [start, stop].iter().any(|&end| self.disassembler.align_down(end) != end)
+        {
+            return false;
+        }
+        if options.records.is_none() {
+            let line = self.out.len();
+            write!(self.out, "    .zero {zeros}");
+            layout::own_comment(
+                line,
+                comment_column(self.family),
+                self.section.address + start as u64,
+                (&[], 0),
+                self.out,
+            );
+            self.out.push(" padding\n");
+        }
+        self.at.offset += zeros;
+        true
+    }
+
+    /// The common case, kept tight: our own layout up to `stop`, with nothing to note beside the lines.
+    pub(super) fn plain_lines(&mut self, code: &[u8], stop: usize) {
+        // Each gets a copy of the loop without the others' branches.
+        match self.family {
+            Family::Nvidia => self.plain_lines_of(Family::Nvidia, code, stop),
+            Family::Itanium => self.plain_lines_of(Family::Itanium, code, stop),
+            Family::Agx => self.plain_lines_of(Family::Agx, code, stop),
+            Family::Amd | Family::Plain => self.plain_lines_of(Family::Amd, code, stop),
+        }
+    }
+
+    #[inline(always)]
+    fn plain_lines_of(&mut self, family: Family, code: &[u8], stop: usize) {
+        let (base, mut offset) = (self.section.address, self.at.offset);
+        while offset < stop {
+            let start = self.out.len();
+            let (step, _) = self.begin_own_line(family, code, offset);
+            end_own_line(family, start, (code, offset, base), &step, self.out);
+            self.out.push_block(b"\n", 1);
+            self.unknown += if step.known { 0 } else { step.len };
+            offset += step.len;
+        }
+        self.at.offset = offset;
+    }
+
+    /// The offset up to which no instruction has a relocation or a jump table.
+    pub(super) fn next_note(&self) -> usize {
+        let tables = &self.section.jump_tables;
+        let table =
+            tables.get(tables.partition_point(|table| table.branch < self.at.offset as u64));
+        let offsets = self
+            .relocations
+            .first()
+            .map(|relocation| relocation.offset)
+            .into_iter()
+            .chain(table.map(|table| table.branch));
+        offsets.min().map_or(usize::MAX, |offset| (offset as usize).saturating_sub(MAX_LEN))
+    }
+
+    pub(super) fn own_line(&mut self, code: &[u8]) -> Step {
+        let (offset, start) = (self.at.offset, self.out.len());
+        let (step, text) = self.begin_own_line(self.family, code, offset);
+        let relocations = self.take_relocations(step.len);
+        let shown = self.show_relocation(relocations, &code[offset..][..step.len], text);
+        end_own_line(self.family, start, (code, offset, self.section.address), &step, self.out);
+        for relocation in relocations.iter().skip(shown.into()) {
+            let kind = relocation
+                .type_name()
+                .map_or_else(|| format!("relocation {}", relocation.kind), String::from);
+            let symbol = relocation
+                .spelling(None)
+                .unwrap_or_else(|| printable(&relocation.symbol.name).into());
+            write!(self.out, " {kind} {symbol}");
+        }
+        self.jump_table(" to ", ", ", "");
+        step
+    }
+
+    /// Starts a line of our own layout: the indentation, then the text with its label.
+    #[inline(always)]
+    fn begin_own_line(&mut self, family: Family, code: &[u8], offset: usize) -> (Step, usize) {
+        let (start, depth) = (self.out.len(), self.at.depth);
+        let indent = |depth: u8| margin(family, offset) + 2 * usize::from(depth);
+        if depth == 0 {
+            self.out.push_block(&[b' '; 16], indent(0))
+        } else {
+            self.out.push_block(&[b' '; 64], indent(depth))
+        }
+        let step = self.disassembler.print(code, offset, self.section.address, self.out);
+        if let Some(branch) = step.branch.clone() {
+            self.name_branch(&branch);
+        }
+        if step.known && self.renderer.indents.get(step.form as usize) == Some(&true) {
+            let effect =
+                self.nesting.effect(&code[offset..][..step.len], self.disassembler, &self.tables);
+            let (shown, after) = effect.apply(depth);
+            let end = self.out.len();
+            self.out.move_tail(end, start + indent(shown)..start + indent(depth));
+            self.at.depth = after;
+            return (step, start + indent(shown));
+        }
+        (step, start + indent(depth))
+    }
+}
+
+/// Itanium's slots line up after the first one's template.
+#[inline(always)]
+fn margin(family: Family, offset: usize) -> usize {
+    if family == Family::Itanium && !offset.is_multiple_of(BUNDLE_LEN) { 10 } else { 4 }
+}
+
+#[inline(always)]
+fn comment_column(family: Family) -> usize {
+    if matches!(family, Family::Nvidia | Family::Agx) { 79 } else { 59 }
+}
+
+#[inline(always)]
+fn end_own_line(
+    family: Family,
+    start: usize,
+    (code, offset, base): (&[u8], usize, u64),
+    step: &Step,
+    out: &mut Text,
+) {
+    let rest = &code[offset..];
+    let len = match family {
+        Family::Nvidia if step.known => {
+            out.push_block(b" ;", 2);
+            step.len
+        }
+        // A bundle's bytes all stand beside its first slot.
+        Family::Itanium
+            if !offset.is_multiple_of(BUNDLE_LEN)
+                && code.len() >= offset.next_multiple_of(BUNDLE_LEN) =>
+        {
+            0
+        }
+        Family::Itanium if rest.len() >= BUNDLE_LEN => BUNDLE_LEN,
+        _ => step.len,
+    };
+    layout::own_comment(start, comment_column(family), base + offset as u64, (rest, len), out);
+}
