@@ -11,6 +11,9 @@ use super::output::{map_file, report, write_file};
 use crate::assembler::{Options, assemble};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  isaloom asm kernel.s -o kernel.co
+  isaloom asm -t gfx942 --raw -I include --defsym TILE=64 loop.s -o loop.bin")]
 pub struct Args {
     /// The source, or `-` for standard input
     source: PathBuf,

@@ -11,6 +11,9 @@ use super::selection::{self, Selection};
 use crate::container::{self, Container, Entry, EntryKind, printable};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  isaloom extract libfat.so -o objects
+  isaloom extract libfat.so -t gfx942 -o objects")]
 pub struct Args {
     /// A fatbin, bundle, library, program, object or archive
     file: PathBuf,

@@ -12,6 +12,9 @@ use super::selection::{self, Selection};
 use crate::container::{self, CodeObject, Container, Entry, EntryKind, Kernel, printable};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  isaloom info libfat.so
+  isaloom info kernel.cubin --format json")]
 pub struct Args {
     /// A code object, or a file that holds some
     file: PathBuf,

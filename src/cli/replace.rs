@@ -11,6 +11,8 @@ use super::output::{self, Output};
 use crate::container::Container;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  isaloom replace libfat.so old.cubin new.cubin -o patched.so")]
 pub struct Args {
     /// A fatbin, bundle, library, program, object or archive
     file: PathBuf,

@@ -19,6 +19,9 @@ const MAX_NODES: usize = 200_000;
 /// The most items that one form may print, which bounds the printer's and the parser's work.
 const MAX_ITEMS: usize = 1024;
 
+/// A class, its arguments, and the length of the short form that it is in.
+type Use<'s> = (&'s str, Vec<Argument>, Option<u32>);
+
 struct Lowerer<'s> {
     selection: &'s Selection,
     given: Word,
@@ -26,7 +29,7 @@ struct Lowerer<'s> {
     /// For each node, the most items that it can print.
     sizes: Vec<usize>,
     interned: FxHashMap<Node, NodeId>,
-    uses: FxHashMap<(&'s str, Vec<Argument>, Option<u32>), Result<NodeId>>,
+    uses: FxHashMap<Use<'s>, Result<NodeId>>,
     depth: usize,
 }
 

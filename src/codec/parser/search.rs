@@ -330,10 +330,8 @@ impl<'a, 't> Search<'a, 't> {
     fn any(&mut self, group: Group, at: usize, known: &Cube) -> bool {
         let next = self.text.get(self.skip_spaces(at));
         let has_text = next.is_some();
-        // llvm-mc allows a comma before any modifier.
-        let comma = next == Some(&b',') && self.tables.family() == Family::Amd;
-        let start = if comma { self.skip_spaces(at) + 1 } else { at };
-        let present = |index: usize| {
+        let after_comma = (next == Some(&b',')).then(|| self.skip_spaces(at) + 1);
+        let present = |(start, index): (usize, usize)| {
             let then = Then::Member {
                 group: Group { used: group.used | 1 << index, ..group },
                 start,
@@ -341,8 +339,13 @@ impl<'a, 't> Search<'a, 't> {
             };
             self.items(&group.members[index..=index], start, known, &then)
         };
-        let mut unused = (0..group.members.len()).filter(|index| group.used >> index & 1 == 0);
-        (has_text && unused.any(present)) || self.omit(group, at, known)
+        let unused = |start: usize| {
+            (0..group.members.len())
+                .filter(move |index| group.used >> index & 1 == 0)
+                .map(move |index| (start, index))
+        };
+        (has_text && std::iter::once(at).chain(after_comma).flat_map(unused).any(present))
+            || self.omit(group, at, known)
     }
 
     /// Matches the members that the text left out.
