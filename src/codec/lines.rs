@@ -119,26 +119,34 @@ impl Lines {
                     [(span.start - start) as u8, (span.end - start) as u8],
                 )
             });
-        let line = Line {
-            key,
-            distance,
-            form: printed.form,
-            len: printed.len as u8,
-            text_len: text_len as u8,
-            label,
-            skimmed,
-            text,
-        };
-        self.hints[self.hint(word)] = line.len;
+        self.hints[self.hint(word)] = printed.len as u8;
         self.slots[slot(key)] = self.oldest as u16;
-        match self.lines.get_mut(self.oldest) {
-            Some(old) => *old = line,
-            None => {
-                // Growing an over-aligned vector copies it, so it gets all its room at once.
-                self.lines.reserve_exact(LINES - self.lines.len());
-                self.lines.push(line);
-            }
+        if self.oldest == self.lines.len() {
+            self.add_lines();
         }
+        let line = &mut self.lines[self.oldest];
+        (line.key, line.distance, line.form, line.label, line.skimmed) =
+            (key, distance, printed.form, label, skimmed);
+        (line.len, line.text_len) = (printed.len as u8, text_len as u8);
+        line.text.copy_from_slice(text);
         self.oldest = (self.oldest + 1) % LINES;
+    }
+
+    #[cold]
+    fn add_lines(&mut self) {
+        // Growing an over-aligned vector copies it, so it gets all its room at once.
+        self.lines.reserve_exact(LINES - self.lines.len());
+        // No instruction is this long, so these match nothing.
+        let unused = Line {
+            key: Word::ZERO,
+            distance: 0,
+            form: 0,
+            len: u8::MAX,
+            text_len: 0,
+            label: [0; 2],
+            skimmed: true,
+            text: [0; TEXT],
+        };
+        self.lines.resize(self.lines.len() + 32, unused);
     }
 }

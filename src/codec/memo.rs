@@ -64,11 +64,11 @@ impl Memo {
 
     /// Keeps the first `len` bytes of `text`.
     #[inline]
-    pub fn insert(&mut self, key: Key, progress: Progress, text: [u8; TEXT], len: usize) {
+    pub fn insert(&mut self, key: Key, progress: Progress, text: &[u8; TEXT], len: usize) {
         self.0[slot(key)] = Known {
             key,
             facts: progress.path << 16 | u64::from(progress.bits) << 8 | len as u64,
-            text,
+            text: *text,
         };
     }
 }

@@ -42,11 +42,6 @@ impl Text {
         &self.bytes[..self.len]
     }
 
-    #[inline]
-    pub fn as_bytes_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes[..self.len]
-    }
-
     /// The text. It is empty if something other than UTF-8 was pushed.
     pub fn as_str(&self) -> &str {
         std::str::from_utf8(self.as_bytes()).unwrap_or_default()
@@ -77,10 +72,10 @@ impl Text {
     /// The next `N` bytes, to fill before [`Text::advance`].
     #[inline(always)]
     pub fn room<const N: usize>(&mut self) -> &mut [u8; N] {
-        if self.bytes.len().checked_sub(N).is_none_or(|last| self.len > last) {
+        if self.len.checked_add(N).is_none_or(|end| end > self.bytes.len()) {
             return self.new_room();
         }
-        self.bytes[self.len..].first_chunk_mut().expect("the room was just checked")
+        (&mut self.bytes[self.len..self.len + N]).try_into().expect("the slice has N bytes")
     }
 
     #[cold]
@@ -92,10 +87,10 @@ impl Text {
 
     /// The text from `start` on as a block and its length, if it fits.
     #[inline(always)]
-    pub(super) fn block_from<const N: usize>(&mut self, start: usize) -> Option<([u8; N], usize)> {
+    pub(super) fn block_from<const N: usize>(&mut self, start: usize) -> Option<(&[u8; N], usize)> {
         self.reserve(N);
         let len = self.len - start;
-        self.bytes[start..].first_chunk().filter(|_| len <= N).map(|&block| (block, len))
+        self.bytes[start..].first_chunk().filter(|_| len <= N).map(|block| (block, len))
     }
 
     /// Keeps `count` bytes of the last [`Text::room`].
@@ -108,7 +103,7 @@ impl Text {
     #[inline(always)]
     pub fn push_block<const N: usize>(&mut self, block: &[u8; N], len: usize) {
         let start = self.len;
-        *self.room() = *block;
+        self.room::<N>().copy_from_slice(block);
         self.len = start + len;
     }
 

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::Branch;
 use super::text::Text;
 use crate::spec::tables::{Item, Kind, NONE, Role, Syntax, Tables};
 use crate::spec::{Cube, Word};
@@ -191,13 +190,6 @@ impl Trace {
             .rules()
             .fold(Cube::ANY, |outer, rule| tables.cube(tables.rule(rule).ignored).or_else(&outer));
         (numbers.chain(fixed).fold(Word::ZERO, |all, bits| all | bits), defaults)
-    }
-
-    /// The last label, if there is one.
-    pub fn branch(&self) -> Option<Branch> {
-        let label =
-            self.parts.iter().rfind(|part| matches!(part.item.kind(), Kind::Label { .. }))?;
-        Some(Branch { address: label.number? as u64, span: label.span.clone() })
     }
 
     pub fn registers<'t>(&self, tables: &Tables<'t>, word: &Word) -> Vec<RegisterUse<'t>> {

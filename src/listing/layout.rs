@@ -138,23 +138,24 @@ impl Layout {
     }
 }
 
-/// Ends a line of our own layout, which began at `start`, with `// 0xADDRESS: BYTES` as `decode` reads it.
-/// The bytes are the first `len` of `code`.
+/// Ends a line of our own layout, which began at `start`, with `// 0xADDRESS: BYTES` as `decode` reads it,
+/// and a newline. The bytes are the first `len` of `code`.
 #[inline(always)]
 pub fn own_comment(
     start: usize,
-    column: usize,
+    (column, semicolon): (usize, bool),
     address: u64,
     (code, len): (&[u8], usize),
     out: &mut Text,
 ) {
-    let padding = (start + column).saturating_sub(out.len()).min(80);
+    let padding = (start + column).saturating_sub(out.len()).clamp(2 * usize::from(semicolon), 80);
     let digits = (16 - address.leading_zeros() as usize / 4).max(4);
     let aligned = address << (64 - 4 * digits);
     let room = out.room::<160>();
     room[..80].fill(b' ');
+    room[1] = if semicolon { b';' } else { b' ' };
     let room = &mut room[padding..];
-    room[..6].copy_from_slice(b" // 0x");
+    room[..8].copy_from_slice(b" // 0x  ");
     room[6..14].copy_from_slice(&hex_digits((aligned >> 32) as u32, false));
     if digits > 8 {
         room[14..22].copy_from_slice(&hex_digits(aligned as u32, false));
@@ -162,14 +163,19 @@ pub fn own_comment(
     let room = &mut room[6 + digits..];
     room[..2].copy_from_slice(b": ");
     match code.first_chunk() {
-        _ if len == 0 => out.advance(padding + 6 + digits),
+        _ if len == 0 => {
+            room[0] = b'\n';
+            out.advance(padding + 7 + digits);
+        }
         Some(bytes) if len <= 16 => {
             room[2..34].copy_from_slice(&hex_pairs(bytes));
-            out.advance(padding + 8 + digits + 2 * len);
+            room[2 + 2 * len] = b'\n';
+            out.advance(padding + 9 + digits + 2 * len);
         }
         _ => {
             out.advance(padding + 8 + digits);
             out.push_hex_bytes(&code[..len]);
+            out.push("\n");
         }
     }
 }

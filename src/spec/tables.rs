@@ -165,11 +165,11 @@ macro_rules! byte_enum {
         impl $name {
             const ALL: &[($name, &str)] = &[$(($name::$variant, $text)),*];
 
-            pub fn named(name: &str) -> Option<$name> {
+            pub(crate) fn named(name: &str) -> Option<$name> {
                 Self::ALL.iter().find(|(_, text)| *text == name).map(|(variant, _)| *variant)
             }
 
-            pub fn name(self) -> &'static str {
+            pub(crate) fn name(self) -> &'static str {
                 Self::ALL[self as usize].1
             }
         }

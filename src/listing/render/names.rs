@@ -51,7 +51,7 @@ impl<'a> Walk<'a, '_, '_> {
     pub(super) fn take_relocations(&mut self, len: usize) -> &'a [Relocation<'a>] {
         let offset = self.at.offset;
         // An Itanium relocation is at its bundle's offset plus the slot's number.
-        let end = if self.family == Family::Itanium && (offset + len) % 16 != 0 {
+        let end = if self.family == Family::Itanium && !(offset + len).is_multiple_of(16) {
             offset / 16 * 16 + offset % 16 / 6 + 1
         } else {
             offset + len
@@ -77,11 +77,9 @@ impl<'a> Walk<'a, '_, '_> {
             .filter(|_| relocation.symbol.section == Some(self.section.index));
         self.scratch.clear();
         let label = local.and_then(|address| {
-            Some(layout.name(
-                labels.at(subject.sections, self.index, address)?,
-                address,
-                &mut self.scratch,
-            ))
+            labels
+                .at(subject.sections, self.index, address)
+                .map(|name| layout.name(name, address, &mut self.scratch))
         });
         let Some(spelling) = relocation.spelling(label.map(|()| self.scratch.as_str())) else {
             return false;

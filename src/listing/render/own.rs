@@ -25,11 +25,12 @@ impl Walk<'_, '_, '_> {
             write!(self.out, "    .zero {zeros}");
             layout::own_comment(
                 line,
-                comment_column(self.family),
+                (comment_column(self.family), false),
                 self.section.address + start as u64,
                 (&[], 0),
                 self.out,
             );
+            self.out.truncate(self.out.len() - 1);
             self.out.push(" padding\n");
         }
         self.at.offset += zeros;
@@ -54,7 +55,7 @@ impl Walk<'_, '_, '_> {
             let start = self.out.len();
             let (step, _) = self.begin_own_line(family, code, offset);
             end_own_line(family, start, (code, offset, base), &step, self.out);
-            self.out.push_block(b"\n", 1);
+
             self.unknown += if step.known { 0 } else { step.len };
             offset += step.len;
         }
@@ -81,6 +82,8 @@ impl Walk<'_, '_, '_> {
         let relocations = self.take_relocations(step.len);
         let shown = self.show_relocation(relocations, &code[offset..][..step.len], text);
         end_own_line(self.family, start, (code, offset, self.section.address), &step, self.out);
+        // Notes follow the comment, so its newline has to wait.
+        self.out.truncate(self.out.len() - 1);
         for relocation in relocations.iter().skip(shown.into()) {
             let kind = relocation
                 .type_name()
@@ -142,10 +145,6 @@ fn end_own_line(
 ) {
     let rest = &code[offset..];
     let len = match family {
-        Family::Nvidia if step.known => {
-            out.push_block(b" ;", 2);
-            step.len
-        }
         // A bundle's bytes all stand beside its first slot.
         Family::Itanium
             if !offset.is_multiple_of(BUNDLE_LEN)
@@ -156,5 +155,11 @@ fn end_own_line(
         Family::Itanium if rest.len() >= BUNDLE_LEN => BUNDLE_LEN,
         _ => step.len,
     };
-    layout::own_comment(start, comment_column(family), base + offset as u64, (rest, len), out);
+    layout::own_comment(
+        start,
+        (comment_column(family), family == Family::Nvidia && step.known),
+        base + offset as u64,
+        (rest, len),
+        out,
+    );
 }
