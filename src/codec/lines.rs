@@ -110,7 +110,7 @@ impl Lines {
         start: usize,
         out: &mut Text,
     ) {
-        let Some((text, text_len)) = out.block_from(start) else { return };
+        let Some((text, text_len)) = out.block_from::<TEXT>(start) else { return };
         let key = *word & self.masks[printed.len & 31];
         let (distance, label) =
             printed.branch.as_ref().map_or((0, [0, 0]), |Branch { address: target, span }| {

@@ -3,7 +3,7 @@
 use crate::spec::tables::{
     Fork, Mnemonic, NONE, Node, Rule, Syntax, Tables, Value, flag, mnemonic_hash,
 };
-use crate::spec::{Cube, Word, low_mask};
+use crate::spec::{Cube, MAX_LEN, Word, low_mask};
 
 impl<'t> Tables<'t> {
     #[inline(always)]
@@ -54,7 +54,27 @@ impl<'t> Tables<'t> {
         self.winner(fork.ids.of(self.ids), word, syntax)
     }
 
-    /// Whether the word's form can hold a label. For most words, one fork settles it.
+    /// A test of a word's first bytes that rules out most of the words that have no label.
+    pub fn label_sieve(&self) -> impl Fn(&[u8]) -> bool + use<> {
+        let root = &self.forks[self.header.root_fork as usize];
+        let (byte, shift, mask) = (usize::from(root.low / 8), root.low % 8, u32::from(root.mask));
+        let children = root
+            .ids
+            .of(self.ids)
+            .iter()
+            .filter(|_| mask != 0 && usize::from(root.low) < 8 * MAX_LEN - 32);
+        let labelled: Vec<bool> =
+            children.map(|&fork| self.forks[fork as usize].labels != 0).collect();
+        move |code| {
+            let field = code
+                .get(byte..)
+                .and_then(<[u8]>::first_chunk)
+                .map(|&bytes| u32::from_le_bytes(bytes) >> shift & mask);
+            field.and_then(|field| labelled.get(field as usize)) != Some(&false)
+        }
+    }
+
+    /// Whether the word's form can hold a label.
     #[inline(always)]
     pub fn may_hold_label(&self, word: &Word, syntax: Syntax) -> bool {
         let mut fork = &self.forks[self.header.root_fork as usize];

@@ -103,3 +103,15 @@ impl Settler<'_, '_> {
         winner
     }
 }
+
+/// Whether settling must refuse this rule, whatever the bits outside `known` are.
+pub fn always_beaten(tables: &Tables, rule: &Rule, known: &Cube) -> bool {
+    let rivals = || rule.rivals.of(tables.ids).iter().map(|&id| tables.rule(id));
+    let is_decided = |rival: &Rule| (tables.tested(rival) & !known.mask).is_zero();
+    let beats = |rival: &Rule| {
+        rival.flags & flag::PRINTED == flag::PRINTED
+            && is_decided(rival)
+            && tables.passes(rival, &known.value)
+    };
+    !rivals().any(|rival| rival.is(flag::ALIAS)) && rivals().any(beats)
+}

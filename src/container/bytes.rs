@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::Range;
 
+use bstr::ByteSlice;
+
 use super::{Result, error, printable};
 
 /// The little-endian number of `width` bytes at `at`, which the caller has checked to be there.
@@ -60,6 +62,6 @@ impl Budget {
 
     pub fn name<'a>(&self, name: &'a [u8]) -> Result<Cow<'a, str>> {
         self.spend(name.len())?;
-        Ok(String::from_utf8_lossy(name))
+        Ok(name.to_str_lossy())
     }
 }

@@ -6,7 +6,7 @@ use super::{Encoded, MAX_STEPS, Parser};
 use crate::codec::annotation::Annotation;
 use crate::codec::failure::{Cause, Failures};
 use crate::codec::format::integer;
-use crate::codec::settle::Settler;
+use crate::codec::settle::{Settler, always_beaten};
 use crate::codec::{Place, Scope, Term};
 use crate::spec::tables::{Format, Item, Kind, Node, Rule, Tables, Value, is_word_byte, start};
 use crate::spec::{Cube, Word};
@@ -440,6 +440,9 @@ impl<'a, 't> Search<'a, 't> {
         let Parser { path, trace, .. } = &mut *self.parser;
         self.conflicts += 1;
         if let Goal::Compare { rules, only, same } = &mut self.goal {
+            if path.iter().any(|&rule| always_beaten(self.tables, self.tables.rule(rule), known)) {
+                return false;
+            }
             let mut found = path.clone();
             found.sort_unstable();
             *same = found == *rules;

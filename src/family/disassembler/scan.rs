@@ -86,7 +86,7 @@ impl Disassembler<'_> {
         anchor: impl Fn(usize) -> usize,
     ) -> Vec<u64> {
         let (first, step) = (self.align_up(range.start), self.alignment());
-        let mut candidates = Vec::new();
+        let (mut candidates, sieve) = (Vec::new(), self.tables.label_sieve());
         let mut start = first;
         while start < range.end {
             if self.family == Family::Itanium {
@@ -96,7 +96,9 @@ impl Disassembler<'_> {
                 candidates.extend(slots.filter(|&offset| {
                     self.tables.may_hold_label(&itanium::word(code, offset, 0).0, self.syntax)
                 }));
-            } else if self.tables.may_hold_label(&self.word(code, start, 0).0, self.syntax) {
+            } else if sieve(&code[start..])
+                && self.tables.may_hold_label(&self.word(code, start, 0).0, self.syntax)
+            {
                 candidates.push(start);
             }
             start += step;
