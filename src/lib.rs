@@ -1,17 +1,37 @@
-//! Disassembles and assembles the machine code of NVIDIA, AMD and Apple GPUs and Itanium.
+//! Disassembles, assembles and checks the machine code of NVIDIA, AMD and Apple GPUs and Itanium.
+//!
+//! | To | Start from |
+//! |---|---|
+//! | decode, encode or check bare code | [`Target`] |
+//! | read a cubin, a code object or a library that holds them | [`Binary`] |
+//! | assemble source | [`Assembler`] |
+//!
+//! ```
+//! use isaloom::{Assembler, Binary};
+//!
+//! let file = std::fs::read("tests/samples/saxpy.gfx942.co")?;
+//! let object = Binary::parse(&file)?.code_objects(None).next().unwrap()?;
+//! let edited = object.source()?.replacen("s_endpgm", "s_nop 3\n s_endpgm", 1);
+//! let rebuilt = Assembler::new().assemble("saxpy.s", edited)?;
+//! assert_ne!(rebuilt.bytes, file);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The features `nvidia`, `amd`, `agx` and `itanium` each build in one family's targets. `cli` and
+//! `solver` are for the command, so a library user turns the default features off and names the families.
 
-#[cfg(feature = "cli")]
+#![warn(missing_docs)]
+// Much of each layer is there for the commands, which the full build checks.
+#![cfg_attr(not(all(feature = "cli", feature = "solver")), allow(dead_code, unused_imports))]
+
 mod analysis;
-#[allow(dead_code, unused_imports)]
+mod api;
 mod assembler;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-#[allow(dead_code, unused_imports)]
 mod codec;
-#[allow(dead_code, unused_imports)]
 mod container;
-#[allow(dead_code, unused_imports)]
 mod family;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
@@ -22,5 +42,13 @@ mod listing;
 mod reference;
 #[cfg(all(feature = "cli", feature = "solver"))]
 mod solver;
-#[allow(dead_code, unused_imports)]
 mod spec;
+
+pub use api::{
+    Access, Assembled, Assembler, Binary, CodeObject, Error, Finding, Function, Instruction,
+    Instructions, Operand, Register,
+};
+pub use codec::Syntax;
+pub use container::{Argument, Kernel};
+pub use family::{Family, Target, TargetError};
+pub use spec::{Source, SpecError};

@@ -1,0 +1,77 @@
+//! Source to bytes.
+
+use std::path::{Path, PathBuf};
+
+use super::Error;
+use crate::assembler::{Options, assemble};
+use crate::family::Target;
+
+/// Assembles source, as `isaloom asm` does.
+///
+/// ```
+/// use isaloom::{Assembler, Target};
+///
+/// let assembler = Assembler::new().target(Target::builtin("gfx942")?).raw(0).define("WAIT", 3);
+/// let code = assembler.assemble("spin.s", "again: s_nop WAIT\n s_branch again")?;
+/// assert_eq!(code.bytes, [3, 0, 0x80, 0xbf, 0xfe, 0xff, 0x82, 0xbf]);
+/// # Ok::<(), isaloom::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Assembler {
+    target: Option<Target>,
+    raw_base: Option<u64>,
+    include: Vec<PathBuf>,
+    definitions: Vec<String>,
+}
+
+/// What an [`Assembler`] made.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Assembled {
+    /// A loadable file, or bare code.
+    pub bytes: Vec<u8>,
+    /// Each is ready to print.
+    pub warnings: Vec<String>,
+}
+
+impl Assembler {
+    /// An assembler that makes a loadable file, for the target that the source names.
+    pub fn new() -> Assembler {
+        Assembler::default()
+    }
+
+    /// The target, for source that names none.
+    pub fn target(self, target: Target) -> Assembler {
+        Assembler { target: Some(target), ..self }
+    }
+
+    /// Makes bare code that starts at `address`.
+    pub fn raw(self, address: u64) -> Assembler {
+        Assembler { raw_base: Some(address), ..self }
+    }
+
+    /// Adds a folder for `.include` to search.
+    pub fn include(mut self, folder: impl Into<PathBuf>) -> Assembler {
+        self.include.push(folder.into());
+        self
+    }
+
+    /// Defines a symbol before the first line.
+    pub fn define(mut self, name: &str, value: i64) -> Assembler {
+        self.definitions.push(format!("{name}={value}"));
+        self
+    }
+
+    /// Assembles `source`. `path` names it in messages, and `.include` looks beside it.
+    pub fn assemble(
+        &self,
+        path: impl AsRef<Path>,
+        source: impl AsRef<[u8]>,
+    ) -> Result<Assembled, Error> {
+        let Assembler { target, raw_base, include, definitions } = self.clone();
+        let options = Options { target, raw_base, include, definitions, ..Options::default() };
+        let made = assemble(path.as_ref(), source.as_ref(), &options).map_err(Error::of)?;
+        Ok(Assembled { bytes: made.bytes, warnings: made.warnings })
+    }
+}

@@ -1,0 +1,183 @@
+//! Bare code: bytes to instructions, and text to bytes.
+
+use std::fmt;
+
+use super::Error;
+use crate::codec::{Part, RegisterUse, Syntax};
+use crate::family::{self, Disassembler, Encoder, Target};
+use crate::spec::tables::Role;
+
+/// One instruction, or bytes that are none. It displays as its text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Instruction {
+    /// An Itanium bundle's three slots are at +0, +6 and +12, as in objdump.
+    pub address: u64,
+    /// The bytes from its address to the next one.
+    pub bytes: Vec<u8>,
+    /// For bytes that are no instruction, a data directive.
+    pub text: String,
+    /// The first word, without modifiers. Data has none.
+    pub mnemonic: Option<String>,
+    /// The operands that are printed, without the predicate.
+    pub operands: Vec<Operand>,
+    /// Every register that it reads, the predicate and implicit ones included.
+    pub reads: Vec<Register>,
+    /// Every register that it writes, implicit ones included.
+    pub writes: Vec<Register>,
+    /// The code address that it names, if any.
+    pub branch: Option<u64>,
+}
+
+/// An operand. It displays as its text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Operand {
+    /// As it stands in the instruction's text.
+    pub text: String,
+    /// What the instruction does with it.
+    pub access: Access,
+    /// The registers in it.
+    pub registers: Vec<Register>,
+}
+
+/// What an instruction does with an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// It is read. Immediates are, too.
+    Read,
+    /// It is written.
+    Write,
+    /// It is read and written.
+    Update,
+}
+
+/// One register. It displays as `v3` or `scc`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Register {
+    /// The register file, or the whole name of a register that has no number.
+    pub file: String,
+    /// Its number in the file.
+    pub index: Option<u32>,
+}
+
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+impl fmt::Display for Operand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        self.index.map_or(Ok(()), |index| write!(f, "{index}"))
+    }
+}
+
+fn registers<'a>(uses: impl Iterator<Item = &'a RegisterUse<'a>>) -> Vec<Register> {
+    let mut all = Vec::new();
+    for run in uses {
+        for step in 0..run.count.min(1024) {
+            let register = Register {
+                file: run.file.into(),
+                index: run.first.map(|first| first.wrapping_add(step)),
+            };
+            if !all.contains(&register) {
+                all.push(register);
+            }
+        }
+    }
+    all
+}
+
+impl Instruction {
+    fn new(found: &family::Instruction, bytes: &[u8]) -> Instruction {
+        let operand = |part: &Part| Operand {
+            text: found.text_of(part).into(),
+            access: match part.role {
+                Role::Write => Access::Write,
+                Role::Update => Access::Update,
+                _ => Access::Read,
+            },
+            registers: registers(found.registers_in(part)),
+        };
+        Instruction {
+            address: found.address,
+            bytes: bytes.to_vec(),
+            text: found.text.clone(),
+            mnemonic: found.form.map(|_| found.mnemonic().into()),
+            operands: found.operands().map(operand).collect(),
+            reads: registers(found.reads()),
+            writes: registers(found.writes()),
+            branch: found.branch.as_ref().map(|branch| branch.address),
+        }
+    }
+}
+
+/// The instructions of some code, from [`Target::disassemble`].
+pub struct Instructions<'a> {
+    disassembler: Disassembler<'a>,
+    code: &'a [u8],
+    base: u64,
+    offset: usize,
+}
+
+impl Iterator for Instructions<'_> {
+    type Item = Instruction;
+
+    fn next(&mut self) -> Option<Instruction> {
+        let rest = self.code.get(self.offset..).filter(|rest| !rest.is_empty())?;
+        let found = self.disassembler.inspect(self.code, self.offset, self.base);
+        self.offset += found.len;
+        Some(Instruction::new(&found, &rest[..found.len]))
+    }
+}
+
+impl Target {
+    /// Decodes bare code that starts at `address`. Every byte lands in exactly one item.
+    ///
+    /// ```
+    /// use isaloom::{Syntax, Target};
+    ///
+    /// let target = Target::builtin("gfx942")?;
+    /// let add = target.disassemble(&[0x01, 0x05, 0x00, 0x02], 0, Syntax::Exact).next().unwrap();
+    /// assert_eq!(add.text, "v_add_f32_e32 v0, v1, v2");
+    /// assert_eq!(add.writes[0].to_string(), "v0");
+    /// # Ok::<(), isaloom::Error>(())
+    /// ```
+    pub fn disassemble<'a>(
+        &'a self,
+        code: &'a [u8],
+        address: u64,
+        syntax: Syntax,
+    ) -> Instructions<'a> {
+        Instructions {
+            disassembler: Disassembler::new(self, syntax),
+            code,
+            base: address,
+            offset: 0,
+        }
+    }
+
+    /// Encodes an instruction in either syntax, or several joined by ` | `, as an Itanium bundle's are.
+    /// For labels and directives, use an [`Assembler`](crate::Assembler).
+    ///
+    /// ```
+    /// let target = isaloom::Target::builtin("gfx942")?;
+    /// assert_eq!(target.encode("s_nop 1", 0)?, [0x01, 0x00, 0x80, 0xbf]);
+    /// assert!(target.encode("s_nop 0x10000", 0).is_err());
+    /// # Ok::<(), isaloom::Error>(())
+    /// ```
+    pub fn encode(&self, text: &str, address: u64) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        Encoder::new(self).encode_all(text, address, &mut bytes).map_err(Error::of)?;
+        Ok(bytes)
+    }
+}
