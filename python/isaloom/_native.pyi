@@ -1,0 +1,121 @@
+import builtins
+from collections.abc import Sequence
+from os import PathLike
+from typing import Literal, TypeAlias, final
+
+_Syntax: TypeAlias = Literal["exact", "vendor"]
+
+class Error(ValueError):
+    """Input that isaloom cannot read or assemble."""
+
+@final
+class Operand:
+    text: str
+    access: Literal["read", "write", "update"]
+    registers: list[str]
+
+@final
+class Instruction:
+    """One instruction, or bytes that are none. `str()` gives its text."""
+
+    address: int
+    bytes: builtins.bytes
+    text: str
+    mnemonic: str | None
+    """None for bytes that are no instruction."""
+    operands: list[Operand]
+    reads: list[str]
+    """Single registers, such as `v3` or `scc`, implicit ones included."""
+    writes: list[str]
+    branch: int | None
+    """The code address that it names."""
+    function: str | None
+    """None in bare code."""
+
+@final
+class Finding:
+    """A hazard that `check` found."""
+
+    function: str
+    kind: str
+    message: str
+    fix: str
+    address: int
+    """Of the instruction that goes wrong."""
+    producer: int | None
+    """The address of the instruction that it should have waited for."""
+
+@final
+class Argument:
+    offset: int
+    size: int
+    name: str | None
+    kind: str | None
+
+@final
+class Kernel:
+    """What a kernel needs in order to run. Sizes are in bytes."""
+
+    name: str
+    code_size: int
+    registers: int | None
+    scalar_registers: int | None
+    shared_memory: int
+    scratch_memory: int
+    wave_size: int
+    arguments: list[Argument]
+
+@final
+class Function:
+    name: str
+    address: int
+    code: bytes
+    def disassemble(self, *, syntax: _Syntax = "exact") -> list[Instruction]: ...
+
+@final
+class CodeObject:
+    """The code for one target: a cubin, an AMD code object or a program."""
+
+    target: str
+    bytes: builtins.bytes
+    kernels: list[Kernel]
+    functions: list[Function]
+    def disassemble(self, *, syntax: _Syntax = "exact") -> list[Instruction]: ...
+    def source(self) -> str:
+        """The source that `assemble` turns back into these very bytes."""
+    def check(self) -> list[Finding]: ...
+
+def disassemble(
+    code: bytes | bytearray,
+    target: str | None = None,
+    *,
+    address: int = 0,
+    syntax: _Syntax = "exact",
+    wave64: bool = False,
+) -> list[Instruction]:
+    """Decodes bare code for `target`, or without one, the functions of a whole file."""
+
+def assemble(
+    source: str,
+    target: str | None = None,
+    *,
+    raw: bool | None = None,
+    address: int = 0,
+    include: Sequence[str | PathLike[str]] = ...,
+    symbols: dict[str, int] | None = None,
+    wave64: bool = False,
+) -> bytes:
+    """Makes bare code if `target` is given and a loadable file if not, unless `raw` says which."""
+
+def open(path: str | PathLike[str], target: str | None = None) -> list[CodeObject]:
+    """Unpacks a file's code objects: all, or those for `target`."""
+
+def check(
+    code: bytes | bytearray, target: str | None = None, *, wave64: bool = False
+) -> list[Finding]:
+    """Looks for hazards in bare code for `target`, or without one, in a whole file."""
+
+def targets() -> list[str]:
+    """The names of the built-in targets."""
+
+def run_command(arguments: Sequence[str]) -> int: ...
