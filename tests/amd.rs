@@ -1,9 +1,10 @@
 //! The AMD specs, against answers recorded from llvm-mc (see `vectors/amd/remake`).
 
-use std::fs;
-use std::io::{Seek, Write};
-use std::process::Command;
+mod common;
 
+use std::fs;
+
+use common::{isaloom, isaloom_with};
 use serde_json::Value;
 
 const TARGETS: [&str; 7] =
@@ -11,14 +12,10 @@ const TARGETS: [&str; 7] =
 
 /// The line that `isaloom ARGS` prints for each item.
 fn answers(args: &[&str], items: &[impl AsRef<str>]) -> Vec<String> {
-    let mut input = tempfile::tempfile().unwrap();
-    items.iter().for_each(|item| writeln!(input, "{}", item.as_ref()).unwrap());
-    input.rewind().unwrap();
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_isaloom")).args(args).stdin(input).output().unwrap();
-    let lines: Vec<String> =
-        String::from_utf8(output.stdout).unwrap().lines().map(String::from).collect();
-    assert_eq!(lines.len(), items.len(), "{}", String::from_utf8_lossy(&output.stderr));
+    let input: String = items.iter().flat_map(|item| [item.as_ref(), "\n"]).collect();
+    let ran = isaloom_with(args, input.as_bytes());
+    let lines: Vec<String> = ran.out.lines().map(String::from).collect();
+    assert_eq!(lines.len(), items.len(), "{}", ran.err);
     lines
 }
 
@@ -113,6 +110,12 @@ fn bits_that_llvm_drops_have_names() {
 }
 
 #[test]
+fn rdna3_wmma_spells_one_over_two_pi_as_a_double() {
+    let text = &answers(&["decode", "-t", "gfx1100"], &["614041cc3bebe31b"])[0];
+    assert!(text.ends_with(", 0.15915494309189532"), "{text}");
+}
+
+#[test]
 fn wave64_widens_lane_masks() {
     let code = ["000011d401050200"];
     assert_eq!(answers(&["decode", "-t", "gfx1100"], &code), ["v_cmp_lt_f32_e64 s0, v1, v2"]);
@@ -127,9 +130,8 @@ fn only_siblings_with_the_same_instructions_have_names() {
     for (target, known) in
         [("gfx1031", true), ("gfx12-generic", true), ("gfx1150", false), ("gfx906", false)]
     {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_isaloom"));
-        let output = command.args(["encode", "-t", target, "s_nop 0"]).output().unwrap();
-        assert_eq!(output.status.success(), known, "{target}");
+        let ran = isaloom(&["encode", "-t", target, "s_nop 0"]);
+        assert_eq!(ran.status == Some(0), known, "{target}");
     }
 }
 
@@ -176,14 +178,10 @@ fn registers_and_counters_include_the_implicit_ones() {
     for (target, text, reads, writes, counter) in cases {
         let hex = &answers(&["encode", "-t", target], &[text])[0];
         let byte = |at: usize| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
-        let mut file = tempfile::NamedTempFile::new().unwrap();
-        file.write_all(&(0..hex.len()).step_by(2).map(byte).collect::<Vec<_>>()).unwrap();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_isaloom"));
-        let output = command
-            .args(["dis", "--raw", "--format", "json", "-t", target])
-            .arg(file.path())
-            .output();
-        let record: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+        let code: Vec<u8> = (0..hex.len()).step_by(2).map(byte).collect();
+        let json =
+            isaloom_with(&["dis", "--raw", "--format", "json", "-t", target, "-"], &code).ok();
+        let record: Value = serde_json::from_str(&json).unwrap();
         assert_eq!(
             (&*names(&record["reads"]), &*names(&record["writes"])),
             (reads, writes),

@@ -187,9 +187,11 @@ impl Reference for LlvmMc {
         read.retain(|case| self.explored.insert(case.text.clone()));
         let (mut cases, mut cleaned) = (Vec::new(), FxHashMap::default());
         for (bytes, case) in self.assemble(&read)?.into_iter().zip(read) {
+            // On gfx950 LLVM reads a literal after VOP3, yet assembles `lit(1)` there without one.
+            let whole = case.bytes.starts_with(&bytes) && !case.text.contains("lit(");
             match bytes.is_empty() {
                 true => {}
-                false if case.bytes.starts_with(&bytes) => cases.push(Case { bytes, ..case }),
+                false if whole => cases.push(Case { bytes, ..case }),
                 false => drop(cleaned.insert(bytes, case.text)),
             }
         }
