@@ -44,7 +44,8 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn new(routine: &Routine, nodes: &[Node]) -> Graph {
+    /// Blocks also start at the offsets in `labels`.
+    pub fn new(routine: &Routine, nodes: &[Node], labels: &[u64]) -> Graph {
         let targets = |index: usize| targets(routine, nodes, index);
         let mut starts: Vec<usize> = vec![0, nodes.len()];
         for index in (0..nodes.len()).filter(|&index| nodes[index].facts.flow != Flow::Next) {
@@ -53,6 +54,8 @@ impl Graph {
         }
         // Where threads meet again is a label too, though nothing jumps there.
         starts.extend(nodes.iter().filter_map(|node| node_at(routine, nodes, node.target?)));
+        let labels = labels.iter().map(|&offset| routine.section.address.wrapping_add(offset));
+        starts.extend(labels.filter_map(|address| node_at(routine, nodes, address)));
         starts.sort_unstable();
         starts.dedup();
         let block_of = |node: usize| starts.partition_point(|&start| start < node);

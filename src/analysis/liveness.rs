@@ -29,11 +29,15 @@ struct VendorRules {
 }
 
 impl VendorRules {
-    fn new(program: &Program) -> VendorRules {
+    fn new(program: &Program, declared: Option<u64>) -> VendorRules {
         let accesses = program.nodes.iter().flat_map(|node| &node.facts.accesses);
         let spans = accesses.filter_map(|access| access.span.common(sass::GENERAL));
         let (mut saved, mut scratch) = (Set::of(sass::STACK_POINTER), Set::default());
-        for number in 0..spans.map(|span| span.end - sass::GENERAL.start).max().unwrap_or(0) {
+        let count = match declared {
+            Some(count) => count.saturating_sub(sass::RESERVED).min(255) as u16,
+            None => spans.map(|span| span.end - sass::GENERAL.start).max().unwrap_or(0),
+        };
+        for number in 0..count {
             let is_saved = matches!(number, 1 | 2 | 16..32) || number > 32 && number % 8 >= 4;
             let register = Span::single(sass::GENERAL.start + number);
             if is_saved { saved.insert(register) } else { scratch.insert(register) }
@@ -44,7 +48,11 @@ impl VendorRules {
 }
 
 impl<'a> Liveness<'a> {
-    pub fn new(program: &'a Program<'a>, syntax: Syntax) -> Self {
+    pub fn new(program: &'a Program<'a>) -> Self {
+        Liveness::with_rules(program, None)
+    }
+
+    fn with_rules(program: &'a Program<'a>, vendor: Option<VendorRules>) -> Self {
         let (graph, is_sass) = (&program.graph, program.family == Family::Nvidia);
         let empty = vec![Set::default(); graph.blocks.len()];
         let mut liveness = Liveness {
@@ -52,7 +60,7 @@ impl<'a> Liveness<'a> {
             live_in: empty.clone(),
             arguments: Vec::new(),
             at_exit: if is_sass { Set::of(sass::STACK_POINTER) } else { Set::default() },
-            vendor: (is_sass && syntax == Syntax::Vendor).then(|| VendorRules::new(program)),
+            vendor,
         };
         let summaries: Vec<_> = graph.blocks.iter().map(|block| liveness.summary(block)).collect();
         liveness.solve(&summaries);
@@ -152,13 +160,22 @@ impl LiveColumn {
 }
 
 impl Analyzer<'_> {
-    /// For SASS, the vendor's syntax gives nvdisasm's life ranges.
-    pub fn live_column(&mut self, routine: &Routine, syntax: Syntax) -> LiveColumn {
-        let program = self.program(routine);
+    /// For SASS, the vendor's syntax gives nvdisasm's life ranges, which depend on the `declared` count.
+    pub fn live_column(
+        &mut self,
+        routine: &Routine,
+        syntax: Syntax,
+        declared: Option<u64>,
+    ) -> LiveColumn {
+        let as_vendor = syntax == Syntax::Vendor && self.target.family() == Family::Nvidia;
+        // nvdisasm starts a block at every instruction that an attribute refers to.
+        let labels = if as_vendor { &routine.section.annotated[..] } else { &[] };
+        let program = self.program_with_labels(routine, labels);
         let (mut rows, mut previous) = (Vec::new(), None);
         let (text, mut start): (&mut Text, _) = (&mut self.text, 0);
         text.clear();
-        Liveness::new(&program, syntax).for_each(|index, live| {
+        let vendor = as_vendor.then(|| VendorRules::new(&program, declared));
+        Liveness::with_rules(&program, vendor).for_each(|index, live| {
             if previous.replace(*live) != Some(*live) {
                 start = text.len();
                 write!(text, "{:3} ", program.files.0[0].count(live));

@@ -86,9 +86,17 @@ impl<'t> Analyzer<'t> {
     }
 
     pub(super) fn program<'a>(&mut self, routine: &'a Routine<'a>) -> Program<'a> {
+        self.program_with_labels(routine, &[])
+    }
+
+    pub(super) fn program_with_labels<'a>(
+        &mut self,
+        routine: &'a Routine<'a>,
+        labels: &[u64],
+    ) -> Program<'a> {
         let family = self.target.family();
         let nodes = self.nodes(routine);
-        let graph = Graph::new(routine, &nodes);
+        let graph = Graph::new(routine, &nodes, labels);
         Program { routine, family, files: Files::of(family), nodes, graph }
     }
 

@@ -56,6 +56,8 @@ pub mod sass {
     pub const PREDICATES: Span = SASS[2].span;
     pub const UNIFORM_PREDICATES: Span = SASS[3].span;
     pub const ALL_PREDICATES: Span = PREDICATES.through(UNIFORM_PREDICATES);
+    /// Of the registers that a kernel declares, the hardware keeps this many.
+    pub const RESERVED: u64 = 2;
     pub const STACK_POINTER: Span = Span::single(GENERAL.start + 1);
 }
 

@@ -6,7 +6,6 @@ use super::facts::KINDS;
 use super::liveness::Liveness;
 use super::loops::Loops;
 use super::{Analyzer, Routine};
-use crate::codec::Syntax;
 
 #[derive(Serialize)]
 pub struct Stats {
@@ -49,7 +48,7 @@ impl Analyzer<'_> {
         }
         let files: Vec<_> = program.files.0.iter().filter(|file| file.span.len() > 1).collect();
         let mut peak_live: Vec<_> = files.iter().map(|file| (file.prefix(), 0)).collect();
-        Liveness::new(&program, Syntax::Exact).for_each(|_, live| {
+        Liveness::new(&program).for_each(|_, live| {
             for (file, (_, peak)) in files.iter().zip(&mut peak_live) {
                 *peak = (file.count(live) as usize).max(*peak);
             }

@@ -79,7 +79,7 @@ fn find(
 
 fn describe(subject: &Subject, finding: &Finding) -> String {
     let (title, name) = (subject.title, readable(&subject.routine.name()));
-    let mut text = format!("{title}: {name}: {} [{}]\n", finding.message, finding.kind);
+    let mut text = format!("{title}: {} [{}]\n  function {name}\n", finding.message, finding.kind);
     let places = match (&finding.producer, finding.kind) {
         (Some(hit), "bad-branch") => vec![("branch", &finding.consumer), ("lands in", hit)],
         (Some(producer), _) => vec![("producer", producer), ("consumer", &finding.consumer)],

@@ -1,5 +1,6 @@
 //! `dis --live` and `dis --lines`: what the analyses add to a listing.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -60,8 +61,13 @@ impl<'a, 't> Margins<'a, 't> {
             let routines = selected(object, self.kernel);
             let starts =
                 routines.iter().map(|routine| (routine.section.index, routine.range.start));
+            let kernels = object.parsed.filter(|_| self.syntax == Syntax::Vendor);
+            let kernels = kernels.and_then(|parsed| parsed.kernels().ok()).unwrap_or_default();
+            let declared: BTreeMap<_, _> =
+                kernels.iter().map(|k| (&*k.name, k.registers)).collect();
             let columns = self.workers.map(object.target, &routines, |analyzer, routine| {
-                analyzer.live_column(routine, self.syntax)
+                let declared = declared.get(&*routine.name()).copied().flatten();
+                analyzer.live_column(routine, self.syntax, declared)
             });
             notes.live = starts.zip(columns).collect();
             notes.live.sort_by_key(|(start, _)| *start);

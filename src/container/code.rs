@@ -77,6 +77,8 @@ pub struct CodeSection<'a> {
     pub jump_tables: Vec<JumpTable>,
     /// The offsets of the instructions that a cubin marks as spills or refills, in order.
     pub spills: Vec<u64>,
+    /// The offsets of all the instructions that a cubin's attributes refer to, in no order.
+    pub annotated: Vec<u64>,
 }
 
 #[derive(Clone, Debug)]
@@ -242,7 +244,7 @@ impl<'a> CodeSection<'a> {
                 "damaged: section {index} at {address:#x} runs past the last address"
             ));
         }
-        let (functions, relocations, jump_tables, spills) = Default::default();
+        let (functions, relocations, jump_tables, spills, annotated) = Default::default();
         Ok(CodeSection {
             name,
             index,
@@ -253,6 +255,7 @@ impl<'a> CodeSection<'a> {
             relocations,
             jump_tables,
             spills,
+            annotated,
         })
     }
 

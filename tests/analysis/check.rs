@@ -73,8 +73,13 @@ fn asm_writes_nothing_when_its_check_fails() {
     folder.ok("asm --check good.s -o good.co");
     let ran = folder.run("asm --check bad.s -o bad.co");
     assert_eq!(ran.status, 1);
-    for part in ["saxpy: v8 is read", "global_load_dword v8", "v_fmac_f32", "`s_waitcnt vmcnt(0)`"]
-    {
+    for part in [
+        "v8 is read",
+        "function saxpy",
+        "global_load_dword v8",
+        "v_fmac_f32",
+        "`s_waitcnt vmcnt(0)`",
+    ] {
         assert!(ran.err.contains(part), "{part}: {}", ran.err);
     }
     assert!(!folder.0.path().join("bad.co").exists());

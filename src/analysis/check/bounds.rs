@@ -3,11 +3,10 @@
 use super::{Draft, Drafts};
 use crate::analysis::facts::Flow;
 use crate::analysis::program::Program;
+use crate::analysis::registers::{Span, sass};
 use crate::family::Family;
 
-/// Of a SASS kernel's declared registers, the hardware keeps the last two.
-const SASS_RESERVED: u64 = 2;
-/// This count stands for all the registers.
+/// In SASS, this count stands for all the registers.
 const SASS_MOST: u64 = 255;
 /// An Itanium frame starts after the static registers.
 const ITANIUM_STATIC: u64 = 32;
@@ -58,13 +57,13 @@ pub fn check_registers(program: &Program, declared: &[(&str, u64)], drafts: &mut
         let used = u64::from(end - file.span.start);
         let (count, needed) = match program.family {
             Family::Nvidia => {
-                (count.max(requested.unwrap_or(0)), SASS_MOST.min(used + SASS_RESERVED))
+                (count.max(requested.unwrap_or(0)), SASS_MOST.min(used + sass::RESERVED))
             }
             Family::Itanium => (count, used.saturating_sub(ITANIUM_STATIC)),
             _ => (count, used),
         };
         if needed > count {
-            let highest = program.files.name(crate::analysis::registers::Span::single(end - 1));
+            let highest = program.files.name(Span::single(end - 1));
             let draft = Draft {
                 kind: "register-count",
                 producer: None,

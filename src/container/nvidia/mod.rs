@@ -50,12 +50,12 @@ pub(super) fn annotate(file: &Elf, object: &mut CodeObject) {
         let section = &mut object.sections[at];
         for attribute in attributes(file, info).unwrap_or_default() {
             section.jump_tables.extend(attribute.jump_tables().unwrap_or_default());
+            let (words, indices) = (attribute.words(), attribute.offset_words());
+            let offsets = indices.iter().flatten().map(|&at| u64::from(words[at]));
             if attribute.id == id::ANNOTATIONS {
-                let words = attribute.words();
-                section.spills.extend(
-                    attribute.offset_words().iter().flatten().map(|&at| u64::from(words[at])),
-                );
+                section.spills.extend(offsets.clone());
             }
+            section.annotated.extend(offsets);
         }
     }
     for section in &mut object.sections {

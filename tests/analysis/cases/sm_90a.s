@@ -19,6 +19,10 @@
 [B------:R-:W-:-:S01] BAR.SYNC.DEFER_BLOCKING 0x0 ;
 [B------:R-:W-:-:S01] MOV R2, RZ ;
 
+// A copy only reads its predicate.
+[B------:R0:W-:-:S01] LDGSTS.E.BYPASS.128 [R0], desc[UR4][R2.64], P1 ;
+[B------:R-:W-:-:S01] ISETP.NE.AND P1, PT, R4, RZ, PT ;
+
 // No barrier at all.
 [B------:R-:W-:-:S01] LDS R4, [R2] ;
 [B012345:R-:W-:-:S01] MOV R0, R4 ;  // finds: give the producer a write barrier

@@ -1,0 +1,180 @@
+#!/usr/bin/env python3
+"""Measures `check` and `dis --live` on compiled kernels: cubins, or AMD code objects.
+
+waits  removes one wait at a time, and counts the removals that `check` finds.
+live   compares the live R registers of SASS with the life ranges that nvdisasm prints.
+"""
+
+import argparse
+import json
+import random
+import re
+import struct
+import subprocess
+import tempfile
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+SASS_WAIT_BIT = 116
+SASS_NOP = 0x7918
+SASS_CONTROL = ((1 << 17) - 1) << 105
+S_NOP = bytes.fromhex("000080bf")
+AMD_WAIT = re.compile(r"s_waitcnt(_[a-z]+cnt)? |s_wait_[a-z_]+cnt ")
+
+
+@dataclass(frozen=True)
+class Removal:
+    """New bytes for one instruction, and what to call it if `check` stays silent."""
+
+    routine: str
+    file_offset: int
+    replacement: bytes
+    description: str
+
+
+def output(*command: str | Path) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout
+
+
+def section_shifts(elf: bytes) -> dict[str, int]:
+    """What to add to an address in each section to get its offset in the file."""
+    (table,), (size, count, names) = (
+        struct.unpack_from("<Q", elf, 40),
+        struct.unpack_from("<3H", elf, 58),
+    )
+    headers = [struct.unpack_from("<2I4Q", elf, table + index * size) for index in range(count)]
+    shifts = {}
+    for name, _, _, address, offset, _ in headers:
+        start = headers[names][4] + name
+        shifts[elf[start : elf.index(0, start)].decode()] = offset - address
+    return shifts
+
+
+def sass_removals(text: str, mnemonic: str, word: int) -> list[tuple[int, str]]:
+    bits = [1 << SASS_WAIT_BIT + barrier for barrier in range(6)]
+    found = [(word & ~bit, f"barrier on {mnemonic}") for bit in bits if word & bit]
+    if mnemonic == "DEPBAR":
+        found.append((word & SASS_CONTROL | SASS_NOP, text.partition("] ")[2].partition(" ")[0]))
+    return found
+
+
+def removals(isaloom: str, path: Path) -> list[Removal]:
+    shifts = section_shifts(path.read_bytes())
+    lines = output(isaloom, "dis", "--format", "json", path).splitlines()
+    found = []
+    for index, line in enumerate(lines):
+        if '"text":"s_wait' not in line and not re.search(r'"text":"\[B-*\d|DEPBAR', line):
+            continue
+        record = json.loads(line)
+        section, text = record["section"], record["text"]
+        offset = record["address"] + shifts[section]
+        if text.startswith("["):
+            word = int.from_bytes(bytes.fromhex(record["bytes"]), "little")
+            for new, description in sass_removals(text, record["mnemonic"], word):
+                found.append(Removal(section, offset, new.to_bytes(16, "little"), description))
+        elif AMD_WAIT.match(text):
+            wait = re.sub(r"\(\d+\)| 0x\w+|, ", "", text)
+            following = json.loads(lines[index + 1])["mnemonic"]
+            found.append(Removal(record["function"], offset, S_NOP, f"{wait} before {following}"))
+    return found
+
+
+def findings(isaloom: str, path: Path) -> set[tuple[str, int, str]]:
+    records = map(json.loads, output(isaloom, "check", "--format", "json", path).splitlines())
+    return {(r["function"], r["consumer"]["address"], r["fix"]) for r in records}
+
+
+def measure_waits(isaloom: str, path: Path, sample: int, tally: Counter[str]) -> None:
+    candidates, original = removals(isaloom, path), path.read_bytes()
+    by_routine = defaultdict(list)
+    for removal in random.Random(0).sample(candidates, min(sample, len(candidates))):
+        by_routine[removal.routine].append(removal)
+    before = findings(isaloom, path)
+    # Functions are checked apart, so one run can try a removal in each of them.
+    for batch in zip_longest(*by_routine.values()):
+        edited, chosen = bytearray(original), [removal for removal in batch if removal]
+        for removal in chosen:
+            end = removal.file_offset + len(removal.replacement)
+            edited[removal.file_offset : end] = removal.replacement
+        with tempfile.NamedTemporaryFile() as file:
+            file.write(edited)
+            file.flush()
+            flagged = {function for function, _, _ in findings(isaloom, Path(file.name)) - before}
+        for removal in chosen:
+            found = removal.routine.removeprefix(".text.") in flagged
+            tally["found" if found else f"missed: {removal.description}"] += 1
+
+
+LiveSets = dict[str, dict[int, frozenset[int]]]
+
+
+def vendor_live(listing: str) -> LiveSets:
+    """Reads the first chart beside each function, in which R0 stands two columns after the `#`."""
+    live: LiveSets = defaultdict(dict)
+    section, first = "", 0
+    for line in listing.splitlines():
+        if match := re.match(r"\s*\.section\s+([^,]+)", line):
+            section = match[1]
+        code, _, charts = line.partition("// |")
+        chart = charts.partition("|")[0]
+        if "#" in chart:
+            first = chart.index("#") + 2
+        elif chart and (match := re.match(r"\s*/\*([0-9a-f]+)\*/", code)):
+            numbers = (number for number, mark in enumerate(chart[first:]) if mark != " ")
+            live[section][int(match[1], 16)] = frozenset(numbers)
+    return live
+
+
+def own_live(listing: str) -> LiveSets:
+    """Reads either layout. In the vendor's, an instruction's column is on its second line."""
+    live: LiveSets = defaultdict(dict)
+    section, address = "", 0
+    for line in listing.splitlines():
+        if match := re.fullmatch(r"(\w+):", line):
+            section = f".text.{match[1]}"
+        if match := re.search(r"(?:// 0x|/\*)([0-9a-f]+)(?::|\*/)", line):
+            address = int(match[1], 16)
+        if "// live" in line:
+            runs = re.findall(r"\bR(\d+)(?:-R(\d+))?", line.partition("// live")[2])
+            numbers = (n for low, high in runs for n in range(int(low), int(high or low) + 1))
+            live[section][address] = frozenset(numbers)
+    return live
+
+
+def measure_live(isaloom: str, path: Path, tally: Counter[str]) -> None:
+    chart = output("nvdisasm", "-c", "-plr", "-lrm", "narrow", path)
+    theirs, parts = vendor_live(chart), re.split(r"\.section\s+([^,\s]+)", chart)
+    calls = {name for name, code in zip(parts[1::2], parts[2::2], strict=True) if "CALL." in code}
+    for syntax in ("exact", "vendor"):
+        listing = output(isaloom, "dis", "--live", "--syntax", syntax, path)
+        for section, ours in own_live(listing).items():
+            group = f"{syntax}, {'with' if section in calls else 'without'} calls"
+            for address in ours.keys() & theirs[section].keys():
+                tally[f"{group}: instructions"] += 1
+                tally[f"{group}: the same"] += ours[address] == theirs[section][address]
+                tally[f"{group}: all of theirs"] += ours[address] >= theirs[section][address]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["waits", "live"])
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--isaloom", default="isaloom")
+    parser.add_argument("--sample", type=int, default=40, help="waits to remove from each file")
+    args = parser.parse_args()
+    tally: Counter[str] = Counter()
+    for path in args.files:
+        if args.what == "waits":
+            measure_waits(args.isaloom, path, args.sample, tally)
+        else:
+            measure_live(args.isaloom, path, tally)
+    for name, count in tally.most_common() if args.what == "waits" else sorted(tally.items()):
+        print(f"{count:8}  {name}")
+    if args.what == "waits":
+        print(f"{tally.total():8}  removed")
+
+
+if __name__ == "__main__":
+    main()
