@@ -9,8 +9,9 @@ use super::output::{Output, map_file};
 use super::routines::{AnalysisArgs, readable, write_json};
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:
-  isaloom cfg kernel.cubin --kernel saxpy | dot -Tsvg -o saxpy.svg")]
+#[command(after_help = "Examples:
+  isaloom cfg kernel.cubin --kernel saxpy | dot -Tsvg -o saxpy.svg
+  isaloom cfg --raw -t g13 shader.bin --format json")]
 pub struct Args {
     /// Any container of machine code, or with --raw, bare code
     file: PathBuf,

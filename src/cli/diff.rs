@@ -15,8 +15,9 @@ use crate::analysis::diff::{Comparison, Ignore, Listing};
 #[derive(clap::Args)]
 #[command(after_help = "The exit status is 1 if they differ.
 
-Example:
-  isaloom diff before.cubin after.cubin --ignore-registers --ignore-control")]
+Examples:
+  isaloom diff before.cubin after.cubin --ignore-registers --ignore-control
+  isaloom diff old.so new.so -t gfx942 --summary")]
 pub struct Args {
     /// The first build: any container, or with --raw, bare code
     old: PathBuf,

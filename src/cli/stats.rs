@@ -12,8 +12,9 @@ use super::routines::{AnalysisArgs, Format, counted, readable, write_json};
 use crate::analysis::Stats;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:
-  isaloom stats libfat.so -t sm_90a --kernel 'gemm*'")]
+#[command(after_help = "Examples:
+  isaloom stats libfat.so -t sm_90a --kernel 'gemm*'
+  isaloom stats kernel.co --format json")]
 pub struct Args {
     /// Any container of machine code, or with --raw, bare code
     file: PathBuf,
