@@ -19,8 +19,6 @@ pub struct Gates {
     /// Illegal samples that the model allowed, each with a legal one a bit away, under inquiry.
     cases: Vec<(usize, usize)>,
     opened: usize,
-    /// The bits that were flipped in the inquiry.
-    relevant: Word,
 }
 
 impl Gates {
@@ -74,21 +72,18 @@ impl Gates {
         };
         let mut tests: Vec<Test> =
             word::ones(word::BODY & !REUSE).filter(mends).map(blame).collect();
+        // Only bits known to matter to legality: others would tell the words apart by chance.
+        let candidates: Vec<Test> =
+            word::ones(Self::fragile(evidence) & !REUSE).map(blame).collect();
         let mut alike: Vec<Word> = legal.to_vec();
-        // The bits known to matter to legality are the likeliest, but may not be enough.
-        for bits in [Self::fragile(evidence), self.relevant] {
-            let candidates: Vec<Test> = word::ones(bits & !REUSE).map(blame).collect();
-            loop {
-                alike.retain(|&other| {
-                    tests.iter().all(|test| test.holds(other) == test.holds(word))
-                });
-                let excluded = |test: &&Test| {
-                    alike.iter().filter(|&&other| test.holds(other) != test.holds(word)).count()
-                };
-                match candidates.iter().max_by_key(excluded).filter(|test| excluded(test) > 0) {
-                    Some(&test) => tests.push(test),
-                    None => break,
-                }
+        loop {
+            alike.retain(|&other| tests.iter().all(|test| test.holds(other) == test.holds(word)));
+            let excluded = |test: &&Test| {
+                alike.iter().filter(|&&other| test.holds(other) != test.holds(word)).count()
+            };
+            match candidates.iter().max_by_key(excluded).filter(|test| excluded(test) > 0) {
+                Some(&test) => tests.push(test),
+                None => break,
             }
         }
         let mut axes = Axes::default();
@@ -150,7 +145,6 @@ impl Gates {
                     mask | bit(field.mask.trailing_zeros())
                 })
             });
-        self.relevant = relevant;
         for &(_, illegal) in &self.cases {
             let word = evidence.samples[illegal].word;
             word::ones(relevant & !REUSE)
