@@ -30,6 +30,9 @@ use tally::Tally;
 const BARREN_ROUNDS: usize = 3;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  isaloom compare -t gfx942 --words 1000000
+  isaloom compare /opt/rocm/lib")]
 pub struct Args {
     /// Binaries, or folders of them, whose distinct instructions are compared in place of random words
     paths: Vec<PathBuf>,
