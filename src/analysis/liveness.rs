@@ -34,7 +34,7 @@ impl VendorRules {
         let spans = accesses.filter_map(|access| access.span.common(sass::GENERAL));
         let (mut saved, mut scratch) = (Set::of(sass::STACK_POINTER), Set::default());
         let count = match declared {
-            Some(count) => count.saturating_sub(sass::RESERVED).min(255) as u16,
+            Some(count) => count.min(255) as u16 / 4 * 4,
             None => spans.map(|span| span.end - sass::GENERAL.start).max().unwrap_or(0),
         };
         for number in 0..count {
