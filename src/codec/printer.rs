@@ -104,7 +104,7 @@ impl<'t> Printer<'t> {
         if self.syntax == Syntax::Exact && !self.skimming {
             self.exactness.annotate(job.progress.path << 16, word, len, address, start, out)?;
         }
-        if job.movable {
+        if job.movable && !self.tables.looks_ahead(self.tables.rule(form), word, len) {
             self.lines.remember(
                 word,
                 address,

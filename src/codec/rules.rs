@@ -94,6 +94,18 @@ impl<'t> Tables<'t> {
         &self.forks[self.ids[(fork.ids.start + index) as usize] as usize]
     }
 
+    /// Whether other bytes after these `len` could have given another text.
+    #[inline]
+    pub fn looks_ahead(&self, form: &Rule, word: &Word, len: usize) -> bool {
+        let could_win = |rival: &Rule| {
+            let own = Cube::of(*word, Word::low(8 * len as u32) | self.header.given);
+            self.cube(rival.fixed).overlaps(&own) && self.guards_allow(rival, &own)
+        };
+        let mut rivals = form.rivals.of(self.ids).iter().map(|&rival| self.rule(rival));
+        form.is(flag::LOOKS_AHEAD)
+            || rivals.any(|rival| usize::from(rival.form_bits) > 8 * len && could_win(rival))
+    }
+
     /// The length in bytes of an instruction of this form whose rules need `bits` bits.
     #[inline]
     pub fn length(&self, form: &Rule, bits: u8) -> usize {

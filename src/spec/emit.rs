@@ -25,6 +25,8 @@ struct Summary {
     bits: Word,
 
     labels: bool,
+    /// Bits that it does not use, but that can make another rule win instead.
+    contested: Word,
 }
 
 struct Emitter {
@@ -51,7 +53,11 @@ pub fn emit(program: &Program, outline: &Outline, abouts: &[(String, String)]) -
         let run = emitter.store(|arrays| &mut arrays.skeletons, &skeletons.of_form(&form.items));
         emitter.arrays.form_skeletons.push(run);
         let (rule, summary) = emitter.rule(form, index, &program.ranking, 0);
-        emitter.arrays.rules[index] = Rule { form_bits: form.bits as u8, ..rule };
+
+        let looks_ahead =
+            (summary.contested & !program.given).extent() > form.bits.next_multiple_of(8);
+        let flags = rule.flags | if looks_ahead { flag::LOOKS_AHEAD } else { 0 };
+        emitter.arrays.rules[index] = Rule { form_bits: form.bits as u8, flags, ..rule };
         used |= summary.bits;
     }
     let fixed: Vec<Cube> = program.forms.iter().map(|form| form.pattern.fixed).collect();
@@ -70,6 +76,14 @@ pub fn emit(program: &Program, outline: &Outline, abouts: &[(String, String)]) -
         family: outline.family as u32,
     };
     emitter.arrays.pack(&header)
+}
+
+/// The bits that are tested by the rules that can beat this one.
+fn rivals_tests(rules: &[ir::Rule], ranking: &Ranking, index: usize) -> Word {
+    ranking.rivals[index]
+        .iter()
+        .flat_map(|&rival| rules[rival].pattern.masks())
+        .fold(Word::ZERO, |bits, mask| bits | mask)
 }
 
 /// The given bits that only rules with some set bit of their own use, and one such bit for each rule.
@@ -203,6 +217,7 @@ impl Emitter {
                     bits: number.bits(),
 
                     labels: number.relative,
+                    contested: Word::ZERO,
                 };
                 (Kind::Number { value: self.value(number), format: *format }, *role, summary)
             }
@@ -241,6 +256,7 @@ impl Emitter {
             all.bits |= summary.bits;
 
             all.labels |= summary.labels;
+            all.contested |= summary.contested;
         }
         (self.store(|arrays| &mut arrays.items, &packed), all)
     }
@@ -307,11 +323,11 @@ impl Emitter {
             all.sizes |= summary.sizes;
             if packed.is(flag::PRINTED) {
                 all.bits |= summary.bits;
-
                 all.labels |= summary.labels;
+                all.contested |= summary.contested
+                    | (rivals_tests(&node.rules, &node.ranking, index) & !summary.bits);
             }
         }
-
         let packed = Node {
             name: self.text(&node.name),
             rules,

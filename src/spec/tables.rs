@@ -52,6 +52,8 @@ pub mod flag {
     pub const INVALID: u8 = 8;
     /// Its text can hold a label, or another number that depends on the address.
     pub const LABEL: u8 = 16;
+    /// A form whose classes can depend on the bytes after the instruction.
+    pub const LOOKS_AHEAD: u8 = 32;
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
