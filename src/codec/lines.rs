@@ -7,8 +7,8 @@ use super::text::Text;
 use crate::spec::tables::Tables;
 use crate::spec::{MAX_LEN, Word, low_mask};
 
-const LINES: usize = 1 << 13;
-const SLOT_BITS: u32 = 15;
+const LINES: usize = 1 << 14;
+const SLOT_BITS: u32 = 16;
 const HINT_BITS: u32 = 14;
 const TEXT: usize = 76;
 const MIX: u64 = 0x9e37_79b9_7f4a_7c15;

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::program::Progress;
 
-const SLOT_BITS: u32 = 13;
+const SLOT_BITS: u32 = 14;
 pub const TEXT: usize = 32;
 
 /// Says which items, and holds all the bits that their text depends on.

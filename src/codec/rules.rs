@@ -55,22 +55,19 @@ impl<'t> Tables<'t> {
     }
 
     /// A test of a word's first bytes that rules out most of the words that have no label.
-    pub fn label_sieve(&self) -> impl Fn(&[u8]) -> bool + use<> {
+    pub fn label_sieve(&self) -> impl Fn(&[u8]) -> bool + use<'t> {
         let root = &self.forks[self.header.root_fork as usize];
         let (byte, shift, mask) = (usize::from(root.low / 8), root.low % 8, u32::from(root.mask));
-        let children = root
-            .ids
-            .of(self.ids)
-            .iter()
-            .filter(|_| mask != 0 && usize::from(root.low) < 8 * MAX_LEN - 32);
-        let labelled: Vec<bool> =
-            children.map(|&fork| self.forks[fork as usize].labels != 0).collect();
+        let applies = mask != 0 && usize::from(root.low) < 8 * MAX_LEN - 32;
+        let (children, forks) = (if applies { root.ids.of(self.ids) } else { &[] }, self.forks);
         move |code| {
             let field = code
                 .get(byte..)
                 .and_then(<[u8]>::first_chunk)
                 .map(|&bytes| u32::from_le_bytes(bytes) >> shift & mask);
-            field.and_then(|field| labelled.get(field as usize)) != Some(&false)
+            field
+                .and_then(|field| children.get(field as usize))
+                .is_none_or(|&fork| forks[fork as usize].labels != 0)
         }
     }
 

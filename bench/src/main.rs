@@ -1,0 +1,233 @@
+//! Runs isaloom beside whichever of its peers are installed, and prints a Markdown table.
+
+mod peers;
+mod timing;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use tempfile::TempDir;
+
+use timing::measure;
+
+const OUR_RUNS: usize = 15;
+
+/// Without files it uses the samples, repeated. Their few distinct instructions flatter isaloom's
+/// caches, so give real code for figures worth quoting.
+#[derive(Parser)]
+struct Args {
+    /// The program to time
+    #[arg(long, default_value = "target/release/isaloom")]
+    isaloom: String,
+    /// A gfx942 code object
+    #[arg(long, default_value = "tests/samples/saxpy.gfx942.co")]
+    amd: String,
+    /// Files with sm_90a code, cut or repeated to 200k instructions
+    #[arg(long, num_args = 1.., default_value = "tests/samples/saxpy.sm_90a.cubin")]
+    sass: Vec<String>,
+    /// Itanium programs, cut or repeated to 870k instructions
+    #[arg(long, num_args = 1.., default_value = "tests/samples/sum.ia64")]
+    itanium: Vec<String>,
+    /// Bare G13 code, cut or repeated to 700k instructions
+    #[arg(long, num_args = 1..)]
+    agx: Vec<String>,
+    /// How often to run each peer
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    runs: u8,
+    /// Be one of the library peers: NAME FILE
+    #[arg(long, num_args = 2, hide = true)]
+    peer: Vec<PathBuf>,
+}
+
+struct Bench {
+    args: Args,
+    scratch: TempDir,
+    this: String,
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    if let [name, file] = &args.peer[..] {
+        let code = fs::read(file)?;
+        return if name.as_os_str() == "iced" { peers::iced(&code) } else { peers::yaxpeax(&code) };
+    }
+    Bench {
+        args,
+        scratch: tempfile::tempdir()?,
+        this: std::env::current_exe()?.display().to_string(),
+    }
+    .run()
+}
+
+/// The bytes in each instruction line of a listing. An Itanium bundle's are in its first line.
+fn instruction_bytes(listing: &str) -> impl Iterator<Item = Vec<u8>> {
+    let comments = listing
+        .lines()
+        .filter(|line| !line.contains(".zero"))
+        .filter_map(|line| line.split_once(" // 0x"));
+    comments.map(|(_, comment)| {
+        hex::decode(comment.split(' ').nth(1).unwrap_or_default()).unwrap_or_default()
+    })
+}
+
+impl Bench {
+    fn listing(&self, options: &[&str], file: &str) -> Result<String> {
+        let output =
+            Command::new(&self.args.isaloom).arg("dis").args(options).arg(file).output()?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        Ok(String::from_utf8(output.stdout)?)
+    }
+
+    fn save(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<String> {
+        let path = self.scratch.path().join(name);
+        fs::write(&path, bytes)?;
+        Ok(path.display().to_string())
+    }
+
+    /// A file of `count` instructions from `files`.
+    fn bare_code(
+        &self,
+        name: &str,
+        options: &[&str],
+        files: &[String],
+        count: usize,
+    ) -> Result<String> {
+        let listings =
+            files.iter().map(|file| self.listing(options, file)).collect::<Result<String>>()?;
+        let instructions: Vec<Vec<u8>> = instruction_bytes(&listings).collect();
+        self.save(
+            name,
+            instructions.iter().cycle().take(count).flatten().copied().collect::<Vec<u8>>(),
+        )
+    }
+
+    fn compare(&self, job: &str, count: usize, ours: &[&str], peers: &[(&str, &[&str])]) {
+        let Some(ours) = measure(&[&[self.args.isaloom.as_str()], ours].concat(), OUR_RUNS) else {
+            return println!("| {job} | {count} | failed | | | | |");
+        };
+        let start = format!(
+            "| {job} | {count} | {:.1} | {:.1} |",
+            ours.cpu * 1e3,
+            count as f64 / ours.cpu / 1e6
+        );
+        if peers.is_empty() {
+            println!("{start} | | |");
+        }
+        for (name, command) in peers {
+            match measure(command, self.args.runs.into()) {
+                Some(peer) => println!(
+                    "{start} {name} | {:.0} | {:.1}x |",
+                    peer.cpu * 1e3,
+                    peer.cpu / ours.cpu
+                ),
+                None => println!("{start} {name} | missing or failed | |"),
+            }
+        }
+    }
+
+    fn run(&self) -> Result<()> {
+        let Args { isaloom, amd, .. } = &self.args;
+        println!(
+            "| Job | Instructions | CPU ms | M/s | Peer | Its CPU ms | Ratio |\n|---|--:|--:|--:|---|--:|--:|"
+        );
+        let raw = |target, file| ["dis", "-j1", "--raw", "-t", target, file];
+
+        let sass = self.bare_code("sass", &["-t", "sm_90a"], &self.args.sass, 200_000)?;
+        let nvdisasm = ["nvdisasm", "-b", "SM90a", "-hex", "-ndf", &sass];
+        self.compare(
+            "List sm_90a",
+            200_000,
+            &raw("sm_90a", &sass),
+            &[("`nvdisasm -b SM90a -hex -ndf`", &nvdisasm)],
+        );
+
+        let listing = self.listing(&[], amd)?;
+        let count = instruction_bytes(&listing).count();
+        self.compare(
+            "List gfx942",
+            count,
+            &["dis", "-j1", amd],
+            &[("`llvm-objdump-22 -d`", &["llvm-objdump-22", "-d", amd])],
+        );
+
+        let itanium = self.bare_code("itanium", &[], &self.args.itanium, 870_000)?;
+        let objdump =
+            ["ia64-linux-gnu-objdump", "-Dz", "-b", "binary", "-m", "ia64", "-EL", &itanium];
+        let yaxpeax = [&self.this, "--peer", "yaxpeax", &itanium];
+        self.compare(
+            "List Itanium",
+            870_000,
+            &raw("ia64", &itanium),
+            &[("GNU `objdump -Dz`", &objdump), ("yaxpeax-ia64", &yaxpeax)],
+        );
+
+        if !self.args.agx.is_empty() {
+            let agx = self.bare_code("agx", &["--raw", "-t", "g13"], &self.args.agx, 700_000)?;
+            self.compare("List G13", 700_000, &["dis", "-j1", "--raw", "-t", "g13", &agx], &[]);
+        }
+
+        let lines = listing
+            .lines()
+            .map(|line| line.split("//").next().unwrap_or_default().trim_end())
+            .filter(|line| !line.is_empty());
+        let source =
+            self.save("source.s", lines.flat_map(|line| [line, "\n"]).collect::<String>())?;
+        let made = self.save("made", "")?;
+        let llvm_mc = [
+            "llvm-mc-22",
+            "-triple=amdgcn-amd-amdhsa",
+            "-mcpu=gfx942",
+            "-filetype=obj",
+            &source,
+            "-o",
+            &made,
+        ];
+        let assemble = ["asm", "--raw", "-t", "gfx942", &source, "-o", &made];
+        self.compare(
+            "Assemble gfx942",
+            count,
+            &assemble,
+            &[("`llvm-mc-22 -filetype=obj`", &llvm_mc)],
+        );
+
+        let x86 = peers::x86_code(isaloom.as_ref())?;
+        let count = peers::x86_instructions(&x86);
+        if let Some(time) =
+            measure(&[&self.this, "--peer", "iced", &self.save("x86", x86)?], OUR_RUNS)
+        {
+            let rate = count as f64 / time.cpu / 1e6;
+            println!(
+                "| Yardstick: iced-x86's fast formatter, text only | {count} | {:.1} | {rate:.1} | | | |",
+                time.cpu * 1e3
+            );
+        }
+        self.scaling(&listing)
+    }
+
+    /// Start-up, threads and growth, on one run of gfx942 code with no function in it.
+    fn scaling(&self, listing: &str) -> Result<()> {
+        let code: Vec<u8> = instruction_bytes(listing).flatten().collect();
+        let once = code.repeat((4usize << 20).div_ceil(code.len()));
+        let (small, large) = (self.save("small", &once)?, self.save("large", once.repeat(10))?);
+        let time = |args: &[&str]| measure(&[&[self.args.isaloom.as_str()], args].concat(), 7);
+        let list = |jobs: &str, file: &str| time(&["dis", jobs, "--raw", "-t", "gfx942", file]);
+        let times = [
+            time(&["decode", "-t", "gfx942", "000081bf"]),
+            list("-j1", &small),
+            list("-j1", &large),
+            list("-j2", &large),
+        ];
+        if let [Some(start_up), Some(small), Some(large), Some(threaded)] = times {
+            println!(
+                "\n- Decoding one instruction, as a whole process: {:.1} ms.",
+                start_up.wall * 1e3
+            );
+            println!("- Ten times the code takes {:.1} times the CPU time.", large.cpu / small.cpu);
+            println!("- Two threads are {:.2} times as fast as one.", large.wall / threaded.wall);
+        }
+        Ok(())
+    }
+}
