@@ -57,8 +57,8 @@ def test_check_finds_a_missing_wait():
 def test_errors_are_exceptions_with_the_command_s_words():
     with pytest.raises(isaloom.Error, match="did you mean `gfx942`"):
         isaloom.disassemble(b"", target="gfx924")
-    with pytest.raises(isaloom.Error, match="operand 2 of `v_mov_b32_e32`"):
-        isaloom.assemble("v_mov_b32_e32 v0, v256", "gfx942")
+    with pytest.raises(isaloom.Error, match="operand 2 of `s_movk_i32`"):
+        isaloom.assemble("s_movk_i32 s0, 0x10000", "gfx942")
     with pytest.raises(isaloom.Error, match=r"saxpy\.cu"):
         isaloom.open(SAMPLES / "saxpy.cu")
     with pytest.raises(FileNotFoundError):
