@@ -16,7 +16,7 @@ pub struct Printer<'t> {
     exactness: Exactness<'t>,
     memo: Memo,
     lines: Lines,
-    /// Set while only lengths and labels matter, to skip the annotations.
+    /// Set while only lengths matter, to skip the annotations.
     pub skimming: bool,
 }
 

@@ -1,7 +1,7 @@
 //! The questions that everything here asks of the tables: which rule wins, and what a field holds.
 
 use crate::spec::tables::{
-    Fork, Mnemonic, NONE, Node, Rule, Syntax, Tables, Value, flag, mnemonic_hash,
+    Fork, Kind, Mnemonic, NONE, Node, Rule, Run, Syntax, Tables, Value, flag, mnemonic_hash,
 };
 use crate::spec::{Cube, MAX_LEN, Word, low_mask};
 
@@ -71,17 +71,29 @@ impl<'t> Tables<'t> {
         }
     }
 
-    /// Whether the word's form can hold a label.
+    /// The word's form, if that can hold a label. For most words, a fork or two say no.
     #[inline(always)]
-    pub fn may_hold_label(&self, word: &Word, syntax: Syntax) -> bool {
+    pub fn labelled_form(&self, word: &Word, syntax: Syntax) -> Option<&'t Rule> {
         let mut fork = &self.forks[self.header.root_fork as usize];
         while fork.labels != 0 && fork.mask != 0 {
             fork = self.descend(fork, word);
         }
-        fork.labels != 0
-            && self
-                .winner(fork.ids.of(self.ids), word, syntax)
-                .is_some_and(|form| self.rule(form).is(flag::LABEL))
+        let form =
+            (fork.labels != 0).then(|| self.winner(fork.ids.of(self.ids), word, syntax))??;
+        Some(self.rule(form)).filter(|form| form.is(flag::LABEL))
+    }
+
+    /// The address of the last label in these items, found without printing them.
+    pub fn label(&self, items: Run, word: &Word, address: u64, syntax: Syntax) -> Option<u64> {
+        items.of(self.items).iter().rev().find_map(|item| match item.kind() {
+            Kind::Label { value, .. } => Some(self.number(self.value(value), word, address) as u64),
+            Kind::Choice { node } => {
+                let rule = self.rule(self.choose(self.node(node), word, syntax)?);
+                rule.is(flag::LABEL).then(|| self.label(rule.items, word, address, syntax))?
+            }
+            Kind::Any(members) => self.label(members, word, address, syntax),
+            Kind::Text(_) | Kind::Number { .. } => None,
+        })
     }
 
     #[inline]

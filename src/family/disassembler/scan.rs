@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Disassembler, Step};
+use super::Disassembler;
 use crate::family::{Family, itanium};
 
 /// A decoder that starts at a wrong place falls into step within a few instructions.
@@ -28,14 +28,15 @@ impl Disassembler<'_> {
         offset.next_multiple_of(self.alignment())
     }
 
-    fn skim(&mut self, code: &[u8], offset: usize, base: u64) -> Step {
+    /// The length of what stands at `offset`.
+    fn skim(&mut self, code: &[u8], offset: usize) -> usize {
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
         self.printer.skimming = true;
-        let step = self.print(code, offset, base, &mut text);
+        let step = self.print(code, offset, 0, &mut text);
         self.printer.skimming = false;
         self.scratch = text;
-        step
+        step.len
     }
 
     /// The first instruction at or after `offset`, found by decoding from a little earlier, though not
@@ -46,7 +47,7 @@ impl Disassembler<'_> {
         }
         let mut at = self.align_up(anchor.max(offset.saturating_sub(LEAD_IN)));
         while at < offset.min(code.len()) {
-            at += self.skim(code, at, 0).len;
+            at += self.skim(code, at);
         }
         at
     }
@@ -63,7 +64,7 @@ impl Disassembler<'_> {
         }
         let granule = self.alignment();
         let covers = |back: usize| {
-            offset.checked_sub(back).is_some_and(|start| self.skim(code, start, 0).len > back)
+            offset.checked_sub(back).is_some_and(|start| self.skim(code, start) > back)
         };
         !(granule..=MAX_OVERHANG).step_by(granule).any(covers)
             || self.resynchronise(code, anchor(offset), offset) == offset
@@ -85,28 +86,29 @@ impl Disassembler<'_> {
         base: u64,
         anchor: impl Fn(usize) -> usize,
     ) -> Vec<u64> {
-        let (first, step) = (self.align_up(range.start), self.alignment());
-        let (mut candidates, sieve) = (Vec::new(), self.tables.label_sieve());
-        let mut start = first;
+        let (tables, syntax, sieve) = (self.tables, self.syntax, self.tables.label_sieve());
+        let mut targets = Vec::new();
+        let (mut start, step) = (self.align_up(range.start), self.alignment());
         while start < range.end {
             if self.family == Family::Itanium {
-                let slots = [start, start + 6, start + 12]
-                    .into_iter()
-                    .filter(|&offset| offset < code.len());
-                candidates.extend(slots.filter(|&offset| {
-                    self.tables.may_hold_label(&itanium::word(code, offset, 0).0, self.syntax)
-                }));
+                for offset in
+                    [start, start + 6, start + 12].into_iter().filter(|&offset| offset < code.len())
+                {
+                    let (word, address) = itanium::word(code, offset, base);
+                    if let Some(form) = tables.labelled_form(&word, syntax) {
+                        targets.extend(tables.label(form.items, &word, address, syntax));
+                    }
+                }
             } else if sieve(&code[start..])
-                && self.tables.may_hold_label(&self.word(code, start, 0).0, self.syntax)
+                && let (word, address) = self.word(code, start, base)
+                && let Some(form) = tables.labelled_form(&word, syntax)
+                && let Some(target) = tables.label(form.items, &word, address, syntax)
+                && self.starts_instruction(code, start, &anchor)
             {
-                candidates.push(start);
+                targets.push(target);
             }
             start += step;
         }
-        let target = |offset: usize| {
-            let branch = self.skim(code, offset, base).branch?;
-            self.starts_instruction(code, offset, &anchor).then_some(branch.address)
-        };
-        candidates.into_iter().filter_map(target).collect()
+        targets
     }
 }
