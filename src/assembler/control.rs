@@ -8,6 +8,7 @@ use std::rc::Rc;
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Entry, Frame, Origin, Outcome, Problem, Provenance, Text};
 use super::limits::{LINES, NESTING};
+use super::meter::Forecast;
 use super::reader::{Reader, Statement};
 use super::statement::split_label;
 use super::{Assembler, source_text};
@@ -56,16 +57,15 @@ pub struct Skipped<'t> {
     pub statement: Statement<'t>,
 }
 
-pub fn too_many_lines() -> Problem {
-    Problem::new("this expands past the limit of 100 million lines").fatal()
-}
-
 impl Assembler<'_> {
     /// Assembles a range of the frame's text. Problems inside it are reported, not returned.
     pub(super) fn run(&mut self, frame: &Rc<Frame>, range: Range<usize>) -> Outcome {
         if self.depth > NESTING {
             let message = "macros, repeats and includes are nested past the limit of 256";
             return Err(Problem::new(message).fatal());
+        }
+        if self.depth > 0 {
+            self.count_text(range.len())?;
         }
         self.depth += 1;
         let outer = (std::mem::replace(&mut self.frame, frame.clone()), self.current.clone());
@@ -102,8 +102,11 @@ impl Assembler<'_> {
             let origin = Origin { frame: self.frame.clone(), span: unreadable.at..unreadable.at };
             Problem::from(&origin, unreadable.reason).fatal()
         })?;
-        self.lines += block.reader.take_count();
-        if self.lines > LINES { Err(too_many_lines()) } else { Ok(statement) }
+        self.meter.done.lines += block.reader.take_count();
+        if self.meter.done.lines > LINES {
+            self.meter.done.check()?;
+        }
+        Ok(statement)
     }
 
     /// Passes statements up to the end of the block, or of this part of it.
@@ -194,7 +197,7 @@ impl Assembler<'_> {
 
     /// A faulty condition is reported and taken as false, so that its `.endif` still matches.
     fn condition(&mut self, name: &str, operands: &mut Cursor) -> bool {
-        self.decisions += 1;
+        self.meter.decisions += 1;
         let result = self.test(name, operands).and_then(|holds| operands.finish().map(|()| holds));
         operands.take_rest();
         result.unwrap_or_else(|problem| {
@@ -230,24 +233,17 @@ impl Assembler<'_> {
 
     fn repeat(&mut self, operands: &mut Cursor, block: &mut Block) -> Outcome {
         let literal = operands.rest().bytes().all(|byte| byte.is_ascii_digit());
-        self.decisions += u64::from(!literal);
+        self.meter.decisions += u64::from(!literal);
         let count = self.count(operands);
-        let before = self.lines;
+        let before = self.meter.done.lines;
         let body = self.skip(block, &REPEAT)?.body;
-        let mut least_lines = (self.lines - before - 1).max(1);
+        let lines = (self.meter.done.lines - before - 1).max(1);
+        let mut forecast = Forecast::of_copies(&self.meter, lines);
         let frame = self.frame.clone();
         for left in (1..=count?).rev() {
-            if least_lines.saturating_mul(left) > LINES.saturating_sub(self.lines) {
-                return Err(too_many_lines());
-            }
-            let (lines, decisions) = (self.lines, self.decisions);
-            self.run(&frame, body.clone())?;
+            self.round(&mut forecast, left, |assembler| assembler.run(&frame, body.clone()))?;
             if self.flow != Flow::Continue {
                 break;
-            }
-            // A round that decided nothing shows the length of all the others.
-            if self.decisions == decisions {
-                least_lines = (self.lines - lines).max(1);
             }
         }
         Ok(())
@@ -266,7 +262,9 @@ impl Assembler<'_> {
     }
 
     /// Looks beside the file being read, then in the working folder, then in each `-I` folder.
-    pub(super) fn read_included(&self, operands: &mut Cursor) -> Outcome<(PathBuf, Vec<u8>)> {
+    pub(super) fn read_included(&mut self, operands: &mut Cursor) -> Outcome<(PathBuf, Vec<u8>)> {
+        self.meter.done.includes += 1;
+        self.meter.done.check()?;
         let place = operands.rest();
         let name = operands.text()?;
         let near = [self.frame.text.path().parent().unwrap_or(Path::new("")), Path::new("")];

@@ -7,7 +7,8 @@ use super::cursor::Cursor;
 use super::diagnostic::{Outcome, Problem};
 use super::expression::Expr;
 use super::fixup::{FixupKind, Operand};
-use super::limits::OUTPUT_BYTES;
+use super::limits::OUTPUT_TOO_LARGE;
+use super::meter::out_of_memory;
 use crate::family::Family;
 
 /// `number` in `width` bytes, if it fits as a signed or an unsigned number.
@@ -154,20 +155,17 @@ impl Assembler<'_> {
 
     pub(super) fn fill(&mut self, pattern: &[u8], count: u64) -> Outcome {
         let len = count.saturating_mul(pattern.len() as u64);
-        let too_large = || Problem::new("the output would be past the limit of 4 GiB").fatal();
         let section = self.sections.active();
         if section.kind == elf::SHT_NOBITS && pattern.iter().all(|&byte| byte == 0) {
             let reserved = section.reserved.checked_add(len).filter(|&sum| sum < 1 << 62);
-            section.reserved = reserved.ok_or_else(too_large)?;
+            section.reserved = reserved.ok_or_else(|| Problem::new(OUTPUT_TOO_LARGE).fatal())?;
             return Ok(());
         }
-        self.filled = self.filled.saturating_add(len);
-        if self.filled > OUTPUT_BYTES {
-            return Err(too_large());
-        }
+        self.meter.done.filled = self.meter.done.filled.saturating_add(len);
+        self.meter.done.check()?;
         let (bytes, len) = (&mut section.bytes, len as usize);
         let start = bytes.len();
-        bytes.try_reserve(len).map_err(|_| Problem::new("out of memory").fatal())?;
+        bytes.try_reserve(len).map_err(|_| out_of_memory())?;
         bytes.extend_from_slice(&pattern[..pattern.len().min(len)]);
         while bytes.len() - start < len {
             let done = bytes.len() - start;

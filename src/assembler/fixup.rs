@@ -1,5 +1,7 @@
 //! Bytes that wait for a later symbol or for an address, and how they are filled in.
 
+use std::iter::repeat;
+
 use super::data::integer_bytes;
 use super::diagnostic::{Origin, Outcome, Problem};
 use super::expression::{Expr, Step};
@@ -7,7 +9,7 @@ use super::section::SectionId;
 use super::symbols::SymbolId;
 use super::value::{Base, Unknown, Value};
 use super::{Assembler, amd};
-use crate::codec::{Place, Scope, Term};
+use crate::codec::{EncodeError, Place, Scope, Term};
 use crate::family::Family;
 
 pub struct Fixup {
@@ -93,23 +95,19 @@ pub fn link_in_place(assembler: &Assembler, reference: &Reference) -> Result<i64
 }
 
 /// Gives the encoder the final values, at the places where it wanted them before.
-struct Replay<'r> {
-    terms: &'r [DeferredTerm],
-    values: &'r [i64],
-}
+struct Replay<'r>(Vec<(&'r DeferredTerm, i64)>);
 
 impl Scope for Replay<'_> {
     fn number(&self, text: &str, place: Place) -> Option<Term> {
-        let mut terms = self.terms.iter().zip(self.values);
-        let (term, &value) = terms.find(|(t, _)| t.from_end == text.len() && t.place == place)?;
+        let mut terms = self.0.iter();
+        let &(term, value) = terms.find(|(t, _)| t.from_end == text.len() && t.place == place)?;
         Some(Term { value, len: term.len, min_bits: term.min_bits })
     }
 }
 
 /// An AMD line with its values written out. Those that were given a literal keep it, by `lit(...)`,
 /// even if an inline constant would now do.
-fn with_literals(line: &Deferred, values: &[i64]) -> String {
-    let mut terms: Vec<_> = line.terms.iter().zip(values).collect();
+fn with_literals(line: &Deferred, Replay(mut terms): Replay) -> String {
     terms.sort_by_key(|(term, _)| std::cmp::Reverse(term.from_end));
     let (mut text, mut copied) = (String::new(), 0);
     for (term, value) in terms {
@@ -187,8 +185,44 @@ impl Assembler<'_> {
             }
             Some(number) if expr.modifier.is_none() => Ok(number),
             _ => link(self, &Reference { fixup, term, expr, value })
-                .map_err(|why| Problem::from(origin, why)),
+                .map_err(|why| self.unresolved(fixup, operand, why)),
         }
+    }
+
+    /// The problem of an operand that has no value, for this reason.
+    fn unresolved(&self, fixup: &Fixup, operand: &Operand, reason: String) -> Problem {
+        Problem::from(&operand.origin, self.as_bad_register(fixup, operand).unwrap_or(reason))
+    }
+
+    /// A register that is out of range, such as `v256`, has been taken for a symbol. If that is what
+    /// the operand is, this is what the encoder says of it.
+    fn as_bad_register(&self, fixup: &Fixup, operand: &Operand) -> Option<String> {
+        let (FixupKind::Instruction(line) | FixupKind::Slot(line, _)) = &fixup.kind else {
+            return None;
+        };
+        let [Step::Symbol(id)] = *operand.expr.steps else { return None };
+        let (machine, name) = (self.machine.as_ref()?, &*self.symbols[id].name);
+        let file = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let tables = machine.target().tables();
+        let mut files = tables.registers.iter().map(|register| tables.str(register.file));
+        if self.symbols.is_defined(name)
+            || file == name
+            || !files.any(|known| known.eq_ignore_ascii_case(file))
+        {
+            return None;
+        }
+        let others = line.terms.iter().filter(|term| !term.operand.expr.symbols().eq([id]));
+        let number = |term: &DeferredTerm| self.evaluate(&term.operand.expr.steps).ok()?.absolute();
+        let replay = Replay(others.map(|term| (term, number(term).unwrap_or(0))).collect());
+        let mut encoder = machine.encoder(line.wave64);
+        let error = match fixup.kind {
+            FixupKind::Slot(..) => encoder.slots().on_any(&line.text, 0, &replay).err(),
+            _ => encoder.encode(&line.text, 0, &replay, &mut Vec::new()).err(),
+        };
+        let is_about_it = |error: &EncodeError| {
+            line.text.get(error.span.clone()).is_some_and(|culprit| culprit.contains(name))
+        };
+        error.filter(is_about_it).map(|error| error.message)
     }
 
     pub(super) fn value_of(&self, operand: &Operand) -> Outcome<Value> {
@@ -203,10 +237,8 @@ impl Assembler<'_> {
         link: Link,
         code: &mut Vec<u8>,
     ) -> Outcome {
-        let values =
-            line.terms.iter().map(|term| self.link(fixup, Some(term), &term.operand, link));
-        let values = values.collect::<Outcome<Vec<i64>>>()?;
-        let replay = Replay { terms: &line.terms, values: &values };
+        let linked = |term| Ok((term, self.link(fixup, Some(term), &term.operand, link)?));
+        let replay = Replay(line.terms.iter().map(linked).collect::<Outcome<_>>()?);
         let address = self.sections[fixup.section].address.wrapping_add(fixup.offset as u64);
         let mut encoder = self.machine()?.encoder(line.wave64);
         let mut result = match fixup.kind {
@@ -217,7 +249,7 @@ impl Assembler<'_> {
             _ => encoder.encode(&line.text, address, &replay, code),
         };
         if result.is_err() && self.family == Family::Amd {
-            result = encoder.encode(&with_literals(line, &values), address, &(), code).or(result);
+            result = encoder.encode(&with_literals(line, replay), address, &(), code).or(result);
         }
         result.map_err(|error| Problem::from(&line.origin.narrowed(error.span), error.message))?;
         if code.len() != fixup.len {
@@ -233,7 +265,9 @@ impl Assembler<'_> {
             return;
         }
         self.placed = true;
-        for operand in std::mem::take(&mut self.fixups).iter().flat_map(Fixup::operands) {
+        let fixups = std::mem::take(&mut self.fixups);
+        let operands = fixups.iter().flat_map(|fixup| repeat(fixup).zip(fixup.operands()));
+        for (fixup, operand) in operands {
             let is_local =
                 |id: SymbolId| self.symbols[id].attributes.binding == object::elf::STB_LOCAL;
             let unknown = match self.evaluate(&operand.expr.steps) {
@@ -243,7 +277,7 @@ impl Assembler<'_> {
                 Ok(_) => continue,
                 Err(unknown) => unknown,
             };
-            self.report(Problem::from(&operand.origin, self.explain(unknown)));
+            self.report(self.unresolved(fixup, operand, self.explain(unknown)));
         }
     }
 }

@@ -7,7 +7,14 @@ pub const LINES: u64 = if cfg!(fuzzing) { 20_000 } else { 100_000_000 };
 pub const LINE_BYTES: usize = 1 << 20;
 /// One use of a macro, with its arguments filled in.
 pub const EXPANSION_BYTES: usize = 256 << 20;
+/// All the macros, repeats and includes that are run.
+pub const EXPANDED_BYTES: u64 = if cfg!(fuzzing) { 1 << 22 } else { 4 << 30 };
+/// Uses of a macro within one use of itself. To get here, it must use itself more than once.
+pub const RECURSIONS: u32 = if cfg!(any(test, fuzzing)) { 1000 } else { 1_000_000 };
+/// Files read by `.include` and `.incbin`.
+pub const INCLUDES: u64 = 250_000;
 pub const OUTPUT_BYTES: u64 = if cfg!(fuzzing) { 1 << 22 } else { 4 << 30 };
+pub const OUTPUT_TOO_LARGE: &str = "the output would be past the limit of 4 GiB";
 /// Errors reported before reading stops.
 pub const ERRORS: usize = 50;
 /// The same, counting those that a repeat makes again.

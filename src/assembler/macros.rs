@@ -6,13 +6,14 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Assembler;
-use super::control::{Block, Brackets, Flow, REPEAT, too_many_lines};
+use super::control::{Block, Brackets, Flow, REPEAT};
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Entry, Frame, Outcome, Problem, Provenance, Text};
-use super::limits::{EXPANSION_BYTES, LINE_BYTES, LINES, NESTING};
+use super::limits::{EXPANSION_BYTES, LINE_BYTES, NESTING, RECURSIONS};
+use super::meter::{Forecast, Work, out_of_memory};
 use super::reader::Reader;
 
 const MACRO: Brackets =
@@ -40,6 +41,8 @@ pub struct Macro {
     text: Rc<Text>,
     body: Range<usize>,
     least_lines: Cell<Option<u64>>,
+    /// While it is being expanded: how often it has been used since, counting that use.
+    uses: Cell<u32>,
 }
 
 struct Parameter {
@@ -82,11 +85,11 @@ fn argument<'t>(operands: &mut Cursor<'t>) -> &'t str {
 }
 
 fn parameters(operands: &mut Cursor) -> Outcome<Vec<Parameter>> {
-    let mut parameters: Vec<Parameter> = Vec::new();
+    let (mut parameters, mut names) = (Vec::new(), FxHashSet::default());
     operands.eat(',');
     while !operands.is_empty() {
         let name = operands.word("a parameter's name")?;
-        if parameters.iter().any(|parameter| parameter.name == name) {
+        if !names.insert(name) {
             return Err(Problem::at(name, "another parameter has this name"));
         }
         let qualifier = if operands.eat(':') { operands.word("`req` or `vararg`")? } else { "" };
@@ -119,6 +122,7 @@ fn substitute(body: &str, arguments: &[(&str, Cow<str>)], serial: u64) -> Outcom
         // In `\reg.64` the parameter is `reg`, unless one is named `reg.64`.
         let used = if let Some((name, value)) = find(word).or_else(|| find(word.split('.').next()?))
         {
+            text.try_reserve(value.len() + after.len()).map_err(|_| out_of_memory())?;
             text.push_str(value);
             name.len()
         } else if after.starts_with('@') {
@@ -173,12 +177,12 @@ impl Assembler<'_> {
             return Err(Problem::at(name, format!("macro `{name}` is already defined")));
         }
         let (parameters, text) = (parameters(operands)?, self.frame.text.clone());
-        let defined =
-            Macro { name: name.into(), parameters, text, body, least_lines: Cell::new(None) };
+        let (least_lines, uses) = Default::default();
+        let defined = Macro { name: name.into(), parameters, text, body, least_lines, uses };
         self.macros.defined.insert(defined.name.clone(), Rc::new(defined));
         // The macro may have the name of an instruction.
         self.cache.clear();
-        self.decisions += 1;
+        self.meter.decisions += 1;
         Ok(())
     }
 
@@ -207,15 +211,23 @@ impl Assembler<'_> {
     }
 
     pub(super) fn expand(&mut self, called: &Macro, operands: &str) -> Outcome {
-        if self.least_lines(called, 0) > LINES {
-            return Err(too_many_lines());
+        Work { lines: self.least_lines(called, 0), ..Work::default() }.check()?;
+        let uses = called.uses.get();
+        if uses > RECURSIONS {
+            let message =
+                format!("macro `{}` uses itself past the limit of a million times", called.name);
+            return Err(Problem::new(message).fatal());
         }
         let arguments = self.arguments(called, &mut Cursor::new(operands))?;
         let caller = Some((self.origin(), Entry::Macro(called.name.clone())));
         let (text, range) = self.filled_in(&called.text, &called.body, &arguments)?;
         self.macros.expansions += 1;
         self.macros.open += 1;
+        called.uses.set(uses + 1);
         let result = self.run(&Rc::new(Frame { text, caller }), range);
+        if uses == 0 {
+            called.uses.set(0);
+        }
         self.macros.open -= 1;
         if self.flow == Flow::LeaveMacro {
             self.flow = Flow::Continue;
@@ -271,7 +283,7 @@ impl Assembler<'_> {
                     let cursor = &mut Cursor::new(expression);
                     values[next].1 = self.constant(cursor)?.to_string().into();
                     cursor.finish()?;
-                    self.decisions += 1;
+                    self.meter.decisions += 1;
                 }
                 None if text.is_empty() => {}
                 None => values[next].1 = text.into(),
@@ -300,14 +312,35 @@ impl Assembler<'_> {
             values.push(argument(operands));
         }
         let outer = self.frame.clone();
-        for value in values {
-            let (text, range) = self.filled_in(&outer.text, &body, &[(name, value.into())])?;
-            self.lines += 1;
-            self.run(&Rc::new(Frame { text, caller: outer.caller.clone() }), range)?;
+        let mut forecast = Forecast::of_variants(&self.meter);
+        for (left, value) in (1..=values.len() as u64).rev().zip(values) {
+            self.round(&mut forecast, left, |assembler| {
+                let (text, range) =
+                    assembler.filled_in(&outer.text, &body, &[(name, value.into())])?;
+                assembler.meter.done.lines += 1;
+                assembler.run(&Rc::new(Frame { text, caller: outer.caller.clone() }), range)
+            })?;
             if self.flow != Flow::Continue {
                 break;
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::assembler::{Options, assemble};
+
+    #[test]
+    fn recursion_is_counted_for_each_outermost_use() {
+        let run = |uses: &str| {
+            let tree = ".macro tree n\n.if \\n\n tree (\\n-1)\n tree (\\n-1)\n.else\n.byte 0\n.endif\n.endm\n";
+            let options = Options { raw_base: Some(0), ..Options::default() };
+            let made = assemble("tree.s".as_ref(), [tree, uses].concat().as_bytes(), &options);
+            made.map(|made| made.bytes.len()).map_err(|error| error.to_string())
+        };
+        assert_eq!(run("tree 8\n tree 8\n tree 8"), Ok(768));
+        assert!(run("tree 60").unwrap_err().contains("macro `tree` uses itself past the limit"));
     }
 }

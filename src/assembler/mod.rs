@@ -18,6 +18,7 @@ mod instruction;
 mod itanium;
 mod limits;
 mod macros;
+mod meter;
 mod nvidia;
 mod reader;
 mod registers;
@@ -137,11 +138,7 @@ struct Assembler<'a> {
     current: Current,
     flow: Flow,
     depth: usize,
-    lines: u64,
-    /// Bytes that fills, strings and included files have added.
-    filled: u64,
-    /// Counts what can make one round of a `.rept` differ from the next.
-    decisions: u64,
+    meter: meter::Meter,
     macros: macros::Macros,
     parsed: RefCell<expression::Parsed>,
 
@@ -182,9 +179,7 @@ impl<'a> Assembler<'a> {
             current: Current::default(),
             flow: Flow::Continue,
             depth: 0,
-            lines: 0,
-            filled: 0,
-            decisions: 0,
+            meter: meter::Meter::default(),
             macros: macros::Macros::default(),
             parsed: RefCell::default(),
             symbols: symbols::Symbols::default(),
@@ -355,7 +350,7 @@ impl<'a> Assembler<'a> {
 /// The buffer for a file of `len` bytes.
 fn zeroed(len: u64) -> Outcome<Vec<u8>> {
     if len > limits::OUTPUT_BYTES {
-        return Err(Problem::new("the output would be past the limit of 4 GiB"));
+        return Err(Problem::new(limits::OUTPUT_TOO_LARGE));
     }
     bytemuck::allocation::try_zeroed_vec(len as usize).map_err(|()| Problem::new("out of memory"))
 }

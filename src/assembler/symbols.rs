@@ -1,6 +1,7 @@
 //! The symbol table: labels, numeric local labels, and names that `.set` gives a value.
 
 use std::cell::Cell;
+use std::collections::TryReserveError;
 use std::ops::{Index, IndexMut};
 use std::rc::Rc;
 
@@ -63,6 +64,11 @@ impl IndexMut<SymbolId> for Symbols {
 impl Symbols {
     pub fn find(&self, space: Space, name: &str) -> Option<SymbolId> {
         self.spaces[space as usize].get(name).copied()
+    }
+
+    pub fn try_reserve(&mut self, more: usize) -> Result<(), TryReserveError> {
+        self.symbols.try_reserve(more)?;
+        self.spaces[Space::Labels as usize].try_reserve(more)
     }
 
     pub fn is_defined(&self, name: &str) -> bool {

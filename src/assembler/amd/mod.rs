@@ -118,6 +118,9 @@ impl Assembler<'_> {
         {
             let end = self.sections[id].bytes.len();
             let start = self.amd.counted.insert(id, end).unwrap_or(0);
+            if start == end {
+                continue;
+            }
             let usage = self.register_scanner()?.usage(&self.sections[id], start..end);
             for (file, name) in NEXT_FREE {
                 let symbol = self.symbols.intern(Space::Labels, name);

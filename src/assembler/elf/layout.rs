@@ -11,7 +11,7 @@ use super::tables::StringIndex;
 use super::{Part, checksum};
 use crate::assembler::diagnostic::{Origin, Outcome, Problem};
 use crate::assembler::fixup::link_in_place;
-use crate::assembler::limits::OUTPUT_BYTES;
+use crate::assembler::limits::{OUTPUT_BYTES, OUTPUT_TOO_LARGE};
 use crate::assembler::{Assembler, zeroed};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -212,7 +212,7 @@ impl Assembler<'_> {
             .iter()
             .any(|e| e.len.max(e.old_len) > 0 && e.offset.max(e.old_len) > OUTPUT_BYTES)
         {
-            return Err(Problem::new("the output would be past the limit of 4 GiB"));
+            return Err(Problem::new(OUTPUT_TOO_LARGE));
         }
         make_room(&mut extents, granule.min(OUTPUT_BYTES));
         Ok(extents)

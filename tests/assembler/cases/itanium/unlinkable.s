@@ -1,5 +1,5 @@
 // args: -t ia64
-	mov r1=r200 // error: `r200` is no register
+	mov r1=r200 // error: found `r200`, expected `r<0..127>`
 	br .Lnowhere // error: `.Lnowhere` is not defined
 	and r1=outside,r2 // error: only in `adds`, `addl`
 	adds r1=@ltoff(outside),r2 // error: only in `addl`, `movl`
