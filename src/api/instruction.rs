@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::Error;
-use crate::codec::{Part, RegisterUse, Syntax};
-use crate::family::{self, Disassembler, Encoder, Target};
+use crate::codec::Syntax;
+use crate::family::{self, Disassembler, Encoder, RegisterRun, Target};
 use crate::spec::tables::Role;
 
 /// One instruction, or bytes that are none. It displays as its text.
@@ -81,9 +81,10 @@ impl fmt::Display for Register {
     }
 }
 
-fn registers<'a>(uses: impl Iterator<Item = &'a RegisterUse<'a>>) -> Vec<Register> {
+/// The registers of these runs, each once.
+fn registers(runs: &[RegisterRun]) -> Vec<Register> {
     let mut all = Vec::new();
-    for run in uses {
+    for run in runs {
         for step in 0..run.count.min(1024) {
             let register = Register {
                 file: run.file.into(),
@@ -99,23 +100,23 @@ fn registers<'a>(uses: impl Iterator<Item = &'a RegisterUse<'a>>) -> Vec<Registe
 
 impl Instruction {
     fn new(found: &family::Instruction, bytes: &[u8]) -> Instruction {
-        let operand = |part: &Part| Operand {
-            text: found.text_of(part).into(),
-            access: match part.role {
+        let operand = |operand: family::Operand| Operand {
+            text: operand.text.into(),
+            access: match operand.role {
                 Role::Write => Access::Write,
                 Role::Update => Access::Update,
                 _ => Access::Read,
             },
-            registers: registers(found.registers_in(part)),
+            registers: registers(&operand.registers),
         };
         Instruction {
             address: found.address,
             bytes: bytes.to_vec(),
             text: found.text.clone(),
             mnemonic: found.form.map(|_| found.mnemonic().into()),
-            operands: found.operands().map(operand).collect(),
-            reads: registers(found.reads()),
-            writes: registers(found.writes()),
+            operands: found.described_operands().map(operand).collect(),
+            reads: registers(&found.runs_read()),
+            writes: registers(&found.runs_written()),
             branch: found.branch.as_ref().map(|branch| branch.address),
         }
     }

@@ -7,8 +7,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 
 use super::output::{self, Output};
-use super::selection::{self, Selection};
-use crate::container::{self, Container, Entry, EntryKind, printable};
+use super::progress;
+use super::selection::Selection;
+use crate::container::{self, Container, Entry, EntryKind, printable, without_final_zeros};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -37,7 +38,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .with_context(|| format!("cannot create {}", args.output.display()))?;
     let mut list = Output::open(None)?;
     let mut status = ExitCode::SUCCESS;
-    let progress = selection::progress(&entries, true);
+    let progress = progress::bar(entries.iter().map(|entry| entry.size), true);
     for entry in entries {
         match file.load(entry) {
             Ok(contents) => {
@@ -50,8 +51,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
                     );
                 }
                 // PTX is stored with zeros after it, which are no part of the text.
-                let end = contents.iter().rposition(|&byte| byte != 0 || kind != EntryKind::Ptx);
-                output::write_file(&path, &contents[..end.map_or(0, |last| last + 1)])?;
+                let text = (kind == EntryKind::Ptx).then(|| without_final_zeros(&contents));
+                output::write_file(&path, text.unwrap_or(&contents))?;
                 // The files are the job, so a closed pipe must not end it.
                 let _ = progress.suspend(|| {
                     writeln!(list, "{}", printable(&path.to_string_lossy()))

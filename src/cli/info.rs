@@ -8,8 +8,10 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::output::{self, Output};
+use super::progress;
 use super::selection::{self, Selection};
 use crate::container::{self, CodeObject, Container, Entry, EntryKind, Kernel, printable};
+use crate::reference::write_json;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -23,6 +25,7 @@ pub struct Args {
     /// List only the entries, which is quick because no code object is decompressed
     #[arg(long)]
     brief: bool,
+    /// What to write
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     /// Write to this file instead of standard output
@@ -82,21 +85,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut out = Output::open(args.output.as_deref())?;
     match args.format {
         Format::Text => write_summary(&mut out, &name, &file)?,
-        Format::Json => write!(
-            out,
-            "{{\"file\":{},\"description\":{},\"entries\":[",
-            json(&name)?,
-            json(&file.description())?
-        )?,
+        Format::Json => start_json(&mut out, &name, &file)?,
     }
     let mut status = ExitCode::SUCCESS;
-    let progress = selection::progress(&entries, !args.brief && args.output.is_some());
+    let progress =
+        progress::bar(entries.iter().map(|entry| entry.size), !args.brief && !out.is_terminal());
     for (index, entry) in entries.iter().enumerate() {
         let report = report(&file, entry, args.brief);
         match args.format {
             Format::Text => write_text(&mut out, &report, args.brief)?,
             Format::Json => {
-                write!(out, "{}\n{}", if index == 0 { "" } else { "," }, json(&report)?)?
+                writeln!(out, "{}", if index == 0 { "" } else { "," })?;
+                write_json(&mut out, &report)?;
             }
         }
         if let Some(cause) = &report.error {
@@ -113,16 +113,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(status)
 }
 
-/// JSON escapes only the first 32 control characters, and a terminal obeys some of the others.
-fn json(value: &impl Serialize) -> Result<String> {
-    let text = serde_json::to_string(value)?;
-    if printable(&text) == text {
-        return Ok(text);
-    }
-    let escape = |c: char| {
-        if container::is_printable(c) { c.to_string() } else { format!("\\u{:04x}", c as u32) }
-    };
-    Ok(text.chars().map(escape).collect())
+/// Opens the JSON object, as far as its list of entries.
+fn start_json(out: &mut impl Write, name: &str, file: &Container) -> io::Result<()> {
+    write!(out, "{{\"file\":")?;
+    write_json(&mut *out, &name)?;
+    write!(out, ",\"description\":")?;
+    write_json(&mut *out, &file.description())?;
+    write!(out, ",\"entries\":[")
 }
 
 fn report<'a>(file: &Container, entry: &'a Entry, brief: bool) -> Report<'a> {

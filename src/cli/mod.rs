@@ -14,6 +14,8 @@ mod margins;
 mod objects;
 mod options;
 mod output;
+mod pending;
+mod progress;
 mod reference;
 mod replace;
 mod routines;

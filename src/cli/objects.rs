@@ -5,18 +5,15 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 
 use super::options::{TargetArgs, parse_address};
 use super::output::report;
-use super::selection;
+use super::{progress, selection};
 use crate::container::{
     CodeObject, CodeSection, Container, Entry, EntryKind, Format, Symbol, printable,
 };
 use crate::family::{Target, TargetError};
-
-/// Less code than this is done before a progress bar could be read.
-const LONG_JOB: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct InputArgs {
@@ -86,15 +83,11 @@ impl<'a> Objects<'a> {
 
     /// A bar over their bytes, drawn only on a terminal and for a long job.
     pub fn progress(&self, wanted: bool) -> ProgressBar {
-        let total = match &self.content {
-            Content::Raw(section, _) => section.bytes.len() as u64,
+        match &self.content {
+            Content::Raw(section, _) => progress::bar([section.bytes.len() as u64], wanted),
             Content::Container(_, entries, _) => {
-                entries.iter().fold(0u64, |total, entry| total.saturating_add(entry.size))
+                progress::bar(entries.iter().map(|entry| entry.size), wanted)
             }
-        };
-        match ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}") {
-            Ok(style) if wanted && total >= LONG_JOB => ProgressBar::new(total).with_style(style),
-            _ => ProgressBar::hidden(),
         }
     }
 

@@ -4,11 +4,12 @@ use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use memmap2::Mmap;
-use tempfile::NamedTempFile;
+
+use super::pending::Pending;
 
 /// The bytes of an input file.
 pub enum Input {
@@ -49,7 +50,7 @@ pub fn map_file(path: &Path) -> Result<Input> {
 /// Standard output, or a file that takes its name at [`Output::finish`].
 pub struct Output {
     writer: BufWriter<Box<dyn Write + Send>>,
-    pending: Option<(tempfile::TempPath, PathBuf)>,
+    pending: Option<Pending>,
     terminal: bool,
 }
 
@@ -79,17 +80,13 @@ impl Output {
         }
         let path =
             if existing.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
-        let folder = path.parent().unwrap_or(Path::new("."));
-        let temporary: NamedTempFile = tempfile::Builder::new()
-            .prefix(".isaloom")
-            .make_in(folder, |name| File::create_new(name))?;
+        let (pending, file) = Pending::create(path)?;
         if let Some(existing) = existing {
-            temporary.as_file().set_permissions(existing.permissions())?;
+            file.set_permissions(existing.permissions())?;
         }
-        let (file, name) = temporary.into_parts();
         Ok(Output {
             writer: BufWriter::new(Box::new(file)),
-            pending: Some((name, path)),
+            pending: Some(pending),
             terminal: false,
         })
     }
@@ -106,8 +103,9 @@ impl Output {
     pub fn finish(mut self) -> Result<()> {
         self.writer.flush().context("cannot write the output")?;
         drop(self.writer);
-        if let Some((name, path)) = self.pending {
-            name.persist(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        if let Some(pending) = self.pending {
+            let failure = format!("cannot write {}", pending.path().display());
+            pending.finish().context(failure)?;
         }
         Ok(())
     }

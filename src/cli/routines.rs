@@ -196,7 +196,8 @@ pub fn write_json(
         #[serde(flatten)]
         body: Body,
     }
-    let mut line = serde_json::to_vec(&Record { target, function, body })?;
+    let mut line = Vec::new();
+    crate::reference::write_json(&mut line, &Record { target, function, body })?;
     line.push(b'\n');
     out.write_all(&line).context("cannot write the output")
 }

@@ -1,7 +1,6 @@
 //! Choosing a container's entries by target, for the commands that need no spec for it.
 
 use anyhow::{Result, bail};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::container::{Container, Entry};
 
@@ -44,15 +43,4 @@ pub fn targets<'c>(entries: impl Iterator<Item = &'c Entry>) -> Vec<&'c str> {
     targets.sort_by_key(|name| (name.get(..1), generation(name), *name));
     targets.dedup();
     targets
-}
-
-/// A bar over the entries' sizes, drawn only on a terminal and for a job long enough to need one.
-pub fn progress(entries: &[&Entry], wanted: bool) -> ProgressBar {
-    let total = entries.iter().fold(0u64, |total, entry| total.saturating_add(entry.size));
-    if !wanted || total < 256 << 20 {
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}")
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear)
 }

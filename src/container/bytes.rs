@@ -39,6 +39,10 @@ pub fn leading_zeros(bytes: &[u8]) -> usize {
     bytes.iter().take_while(|&&byte| byte == 0).count()
 }
 
+pub fn without_final_zeros(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
+}
+
 /// A name from a file, made fit for a message.
 pub fn shown(name: &[u8]) -> String {
     const LONGEST: usize = 200;

@@ -28,6 +28,7 @@ mod scan;
 #[cfg(test)]
 mod tests;
 
+pub use bytes::without_final_zeros;
 pub use code::{CodeObject, CodeSection, Format, Function, JumpTable, Symbol, SymbolKind};
 pub use compression::Compression;
 pub use entry::{Container, Entry, EntryKind};

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::bytes::{field, set_field};
+use super::bytes::{field, set_field, without_final_zeros};
 use super::compression::{Effort, compress};
 use super::entry::{Storage, Wrapper, WrapperKind};
 use super::nvidia::fatbin::{self, Record};
@@ -36,10 +36,6 @@ impl Replaced<'_> {
         pieces.push(&self.original[at..]);
         pieces
     }
-}
-
-fn without_final_zeros(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
 }
 
 impl<'a> Container<'a> {

@@ -7,6 +7,7 @@ pub mod hex;
 mod instruction;
 pub mod itanium;
 pub mod nvidia;
+mod operand;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ mod tests;
 pub use disassembler::{Disassembler, Step};
 pub use encoder::Encoder;
 pub use instruction::Instruction;
+pub use operand::{Operand, RegisterRun};
 pub use target::{Target, TargetError};
 
 pub use crate::spec::tables::Family;

@@ -2,7 +2,9 @@
 
 use crate::container::amd::{self, Descriptor, TargetId};
 use crate::container::nvidia::attribute::Attribute;
-use crate::container::{CodeObject, Container, EntryKind, demangle, printable};
+use crate::container::{
+    CodeObject, Container, EntryKind, demangle, printable, without_final_zeros,
+};
 
 /// Larger entries take long to decompress without being any more interesting.
 const LARGEST_ENTRY: u64 = 1 << 20;
@@ -48,13 +50,12 @@ fn replace(data: &[u8]) {
     container(data);
     let contents = |bytes: &[u8]| -> Option<Vec<Option<Vec<u8>>>> {
         let file = Container::parse(bytes).ok()?;
-        let trimmed = |bytes: &[u8]| {
-            bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)].to_vec()
-        };
         Some(
             file.entries()
                 .iter()
-                .map(|entry| file.load(entry).ok().map(|bytes| trimmed(&bytes)))
+                .map(|entry| {
+                    file.load(entry).ok().map(|bytes| without_final_zeros(&bytes).to_vec())
+                })
                 .collect(),
         )
     };

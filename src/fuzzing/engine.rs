@@ -15,8 +15,6 @@ fn with_target(data: &[u8]) -> Option<(Target, &[u8])> {
     let end = memchr::memchr(b'\n', data)?;
     let line = str::from_utf8(&data[..end]).ok()?;
     let name = line.strip_suffix(" 64").unwrap_or(line);
-    // Looking for a suggestion would take most of the fuzzer's time.
-    Target::builtin_names().flatten().find(|known| **known == name)?;
     Some((Target::builtin(name).ok()?.with_wave64(name != line), &data[end + 1..]))
 }
 

@@ -147,7 +147,7 @@ impl Catalog {
             mnemonics,
             tables: self.tables(),
         };
-        Ok(serde_json::to_writer(out, &document)?)
+        super::write_json(out, &document)
     }
 }
 

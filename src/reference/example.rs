@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::bits::Bits;
+use super::bits::{Bits, hex_bytes};
 use super::model::Example;
 use super::values::MAX_SELECTOR_BITS;
 use crate::codec::{Examples, Part, Printer, Syntax, Text, Trace, mnemonic_span};
@@ -170,7 +170,6 @@ impl<'t> Sampler<'t> {
         text.clear();
         self.disassembler.set_context(&self.target.with_wave64(wave64));
         self.disassembler.print_all(&bytes, 0, &mut text);
-        let bytes = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-        Some(Example { text: text.as_str().into(), bytes, wave64 })
+        Some(Example { text: text.as_str().into(), bytes: hex_bytes(&bytes), wave64 })
     }
 }

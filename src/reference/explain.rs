@@ -2,12 +2,11 @@
 
 use std::fmt::Write;
 
-use super::bits::Bits;
+use super::bits::{Bits, hex_bytes};
 use super::diagram::{Owner, ROW_BITS, Segment, segments};
 use super::example::syntax_of;
 use super::fields::{Found, Layout, Source, layout};
 use super::model::Purpose;
-use super::record::registers;
 use super::spell::{Seen, Speller};
 use crate::codec::{Syntax, Text};
 use crate::container::printable;
@@ -81,12 +80,12 @@ impl<'t> Sheet<'t> {
             8 * bytes.len() as u32
         };
         if tables.family() != Family::Itanium {
-            self.line(&bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
+            self.line(&hex_bytes(bytes));
         }
         let layout = layout(&mut self.speller, form, &self.context, Some(&instruction.word));
         self.draw(&layout, instruction, length, Word::ZERO);
         for (heading, uses) in
-            [("reads", registers(instruction.reads())), ("writes", registers(instruction.writes()))]
+            [("reads", instruction.runs_read()), ("writes", instruction.runs_written())]
         {
             if !uses.is_empty() {
                 let names: Vec<String> = uses.iter().map(ToString::to_string).collect();

@@ -11,6 +11,7 @@ mod diagram;
 mod example;
 mod explain;
 mod fields;
+mod json;
 mod model;
 mod record;
 mod site;
@@ -19,5 +20,6 @@ mod values;
 
 pub use catalog::Catalog;
 pub use explain::explain;
+pub use json::write_json;
 pub use record::{Place, write_record};
 pub use site::write_site;

@@ -86,7 +86,8 @@ impl std::error::Error for SpecError {}
 
 /// `; did you mean `x`?` if one of `known` is close to `name`, otherwise nothing.
 pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    if name.len() > 100 {
+    // The search would take nearly all of a fuzzer's time.
+    if name.len() > 100 || cfg!(fuzzing) {
         return String::new();
     }
     let name = name.to_ascii_lowercase();

@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use crate::{Folder, records, sample};
+use super::{Folder, records, sample};
 
 fn run_cases(target: &str) {
     let path = format!("{}/tests/analysis/cases/{target}.s", env!("CARGO_MANIFEST_DIR"));
@@ -82,7 +82,7 @@ fn asm_writes_nothing_when_its_check_fails() {
     ] {
         assert!(ran.err.contains(part), "{part}: {}", ran.err);
     }
-    assert!(!folder.0.path().join("bad.co").exists());
+    assert!(!folder.path("bad.co").exists());
     folder.ok("asm bad.s -o bad.co");
     assert_eq!(folder.run("check bad.co").status, 1);
     assert_eq!(folder.ok("check bad.co --kernel block_sum"), "");
@@ -106,7 +106,7 @@ fn registers_beyond_the_declared_count() {
         // The first 8 bytes of SASS have the registers, and not the control code.
         let start = |text: &str| {
             folder.assemble(target, "one", text);
-            let bytes = fs::read(folder.0.path().join("one")).unwrap();
+            let bytes = folder.read("one");
             bytes[..bytes.len().min(8)].to_vec()
         };
         let (mut file, old, new) = (sample(name), start(old), start(new));

@@ -1,4 +1,4 @@
-use crate::{Folder, Ran, records, sample};
+use super::{Folder, Ran, records, sample};
 
 fn diff(target: &str, old: &str, new: &str, options: &str) -> Ran {
     let folder = Folder::new();

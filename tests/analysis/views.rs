@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{Folder, records};
+use super::{Folder, records};
 
 const NESTED: &str = "
     s_mov_b32 s0, 0
@@ -71,7 +71,7 @@ fn a_long_jump_is_followed() {
 #[test]
 fn a_name_stays_text_in_a_graph() {
     let folder = Folder::new();
-    let mut file = crate::sample("saxpy.gfx942.co");
+    let mut file = super::sample("saxpy.gfx942.co");
     for at in 0..file.len() - 5 {
         if &file[at..at + 5] == b"saxpy" {
             file[at..at + 5].copy_from_slice(b"\"]&\x1b\\");

@@ -7,7 +7,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::{Run, run, tests_path};
+use super::{Run, run, tests_path};
 
 /// Each message's level, text and line.
 fn messages(output: &str) -> Vec<(&str, &str, usize)> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use object::{Object, ObjectSymbol};
 
-use crate::{assemble, sample, section, source_of};
+use super::{assemble, sample, section, source_of};
 
 fn exported(file: &[u8]) -> BTreeSet<(String, u64, u64)> {
     let parsed = object::File::parse(file).unwrap();

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
 
-use crate::{assemble, run, sample, section, source_of, tests_path};
+use super::{assemble, run, sample, section, source_of, tests_path};
 
 const AMD: [&str; 3] = ["saxpy.gfx942.co", "saxpy.gfx942.o", "saxpy.gfx1100.co"];
 const CUBINS: [&str; 4] = [

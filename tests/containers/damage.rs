@@ -1,4 +1,4 @@
-use crate::*;
+use super::*;
 
 const ZSTD: usize = 0x8000;
 const LZ4: usize = 0x2000;

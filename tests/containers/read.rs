@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::*;
+use super::*;
 
 #[test]
 fn fatbins_give_the_cubins_that_went_in() {
@@ -42,7 +42,7 @@ fn bundles_give_the_code_objects_that_went_in() {
 fn a_host_library_lists_both_vendors() {
     let run =
         run("extract libsaxpy.so -o out", &[("libsaxpy.so", &sample("libsaxpy.so"))]).succeeds();
-    let names: Vec<_> = run.stdout.lines().map(|line| &line["out/libsaxpy.".len()..]).collect();
+    let names: Vec<_> = run.ran.out.lines().map(|line| &line["out/libsaxpy.".len()..]).collect();
     let expected = "1.sm_90a.cubin 2.sm_120a.cubin 3.sm_80.ptx 4.sm_90a.cubin 6.gfx942.co 7.gfx1100.co 9.gfx942.co 10.gfx1100.co";
     assert_eq!(names.join(" "), expected);
 }
@@ -168,10 +168,10 @@ fn names_stay_text() {
     ]);
     for line in ["info f", "info f --format json", "extract f -o out"] {
         let run = run(line, &[("f", &file)]).succeeds();
-        assert!(!run.stdout.contains(['\u{1b}', '\u{9b}']), "{line}: {}", run.stdout);
+        assert!(!run.ran.out.contains(['\u{1b}', '\u{9b}']), "{line}: {}", run.ran.out);
     }
     assert_eq!(entries(&file)[0]["kernels"][0]["name"], "\u{1b}\n\u{9b}J");
     let run = run("extract f -o out", &[("f", &file)]);
-    assert_eq!(fs::read_dir(run.folder.path().join("out")).unwrap().count(), 2);
-    assert_eq!(fs::read_dir(run.folder.path()).unwrap().count(), 2);
+    assert_eq!(std::fs::read_dir(run.folder.path("out")).unwrap().count(), 2);
+    assert_eq!(std::fs::read_dir(run.folder.path("")).unwrap().count(), 2);
 }

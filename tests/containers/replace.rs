@@ -1,4 +1,4 @@
-use crate::*;
+use super::*;
 
 fn replace(file: &[u8], old: &[u8], new: &[u8]) -> Run {
     run("replace f old new -o out", &[("f", file), ("old", old), ("new", new), ("out", b"before")])

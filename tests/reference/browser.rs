@@ -6,7 +6,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::site;
+use super::site;
 
 const FLAGS: [&str; 8] = [
     "--headless",

@@ -1,6 +1,6 @@
 //! `isaloom explain`
 
-use crate::{isaloom, run};
+use super::{isaloom, run};
 
 /// Whether some line has just these words.
 fn has_line(sheet: &str, words: &str) -> bool {
@@ -10,8 +10,8 @@ fn has_line(sheet: &str, words: &str) -> bool {
 /// What it draws for bytes that are no instruction.
 fn failure(target: &str, hex: &str) -> String {
     let output = run(&["explain", "-t", target, hex], "");
-    assert_eq!(output.status.code(), Some(1));
-    String::from_utf8(output.stdout).unwrap()
+    assert_eq!(output.status, 1);
+    output.out
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn unknown_bytes_get_the_nearest_form() {
 
 #[test]
 fn bad_text_and_bad_hex_get_their_own_messages() {
-    let error = |item| String::from_utf8(run(&["explain", "-t", "g13", item], "").stderr).unwrap();
+    let error = |item| run(&["explain", "-t", "g13", item], "").err;
     assert!(error("iadd r0, r1, r999").contains("r999"));
     assert!(error("0e0").contains("has 3 digits"));
     assert!(error("").contains("expected an instruction"));
@@ -72,10 +72,7 @@ fn any_bytes_are_drawn() {
                 .map(|_| format!("{:02x}", random.u8(..)))
                 .collect();
             let output = run(&["explain", "-t", target, &hex], "");
-            assert!(
-                output.stderr.is_empty() && !output.stdout.is_empty(),
-                "{target} {hex}: {output:?}"
-            );
+            assert!(output.err.is_empty() && !output.out.is_empty(), "{target} {hex}: {output:?}");
         }
     }
 }

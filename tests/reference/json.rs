@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::isaloom;
+use super::isaloom;
 
 fn records(args: &[&str]) -> Vec<Value> {
     let output = isaloom(&[&["dis", "--format", "json"], args].concat());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::{catalog, isaloom, run, site, targets};
+use super::{catalog, isaloom, run, site, targets};
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -82,8 +82,8 @@ fn every_form_is_on_a_page_and_its_example_assembles() {
                 on_pages.iter().filter(|example| example.wave64 == wave64).collect();
             let input: String =
                 examples.iter().map(|example| format!("{}\n", example.text)).collect();
-            let output = run(&[&["encode", "-t", &target], option].concat(), &input).stdout;
-            let made: Vec<&str> = std::str::from_utf8(&output).unwrap().lines().collect();
+            let output = run(&[&["encode", "-t", &target], option].concat(), &input).out;
+            let made: Vec<&str> = output.lines().collect();
             assert_eq!(made.len(), examples.len());
             for (example, made) in examples.into_iter().zip(made) {
                 assert_eq!(made, example.bytes, "{target}: {}", example.text);
@@ -132,7 +132,7 @@ fn the_decoder_agrees_about_fixed_and_ignored_bits() {
                 bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()
             );
         }
-        let output = String::from_utf8(run(&["decode", "-t", &target], &input).stdout).unwrap();
+        let output = run(&["decode", "-t", &target], &input).out;
         let without_annotations = |line| {
             [" !len(", " !bits(", " ;"]
                 .iter()
@@ -266,8 +266,8 @@ fn a_target_can_be_chosen_and_other_files_are_kept() {
 
     let refusal = |args: &[&str]| {
         let output = run(args, "");
-        assert_eq!(output.status.code(), Some(1));
-        String::from_utf8(output.stderr).unwrap()
+        assert_eq!(output.status, 1);
+        output.err
     };
     assert!(refusal(&["reference", "-t", "g99", "-o", site]).contains("unknown target `g99`"));
     assert!(

@@ -1,8 +1,6 @@
 //! Runs the `console` blocks of the README and the docs. Each page gets a scratch folder with a copy of
 //! the samples. After a `$ command` line comes its output, in which `...` stands for any lines.
 
-#![cfg(unix)]
-
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -38,7 +36,7 @@ fn fits(expected: &[&str], got: &[&str]) -> bool {
 
 #[test]
 fn the_commands_in_the_docs_print_what_they_show() {
-    let binaries = Path::new(env!("CARGO_BIN_EXE_isaloom")).parent().unwrap();
+    let binaries = Path::new(crate::common::ISALOOM).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
     let (mut commands, mut faults) = (0, Vec::new());
     for page in all_pages() {

@@ -1,8 +1,6 @@
 //! `decode`, `encode` and `targets`.
 
-mod common;
-
-use common::{isaloom, isaloom_with};
+use crate::common::{isaloom, isaloom_with};
 
 #[test]
 fn hex_is_read_as_people_paste_it() {
@@ -29,7 +27,7 @@ fn nvdisasm_s_words_are_little_endian() {
 fn a_bad_item_gets_an_error_in_its_place() {
     let ran = isaloom(&["decode", "-t", "gfx942", "000081bf", "0x123", "xyz", "000080bf"]);
     let lines: Vec<&str> = ran.out.lines().collect();
-    assert_eq!((ran.status, lines.len(), lines[0], lines[3]), (Some(1), 4, "s_endpgm", "s_nop 0"));
+    assert_eq!((ran.status, lines.len(), lines[0], lines[3]), (1, 4, "s_endpgm", "s_nop 0"));
     assert!(
         lines[1].starts_with("error: `0x123` has 3 digits")
             && lines[2] == "error: `xyz` is not hex",

@@ -5,77 +5,53 @@ mod damage;
 mod read;
 mod replace;
 
-use std::fs;
-use std::process::Command;
-
 use serde_json::Value;
+
+use crate::common::{Folder, Ran, sample};
 
 const GFX942: &str = "hipv4-amdgcn-amd-amdhsa--gfx942";
 const GFX1100: &str = "hipv4-amdgcn-amd-amdhsa--gfx1100";
 
-fn sample(name: &str) -> Vec<u8> {
-    fs::read(format!("{}/tests/samples/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
-}
-
+/// A run, and the folder with what it wrote.
 struct Run {
-    status: i32,
-    stdout: String,
-    stderr: String,
-    folder: tempfile::TempDir,
+    ran: Ran,
+    folder: Folder,
 }
 
 /// Runs a command line in a fresh folder that holds these files.
 fn run(line: &str, files: &[(&str, &[u8])]) -> Run {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, bytes) in files {
-        fs::write(folder.path().join(name), bytes).unwrap();
-    }
-    let output = Command::new(env!("CARGO_BIN_EXE_isaloom"))
-        .args(line.split(' '))
-        .current_dir(&folder)
-        .output()
-        .unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run {
-        status: output.status.code().unwrap(),
-        stdout: text(output.stdout),
-        stderr: text(output.stderr),
-        folder,
-    }
+    let folder = Folder::new();
+    files.iter().for_each(|(name, bytes)| folder.write(name, bytes));
+    Run { ran: folder.run(line), folder }
 }
 
 impl Run {
     #[track_caller]
     fn succeeds(self) -> Run {
-        assert_eq!(self.status, 0, "{}", self.stderr);
+        assert_eq!(self.ran.status, 0, "{}", self.ran.err);
         self
     }
 
     #[track_caller]
     fn fails(self, message: &str) -> Run {
-        assert!(
-            self.status == 1 && self.stderr.contains(message),
-            "status {}, without {message:?}: {}",
-            self.status,
-            self.stderr
-        );
+        self.ran.fails(1, message);
         self
     }
 
     fn file(&self, name: &str) -> Vec<u8> {
-        fs::read(self.folder.path().join(name)).unwrap()
+        self.folder.read(name)
     }
 
     /// The contents of the files that `extract` listed.
     fn extracted(&self) -> Vec<Vec<u8>> {
-        self.stdout.lines().map(|name| self.file(name)).collect()
+        self.ran.out.lines().map(|name| self.file(name)).collect()
     }
 }
 
 #[track_caller]
 fn entries(file: &[u8]) -> Vec<Value> {
     let run = run("info f --format json", &[("f", file)]).succeeds();
-    serde_json::from_str::<Value>(&run.stdout).unwrap()["entries"].as_array().unwrap().clone()
+    serde_json::from_str::<Value>(&run.ran.out).unwrap()["entries"].as_array().unwrap().clone()
 }
 
 /// `target kind compression` for each entry.

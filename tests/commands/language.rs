@@ -1,11 +1,9 @@
 //! The description language. The cases are comments in the specs under `tests/specs`.
 
-mod common;
-
 use std::fs;
 use std::path::Path;
 
-use common::{isaloom, isaloom_with};
+use crate::common::{isaloom, isaloom_with};
 
 fn specs(folder: &str) -> Vec<(String, String)> {
     let paths = fs::read_dir(Path::new("tests/specs").join(folder))

@@ -1,23 +1,14 @@
 //! Apple's G13: recorded vectors, random bytes, and a small shader.
 
 use std::fs;
-use std::io::{Seek, Write};
-use std::process::Command;
+
+use crate::common::isaloom_with;
 
 const SHADER: &str = "tests/samples/collatz.g13.bin";
 
 /// Runs a command that must succeed, with these lines on its standard input.
 fn isaloom(args: &[&str], input: &[&str]) -> Vec<String> {
-    let mut file = tempfile::tempfile().unwrap();
-    file.write_all(input.join("\n").as_bytes()).unwrap();
-    file.rewind().unwrap();
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_isaloom")).args(args).stdin(file).output().unwrap();
-    let lines: Vec<String> =
-        String::from_utf8(output.stdout).unwrap().lines().map(Into::into).collect();
-    let error = lines.iter().find(|line| line.starts_with("error"));
-    assert!(output.status.success(), "{error:?} {}", String::from_utf8_lossy(&output.stderr));
-    lines
+    isaloom_with(args, input.join("\n").as_bytes()).ok().lines().map(Into::into).collect()
 }
 
 fn borrowed(lines: &[String]) -> Vec<&str> {

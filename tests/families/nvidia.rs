@@ -1,12 +1,10 @@
 //! The shipped SASS specs: recorded vectors, random words, and the spellings that are special cases.
 
-mod common;
-
 const TARGETS: [&str; 7] = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_120a"];
 
 /// The lines that a command prints for these items, without the final `;`.
 fn isaloom(args: &[&str], items: &[String]) -> Vec<String> {
-    let out = common::isaloom_with(args, items.join("\n").as_bytes()).out;
+    let out = crate::common::isaloom_with(args, items.join("\n").as_bytes()).out;
     let tidy =
         |line: &str| line.trim_end_matches(';').split_whitespace().collect::<Vec<_>>().join(" ");
     out.lines().map(tidy).collect()
@@ -23,7 +21,7 @@ fn encode(target: &str, items: &[String]) -> Vec<String> {
 #[test]
 fn vectors_decode_and_encode() {
     for target in TARGETS {
-        let rows = include_str!("vectors/nvidia.tsv")
+        let rows = include_str!("../vectors/nvidia.tsv")
             .lines()
             .map(|line| line.split('\t').collect::<Vec<_>>());
         let rows: Vec<_> = rows.filter(|row| row[0] == target).collect();

@@ -7,25 +7,20 @@ mod json;
 mod site;
 
 use std::fs;
-use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
 use std::sync::OnceLock;
 
 use serde_json::Value;
 
-fn run(args: &[&str], input: &str) -> Output {
-    let mut file = tempfile::tempfile().unwrap();
-    file.write_all(input.as_bytes()).unwrap();
-    file.rewind().unwrap();
-    Command::new(env!("CARGO_BIN_EXE_isaloom")).args(args).stdin(file).output().unwrap()
+use crate::common::{Ran, isaloom_with};
+
+fn run(args: &[&str], input: &str) -> Ran {
+    isaloom_with(args, input.as_bytes())
 }
 
 /// The output of a command that must succeed.
 fn isaloom(args: &[&str]) -> String {
-    let output = run(args, "");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    run(args, "").ok()
 }
 
 /// The site of all the built-in targets, which is written once.
@@ -38,8 +33,7 @@ fn site() -> &'static Path {
         }
         let output = run(&["reference", "-o", folder.to_str().unwrap()], "");
         // A form that has no page is reported there.
-        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
-        assert!(output.status.success());
+        assert_eq!((output.status, &*output.err), (0, ""));
         folder
     })
 }

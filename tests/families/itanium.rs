@@ -1,25 +1,18 @@
 //! Itanium against objdump's recorded text, and the bundles and objects that `asm` makes.
 
 use std::fs;
-use std::process::Command;
 
 use object::elf::*;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget};
 
+use crate::common::isaloom_with;
+
 /// Made by `tests/vectors/ia64.py`.
-const VECTORS: &str = include_str!("vectors/ia64.tsv");
+const VECTORS: &str = include_str!("../vectors/ia64.tsv");
 
 /// Runs a command for `ia64` with these lines as its input.
-fn isaloom(args: &[&str], input: &str) -> Vec<u8> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, input).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_isaloom"));
-    let output =
-        command.args(args).args(["-t", "ia64"]).stdin(file.reopen().unwrap()).output().unwrap();
-    let errors = String::from_utf8_lossy(&output.stdout);
-    let errors: Vec<_> = errors.lines().filter(|line| line.starts_with("error")).collect();
-    assert!(output.status.success(), "{errors:?} {}", String::from_utf8_lossy(&output.stderr));
-    output.stdout
+fn isaloom(args: &[&str], input: &str) -> String {
+    isaloom_with(&[args, &["-t", "ia64"]].concat(), input.as_bytes()).ok()
 }
 
 /// One result for each item, which is the bundle at 16 times its index unless `addresses` says more.
@@ -29,8 +22,7 @@ fn each(args: &[&str], addresses: &[&str], items: &[impl AsRef<str>]) -> Vec<Str
         None => format!("{:#x}: {item}\n", 16 * index),
     };
     let input: String = items.iter().map(AsRef::as_ref).enumerate().map(line).collect();
-    let results: Vec<_> =
-        String::from_utf8(isaloom(args, &input)).unwrap().lines().map(str::to_owned).collect();
+    let results: Vec<_> = isaloom(args, &input).lines().map(str::to_owned).collect();
     assert_eq!(results.len(), items.len());
     results
 }

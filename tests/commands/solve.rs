@@ -1,10 +1,7 @@
 //! `solve`, with scripts standing in for an nvdisasm that misbehaves. Learning itself is tested in
 //! src/solver/tests.rs.
-#![cfg(all(unix, feature = "solver"))]
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
+use crate::common::{Folder, Ran, command, finish};
 
 /// Names a version, and rejects the first word of a file with only one, as nvdisasm would.
 const PROLOGUE: &str = r#"#!/bin/sh
@@ -14,22 +11,22 @@ for file; do :; done
 "#;
 
 /// Runs `solve` with `script` as nvdisasm. It must fail and leave the old spec alone.
-fn failure(script: Option<&str>, args: &[&str]) -> (i32, String) {
-    let folder = tempfile::tempdir().unwrap();
-    let (tool, spec) = (folder.path().join("nvdisasm"), folder.path().join("old.isa"));
+fn failure(script: Option<&str>, args: &[&str]) -> Ran {
+    let folder = Folder::new();
     if let Some(script) = script {
-        fs::write(&tool, script).unwrap();
-        fs::set_permissions(&tool, fs::Permissions::from_mode(0o755)).unwrap();
+        folder.write_script("nvdisasm", script);
     }
-    fs::write(&spec, "old").unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_isaloom"));
-    command.arg("solve").args(args).arg("--nvdisasm").arg(tool).arg("-o").arg(&spec);
-    let output = command.arg("--cache").arg(folder.path().join("cache")).output().unwrap();
-    assert_eq!(fs::read_to_string(spec).unwrap(), "old");
-    (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+    folder.write("old.isa", "old");
+    let mut command = command();
+    command.arg("solve").args(args);
+    for (option, name) in [("--nvdisasm", "nvdisasm"), ("-o", "old.isa"), ("--cache", "cache")] {
+        command.arg(option).arg(folder.path(name));
+    }
+    let ran = finish(&mut command, b"");
+    assert_eq!(folder.read("old.isa"), b"old");
+    ran
 }
 
-// One test, because a script that another thread still has open for writing cannot be run.
 #[test]
 fn each_failure_is_named() {
     let sm = ["-t", "sm_90a"];
@@ -57,10 +54,6 @@ fn each_failure_is_named() {
         (then(""), &["-t", "sm_80", "--from", "absent.cubin"], 1, "cannot read absent.cubin"),
     ];
     for (script, args, status, message) in cases {
-        let (got, stderr) = failure(script.as_deref(), args);
-        assert!(
-            got == status && stderr.contains(message),
-            "wanted {status}, `{message}`; got {got}, {stderr}"
-        );
+        failure(script.as_deref(), args).fails(status, message);
     }
 }

@@ -6,16 +6,13 @@ mod edits;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use object::{Object, ObjectSection};
 
+use crate::common::{Folder, command, finish, sample};
+
 fn tests_path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
-}
-
-fn sample(name: &str) -> Vec<u8> {
-    fs::read(tests_path("samples").join(name)).unwrap()
 }
 
 /// What a command wrote to its `-o` file, if it succeeded, and to standard error.
@@ -33,15 +30,14 @@ impl Run {
 
 /// Runs `isaloom ARGS INPUT -o OUTPUT` in `folder`.
 fn run(folder: &Path, args: &[&str], name: &str, input: &[u8]) -> Run {
-    let scratch = tempfile::tempdir().unwrap();
-    let (source, output) = (scratch.path().join(name), scratch.path().join("output"));
-    fs::write(&source, input).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_isaloom"));
-    let result =
-        command.current_dir(folder).args(args).arg(source).arg("-o").arg(&output).output().unwrap();
-    let (file, messages) = (fs::read(output).ok(), String::from_utf8(result.stderr).unwrap());
-    assert_eq!(result.status.code(), Some(i32::from(file.is_none())), "{messages}");
-    Run { file, messages }
+    let scratch = Folder::new();
+    scratch.write(name, input);
+    let (source, output) = (scratch.path(name), scratch.path("output"));
+    let ran =
+        finish(command().current_dir(folder).args(args).arg(source).arg("-o").arg(&output), b"");
+    let file = fs::read(output).ok();
+    assert_eq!(ran.status, i32::from(file.is_none()), "{}", ran.err);
+    Run { file, messages: ran.err }
 }
 
 fn assemble(source: &str) -> Run {

@@ -1,10 +1,8 @@
 //! The AMD specs, against answers recorded from llvm-mc (see `vectors/amd/remake`).
 
-mod common;
-
 use std::fs;
 
-use common::{isaloom, isaloom_with};
+use crate::common::{isaloom, isaloom_with};
 use serde_json::Value;
 
 const TARGETS: [&str; 7] =
@@ -131,7 +129,7 @@ fn only_siblings_with_the_same_instructions_have_names() {
         [("gfx1031", true), ("gfx12-generic", true), ("gfx1150", false), ("gfx906", false)]
     {
         let ran = isaloom(&["encode", "-t", target, "s_nop 0"]);
-        assert_eq!(ran.status == Some(0), known, "{target}");
+        assert_eq!(ran.status == 0, known, "{target}");
     }
 }
 

@@ -1,12 +1,10 @@
 //! `dis`
 
-mod common;
-
 use std::fs;
 use std::io::Read;
 use std::process::Stdio;
 
-use common::{command, isaloom, isaloom_with};
+use crate::common::{command, isaloom, isaloom_with};
 
 const AMD: &str = "tests/samples/saxpy.gfx942.co";
 const CUBIN: &str = "tests/samples/saxpy.sm_90a.cubin";
