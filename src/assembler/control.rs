@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::Assembler;
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Entry, Frame, Origin, Outcome, Problem, Provenance, Text};
 use super::limits::{LINES, NESTING};
 use super::meter::Forecast;
 use super::reader::{Reader, Statement};
 use super::statement::split_label;
-use super::{Assembler, source_text};
 
 /// Whether to go on with the text being read.
 #[derive(Clone, Copy, PartialEq, Default)]
@@ -55,6 +55,20 @@ pub struct Skipped<'t> {
     /// The directive that ended it, in lower case, and the statement that starts with it.
     pub closer: &'static str,
     pub statement: Statement<'t>,
+}
+
+/// Comments may be in any encoding, so bytes that are not UTF-8 are no error here.
+pub fn source_text(bytes: &[u8]) -> Result<String, &'static str> {
+    if memchr::memchr(0, &bytes[..bytes.len().min(4096)]).is_some() {
+        return Err("this is a binary or UTF-16 file; source must be UTF-8 text");
+    }
+    let mut text = String::from_utf8_lossy(bytes).into_owned();
+    // A carriage return alone ends a line too, or a comment would swallow the lines after it.
+    let ends_line = |at: &usize| text.as_bytes().get(at + 1) != Some(&b'\n');
+    let returns: Vec<usize> =
+        memchr::memchr_iter(b'\r', text.as_bytes()).filter(ends_line).collect();
+    returns.into_iter().for_each(|at| text.replace_range(at..=at, "\n"));
+    Ok(text)
 }
 
 impl Assembler<'_> {

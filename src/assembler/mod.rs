@@ -78,7 +78,7 @@ pub fn assemble(path: &Path, source: &[u8], options: &Options) -> Result<Assembl
         let text = Text { content, provenance: Provenance::File(path.to_owned()) };
         Rc::new(Frame { text: Rc::new(text), caller: None })
     };
-    let text = source_text(source)
+    let text = control::source_text(source)
         .map_err(|why| AssemblyError(vec![format!("{}: {why}", path.display())]))?;
     let main = file(path, text);
     let targets = OnceCell::new();
@@ -95,14 +95,6 @@ pub fn assemble(path: &Path, source: &[u8], options: &Options) -> Result<Assembl
             Ok(Assembled { bytes, warnings: assembler.warnings })
         }
         _ => Err(AssemblyError(assembler.errors)),
-    }
-}
-
-/// Comments may be in any encoding, so bytes that are not UTF-8 are no error here.
-fn source_text(bytes: &[u8]) -> Result<String, &'static str> {
-    match memchr::memchr(0, &bytes[..bytes.len().min(4096)]) {
-        Some(_) => Err("this is a binary or UTF-16 file; source must be UTF-8 text"),
-        None => Ok(String::from_utf8_lossy(bytes).into_owned()),
     }
 }
 

@@ -149,6 +149,7 @@ pub enum Function {
     High32,
     TotalVgprs,
     ExtraSgprs,
+    PrefetchSize,
     SectionStart,
     SectionSize,
     /// Takes a name, which the parser looks up.
@@ -166,6 +167,7 @@ impl Function {
             "hi32" => Function::High32,
             "totalnumvgprs" => Function::TotalVgprs,
             "extrasgprs" => Function::ExtraSgprs,
+            "instprefsize" => Function::PrefetchSize,
             "section_start" => Function::SectionStart,
             "section_size" => Function::SectionSize,
             "symtab" => Function::IndexIn(Space::Symtab),
@@ -325,6 +327,7 @@ impl Assembler<'_> {
             Function::ExtraSgprs => {
                 self.amd.extra_sgprs(first != 0, numbers[1] != 0, numbers[2] != 0)
             }
+            Function::PrefetchSize => self.amd.prefetch_size(first),
             Function::SectionStart => {
                 return Ok(Value { base: Base::Section(section()?), offset: 0 });
             }

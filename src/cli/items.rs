@@ -123,7 +123,8 @@ impl Items {
                 len if len as u64 > MAX_LINE => {
                     bail!("line {number} of standard input is longer than the limit of 1 MiB")
                 }
-                _ => answer(&String::from_utf8_lossy(&bytes), &mut out)?,
+                _ => (String::from_utf8_lossy(&bytes).split_terminator('\r'))
+                    .try_for_each(|item| answer(item, &mut out))?,
             }
         }
         out.finish().map(|()| status)

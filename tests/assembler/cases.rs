@@ -111,6 +111,12 @@ fn comments_may_be_in_any_encoding_but_strings_may_not() {
 }
 
 #[test]
+fn a_carriage_return_alone_ends_a_comment() {
+    let args = ["asm", "-t", "gfx942", "--raw"];
+    assert_eq!(run(Path::new("."), &args, "a.s", b"// two\r.byte 1\r.byte 2\r").built(), [1, 2]);
+}
+
+#[test]
 fn an_overlong_line_is_refused() {
     let line = format!(".byte 0{}\n", ", 0".repeat(400_000));
     let run = run(Path::new("."), &["asm", "-t", "gfx942", "--raw"], "a.s", line.as_bytes());

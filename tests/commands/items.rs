@@ -37,8 +37,7 @@ fn a_bad_item_gets_an_error_in_its_place() {
 
 #[test]
 fn standard_input_may_have_comments_blank_lines_a_bom_and_crlf() {
-    let input =
-        "\u{feff}S_NOP\t1 ; wait\r\n\r\n// nothing\r\n# nor here\r\n0x100: s_endpgm // done";
+    let input = "\u{feff}S_NOP\t1 ; wait\r\n\r\n// nothing\r\n# nor here\r0x100: s_endpgm // done";
     assert_eq!(
         isaloom_with(&["encode", "-t", "GFX942"], input.as_bytes()).ok(),
         "010080bf\n000081bf\n"

@@ -17,6 +17,7 @@ use super::section::SectionId;
 use super::symbols::{Attributes, Definition, SymbolId};
 use super::value::{Base, Unknown, Value};
 use super::{Assembler, Format};
+use crate::container::amd::descriptor::{FIRST_AGPR, NEXT_FREE_SGPR, NEXT_FREE_VGPR};
 use crate::container::amd::{Descriptor, TargetId, metadata};
 use crate::family::Family;
 
@@ -67,6 +68,12 @@ impl State {
             Some(_) if xnack => 4,
             _ => 2 * i64::from(vcc),
         }
+    }
+
+    /// LLVM's `instprefsize`: the cache lines that this much code takes, as far as the field counts.
+    pub fn prefetch_size(&self, code_bytes: i64) -> i64 {
+        let most = if self.id.is_some_and(|id| id.generation() >= 12) { 255 } else { 63 };
+        code_bytes.cast_unsigned().div_ceil(128).min(most).cast_signed()
     }
 }
 
@@ -280,11 +287,11 @@ impl Assembler<'_> {
         };
         let first_agpr = descriptor.accum_offset(&id);
         let limits = [
-            limit("v", ".amdhsa_next_free_vgpr", 0),
-            limit("v", ".amdhsa_accum_offset", 0),
-            limit("a", ".amdhsa_next_free_vgpr", first_agpr.unwrap_or(0)),
+            limit("v", NEXT_FREE_VGPR, 0),
+            limit("v", FIRST_AGPR, 0),
+            limit("a", NEXT_FREE_VGPR, first_agpr.unwrap_or(0)),
             // RDNA gives every wave all its scalar registers.
-            limit("s", ".amdhsa_next_free_sgpr", 0).filter(|_| id.generation() < 10),
+            limit("s", NEXT_FREE_SGPR, 0).filter(|_| id.generation() < 10),
         ];
         self.budgets.push(Budget { entry, limits: limits.into_iter().flatten().collect() });
         Ok(descriptor)
