@@ -3,6 +3,23 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Literal, TypeAlias, final
 
+__all__ = [
+    "Argument",
+    "CodeObject",
+    "Error",
+    "Finding",
+    "Function",
+    "Instruction",
+    "Kernel",
+    "Operand",
+    "assemble",
+    "check",
+    "disassemble",
+    "open",
+    "run_command",
+    "targets",
+]
+
 _Syntax: TypeAlias = Literal["exact", "vendor"]
 
 class Error(ValueError):

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import isaloom
@@ -63,6 +64,40 @@ def test_errors_are_exceptions_with_the_command_s_words():
         isaloom.open(SAMPLES / "saxpy.cu")
     with pytest.raises(FileNotFoundError):
         isaloom.open(SAMPLES / "absent")
+
+
+def lets_another_thread_run(call):
+    """Whether a waiting thread gets its turn during `call`, when nothing else gives it one."""
+    go, ran = threading.Event(), []
+    thread = threading.Thread(target=lambda: ran.append(go.wait()))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(3600)
+    try:
+        thread.start()
+        go.set()
+        for _ in range(2000):
+            call()
+            if ran:
+                return True
+        return False
+    finally:
+        sys.setswitchinterval(interval)
+        thread.join()
+
+
+def test_long_calls_release_the_gil():
+    [found] = isaloom.open(SAMPLES / "saxpy.gfx942.co")
+    code, source = found.bytes, found.source()
+    assert not lets_another_thread_run(isaloom.targets)
+    assert lets_another_thread_run(lambda: isaloom.disassemble(code))
+    assert lets_another_thread_run(lambda: isaloom.assemble(source))
+    assert lets_another_thread_run(lambda: isaloom.check(code))
+    for method in (found.disassemble, found.source, found.check):
+        assert lets_another_thread_run(method)
+
+
+def test_the_stubs_match_the_module(tmp_path):
+    subprocess.run([sys.executable, "-m", "mypy.stubtest", "isaloom"], cwd=tmp_path, check=True)
 
 
 def test_the_command_is_installed():

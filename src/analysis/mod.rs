@@ -4,10 +4,12 @@
 //! them, and the graph of its blocks. Everything else here reads a program and never the bytes.
 
 mod check;
+#[cfg(feature = "cli")]
 pub mod diff;
 mod facts;
 mod flowchart;
 mod graph;
+#[cfg(feature = "cli")]
 mod lines;
 mod liveness;
 mod loops;
@@ -17,6 +19,7 @@ mod routine;
 mod stats;
 
 pub use check::Finding;
+#[cfg(feature = "cli")]
 pub use lines::LineTable;
 pub use liveness::LiveColumn;
 pub use program::Analyzer;

@@ -35,6 +35,11 @@ use clap::{Parser, Subcommand};
 /// Disassembles, assembles, explains and documents NVIDIA, AMD and Apple GPU code and Itanium code.
 #[derive(Parser)]
 #[command(name = "isaloom", version)]
+#[command(after_help = "Examples:
+  isaloom info libfat.so
+  isaloom dis libfat.so -t gfx942 --kernel saxpy
+  isaloom dis kernel.cubin --format source -o kernel.s
+  isaloom asm kernel.s -o edited.cubin")]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -18,6 +18,7 @@ mod site;
 mod spell;
 mod values;
 
+pub use bits::hex_bytes;
 pub use catalog::Catalog;
 pub use explain::explain;
 pub use json::write_json;

@@ -54,9 +54,7 @@ impl Found {
         let wanted = options.target.as_deref();
         for entry in file.entries().iter().filter(|entry| entry.kind == EntryKind::Code) {
             let name = &entry.target;
-            if wanted.is_some_and(|wanted| !wanted.eq_ignore_ascii_case(name))
-                || self.skipped.contains(name)
-            {
+            if wanted.is_some_and(|wanted| !entry.is_for(wanted)) || self.skipped.contains(name) {
                 continue;
             }
             if !self.by_target.contains_key(name) {

@@ -10,6 +10,7 @@ use tempfile::NamedTempFile;
 use super::random::Shape;
 use super::{binutils, llvm};
 use crate::family::{Family, Target};
+use crate::reference::hex_bytes;
 
 /// An instruction, or an Itanium bundle, as the tool reads it.
 #[derive(Clone)]
@@ -33,8 +34,8 @@ impl Case {
     /// The address, if there is one, and the bytes, as `decode` takes them.
     pub fn place(&self) -> String {
         match self.address {
-            0 => hex(&self.bytes),
-            address => format!("{address:#x}: {}", hex(&self.bytes)),
+            0 => hex_bytes(&self.bytes),
+            address => format!("{address:#x}: {}", hex_bytes(&self.bytes)),
         }
     }
 }
@@ -64,10 +65,6 @@ pub fn open(target: &Target, wave64: bool, tool: Option<&Path>) -> Result<Box<dy
         Family::Nvidia => Box::new(super::nvdisasm::open(tool("nvdisasm"), name)?),
         _ => bail!("there is no reference tool to compare {name} with"),
     })
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// The text with single spaces, since the tools pad theirs.

@@ -6,10 +6,11 @@ use std::io::Write;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::reference::{Assembles, Case, hex, mnemonics, plain};
+use super::reference::{Assembles, Case, mnemonics, plain};
 use crate::codec::{Syntax, Text};
 use crate::container::printable;
 use crate::family::{Disassembler, Encoder, Target};
+use crate::reference::hex_bytes;
 
 const CHECKS: [&str; 3] = ["text", "accepts", "exact"];
 
@@ -84,12 +85,12 @@ impl<'t> Checker<'t> {
                 Assembles::ToBytes => made == *bytes,
                 Assembles::ToText => decode(&mut self.vendor, &made, *address) == *text,
             };
-            if same { Ok(()) } else { Err(hex(&made)) }
+            if same { Ok(()) } else { Err(hex_bytes(&made)) }
         });
         let shown = decode(&mut self.exact, bytes, *address);
         let rebuilt = self
             .encode(&shown, *address)
-            .and_then(|made| if made == *bytes { Ok(()) } else { Err(hex(&made)) });
+            .and_then(|made| if made == *bytes { Ok(()) } else { Err(hex_bytes(&made)) });
         [
             (ours != *text).then(|| format!("the tool says `{text}`, we say `{ours}`")),
             accepted.err().map(|result| format!("`{text}` gives {result}")),
