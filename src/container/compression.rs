@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{Error, Result, error, lz4};
 
 /// The most that one code object or bundle may hold.
-const SIZE_LIMIT: u64 = 4 << 30;
+pub const SIZE_LIMIT: u64 = 4 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compression {

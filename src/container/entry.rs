@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use super::compression::{Compression, Stream};
+use super::compression::{Compression, SIZE_LIMIT, Stream};
 use super::{Error, Result, bundle, code, elf, error, identify, scan};
 
 /// What an entry holds.
@@ -184,7 +184,8 @@ pub struct Container<'a> {
 impl<'a> Container<'a> {
     /// Lists the entries. A file without any is an error that says what the file is.
     pub fn parse(bytes: &'a [u8]) -> Result<Container<'a>> {
-        let entries = scan::entries(bytes)?;
+        let mut entries = scan::entries(bytes)?;
+        refuse_excess(&mut entries, bytes.len() as u64);
         Ok(Container {
             bytes,
             description: identify::describe(bytes),
@@ -263,6 +264,25 @@ impl<'a> Container<'a> {
                 let bytes = stream.skip_to(offset).and_then(|()| read(&mut stream, entry));
                 *open = Some((bundle.start, stream));
                 bytes
+            }
+        }
+    }
+}
+
+/// Marks the entries that would take the file's decompressed size past its limit, so that many
+/// compression bombs take no longer than one. Real libraries are some ten times their stored size.
+fn refuse_excess(entries: &mut [Entry], file_size: u64) {
+    const RATIO: u64 = 256;
+    let mut left = SIZE_LIMIT + RATIO * file_size;
+    let is_readable = |entry: &&mut Entry| entry.damage.is_none() && entry.size <= SIZE_LIMIT;
+    for entry in entries.iter_mut().filter(|entry| entry.compression.is_some()).filter(is_readable)
+    {
+        match left.checked_sub(entry.size) {
+            Some(rest) => left = rest,
+            None => {
+                entry.damage = Some(error!(
+                    "with it, the file would decompress past the limit of 4 GiB and {RATIO} times its size"
+                ))
             }
         }
     }

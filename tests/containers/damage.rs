@@ -72,6 +72,7 @@ fn false_sizes_and_bombs_are_refused() {
             build::fatbin(ZSTD, &build::zstd_bomb(&cubin, 24 << 10), 3 << 30),
             "does not start like code",
         ),
+        (build::fatbin(ZSTD, &zstd, 3 << 30).repeat(2), "4 GiB and 256 times its size"),
         (build::compressed_bundle(&[0; 100_000]), "does not decompress to an offload bundle"),
         (endless, "claims 18446744073709551615 entries"),
     ];
