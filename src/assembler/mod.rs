@@ -10,6 +10,7 @@ mod cache;
 mod control;
 mod cursor;
 mod data;
+mod declarations;
 mod diagnostic;
 mod elf;
 mod expression;

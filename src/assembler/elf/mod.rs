@@ -5,6 +5,7 @@
 
 mod directives;
 mod layout;
+mod moves;
 mod object_file;
 pub mod records;
 pub mod tables;

@@ -1,0 +1,150 @@
+//! The `.amdhsa_kernel` block, and the descriptor and register budget that it gives.
+
+use std::rc::Rc;
+
+use object::elf::{STB_LOCAL, STT_OBJECT, STV_DEFAULT, STV_PROTECTED};
+
+use crate::assembler::control::Block;
+use crate::assembler::cursor::{Cursor, split_word};
+use crate::assembler::diagnostic::{Origin, Outcome, Problem};
+use crate::assembler::expression::{Expr, Space};
+use crate::assembler::fixup::{Fixup, FixupKind, Operand};
+use crate::assembler::registers::{Budget, Limit};
+use crate::assembler::symbols::{Attributes, Definition, SymbolId};
+use crate::assembler::value::{Base, Unknown, Value};
+use crate::assembler::{Assembler, Format};
+use crate::container::amd::Descriptor;
+use crate::container::amd::descriptor::{FIRST_AGPR, NEXT_FREE_SGPR, NEXT_FREE_VGPR};
+
+/// The hardware takes the address of a kernel's code in units of this many bytes.
+pub const ENTRY_ALIGN: u64 = 256;
+/// The last field of a descriptor whose entry offset is left to a relocation.
+pub const RAW_ENTRY_OFFSET: &str = ".amdhsa_raw_entry_offset";
+
+/// An `.amdhsa_kernel` block.
+pub struct Kernel {
+    entry: SymbolId,
+    fields: Vec<(String, Operand)>,
+    origin: Origin,
+}
+
+impl Assembler<'_> {
+    pub(super) fn kernel(&mut self, operands: &mut Cursor, block: &mut Block) -> Outcome {
+        self.target_id()?;
+        let (name, origin) = (operands.name()?, self.origin());
+        operands.finish()?;
+        let mut fields = Vec::new();
+        loop {
+            let unclosed = || Problem::from(&origin, "this has no `.end_amdhsa_kernel`");
+            let statement = self.next_statement(block)?.ok_or_else(unclosed)?;
+            self.point_at(&statement);
+            let (field, value) = split_word(&statement.text);
+            if field.eq_ignore_ascii_case(".end_amdhsa_kernel") {
+                break;
+            }
+            let operand = self.descriptor_field(field, value);
+            fields.extend(self.check(operand).map(|operand| (field.to_ascii_lowercase(), operand)));
+        }
+        let entry = self.symbols.intern(Space::Labels, &name);
+        if self.format == Format::Raw {
+            return Ok(());
+        }
+        if self.format == Format::Object {
+            self.align(Descriptor::SIZE as u64, None, u64::MAX)?;
+            let label = self.symbols.define_label(&format!("{name}.kd"), self.sections.here());
+            let label = label.map_err(|problem| Problem::from(&origin, problem.message()))?;
+            self.amd.kernels.push((entry, label, origin.clone()));
+        }
+        self.sections.active().bytes.extend([0; Descriptor::SIZE]);
+        self.defer(Descriptor::SIZE, FixupKind::Descriptor(Kernel { entry, fields, origin }));
+        Ok(())
+    }
+
+    fn descriptor_field(&mut self, field: &str, value: &str) -> Outcome<Operand> {
+        if !field.starts_with('.') {
+            return Err(Problem::new("expected an `.amdhsa_` field or `.end_amdhsa_kernel`"));
+        }
+        self.count_registers_for(value)?;
+        let operands = &mut Cursor::new(value);
+        let expr = self.expression(operands)?;
+        operands.finish().map(|()| Operand { expr, origin: self.origin() })
+    }
+
+    /// As in LLVM, a descriptor is as visible as its kernel, which nothing may preempt.
+    pub(super) fn export_descriptors(&mut self) {
+        for (entry, descriptor, origin) in std::mem::take(&mut self.amd.kernels) {
+            if let Definition::Label(Value { base: Base::Section(code), .. }) =
+                self.symbols[entry].definition
+            {
+                self.sections[code].align = self.sections[code].align.max(ENTRY_ALIGN);
+            }
+            let kernel = &mut self.symbols[entry].attributes;
+            let size = Some(Rc::new((Expr::number(Descriptor::SIZE as i64), origin.clone())));
+            let attributes = Attributes { kind: STT_OBJECT, size, ..kernel.clone() };
+            if kernel.visibility == STV_DEFAULT {
+                kernel.visibility = STV_PROTECTED;
+            }
+            if attributes.binding == STB_LOCAL {
+                self.warn(&origin, "the runtime will not find this kernel: declare it `.globl`");
+            } else if !self.amd.has_metadata {
+                self.warn(
+                    &origin,
+                    "the runtime needs an `.amdgpu_metadata` block to launch this kernel",
+                );
+            }
+            self.symbols[descriptor].attributes = attributes;
+        }
+    }
+
+    pub(in crate::assembler) fn descriptor(
+        &mut self,
+        fixup: &Fixup,
+        kernel: &Kernel,
+    ) -> Outcome<Descriptor> {
+        let id = self.target_id()?;
+        let at_block = |message: String| Problem::from(&kernel.origin, message);
+        let mut fields = Vec::new();
+        for (name, operand) in &kernel.fields {
+            let number = self.number_of(self.value_of(operand)?);
+            let number = number.map_err(|why| Problem::from(&operand.origin, self.explain(why)))?;
+            fields.push((name.as_str(), number.cast_unsigned()));
+        }
+        let stated_distance = fields.pop_if(|(name, _)| *name == RAW_ENTRY_OFFSET);
+        let mut descriptor =
+            Descriptor::build(&id, &fields).map_err(|error| match error.index {
+                Some(index) => Problem::from(&kernel.fields[index].1.origin, error.message),
+                None => at_block(error.message),
+            })?;
+        let explained = |why: Unknown| at_block(self.explain(why));
+        let entry = self.symbol_value(kernel.entry, 0).map_err(explained)?;
+        let address = self.address_of(entry).map_err(explained)?;
+        if !matches!(entry.base, Base::Section(section) if self.sections[section].is_code()) {
+            return Err(at_block("this kernel's label is not in a code section".to_owned()));
+        }
+        if !address.cast_unsigned().is_multiple_of(ENTRY_ALIGN) {
+            let message = "this kernel's code must start at a multiple of 256: put `.p2align 8` just before its label";
+            return Err(at_block(message.to_owned()));
+        }
+        let own = self.sections[fixup.section].address.wrapping_add(fixup.offset as u64);
+        let distance = stated_distance
+            .map_or(address.cast_unsigned().wrapping_sub(own), |(_, n)| n)
+            .to_le_bytes();
+        descriptor.0[Descriptor::ENTRY_OFFSET_AT..][..8].copy_from_slice(&distance);
+
+        let limit = |file, field: &'static str, less: u64| {
+            let at = fields.iter().position(|(name, _)| *name == field)?;
+            let origin = kernel.fields[at].1.origin.clone();
+            Some(Limit { file, field, declared: fields[at].1, reserved: less, origin })
+        };
+        let first_agpr = descriptor.accum_offset(&id);
+        let limits = [
+            limit("v", NEXT_FREE_VGPR, 0),
+            limit("v", FIRST_AGPR, 0),
+            limit("a", NEXT_FREE_VGPR, first_agpr.unwrap_or(0)),
+            // RDNA gives every wave all its scalar registers.
+            limit("s", NEXT_FREE_SGPR, 0).filter(|_| id.generation() < 10),
+        ];
+        self.budgets.push(Budget { entry, limits: limits.into_iter().flatten().collect() });
+        Ok(descriptor)
+    }
+}
