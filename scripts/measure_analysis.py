@@ -81,15 +81,15 @@ def removals(isaloom: str, path: Path) -> list[Removal]:
     return found
 
 
-def findings(isaloom: str, path: Path) -> set[tuple[str, int, str]]:
+def findings(isaloom: str, path: Path) -> set[tuple[str, str, int, str]]:
     records = map(json.loads, output(isaloom, "check", "--format", "json", path).splitlines())
-    return {(r["function"], r["consumer"]["address"], r["fix"]) for r in records}
+    return {(r["function"], r["severity"], r["consumer"]["address"], r["fix"]) for r in records}
 
 
-def measure_waits(isaloom: str, path: Path, sample: int, tally: Counter[str]) -> None:
+def measure_waits(isaloom: str, path: Path, sample: int, seed: int, tally: Counter[str]) -> None:
     candidates, original = removals(isaloom, path), path.read_bytes()
     by_routine = defaultdict(list)
-    for removal in random.Random(0).sample(candidates, min(sample, len(candidates))):
+    for removal in random.Random(seed).sample(candidates, min(sample, len(candidates))):
         by_routine[removal.routine].append(removal)
     before = findings(isaloom, path)
     # Functions are checked apart, so one run can try a removal in each of them.
@@ -101,18 +101,23 @@ def measure_waits(isaloom: str, path: Path, sample: int, tally: Counter[str]) ->
         with tempfile.NamedTemporaryFile() as file:
             file.write(edited)
             file.flush()
-            flagged = {function for function, _, _ in findings(isaloom, Path(file.name)) - before}
+            flagged = {found[:2] for found in findings(isaloom, Path(file.name)) - before}
         for removal in chosen:
-            found = removal.routine.removeprefix(".text.") in flagged
-            tally["found" if found else f"missed: {removal.description}"] += 1
+            function = removal.routine.removeprefix(".text.")
+            if (function, "error") in flagged:
+                tally["found"] += 1
+            elif (function, "warning") in flagged:
+                tally["warned of"] += 1
+            else:
+                tally[f"missed: {removal.description}"] += 1
 
 
 LiveSets = dict[str, dict[int, frozenset[int]]]
 
 
-def vendor_live(listing: str) -> LiveSets:
-    """Reads the first chart beside each function, in which R0 stands two columns after the `#`."""
-    live: LiveSets = defaultdict(dict)
+def vendor_chart(listing: str) -> dict[str, dict[int, str]]:
+    """The first chart beside each function, with a column for each register from R0 on."""
+    rows: dict[str, dict[int, str]] = defaultdict(dict)
     section, first = "", 0
     for line in listing.splitlines():
         if match := re.match(r"\s*\.section\s+([^,]+)", line):
@@ -122,9 +127,28 @@ def vendor_live(listing: str) -> LiveSets:
         if "#" in chart:
             first = chart.index("#") + 2
         elif chart and (match := re.match(r"\s*/\*([0-9a-f]+)\*/", code)):
-            numbers = (number for number, mark in enumerate(chart[first:]) if mark != " ")
-            live[section][int(match[1], 16)] = frozenset(numbers)
-    return live
+            rows[section][int(match[1], 16)] = chart[first:]
+    return rows
+
+
+def marked(row: str, marks: str = ":^vx") -> frozenset[int]:
+    """The registers that are live across an instruction, written, read, or both."""
+    return frozenset(number for number, mark in enumerate(row) if mark in marks)
+
+
+def with_lost_values(rows: dict[int, str], ours: dict[int, frozenset[int]]) -> int:
+    """Counts the instructions at which we hold a value that the chart drops as soon as it is made.
+
+    A compiler leaves out an instruction whose results are never read, so there the chart is wrong.
+    """
+    count, lost = 0, frozenset[int]()
+    for address in sorted(rows.keys() & ours.keys()):
+        lost &= ours[address] - marked(rows[address])
+        count += bool(lost)
+        written, following = marked(rows[address], "^x"), rows.get(address + 16)
+        if following and not written & marked(following) and written <= ours.get(address + 16, set()):
+            lost |= written
+    return count
 
 
 def own_live(listing: str) -> LiveSets:
@@ -145,16 +169,18 @@ def own_live(listing: str) -> LiveSets:
 
 def measure_live(isaloom: str, path: Path, tally: Counter[str]) -> None:
     chart = output("nvdisasm", "-c", "-plr", "-lrm", "narrow", path)
-    theirs, parts = vendor_live(chart), re.split(r"\.section\s+([^,\s]+)", chart)
+    theirs, parts = vendor_chart(chart), re.split(r"\.section\s+([^,\s]+)", chart)
     calls = {name for name, code in zip(parts[1::2], parts[2::2], strict=True) if "CALL." in code}
     for syntax in ("exact", "vendor"):
         listing = output(isaloom, "dis", "--live", "--syntax", syntax, path)
         for section, ours in own_live(listing).items():
             group = f"{syntax}, {'with' if section in calls else 'without'} calls"
             for address in ours.keys() & theirs[section].keys():
+                live = marked(theirs[section][address])
                 tally[f"{group}: instructions"] += 1
-                tally[f"{group}: the same"] += ours[address] == theirs[section][address]
-                tally[f"{group}: all of theirs"] += ours[address] >= theirs[section][address]
+                tally[f"{group}: the same"] += ours[address] == live
+                tally[f"{group}: all of theirs"] += ours[address] >= live
+            tally[f"{group}: they lose a value"] += with_lost_values(theirs[section], ours)
 
 
 def main() -> None:
@@ -163,11 +189,12 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--isaloom", default="isaloom")
     parser.add_argument("--sample", type=int, default=40, help="waits to remove from each file")
+    parser.add_argument("--seed", type=int, default=0, help="picks the waits")
     args = parser.parse_args()
     tally: Counter[str] = Counter()
     for path in args.files:
         if args.what == "waits":
-            measure_waits(args.isaloom, path, args.sample, tally)
+            measure_waits(args.isaloom, path, args.sample, args.seed, tally)
         else:
             measure_live(args.isaloom, path, tally)
     for name, count in tally.most_common() if args.what == "waits" else sorted(tally.items()):

@@ -64,7 +64,6 @@ pub struct Facts {
     pub conditional: bool,
     /// Whether its results surely replace what the registers held.
     pub replaces: bool,
-
     pub guard: Option<Guard>,
     /// An index into [`KINDS`].
     pub kind: usize,
@@ -95,7 +94,6 @@ impl Facts {
         conditional |= guarded.is_some();
         if family == Family::Nvidia {
             conditional |= flow != Flow::Next && has_sass_condition(instruction, &accesses);
-            read_trailing_sass_predicates(&mut accesses);
             add_sass_predicate_file(instruction, &mut accesses);
         }
         let kind = instruction.tag("kind").and_then(|tag| KINDS.iter().position(|&k| k == tag));
@@ -166,22 +164,6 @@ fn accesses(instruction: &Instruction, files: Files) -> Vec<Access> {
 fn has_sass_condition(instruction: &Instruction, accesses: &[Access]) -> bool {
     accesses.iter().any(|access| access.span.overlaps(sass::ALL_PREDICATES))
         || [".DIV", ".CONV", "!PT", "!UPT"].iter().any(|text| instruction.text.contains(text))
-}
-
-/// Results come before sources. The specs learn roles from nvdisasm, which has `LDGSTS` write the
-/// predicate that ends it.
-fn read_trailing_sass_predicates(accesses: &mut [Access]) {
-    let is_source =
-        |access: &&Access| access.role == Role::Read && access.span.overlaps(sass::GENERAL);
-    let Some(first) = accesses.iter().filter(is_source).filter_map(|access| access.operand).min()
-    else {
-        return;
-    };
-    for access in accesses {
-        if access.operand > Some(first) && access.span.overlaps(sass::PREDICATES) {
-            access.role = Role::Read;
-        }
-    }
 }
 
 /// The operands `PR` and `UPR` stand for the predicates in a mask, which a spec cannot express.

@@ -62,7 +62,7 @@ impl Analyzer<'_> {
             let nodes = program.nodes[block.nodes.clone()].iter();
             Block {
                 address: address(index),
-                instructions: nodes.map(|node| self.spell(routine, node.offset)).collect(),
+                instructions: nodes.map(|node| self.spell(routine, node.offset).into()).collect(),
                 edges: edges.chain(call).collect(),
                 loop_header: loops.header[index].map(address),
                 loop_depth: loops.depth[index],

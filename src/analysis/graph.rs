@@ -18,6 +18,8 @@ pub struct Block {
     pub successors: Vec<usize>,
     pub falls_through: bool,
     pub callee: Option<usize>,
+    /// Whether a function's symbol names it.
+    pub has_symbol: bool,
     /// The first block of the function that it belongs to; nothing if it cannot run.
     pub entry: Option<usize>,
     /// Its number in a depth-first search, and the number after its last descendant's.
@@ -43,21 +45,18 @@ pub struct Graph {
     return_sites: FxHashMap<usize, Vec<usize>>,
 }
 
+/// Where blocks end.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cuts {
+    /// Wherever control may leave or join.
+    Basic,
+    /// As in nvdisasm: also before each instruction that an attribute refers to, and not after a guarded exit.
+    Nvdisasm,
+}
+
 impl Graph {
-    /// Blocks also start at the offsets in `labels`.
-    pub fn new(routine: &Routine, nodes: &[Node], labels: &[u64]) -> Graph {
-        let targets = |index: usize| targets(routine, nodes, index);
-        let mut starts: Vec<usize> = vec![0, nodes.len()];
-        for index in (0..nodes.len()).filter(|&index| nodes[index].facts.flow != Flow::Next) {
-            starts.push(index + 1);
-            starts.extend(targets(index).unwrap_or_default());
-        }
-        // Where threads meet again is a label too, though nothing jumps there.
-        starts.extend(nodes.iter().filter_map(|node| node_at(routine, nodes, node.target?)));
-        let labels = labels.iter().map(|&offset| routine.section.address.wrapping_add(offset));
-        starts.extend(labels.filter_map(|address| node_at(routine, nodes, address)));
-        starts.sort_unstable();
-        starts.dedup();
+    pub fn new(routine: &Routine, nodes: &[Node], cuts: Cuts) -> Graph {
+        let starts = block_starts(routine, nodes, cuts);
         let block_of = |node: usize| starts.partition_point(|&start| start < node);
         // Where no symbol or table says where code is entered, any block may be.
         let mut open_entry = routine.function.is_none();
@@ -65,7 +64,7 @@ impl Graph {
         for (index, bounds) in starts.windows(2).enumerate() {
             let mut block = Block { nodes: bounds[0]..bounds[1], ..Block::default() };
             let facts = &nodes[block.last()].facts;
-            match (facts.flow, targets(block.last())) {
+            match (facts.flow, targets(routine, nodes, block.last())) {
                 (Flow::Jump, None) => open_entry = true,
                 (Flow::Jump, Some(targets)) => {
                     block.successors.extend(targets.into_iter().map(block_of))
@@ -81,19 +80,17 @@ impl Graph {
             }
             blocks.push(block);
         }
+        let mut entries: Vec<usize> = (0..blocks.len().min(1)).collect();
+        entries.extend(
+            inner_functions(routine, nodes).filter_map(|node| starts.binary_search(&node).ok()),
+        );
+        entries.iter().for_each(|&entry| blocks[entry].has_symbol = routine.function.is_some());
+        entries.extend(blocks.iter().filter_map(|block| block.callee));
+        // A GPU function ends with a jump to itself, which never runs.
+        entries.extend(
+            (0..blocks.len()).filter(|&block| open_entry && blocks[block].successors != [block]),
+        );
         let mut graph = Graph { blocks, postorder: Vec::new(), return_sites: FxHashMap::default() };
-        let functions = &routine.section.functions;
-        let first = functions.partition_point(|f| f.range.start <= routine.range.start);
-        let inner = functions[first..].iter().take_while(|f| f.range.start < routine.range.end);
-        let inner =
-            inner.filter_map(|f| node_at(routine, nodes, routine.address_of(f.range.start)));
-        let mut entries: Vec<usize> = (0..graph.blocks.len().min(1)).collect();
-        entries.extend(inner.filter_map(|node| starts.binary_search(&node).ok()));
-        entries.extend(graph.blocks.iter().filter_map(|block| block.callee));
-        entries.extend((0..graph.blocks.len()).filter(|&block| {
-            // A GPU function ends with a jump to itself, which never runs.
-            open_entry && graph.blocks[block].successors != [block]
-        }));
         entries.into_iter().for_each(|entry| graph.search_from(entry));
         for (index, block) in graph.blocks.iter().enumerate() {
             if let Some(callee) = block.callee.filter(|_| block.falls_through) {
@@ -139,6 +136,36 @@ impl Graph {
     pub fn has_local_calls(&self) -> bool {
         !self.return_sites.is_empty()
     }
+}
+
+/// The first instruction of each block, in order, and then the number of instructions.
+fn block_starts(routine: &Routine, nodes: &[Node], cuts: Cuts) -> Vec<usize> {
+    let mut starts = vec![0, nodes.len()];
+    for (index, facts) in nodes.iter().map(|node| &node.facts).enumerate() {
+        let goes_on = cuts == Cuts::Nvdisasm && facts.flow == Flow::Stop && facts.conditional;
+        if facts.flow != Flow::Next && !goes_on {
+            starts.push(index + 1);
+            starts.extend(targets(routine, nodes, index).unwrap_or_default());
+        }
+    }
+    // Where threads meet again is a label too, though nothing jumps there.
+    starts.extend(nodes.iter().filter_map(|node| node_at(routine, nodes, node.target?)));
+    if cuts == Cuts::Nvdisasm {
+        let section = routine.section;
+        let labels = section.annotated.iter().map(|&offset| section.address.wrapping_add(offset));
+        starts.extend(labels.filter_map(|address| node_at(routine, nodes, address)));
+    }
+    starts.sort_unstable();
+    starts.dedup();
+    starts
+}
+
+/// The instructions at which the symbols of local functions stand.
+fn inner_functions(routine: &Routine, nodes: &[Node]) -> impl Iterator<Item = usize> {
+    let functions = &routine.section.functions;
+    let first = functions.partition_point(|f| f.range.start <= routine.range.start);
+    let inner = functions[first..].iter().take_while(|f| f.range.start < routine.range.end);
+    inner.filter_map(|f| node_at(routine, nodes, routine.address_of(f.range.start)))
 }
 
 /// The instructions of this routine that a jump or call may lead to; nothing if that is not known.

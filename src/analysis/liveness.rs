@@ -1,7 +1,7 @@
 //! Which registers hold a value that may still be read.
 
-use super::facts::{Facts, Flow};
-use super::graph::Block;
+use super::facts::Flow;
+use super::graph::{Block, Cuts};
 use super::program::Program;
 use super::registers::{Set, Span, sass};
 use super::{Analyzer, Routine};
@@ -15,56 +15,56 @@ pub struct Liveness<'a> {
     /// The same if nothing were live after a return, which at a function's start is its arguments.
     /// Empty while those are being found.
     arguments: Vec<Set>,
-    /// What is live wherever control leaves the routine.
-    at_exit: Set,
-    vendor: Option<VendorRules>,
+    abi: Abi,
+    /// Whether to give nvdisasm's life ranges, which lose some values that are still needed. It lets a
+    /// guarded write end a value that passes through the block, and takes local calls to follow the ABI.
+    as_nvdisasm: bool,
 }
 
-/// nvdisasm's life ranges, which lose some values that are still needed. It lets a guarded write end a
-/// value that passes through the block, and takes every call to follow the ABI, as local ones do not.
-struct VendorRules {
-    call_reads: Set,
-    call_writes: Set,
-    return_reads: Set,
+/// SASS's calling convention. For other families every set is empty.
+#[derive(Default)]
+struct Abi {
+    stack_pointer: Set,
+    /// What a function hands back as it found it.
+    saved: Set,
+    scratch: Set,
 }
 
-impl VendorRules {
-    fn new(program: &Program, declared: Option<u64>) -> VendorRules {
+impl Abi {
+    fn of(program: &Program, declared: Option<u64>) -> Abi {
+        let mut abi = Abi::default();
+        if program.family != Family::Nvidia {
+            return abi;
+        }
         let accesses = program.nodes.iter().flat_map(|node| &node.facts.accesses);
         let spans = accesses.filter_map(|access| access.span.common(sass::GENERAL));
-        let (mut saved, mut scratch) = (Set::of(sass::STACK_POINTER), Set::default());
-        let count = match declared {
-            Some(count) => count.min(255) as u16 / 4 * 4,
-            None => spans.map(|span| span.end - sass::GENERAL.start).max().unwrap_or(0),
-        };
-        for number in 0..count {
+        let used = || spans.map(|span| span.end - sass::GENERAL.start).max().unwrap_or(0);
+        let count = declared.unwrap_or_else(|| u64::from(used()) + sass::RESERVED);
+        abi.stack_pointer = Set::of(sass::STACK_POINTER);
+        abi.saved = abi.stack_pointer;
+        for number in 0..count.min(255) as u16 {
             let is_saved = matches!(number, 1 | 2 | 16..32) || number > 32 && number % 8 >= 4;
-            let register = Span::single(sass::GENERAL.start + number);
-            if is_saved { saved.insert(register) } else { scratch.insert(register) }
+            let set = if is_saved { &mut abi.saved } else { &mut abi.scratch };
+            set.insert(Span::single(sass::GENERAL.start + number));
         }
-        let call_reads = Set::of(Span { start: sass::GENERAL.start, end: sass::STACK_POINTER.end });
-        VendorRules { call_reads, call_writes: scratch, return_reads: saved }
+        abi
     }
 }
 
 impl<'a> Liveness<'a> {
     pub fn new(program: &'a Program<'a>) -> Self {
-        Liveness::with_rules(program, None)
+        Liveness::with_rules(program, None, false)
     }
 
-    fn with_rules(program: &'a Program<'a>, vendor: Option<VendorRules>) -> Self {
-        let (graph, is_sass) = (&program.graph, program.family == Family::Nvidia);
+    fn with_rules(program: &'a Program<'a>, declared: Option<u64>, as_nvdisasm: bool) -> Self {
+        let graph = &program.graph;
         let empty = vec![Set::default(); graph.blocks.len()];
-        let mut liveness = Liveness {
-            program,
-            live_in: empty.clone(),
-            arguments: Vec::new(),
-            at_exit: if is_sass { Set::of(sass::STACK_POINTER) } else { Set::default() },
-            vendor,
-        };
+        let abi = Abi::of(program, declared);
+        let mut liveness =
+            Liveness { program, live_in: empty.clone(), arguments: Vec::new(), abi, as_nvdisasm };
         let summaries: Vec<_> = graph.blocks.iter().map(|block| liveness.summary(block)).collect();
         liveness.solve(&summaries);
-        if graph.has_local_calls() && liveness.vendor.is_none() {
+        if graph.has_local_calls() && !as_nvdisasm {
             liveness.arguments = std::mem::replace(&mut liveness.live_in, empty);
             liveness.solve(&summaries);
         }
@@ -72,11 +72,17 @@ impl<'a> Liveness<'a> {
     }
 
     /// What an instruction reads, and what it may write.
-    fn effect(&self, facts: &Facts) -> (Set, Set) {
-        let (mut reads, mut writes) = match (&self.vendor, facts.flow) {
-            (Some(vendor), Flow::Call) => (vendor.call_reads, vendor.call_writes),
-            (Some(vendor), Flow::Return) => (vendor.return_reads, Set::default()),
-            _ => Default::default(),
+    fn effect(&self, node: usize) -> (Set, Set) {
+        let (facts, abi, nothing) = (&self.program.nodes[node].facts, &self.abi, Set::default());
+        let (mut reads, mut writes) = match facts.flow {
+            Flow::Call if self.as_nvdisasm => {
+                (abi.stack_pointer | Set::of(Span::single(sass::GENERAL.start)), abi.scratch)
+            }
+            Flow::Return if self.as_nvdisasm || self.program.changes_function(node) => {
+                (abi.saved, nothing)
+            }
+            Flow::Stop => (abi.stack_pointer, nothing),
+            _ => (nothing, nothing),
         };
         facts.reads().for_each(|access| reads.insert(access.span));
         facts.writes().for_each(|access| writes.insert(access.span));
@@ -86,10 +92,10 @@ impl<'a> Liveness<'a> {
     /// The registers whose earlier values a block may read, and those whose values end in it.
     fn summary(&self, block: &Block) -> (Set, Set) {
         let (mut used, mut ended) = (Set::default(), Set::default());
-        for node in self.program.nodes[block.nodes.clone()].iter().rev() {
-            let (reads, writes) = self.effect(&node.facts);
+        for index in block.nodes.clone().rev() {
+            let (node, (reads, writes)) = (&self.program.nodes[index], self.effect(index));
             used = reads | if node.facts.replaces { used - writes } else { used };
-            if node.facts.replaces || self.vendor.is_some() {
+            if node.facts.replaces || self.as_nvdisasm {
                 ended = ended | writes;
             }
         }
@@ -114,8 +120,9 @@ impl<'a> Liveness<'a> {
         };
         let last = &self.program.nodes[block.last()].facts;
         let leaves = block.successors.is_empty() || matches!(last.flow, Flow::Return | Flow::Stop);
-        let after = union(&block.successors, if leaves { self.at_exit } else { Set::default() });
-        match block.callee.filter(|_| self.vendor.is_none()) {
+        let after =
+            union(&block.successors, if leaves { self.abi.stack_pointer } else { Set::default() });
+        match block.callee.filter(|_| !self.as_nvdisasm) {
             Some(callee) if self.arguments.is_empty() => after | self.live_in[callee],
             // The callee's start has what any caller keeps across it. This caller needs only its own.
             Some(callee) => {
@@ -136,7 +143,7 @@ impl<'a> Liveness<'a> {
             let mut live = self.live_out(block);
             for index in block.nodes.clone().rev() {
                 let facts = &self.program.nodes[index].facts;
-                let (reads, writes) = self.effect(facts);
+                let (reads, writes) = self.effect(index);
                 visit(index, &(live | reads | writes));
                 live = reads | if facts.replaces { live - writes } else { live };
             }
@@ -168,14 +175,12 @@ impl Analyzer<'_> {
         declared: Option<u64>,
     ) -> LiveColumn {
         let as_vendor = syntax == Syntax::Vendor && self.target.family() == Family::Nvidia;
-        // nvdisasm starts a block at every instruction that an attribute refers to.
-        let labels = if as_vendor { &routine.section.annotated[..] } else { &[] };
-        let program = self.program_with_labels(routine, labels);
+        let program =
+            self.program_with_cuts(routine, if as_vendor { Cuts::Nvdisasm } else { Cuts::Basic });
         let (mut rows, mut previous) = (Vec::new(), None);
         let (text, mut start): (&mut Text, _) = (&mut self.text, 0);
         text.clear();
-        let vendor = as_vendor.then(|| VendorRules::new(&program, declared));
-        Liveness::with_rules(&program, vendor).for_each(|index, live| {
+        Liveness::with_rules(&program, declared, as_vendor).for_each(|index, live| {
             if previous.replace(*live) != Some(*live) {
                 start = text.len();
                 write!(text, "{:3} ", program.files.0[0].count(live));

@@ -9,6 +9,8 @@ use super::graph::Graph;
 pub struct Loops {
     /// For each block, the header of the innermost loop that holds it. A header is in its own loop.
     pub header: Vec<Option<usize>>,
+    /// For each header, that of the loop around its own.
+    pub outer: Vec<Option<usize>>,
     /// For each block, how many loops hold it.
     pub depth: Vec<u32>,
 }
@@ -43,11 +45,12 @@ impl Loops {
                 }
             }
         }
-        let mut loops = Loops { header: vec![None; count], depth: vec![0; count] };
+        let mut loops = Loops { header: vec![None; count], outer, depth: vec![0; count] };
         for &block in graph.postorder.iter().rev() {
-            let around = outer[block].map_or(0, |header| loops.depth[header]);
+            let outer = loops.outer[block];
+            let around = outer.map_or(0, |header| loops.depth[header]);
             loops.depth[block] = around + u32::from(is_header[block]);
-            loops.header[block] = if is_header[block] { Some(block) } else { outer[block] };
+            loops.header[block] = if is_header[block] { Some(block) } else { outer };
         }
         loops
     }

@@ -1,8 +1,9 @@
 //! What a function does as a whole: its control flow, its live registers, and its mistakes.
 //!
-//! An [`Analyzer`] decodes a [`Routine`] into a [`Program`]: each instruction's facts, as the spec gives
+//! An [`Analyzer`] decodes a [`Routine`] into a [`Program`](program::Program): each instruction's facts, as the spec gives
 //! them, and the graph of its blocks. Everything else here reads a program and never the bytes.
 
+mod analyzer;
 mod check;
 #[cfg(feature = "cli")]
 pub mod diff;
@@ -18,10 +19,10 @@ mod registers;
 mod routine;
 mod stats;
 
+pub use analyzer::Analyzer;
 pub use check::Finding;
 #[cfg(feature = "cli")]
 pub use lines::LineTable;
 pub use liveness::LiveColumn;
-pub use program::Analyzer;
 pub use routine::Routine;
 pub use stats::Stats;

@@ -158,7 +158,7 @@ impl File {
 }
 
 /// Consecutive registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
     pub start: u16,
     pub end: u16,

@@ -51,6 +51,17 @@ impl<'a> Routine<'a> {
         routines
     }
 
+    /// Whether it lies inside its section's first function, as a cubin's local functions do.
+    pub fn is_local(&self) -> bool {
+        let outer = self.section.functions.first().map(|function| &function.range);
+        outer.is_some_and(|outer| outer.start < self.range.start && self.range.start < outer.end)
+    }
+
+    /// The section up to the routine's end, so that no instruction is decoded past that.
+    pub fn code(&self) -> &'a [u8] {
+        &self.section.bytes[..self.range.end]
+    }
+
     pub fn address_of(&self, offset: usize) -> u64 {
         self.section.address + offset as u64
     }

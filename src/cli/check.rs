@@ -2,79 +2,107 @@
 
 use std::fmt::Write as _;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use serde::Serialize;
 
 use super::objects::InputArgs;
 use super::options::KernelArgs;
 use super::output::{Output, map_file, report};
-use super::routines::{AnalysisArgs, Format, Job, Subject, counted, readable, write_json};
+use super::routines::{Format, Job, ReportArgs, Subject, counted, readable, write_json};
 use crate::analysis::Finding;
 
 #[derive(clap::Args)]
-#[command(after_help = "The exit status is 1 if anything is found.
+#[command(after_help = "The exit status is 1 if there is a finding. Warnings leave it at 0.
 
 Examples:
   isaloom check edited.cubin
   isaloom check libfat.so -t gfx942 --kernel 'gemm*' --format json")]
 pub struct Args {
-    /// Any container of machine code, or with --raw, bare code
-    file: PathBuf,
     #[command(flatten)]
-    analysis: AnalysisArgs,
-    /// What to write
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    report: ReportArgs,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    severity: Severity,
+    #[serde(flatten)]
+    finding: &'a Finding,
+}
+
+#[derive(Default)]
+struct Tally {
+    findings: usize,
+    warnings: usize,
+}
+
+pub fn run(Args { report: args }: Args) -> Result<ExitCode> {
     let bytes = map_file(&args.file)?;
     let mut out = Output::open(args.analysis.output.as_deref())?;
-    let (status, found) =
-        find(&args.analysis.job(&args.file, &bytes), |subject, finding| match args.format {
-            Format::Json => write_json(&mut out, subject.target, &subject.routine.name(), finding),
-            Format::Text => Ok(writeln!(out, "{}", describe(subject, finding))?),
-        })?;
-    if found > 0 && args.format == Format::Text {
-        writeln!(out, "{}", counted(found, "finding"))?;
+    let (status, tally) = find(&args.analysis.job(&args.file, &bytes), |subject, record| {
+        if args.format == Format::Json {
+            return write_json(&mut out, subject.target, &subject.routine.name(), record);
+        }
+        let label = if record.severity == Severity::Warning { "warning: " } else { "" };
+        Ok(writeln!(out, "{label}{}", describe(subject, record.finding))?)
+    })?;
+    let counts = [(tally.findings, "finding"), (tally.warnings, "warning")].into_iter();
+    let counts: Vec<_> =
+        counts.filter(|&(count, _)| count > 0).map(|(count, noun)| counted(count, noun)).collect();
+    if !counts.is_empty() && args.format == Format::Text {
+        writeln!(out, "{}", counts.join(", "))?;
     }
     out.finish()?;
-    Ok(if found > 0 { ExitCode::FAILURE } else { status })
+    Ok(if tally.findings > 0 { ExitCode::FAILURE } else { status })
 }
 
 /// For `asm --check`: reports what is wrong with the bytes that were to become `path`.
 pub fn require_clean(input: InputArgs, path: &Path, bytes: &[u8]) -> Result<()> {
     let job = Job { input: &input, kernel: &KernelArgs::default(), jobs: 1, path, bytes };
-    let (_, found) = find(&job, |subject, finding| {
-        report("error", describe(subject, finding));
+    let (_, tally) = find(&job, |subject, record| {
+        let label = if record.severity == Severity::Warning { "warning" } else { "error" };
+        report(label, describe(subject, record.finding));
         Ok(())
     })?;
-    if found > 0 {
-        bail!("{}, so {} was not written", counted(found, "finding"), path.display());
+    if tally.findings > 0 {
+        bail!("{}, so {} was not written", counted(tally.findings, "finding"), path.display());
     }
     Ok(())
 }
 
-/// Hands each finding to `show`, and counts them.
+/// Hands each finding and warning to `show`, and counts them.
 fn find(
     job: &Job,
-    mut show: impl FnMut(&Subject, &Finding) -> Result<()>,
-) -> Result<(ExitCode, usize)> {
-    let (mut found, mut unknown) = (0, 0);
+    mut show: impl FnMut(&Subject, Record) -> Result<()>,
+) -> Result<(ExitCode, Tally)> {
+    let (mut tally, mut unknown) = (Tally::default(), 0);
     let status = job.run(
         |analyzer, routine, kernel| analyzer.check(routine, kernel.map_or(&[], |k| &k.granted)),
         |subject, report| {
-            (found, unknown) = (found + report.findings.len(), unknown + report.unknown);
-            report.findings.iter().try_for_each(|finding| show(&subject, finding))
+            tally.findings += report.findings.len();
+            tally.warnings += report.warnings.len();
+            unknown += report.unknown;
+            let errors = report.findings.iter().map(|finding| (Severity::Error, finding));
+            let warnings = report.warnings.iter().map(|finding| (Severity::Warning, finding));
+            errors
+                .chain(warnings)
+                .try_for_each(|(severity, finding)| show(&subject, Record { severity, finding }))
         },
     )?;
     if unknown > 0 {
         let bytes = counted(unknown, "byte");
         report("warning", format_args!("{bytes} of unknown instructions could not be checked"));
     }
-    Ok((status, found))
+    Ok((status, tally))
 }
 
 fn describe(subject: &Subject, finding: &Finding) -> String {

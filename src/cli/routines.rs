@@ -40,6 +40,18 @@ pub enum Format {
     Json,
 }
 
+/// The arguments of a command that reports on one file.
+#[derive(clap::Args)]
+pub struct ReportArgs {
+    /// Any container of machine code, or with --raw, bare code
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub analysis: AnalysisArgs,
+    /// What to write
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: Format,
+}
+
 /// Analyses functions on several threads.
 pub struct Workers<'t> {
     jobs: usize,

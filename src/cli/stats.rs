@@ -1,14 +1,13 @@
 //! `isaloom stats`
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::output::{Output, map_file, report};
-use super::routines::{AnalysisArgs, Format, counted, readable, write_json};
+use super::routines::{Format, ReportArgs, counted, readable, write_json};
 use crate::analysis::Stats;
 
 #[derive(clap::Args)]
@@ -16,13 +15,8 @@ use crate::analysis::Stats;
   isaloom stats libfat.so -t sm_90a --kernel 'gemm*'
   isaloom stats kernel.co --format json")]
 pub struct Args {
-    /// Any container of machine code, or with --raw, bare code
-    file: PathBuf,
     #[command(flatten)]
-    analysis: AnalysisArgs,
-    /// What to write
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    report: ReportArgs,
 }
 
 #[derive(Serialize)]
@@ -40,7 +34,7 @@ struct Table {
     rows: Vec<(Row, String)>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(Args { report: args }: Args) -> Result<ExitCode> {
     let bytes = map_file(&args.file)?;
     let mut out = Output::open(args.analysis.output.as_deref())?;
     let (mut table, mut unknown) = (Table::default(), 0);

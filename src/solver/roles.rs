@@ -119,8 +119,10 @@ impl Roles {
     ) -> Option<(Usage, Count)> {
         let seen: Vec<(Word, Usage)> =
             self.seen.get(&field)?.iter().copied().filter(|&(word, _)| within(word)).collect();
-        let (reads, writes) =
-            (seen.iter().any(|(_, usage)| usage.reads), seen.iter().any(|(_, usage)| usage.writes));
+        // Life ranges call some source predicates written, such as the last of `LDGSTS`.
+        let is_source = can_be_negated(model, field);
+        let reads = is_source || seen.iter().any(|(_, usage)| usage.reads);
+        let writes = !is_source && seen.iter().any(|(_, usage)| usage.writes);
         let most = seen.iter().map(|(_, usage)| usage.count).max().filter(|&most| most > 0)?;
         let table = |bits: Word| {
             let mut counts = BTreeMap::new();
@@ -160,6 +162,12 @@ impl Roles {
             Count { bits, values: (0..1 << bits.count_ones()).map(nearest).collect() },
         ))
     }
+}
+
+/// Only a source is ever printed after a `!`.
+fn can_be_negated(model: &Model, field: usize) -> bool {
+    let mut negated = model.atoms.iter().filter(|atom| atom.text.starts_with('!'));
+    negated.any(|atom| atom.fields().any(|other| other == field))
 }
 
 /// The groups of bits that could change a count: those of each slot, and small numbers such as masks.

@@ -145,6 +145,19 @@ fn the_learned_spec_reads_and_writes_the_same_registers() {
 }
 
 #[test]
+fn a_predicate_that_can_be_negated_is_read_whatever_the_life_ranges_say() {
+    let spec = include_str!("toy.isa").to_owned()
+        + "form \"COPY {R 23:16 read}, {\"{90 |!}{P 89:87}\" write}\" :Toy 11:0=0x555 ignore=86:24++15:12\n";
+    let (mut oracle, question) = (Decoder::of(&spec, "toy"), Question::Registers);
+    let word = oracle.encode("COPY R5, P1");
+    let solution = learn(&mut oracle, "toy", &["COPY"], Vec::new()).unwrap();
+    let uses =
+        |mut decoder: Decoder| decoder.ask(question, &[word]).unwrap().remove(0).unwrap().text;
+    assert_eq!(&*uses(oracle), "rR5 wP1");
+    assert_eq!(&*uses(Decoder::of(&text_of(&[solution]), "toy")), "rP1 rR5");
+}
+
+#[test]
 fn the_check_passes_the_right_spec_and_catches_a_wrong_one() {
     let right = SOLVED.check(&mut Decoder::toy(), &learned().target).unwrap();
     assert!(right.legal > 250 && right.illegal.0 > 0, "{right:?}");

@@ -1,5 +1,5 @@
 //! The files in `cases` are named for their target, and hold programs separated by blank lines. A line
-//! that must be reported ends with `// finds: ` and a part of the finding. No other may be reported.
+//! that must be reported ends with `// finds: ` or `// warns: ` and a part of the finding. No other may be.
 
 use std::fs;
 
@@ -11,16 +11,21 @@ fn run_cases(target: &str) {
     for case in fs::read_to_string(path).unwrap().split("\n\n") {
         folder.assemble(target, "case", case);
         let ran = folder.run(&format!("check --raw -t {target} case --format json"));
-        let expected: Vec<_> =
-            case.lines().filter_map(|line| line.split_once("// finds: ")).collect();
-        let found = records(&ran.out);
-        let agrees = |(finding, (code, part)): (&serde_json::Value, &(&str, &str))| {
-            let mnemonic =
-                code.split_whitespace().find(|word| word.starts_with(char::is_alphabetic));
-            finding["consumer"]["text"].as_str().unwrap().contains(mnemonic.unwrap())
-                && finding.to_string().contains(part)
+        let marked = |mark, severity| {
+            case.lines().filter_map(move |line| Some((line.split_once(mark)?, severity)))
         };
-        let status = i32::from(!expected.is_empty());
+        let expected: Vec<_> =
+            marked("// finds: ", "error").chain(marked("// warns: ", "warning")).collect();
+        let found = records(&ran.out);
+        let agrees =
+            |(finding, ((code, part), severity)): (&serde_json::Value, &((&str, &str), &str))| {
+                let mnemonic =
+                    code.split_whitespace().find(|word| word.starts_with(char::is_alphabetic));
+                finding["consumer"]["text"].as_str().unwrap().contains(mnemonic.unwrap())
+                    && finding["severity"] == *severity
+                    && finding.to_string().contains(part)
+            };
+        let status = i32::from(case.contains("// finds: "));
         if (found.len(), ran.status) != (expected.len(), status)
             || !found.iter().zip(&expected).all(agrees)
         {
@@ -87,6 +92,40 @@ fn asm_writes_nothing_when_its_check_fails() {
     assert_eq!(folder.run("check bad.co").status, 1);
     assert_eq!(folder.ok("check bad.co --kernel block_sum"), "");
     assert!(folder.run("check bad.co --kernel nothing").err.contains("no function matches"));
+}
+
+#[test]
+fn a_load_that_is_pending_at_a_local_call_is_only_a_warning() {
+    let folder = Folder::with(&["saxpy.sm_90a.cubin"]);
+    let listing = folder.ok("dis --format source saxpy.sm_90a.cubin");
+    let call = listing.lines().find(|line| line.contains(" CALL.REL")).unwrap();
+    let edit = |load: &str| {
+        let code = format!("[B------:R-:W5:-:S01] {load} ;\n{call}");
+        folder.write("edited.s", listing.replacen(call, &code, 1));
+        folder.run("asm --check edited.s -o edited.cubin")
+    };
+    let ran = edit("S2UR UR60, SR_CTAID.X");
+    assert_eq!(ran.status, 0, "{}", ran.err);
+    assert!(ran.err.contains("warning") && ran.err.contains("would wait for UR60"), "{}", ran.err);
+    let report = folder.ok("check edited.cubin");
+    assert!(
+        report.starts_with("warning: edited.cubin: ") && report.contains("\n1 warning\n"),
+        "{report}"
+    );
+    // The callee reads its return address, which is loaded just before the call.
+    let address = listing.split_once("RET.REL.NODEC ").unwrap().1.split(' ').next().unwrap();
+    assert_eq!(edit(&format!("LDS {address}, [RZ]")).status, 1);
+}
+
+#[test]
+fn a_local_function_may_leave_its_caller_a_wait() {
+    let folder = Folder::with(&["saxpy.sm_90a.cubin"]);
+    let source = folder.ok("dis --format source saxpy.sm_90a.cubin");
+    let back = source.lines().find(|line| line.contains(" RET.REL")).unwrap();
+    let code = format!("[B------:R-:W5:-:S01] S2UR UR60, SR_CTAID.X ;\n{back}");
+    folder.write("edited.s", source.replacen(back, &code, 1));
+    folder.ok("asm --check edited.s -o edited.cubin");
+    assert_eq!(folder.ok("check edited.cubin --kernel $*"), "");
 }
 
 /// The assembler refuses such code, so these are patched in.

@@ -100,6 +100,24 @@ fn only_the_vendors_rules_lose_a_value_at_a_guarded_write() {
 }
 
 #[test]
+fn a_guarded_exit_ends_no_block_under_the_vendors_rules() {
+    let folder = Folder::new();
+    let source = "MOV R2, 0x0 ;\n@P1 EXIT ;\n@P0 MOV R2, 0x1 ;\nBRA a ;\na:\nMOV R3, R2 ;\nEXIT ;";
+    folder.assemble("sm_90a", "code", source);
+    assert_eq!(
+        live(&folder.ok("dis --live --syntax vendor --raw -t sm_90a code"))[1],
+        "2 R1-R2 P0-P1"
+    );
+}
+
+#[test]
+fn a_sass_function_keeps_its_callers_saved_registers_alive() {
+    let folder = Folder::new();
+    folder.assemble("sm_90a", "code", "MOV R4, RZ ;\nRET.ABS.NODEC R20 0x0 ;");
+    assert_eq!(live(&folder.ok("dis --live --raw -t sm_90a code"))[0], "11 R1-R2 R4 R16-R23");
+}
+
+#[test]
 fn each_call_keeps_only_its_own_registers_alive() {
     let folder = Folder::new();
     let source = "

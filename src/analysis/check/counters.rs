@@ -1,42 +1,62 @@
-//! AMD and AGX: a loaded register that is touched before a wait covers the load.
+//! AMD and AGX: a loaded register that is touched, or a barrier that is reached, before a wait.
 //!
-//! A load raises a counter, and a wait holds until the counter is at most some number. Operations that
+//! An access raises a counter, and a wait holds until the counter is at most some number. Operations that
 //! finish in order are covered once that many later ones have been issued; others only by a wait for 0.
 
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::follow::Follower;
 use super::{Draft, Drafts};
-use crate::analysis::facts::immediate;
+use crate::analysis::facts::{Flow, immediate};
 use crate::analysis::program::Program;
 use crate::analysis::registers::Span;
 use crate::family::Instruction;
 
-/// The counters that guard results, as the `counter` tag names them, with the wait that a fix spells.
+/// A fence belongs to a barrier if it is among this many instructions after it.
+const FENCE_REACH: usize = 8;
+
+struct Counter {
+    /// As the `counter` tag has it.
+    name: &'static str,
+    /// What a fix spells.
+    wait: &'static str,
+    /// Whether a load may overwrite an earlier one's register. RDNA4's count in order but write in any.
+    writes_in_order: bool,
+}
+
 /// The last two are AGX's groups.
-const COUNTERS: [(&str, &str); 9] = [
-    ("vm", "s_waitcnt vmcnt(#)"),
-    ("lgkm", "s_waitcnt lgkmcnt(#)"),
-    ("load", "s_wait_loadcnt #"),
-    ("ds", "s_wait_dscnt #"),
-    ("km", "s_wait_kmcnt #"),
-    ("sample", "s_wait_samplecnt #"),
-    ("bvh", "s_wait_bvhcnt #"),
-    ("0", "wait 0"),
-    ("1", "wait 1"),
+const COUNTERS: [Counter; 11] = [
+    Counter { name: "vm", wait: "s_waitcnt vmcnt(#)", writes_in_order: true },
+    Counter { name: "lgkm", wait: "s_waitcnt lgkmcnt(#)", writes_in_order: true },
+    Counter { name: "vs", wait: "s_waitcnt_vscnt null, #", writes_in_order: true },
+    Counter { name: "load", wait: "s_wait_loadcnt #", writes_in_order: false },
+    Counter { name: "store", wait: "s_wait_storecnt #", writes_in_order: false },
+    Counter { name: "ds", wait: "s_wait_dscnt #", writes_in_order: true },
+    Counter { name: "km", wait: "s_wait_kmcnt #", writes_in_order: false },
+    Counter { name: "sample", wait: "s_wait_samplecnt #", writes_in_order: false },
+    Counter { name: "bvh", wait: "s_wait_bvhcnt #", writes_in_order: false },
+    Counter { name: "0", wait: "wait 0", writes_in_order: false },
+    Counter { name: "1", wait: "wait 1", writes_in_order: false },
 ];
 
 fn counter_named(name: &str) -> Option<usize> {
-    COUNTERS.iter().position(|(known, _)| *known == name)
+    COUNTERS.iter().position(|counter| counter.name == name)
 }
 
 /// A counter cannot pass this, so a wave stalls until the oldest operation is done.
 fn capacity(counter: usize, is_gfx9: bool) -> u8 {
-    match COUNTERS[counter].0 {
+    match COUNTERS[counter].name {
         "lgkm" if is_gfx9 => 15,
         "bvh" => 7,
         _ => 63,
     }
+}
+
+/// Memory that other waves can see.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Space {
+    Shared,
+    Global,
 }
 
 #[derive(Default)]
@@ -44,14 +64,30 @@ pub struct Traits {
     /// A bit for each counter that it raises.
     raises: u16,
     in_order: bool,
+    /// The memory in which other waves may rely on it to have finished.
+    publishes: Option<Space>,
+    is_barrier: bool,
+    is_fence: bool,
     /// The value that it waits for each counter to fall to.
     waits: [Option<u8>; COUNTERS.len()],
 }
 
 impl Traits {
     pub fn of(instruction: &Instruction) -> Traits {
-        let mut traits =
-            Traits { in_order: instruction.tag("unordered").is_none(), ..Traits::default() };
+        let has = |tag| instruction.tag(tag).is_some();
+        let stores = matches!(instruction.tag("kind"), Some("store" | "atomic"));
+        let loads = instruction.tag("kind") == Some("load");
+        let mut traits = Traits {
+            in_order: !has("unordered"),
+            publishes: match instruction.tag("space") {
+                Some("shared") if stores => Some(Space::Shared),
+                Some("global") if stores || loads => Some(Space::Global),
+                _ => None,
+            },
+            is_barrier: has("barrier"),
+            is_fence: has("fence"),
+            ..Traits::default()
+        };
         let mut raised = instruction.tag("counter").unwrap_or_default();
         if let Some(bit) = instruction.tag("wait-bit").and_then(|bit| bit.parse::<u8>().ok()) {
             // A short instruction's missing bits read as zero.
@@ -67,7 +103,7 @@ impl Traits {
         let number = || immediate(instruction).unwrap_or(0);
         match instruction.tag("waits") {
             None => {}
-            Some("all") => COUNTERS.iter().for_each(|(name, _)| wait(name, 0)),
+            Some("all") => COUNTERS.iter().for_each(|counter| wait(counter.name, 0)),
             Some("group") => wait(&number().to_string(), 0),
             Some("named") => {
                 for operand in instruction.operands() {
@@ -91,11 +127,68 @@ impl Traits {
     }
 }
 
+/// What an operation leaves unfinished until its counter is waited for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Load {
-    result: Span,
+enum Unfinished {
+    Result(Span),
+    Access(Space),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Operation {
+    unfinished: Unfinished,
     counter: usize,
     in_order: bool,
+}
+
+impl Operation {
+    /// Whether an instruction finishes after it, and counts on the same counter.
+    fn precedes(&self, traits: &Traits) -> bool {
+        self.in_order && traits.in_order && traits.raises(self.counter)
+    }
+
+    /// Before a barrier, any wait will do for an access: a pipeline leaves its newest stores pending on
+    /// purpose, and which ones the other waves read is not known.
+    fn is_ended_by(&self, traits: &Traits, later: u8) -> bool {
+        let is_access = matches!(self.unfinished, Unfinished::Access(_));
+        traits.waits[self.counter].is_some_and(|most| most <= later || is_access)
+    }
+
+    /// What goes wrong if an instruction runs before it has finished.
+    fn clash(&self, program: &Program, consumer: usize) -> Option<String> {
+        let facts = &program.nodes[consumer].facts;
+        let traits = &facts.traits.counters;
+        let result = match self.unfinished {
+            Unfinished::Result(result) => result,
+            Unfinished::Access(space) => {
+                let is_ordered =
+                    traits.is_barrier && (space == Space::Shared || is_fenced(program, consumer));
+                let memory = if space == Space::Shared { "LDS" } else { "global memory" };
+                return is_ordered.then(|| {
+                    format!(
+                        "other waves may pass the barrier before an access to {memory} has finished"
+                    )
+                });
+            }
+        };
+        let queues = self.precedes(traits) && COUNTERS[self.counter].writes_in_order;
+        let mut accesses = facts.accesses.iter().filter(|access| !(queues && access.writes()));
+        let touched = accesses.find_map(|access| {
+            Some((access.span.common(result)?, if access.reads() { "read" } else { "overwritten" }))
+        });
+        // A function waits when it starts, so only its return needs everything finished.
+        let returns = facts.flow == Flow::Return && program.changes_function(consumer);
+        let (registers, verb) = touched.or(returns.then_some((result, "left to the caller")))?;
+        Some(format!("{} is {verb} before its load has finished", program.files.name(registers)))
+    }
+}
+
+/// Whether a barrier orders global memory, as the fence after it shows. Where the waves of a workgroup
+/// share one cache, they need neither the fence nor a wait.
+fn is_fenced(program: &Program, barrier: usize) -> bool {
+    let after = program.nodes[barrier + 1..].iter().map(|node| &node.facts);
+    let mut waits = after.take_while(|facts| facts.is("sync")).take(FENCE_REACH);
+    waits.any(|facts| facts.traits.counters.is_fence)
 }
 
 pub fn check(program: &Program, is_gfx9: bool, drafts: &mut Drafts) {
@@ -104,35 +197,28 @@ pub fn check(program: &Program, is_gfx9: bool, drafts: &mut Drafts) {
         let traits = &node.facts.traits.counters;
         for counter in (0..COUNTERS.len()).filter(|&counter| traits.raises(counter)) {
             let capacity = capacity(counter, is_gfx9);
-            for result in node.facts.writes() {
-                let load = Load { result: result.span, counter, in_order: traits.in_order };
-                // A path's progress is the number of operations that must finish after the load.
-                follower.follow(producer, load, |consumer, load, later| {
+            let results = node.facts.writes().map(|access| Unfinished::Result(access.span));
+            for unfinished in results.chain(traits.publishes.map(Unfinished::Access)) {
+                let operation = Operation { unfinished, counter, in_order: traits.in_order };
+                // A path's progress is the number of operations that must finish after this one.
+                follower.follow(producer, operation, |consumer, operation, later| {
                     let facts = &program.nodes[consumer].facts;
                     let traits = &facts.traits.counters;
-                    if !facts.known || traits.waits[counter].is_some_and(|most| most <= *later) {
+                    if !facts.known || operation.is_ended_by(traits, *later) {
                         return Break(());
                     }
-                    let queues = load.in_order && traits.in_order && traits.raises(counter);
-                    for access in
-                        facts.accesses.iter().filter(|access| !(queues && access.writes()))
-                    {
-                        let Some(common) = access.span.common(load.result) else { continue };
-                        let verb = if access.reads() { "read" } else { "overwritten" };
-                        let registers = program.files.name(common);
-                        let wait = COUNTERS[counter].1.replace('#', &later.to_string());
-                        let draft = Draft {
-                            kind: "missing-wait",
-                            producer: Some(producer),
-                            consumer,
-                            message: format!("{registers} is {verb} before its load has finished"),
-                            fix: format!("put `{wait}` before the consumer"),
-                        };
+                    if let Some(message) = operation.clash(program, consumer) {
+                        let wait = COUNTERS[counter].wait.replace('#', &later.to_string());
+                        let (producer, fix) =
+                            (Some(producer), format!("put `{wait}` before the consumer"));
+                        let draft =
+                            Draft { kind: "missing-wait", producer, consumer, message, fix };
                         drafts.add(draft, counter as u8, capacity - *later);
                         return Break(());
                     }
-                    *later += u8::from(queues);
-                    if *later < capacity { Continue(()) } else { Break(()) }
+                    *later += u8::from(operation.precedes(traits));
+                    let is_past = traits.is_barrier && matches!(unfinished, Unfinished::Access(_));
+                    if *later < capacity && !is_past { Continue(()) } else { Break(()) }
                 });
             }
         }

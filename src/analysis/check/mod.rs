@@ -4,10 +4,12 @@
 
 mod barriers;
 mod bounds;
+mod copies;
 mod counters;
 mod follow;
 mod groups;
 mod pipeline;
+mod queues;
 mod wait_states;
 
 use std::collections::BTreeMap;
@@ -23,6 +25,8 @@ use crate::family::{Family, Instruction};
 pub struct Report {
     /// Ordered by the consumer's address.
     pub findings: Vec<Finding>,
+    /// Code that is right as far as is known, but relies on more than compiled code does.
+    pub warnings: Vec<Finding>,
     /// Bytes that can be reached but are no instruction, and so were not checked.
     pub unknown: usize,
 }
@@ -54,7 +58,7 @@ pub struct Place {
 /// What the checks read from an instruction's tags. Those of other families stay at their defaults.
 #[derive(Default)]
 pub struct Traits {
-    barriers: barriers::Traits,
+    queues: queues::Traits,
     counters: counters::Traits,
     pipeline: pipeline::Traits,
     groups: groups::Traits,
@@ -68,7 +72,7 @@ impl Traits {
             ["sets-register-count", "frame"].iter().any(|tag| instruction.tag(tag).is_some());
         let mut traits = Traits { sets_register_count, ..Traits::default() };
         match family {
-            Family::Nvidia => traits.barriers = barriers::Traits::of(instruction),
+            Family::Nvidia => traits.queues = queues::Traits::of(instruction, accesses),
             Family::Amd => {
                 traits.counters = counters::Traits::of(instruction);
                 traits.pipeline = pipeline::Traits::of(instruction, accesses);
@@ -91,12 +95,21 @@ struct Draft {
 }
 
 /// Keeps one finding for each fix: of those that the same change would cure, the most demanding.
+/// A warning has no demand.
 #[derive(Default)]
-struct Drafts(BTreeMap<(usize, &'static str, u8), (u8, Draft)>);
+struct Drafts(BTreeMap<(usize, &'static str, u8), (Option<u8>, Draft)>);
 
 impl Drafts {
     /// `resource` tells apart the things that one instruction may have to wait for.
     fn add(&mut self, draft: Draft, resource: u8, demand: u8) {
+        self.keep(draft, resource, Some(demand));
+    }
+
+    fn warn(&mut self, draft: Draft, resource: u8) {
+        self.keep(draft, resource, None);
+    }
+
+    fn keep(&mut self, draft: Draft, resource: u8, demand: Option<u8>) {
         let key = (draft.consumer, draft.kind, resource);
         if self.0.get(&key).is_none_or(|(kept, _)| *kept < demand) {
             self.0.insert(key, (demand, draft));
@@ -112,7 +125,10 @@ impl Analyzer<'_> {
         bounds::check_branches(&program, &mut drafts);
         bounds::check_registers(&program, declared, &mut drafts);
         match program.family {
-            Family::Nvidia => barriers::check(&program, &mut drafts),
+            Family::Nvidia => {
+                barriers::check(&program, &mut drafts);
+                copies::check(&program, &mut drafts);
+            }
             Family::Amd => {
                 let chip = wait_states::Chip::named(self.target.name());
                 counters::check(&program, chip.is_some(), &mut drafts);
@@ -124,19 +140,21 @@ impl Analyzer<'_> {
         }
         let mut place = |node: usize| Place {
             address: program.address(node),
-            text: self.spell(routine, program.nodes[node].offset),
+            text: self.spell(routine, program.nodes[node].offset).into(),
         };
-        let findings = drafts.0.into_values().map(|(_, draft)| Finding {
-            kind: draft.kind,
-            message: draft.message,
-            producer: draft.producer.map(&mut place),
-            consumer: place(draft.consumer),
-            fix: draft.fix,
-        });
         let unknown = program.reachable().filter(|(_, node)| !node.facts.known);
-        Report {
-            findings: findings.collect(),
-            unknown: unknown.map(|(index, node)| program.end_of(index) - node.offset).sum(),
+        let unknown = unknown.map(|(index, node)| program.end_of(index) - node.offset).sum();
+        let mut report = Report { unknown, ..Report::default() };
+        for (demand, draft) in drafts.0.into_values() {
+            let list = if demand.is_some() { &mut report.findings } else { &mut report.warnings };
+            list.push(Finding {
+                kind: draft.kind,
+                message: draft.message,
+                producer: draft.producer.map(&mut place),
+                consumer: place(draft.consumer),
+                fix: draft.fix,
+            });
         }
+        report
     }
 }

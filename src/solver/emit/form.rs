@@ -213,20 +213,12 @@ impl<'a> Builder<'a> {
             };
             let is_written =
                 self.model.pivot == Some(place) && mnemonics::writes_first(self.mnemonic);
-            let role =
-                match atom.fields().find_map(|field| self.usage[field].0) {
-                    _ if atom.zone == Zone::Guard => "guard",
-                    // Life ranges call some source predicates written. What can be negated is a source.
-                    _ if self.model.atoms.iter().any(|other| {
-                        other.labels == atom.labels && other.text.starts_with('!')
-                    }) =>
-                    {
-                        "read"
-                    }
-                    Some(role) => role,
-                    None if is_written => "write",
-                    None => "read",
-                };
+            let role = match atom.fields().find_map(|field| self.usage[field].0) {
+                _ if atom.zone == Zone::Guard => "guard",
+                Some(role) => role,
+                None if is_written => "write",
+                None => "read",
+            };
             tokens.extend((!before.is_empty()).then(|| text(before)));
             tokens.extend(
                 [Token::Open(role)].into_iter().chain(operand_tokens(atom)).chain([Token::Close]),

@@ -16,7 +16,7 @@
 // Memory instructions read their sources in order, and all before a block's barrier.
 [B------:R-:W-:-:S01] STG.E desc[UR4][R2.64], R4 ;
 [B------:R-:W0:-:S01] LDS R4, [R6] ;
-[B------:R-:W-:-:S01] BAR.SYNC.DEFER_BLOCKING 0x0 ;
+[B------:R-:W-:-:S01] BAR.SYNC 0x0 ;
 [B------:R-:W-:-:S01] MOV R2, RZ ;
 
 // A copy only reads its predicate.
@@ -73,3 +73,72 @@ callee:
 // A branch into an instruction.
 [B------:R-:W-:-:S05] BRA 0x18 ;  // finds: middle of an instruction
 [B------:R-:W-:-:S05] EXIT ;
+
+// A barrier that defers its blocking lets the warp go on before the sources are read.
+[B------:R0:W-:-:S01] STS [R2], R4 ;
+[B------:R-:W-:-:S01] BAR.SYNC.DEFER_BLOCKING 0x0 ;
+[B------:R-:W-:-:S01] MOV R4, RZ ;  // finds: wait for barrier 0
+
+// Constant loads keep no order, with a store or among themselves.
+[B------:R0:W-:-:S01] STG.E desc[UR4][R2.64], R4 ;
+[B------:R-:W1:-:S01] LDC R4, c[0x0][0x210] ;  // finds: before it has been read
+[B------:R-:W2:-:S01] LDC R5, c[0x0][0x214] ;
+[B--2---:R-:W-:-:S01] FADD R0, R4, R5 ;  // finds: R4 is read
+
+// A uniform address is held if the read barrier can be for nothing else.
+[B------:R2:W-:-:S01] SYNCS.EXCH.64 URZ, [UR4], UR8 ;
+[B------:R-:W-:-:S01] UMOV UR4, 0x8 ;  // finds: wait for barrier 2
+
+// The order of a queue makes these right, but a barrier that is set and passed over looks like a slip.
+[B------:R-:W0:-:S01] LDS R4, [R2] ;
+[B------:R-:W1:-:S01] LDS R5, [R2+0x4] ;
+[B-1----:R-:W-:-:S01] FADD R0, R4, R5 ;  // warns: wait for barrier 0
+[B------:R2:W-:-:S01] STG.E desc[UR4][R2.64], R0 ;
+[B------:R-:W3:-:S01] LDG.E R0, desc[UR4][R6.64] ;  // warns: keep their order
+
+// One path has only the order, and the other not even that.
+[B------:R-:W0:-:S01] LDS R4, [R2] ;
+[B------:R-:W1:-:S01] LDS R5, [R2+0x4] ;
+[B------:R-:W-:-:S05] @P0 BRA join ;
+[B-1----:R-:W-:-:S01] NOP ;
+join:
+[B------:R-:W-:-:S01] MOV R0, R4 ;  // finds: R4 is read
+
+// Code that is not here knows nothing of what is pending.
+[B------:R-:W0:-:S01] LDS R8, [R2] ;
+[B------:R-:W-:-:S05] CALL.ABS.NOINC R4 ;  // finds: R8 is still in use
+[B------:R1:W-:-:S01] STS [R2], R6 ;
+[B------:R-:W-:-:S05] RET.ABS.NODEC R20 0x0 ;  // finds: wait for barrier 1
+
+// A fence is finished before what it orders.
+[B------:R1:W-:-:S01] MEMBAR.ALL.CTA ;
+[B-1----:R-:W2:-:S01] FENCE.VIEW.ASYNC.S ;
+[B------:R-:W-:-:S01] MOV R0, RZ ;
+[B------:R-:W-:-:S01] BAR.SYNC.DEFER_BLOCKING 0x0 ;  // finds: before the fence
+
+// Only the copy can have filled shared memory.
+[B------:R-:W-:-:S01] LDGSTS.E.128 [R0], desc[UR4][R2.64] ;
+[B------:R-:W0:-:S01] LDGDEPBAR ;
+[B------:R-:W-:-:S01] @!PT LDS RZ, [RZ] ;
+[B------:R-:W-:-:S01] BAR.SYNC.DEFER_BLOCKING 0x0 ;
+[B------:R-:W1:-:S01] LDSM.16.M88.4 R4, [R0] ;  // finds: DEPBAR.LE SB0
+
+// Here a store may have.
+[B------:R-:W-:-:S01] STS [R1], RZ ;
+[B------:R-:W-:-:S01] LDGSTS.E.128 [R0], desc[UR4][R2.64] ;
+[B------:R-:W0:-:S01] LDGDEPBAR ;
+[B------:R-:W1:-:S01] LDS R4, [R1] ;
+
+// A pipeline waits on every turn, or never catches up.
+[B------:R-:W0:-:S01] LDGDEPBAR ;
+right:
+[B------:R-:W-:-:S01] LDGSTS.E.128 [R0], desc[UR4][R2.64] ;
+[B------:R-:W0:-:S01] LDGDEPBAR ;
+[B------:R-:W-:Y:S04] DEPBAR.LE SB0, 0x1 ;
+[B------:R-:W1:-:S01] LDS R4, [R1] ;
+[B-1----:R-:W-:-:S05] @P0 BRA right ;
+wrong:
+[B------:R-:W-:-:S01] LDGSTS.E.128 [R0], desc[UR4][R2.64] ;
+[B------:R-:W0:-:S01] LDGDEPBAR ;
+[B------:R-:W1:-:S01] LDS R4, [R1] ;  // finds: nothing waits for the copies
+[B-1----:R-:W-:-:S05] @P0 BRA wrong ;

@@ -1,0 +1,153 @@
+//! Decodes a routine into a program, and spells its instructions.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Routine;
+use super::diff::Keys;
+use super::facts::{Facts, Flow};
+use super::graph::{Cuts, Graph};
+use super::program::{Node, Program};
+use super::registers::Files;
+use crate::codec::{Syntax, Text};
+use crate::family::nvidia::Control;
+use crate::family::{Disassembler, Family, Target, itanium};
+use crate::spec::Word;
+
+/// More distinct instructions than this are not remembered.
+const MOST_REMEMBERED: usize = 1 << 18;
+const NO_CONTROL: Control = Control { stall: 0, yields: false, write: None, read: None, wait: 0 };
+
+/// Analyses code for one target. It gets faster as it is used, so keep one for each thread.
+pub struct Analyzer<'t> {
+    pub(super) target: &'t Target,
+    /// Finds lengths and facts.
+    scanner: Disassembler<'t>,
+    /// Spells instructions for the user.
+    pub(super) printer: Disassembler<'t>,
+    pub(super) text: Text,
+    /// By an instruction's bits and length, and the wave size.
+    remembered: FxHashMap<(Word, u8, bool), Arc<Facts>>,
+    /// What `diff` has made of those.
+    pub(super) keys: Keys,
+}
+
+impl<'t> Analyzer<'t> {
+    pub fn new(target: &'t Target) -> Self {
+        // The vendor's syntax is the quicker, but applegpu's misreads some operands.
+        let syntax = if target.family() == Family::Agx { Syntax::Exact } else { Syntax::Vendor };
+        Analyzer {
+            target,
+            scanner: Disassembler::new(target, syntax),
+            printer: Disassembler::new(target, Syntax::Exact),
+            text: Text::default(),
+            remembered: FxHashMap::default(),
+            keys: Keys::default(),
+        }
+    }
+
+    pub(super) fn program<'a>(&mut self, routine: &'a Routine<'a>) -> Program<'a> {
+        self.program_with_cuts(routine, Cuts::Basic)
+    }
+
+    pub(super) fn program_with_cuts<'a>(
+        &mut self,
+        routine: &'a Routine<'a>,
+        cuts: Cuts,
+    ) -> Program<'a> {
+        let family = self.target.family();
+        let nodes = self.nodes(routine);
+        let graph = Graph::new(routine, &nodes, cuts);
+        Program { routine, family, files: Files::of(family), nodes, graph }
+    }
+
+    pub(super) fn nodes(&mut self, routine: &Routine) -> Vec<Node> {
+        let family = self.target.family();
+        let target = match routine.function {
+            Some(function) => self.target.with_wave64(function.wave64),
+            None => self.target.clone(),
+        };
+        self.scanner.set_context(&target);
+        self.printer.set_context(&target);
+        if self.remembered.len() > MOST_REMEMBERED {
+            self.remembered.clear();
+            self.keys.clear();
+        }
+        let wave64 = !target.context().value.is_zero();
+        let control_bits = NO_CONTROL.cube().mask;
+        let (code, base) = (routine.code(), routine.section.address);
+        let (mut nodes, mut offset) = (Vec::new(), routine.range.start);
+        while offset < code.len() {
+            self.text.clear();
+            let step = self.scanner.print(code, offset, base, &mut self.text);
+            let mut word = match family {
+                Family::Itanium => itanium::word(code, offset, base).0,
+                _ => Word::load(&code[offset..]) & Word::low(8 * step.len as u32),
+            };
+            let mut control = NO_CONTROL;
+            if family == Family::Nvidia {
+                (control, word) = (Control::of(&word), word & !control_bits);
+            }
+            let key = if step.known { (word, step.len as u8, wave64) } else { Default::default() };
+            let facts = self.remembered.entry(key).or_insert_with(|| {
+                Arc::new(Facts::of(&self.scanner.inspect(code, offset, base), family))
+            });
+            let target = step.branch.map(|branch| branch.address);
+            let target = target.or_else(|| long_jump(routine, &nodes, facts));
+            nodes.push(Node {
+                facts: facts.clone(),
+                offset,
+                target: target.filter(|_| !is_relocated(routine, family, offset, step.len)),
+                control,
+                ends_group: family == Family::Itanium && self.text.as_bytes().ends_with(b";;"),
+            });
+            offset += step.len;
+        }
+        nodes
+    }
+
+    /// The text of an instruction in the routine that was decoded last: in the default syntax, with a
+    /// branch's target as an address.
+    pub(super) fn spell(&mut self, routine: &Routine, offset: usize) -> Cow<'_, str> {
+        self.text.clear();
+        let step =
+            self.printer.print(routine.code(), offset, routine.section.address, &mut self.text);
+        let mut text = Cow::Borrowed(self.text.as_str());
+        if let Some(branch) = step.branch {
+            text.to_mut().replace_range(branch.span, &format!("{:#x}", branch.address));
+        }
+        text
+    }
+}
+
+/// The offsets at which a relocation of this instruction may stand.
+pub fn relocation_offsets(family: Family, offset: usize, len: usize) -> std::ops::Range<u64> {
+    let (start, end) = match family {
+        // A slot's relocation is at its bundle's offset plus its number.
+        Family::Itanium => {
+            let (bundle, within) = (offset - offset % 16, offset % 16);
+            (bundle + within / 6, bundle + (within + len).div_ceil(6))
+        }
+        _ => (offset, offset + len),
+    };
+    start as u64..end as u64
+}
+
+fn is_relocated(routine: &Routine, family: Family, offset: usize, len: usize) -> bool {
+    !routine.section.relocations_in(relocation_offsets(family, offset, len)).is_empty()
+}
+
+/// AMD code jumps far by getting the program counter, adding two halves of a distance and jumping there.
+fn long_jump(routine: &Routine, before: &[Node], jump: &Facts) -> Option<u64> {
+    let pair = jump.reads().next().filter(|_| jump.flow == Flow::Jump)?.span;
+    let recent = before.iter().enumerate().rev().take(8);
+    let mut writers = recent.filter(|(_, node)| node.facts.overwrites(pair));
+    // RDNA4 sign-extends the counter first.
+    let (_, low) = writers.nth(1)?;
+    let (at, _) = writers.find(|(_, node)| node.facts.gets_pc)?;
+    let relocated = is_relocated(routine, Family::Amd, low.offset, 8);
+    let distance = low.facts.immediate.filter(|_| !relocated)? as i32;
+    Some(routine.address_of(before.get(at + 1)?.offset).wrapping_add_signed(distance.into()))
+}

@@ -1,0 +1,103 @@
+//! Sorts SASS instructions by the queue that they pass through, and by what they wait for.
+
+use super::copies::Part;
+use crate::analysis::facts::{Access, mnemonic_id};
+use crate::family::Instruction;
+
+pub const BARRIERS: u8 = 6;
+
+/// A unit that takes its instructions in order.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Queue {
+    Shared,
+    Global,
+    Texture,
+    /// Its answers come in any order.
+    Constant,
+    Special,
+    /// It has a fixed latency on the chips that are made for double precision.
+    Double,
+    /// Other instructions keep their order only with those of the same mnemonic, which this stands for.
+    Own(u64),
+}
+
+impl Queue {
+    /// These queues read their sources in one order, though each answers in its own.
+    pub fn is_memory(self) -> bool {
+        matches!(self, Queue::Shared | Queue::Global)
+    }
+}
+
+impl Default for Queue {
+    fn default() -> Queue {
+        Queue::Own(0)
+    }
+}
+
+#[derive(Default)]
+pub struct Traits {
+    pub queue: Queue,
+    /// Whether it holds the warp until the memory queues have read their sources.
+    pub drains: bool,
+    /// Whether its barrier stands for the memory accesses before it.
+    pub is_fence: bool,
+    /// Whether it must not start before an earlier fence has finished.
+    pub is_fenced: bool,
+    /// Its part in the copies to shared memory.
+    pub part: Part,
+    /// A barrier, and how many of its newest instructions may stay pending.
+    pub counted_wait: Option<(u8, u8)>,
+    /// The barriers, as bits, that it waits for beside those in its control code.
+    pub waits: u8,
+}
+
+impl Traits {
+    pub fn of(instruction: &Instruction, accesses: &[Access]) -> Traits {
+        let has = |tag| instruction.tag(tag).is_some();
+        let queue = match instruction.tag("queue") {
+            Some("shared") => Queue::Shared,
+            Some("global") => Queue::Global,
+            Some("texture") => Queue::Texture,
+            Some("constant") => Queue::Constant,
+            Some("special") => Queue::Special,
+            Some("double") => Queue::Double,
+            _ => Queue::Own(mnemonic_id(instruction)),
+        };
+        // The solver learns modifiers as text alone, so no tag tells the barriers that don't block.
+        let goes_on = || [".DEFER_BLOCKING", ".ARV"].iter().any(|m| instruction.text.contains(m));
+        let part = match (instruction.tag("kind"), instruction.tag("space")) {
+            _ if has("commits") => Part::Commits,
+            // ptxas pads with loads that have no result.
+            (Some("load"), Some("shared")) if accesses.iter().any(Access::writes) => Part::Reads,
+            (Some("store" | "atomic"), Some("shared" | "generic")) => Part::Supplies,
+            (Some("sync"), _) if queue == Queue::Shared => Part::Supplies,
+            _ if instruction.tag("flow") == Some("call") => Part::Supplies,
+            _ => Part::None,
+        };
+        let mut traits = Traits {
+            part,
+            queue,
+            drains: has("drains") && !goes_on(),
+            is_fence: has("fence"),
+            is_fenced: has("fenced")
+                || matches!(instruction.tag("space"), Some("global" | "generic")),
+            ..Traits::default()
+        };
+        if instruction.tag("waits") == Some("barriers") {
+            // As in `DEPBAR.LE SB0, 0x1, {2,1}`. A count in a register is taken to be enough.
+            let (counted, listed) =
+                instruction.text.split_once('{').unwrap_or((&instruction.text, ""));
+            let digit = |text: &str| text.get(..1)?.parse::<u8>().ok().filter(|&b| b < BARRIERS);
+            listed.split(',').filter_map(digit).for_each(|barrier| traits.waits |= 1 << barrier);
+            if let Some((_, rest)) = counted.split_once("SB") {
+                let count = rest.split_once("0x").map(|(_, count)| count.trim_matches([' ', ',']));
+                let count = count.and_then(|count| u8::from_str_radix(count, 16).ok());
+                match (digit(rest), count.unwrap_or(0)) {
+                    (Some(barrier), 0) => traits.waits |= 1 << barrier,
+                    (barrier, count) => traits.counted_wait = barrier.zip(Some(count)),
+                }
+            }
+        }
+        traits
+    }
+}
