@@ -1,70 +1,57 @@
-//! Remembers the text of recent instructions. Compilers repeat themselves: in real code, half to nine
-//! tenths of all instructions have been seen shortly before.
+//! Remembers the text of recent short instructions. Compilers repeat themselves: in real code, three
+//! quarters of them have been seen shortly before.
 
-use super::Branch;
-use super::printer::Printed;
-use super::text::Text;
-use crate::spec::tables::Tables;
-use crate::spec::{MAX_LEN, Word, low_mask};
+use bytemuck::{Pod, Zeroable};
 
-const LINES: usize = 1 << 14;
-const SLOT_BITS: u32 = 16;
+use super::arena::{self, Arena};
+use super::printer::Recalled;
+use crate::spec::tables::Header;
+use crate::spec::{Word, low_mask};
+
+const LINE_BITS: u32 = 14;
 const HINT_BITS: u32 = 14;
-const TEXT: usize = 76;
+const TEXT: usize = 48;
 const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
+/// The longest instruction that is kept, in bytes.
+pub const LONGEST: usize = 8;
 
-#[derive(Clone)]
-#[repr(C, align(64))]
+/// All zeros matches nothing.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct Line {
-    key: Word,
-    /// From the instruction to its label.
-    distance: u64,
-    form: u32,
-    len: u8,
-    text_len: u8,
-    /// Empty if it has no label.
-    label: [u8; 2],
-    /// Whether an annotation may be missing.
-    skimmed: bool,
     text: [u8; TEXT],
+    bits: u64,
+    form: u32,
+    /// From [`tag`].
+    tag: u16,
+    text_len: u8,
+    len: u8,
 }
 
 pub struct Lines {
-    /// By length: the bits that can affect the text.
-    masks: [Word; 32],
+    lines: Arena<{ (size_of::<Line>() / 8) * (1 << LINE_BITS) }>,
+
     /// The bits of the shortest instruction, by which the length is guessed.
     lead: u64,
-    /// The length that last went with these first bytes. A wrong guess only misses.
+    /// The bits past the end of the last instruction with these first bytes. A wrong guess only misses.
     hints: Box<[u8; 1 << HINT_BITS]>,
-    /// By hash: an index into `lines`, which may have been reused since.
-    slots: Box<[u16; 1 << SLOT_BITS]>,
-    lines: Vec<Line>,
-    /// The line to replace next, once there are `LINES`.
-    oldest: usize,
 }
 
+/// The unused bits of the first limb, and the framing's.
 #[inline(always)]
-fn slot(Word([a, b, c, d]): Word) -> usize {
-    let product = u128::from(a ^ d.rotate_right(17) ^ MIX)
-        * u128::from(b ^ c.rotate_left(13) ^ !MIX.rotate_left(7));
-    ((product as u64 ^ (product >> 64) as u64).wrapping_mul(MIX) >> (64 - SLOT_BITS)) as usize
+fn tag(word: &Word, unused: u8) -> u16 {
+    (word.0[3] as u16) << 8 | u16::from(unused) | 1
+}
+
+/// Whether a tag holds all the given bits that a text can depend on.
+pub fn suits(header: &Header) -> bool {
+    (header.tested_given[0] & !Word([0, 0, 0, 0xff])).is_zero()
 }
 
 impl Lines {
-    pub fn new(tables: &Tables) -> Lines {
-        let header = tables.header;
-        let mask = |len: usize| {
-            Word::low(8 * len.min(MAX_LEN) as u32) & !header.given | header.tested_given
-        };
-        let lead = if header.granule > 4 { 0 } else { low_mask(8 * header.granule) };
-        Lines {
-            masks: std::array::from_fn(mask),
-            lead,
-            hints: Box::new([0; _]),
-            slots: Box::new([0; _]),
-            lines: Vec::new(),
-            oldest: 0,
-        }
+    pub fn new(header: &Header) -> Lines {
+        let lead = low_mask(8 * header.granule.min(LONGEST as u32));
+        Lines { lines: Arena::new(), lead, hints: bytemuck::zeroed_box() }
     }
 
     #[inline(always)]
@@ -73,80 +60,38 @@ impl Lines {
     }
 
     #[inline(always)]
-    pub fn replay(
-        &self,
-        word: &Word,
-        available: usize,
-        address: u64,
-        skimming: bool,
-        out: &mut Text,
-    ) -> Option<Printed> {
-        let len = self.hints[self.hint(word)];
-        let key = *word & self.masks[usize::from(len & 31)];
-        let line = self.lines.get(usize::from(self.slots[slot(key)]))?;
-        if !(line.key ^ key).is_zero()
-            || line.len != len
-            || usize::from(len) > available
-            || (line.skimmed && !skimming)
-        {
+    fn line(&mut self, bits: u64) -> &mut Line {
+        let index = ((bits ^ bits >> 32).wrapping_mul(MIX) >> (64 - LINE_BITS)) as usize;
+        arena::edit(self.lines.limbs_mut(), index * (size_of::<Line>() / 8))
+    }
+
+    #[inline(always)]
+    pub fn recall(&mut self, word: &Word, room: &mut [u8]) -> Option<Recalled> {
+        let unused = self.hints[self.hint(word)];
+        let bits = word.0[0].wrapping_shl(unused.into());
+        let line = self.line(bits);
+        if line.bits != bits || line.tag != tag(word, unused) {
             return None;
         }
-        let start = out.len();
-        out.push_block(&line.text, line.text_len.into());
-        let span = start + usize::from(line.label[0])..start + usize::from(line.label[1]);
-        let branch = (line.label[1] != 0)
-            .then(|| Branch { address: address.wrapping_add(line.distance), span });
-        Some(Printed { len: len.into(), form: line.form, branch })
+        *room.first_chunk_mut()? = line.text;
+        Some(Recalled { len: line.len.into(), form: line.form, text_len: line.text_len.into() })
     }
 
-    /// Keeps the text from `start` on, which must not depend on the address.
-    #[inline]
-    pub fn remember(
-        &mut self,
-        word: &Word,
-        address: u64,
-        printed: &Printed,
-        skimmed: bool,
-        start: usize,
-        out: &mut Text,
-    ) {
-        let Some((text, text_len)) = out.block_from::<TEXT>(start) else { return };
-        let key = *word & self.masks[printed.len & 31];
-        let (distance, label) =
-            printed.branch.as_ref().map_or((0, [0, 0]), |Branch { address: target, span }| {
-                (
-                    target.wrapping_sub(address),
-                    [(span.start - start) as u8, (span.end - start) as u8],
-                )
-            });
-        self.hints[self.hint(word)] = printed.len as u8;
-        self.slots[slot(key)] = self.oldest as u16;
-        if self.oldest == self.lines.len() {
-            self.add_lines();
+    /// Keeps a text that depends on nothing but the instruction's own bytes and the framing's first.
+    #[inline(always)]
+    pub fn remember(&mut self, word: &Word, recalled: &Recalled, &text: &[u8; TEXT]) {
+        if let (1..=LONGEST, ..=TEXT) = (recalled.len, recalled.text_len) {
+            let unused = 8 * (LONGEST - recalled.len) as u8;
+            self.hints[self.hint(word)] = unused;
+            let (bits, tag) = (word.0[0] << unused, tag(word, unused));
+            *self.line(bits) = Line {
+                text,
+                bits,
+                form: recalled.form,
+                tag,
+                text_len: recalled.text_len as u8,
+                len: recalled.len as u8,
+            };
         }
-        let line = &mut self.lines[self.oldest];
-        (line.key, line.distance, line.form, line.label, line.skimmed) =
-            (key, distance, printed.form, label, skimmed);
-        (line.len, line.text_len) = (printed.len as u8, text_len as u8);
-        line.text.copy_from_slice(text);
-        self.oldest = (self.oldest + 1) % LINES;
-    }
-
-    #[cold]
-    fn add_lines(&mut self) {
-        // Growing an over-aligned vector copies it, so it gets all its room at once.
-        self.lines.reserve_exact(LINES - self.lines.len());
-        // No instruction is this long, so these match nothing.
-        let unused = Line {
-            key: Word::ZERO,
-            distance: 0,
-            form: 0,
-            len: u8::MAX,
-            text_len: 0,
-            label: [0; 2],
-            skimmed: true,
-            text: [0; TEXT],
-        };
-        self.lines.resize(self.lines.len() + 32, unused);
     }
 }

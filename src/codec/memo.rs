@@ -1,74 +1,297 @@
-//! Remembers the text of operands and modifiers by their bits. Each has one place, by hash, and a
-//! newcomer takes it over.
+//! Remembers the text of operands and modifiers by their bits.
+//!
+//! Each kind of step has a table of its own, in which a key has two places. A table starts small, and
+//! grows while newcomers keep pushing entries out. Waiting for memory is most of what a look-up costs,
+//! so entries are small: only a table that has met a long text gives each of them two cells.
+
+use std::hint::cold_path;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::program::Progress;
+use super::arena::{self, Arena};
+use super::key::Key;
+use crate::spec::tables::Run;
 
-const SLOT_BITS: u32 = 14;
-pub const TEXT: usize = 32;
+/// Cells in all tables together. A `u16` indexes them without a check.
+const CELLS: usize = 1 << 16;
+/// The limbs in a cell.
+const CELL: usize = 4;
+/// The last entry's block reaches into one more cell.
+const LIMBS: usize = (CELLS + 1) * CELL;
+/// The key of an empty entry.
+const EMPTY: u64 = u64::MAX;
+const MAX_TABLE_BITS: u8 = 12;
+/// The size of the block that an entry's text is copied in, and the most that it holds.
+pub const BLOCK: usize = 32;
+/// The low bits of a [`Tally`] that count the text.
+pub const LENGTH_BITS: u32 = 10;
 
-/// Says which items, and holds all the bits that their text depends on.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Key(pub [u64; 3]);
+/// A path and a length of text in one number, so that one addition joins two pieces. A path is the sum
+/// of a random number for each rule chosen.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Tally(pub u64);
 
-/// All zeros is the empty text of a step that has only a literal, whose key is zero too.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Known {
-    key: Key,
-    /// From the lowest byte up: the text's length, the instruction's least length, the path.
-    facts: u64,
-    pub text: [u8; TEXT],
-}
-
-impl Known {
-    #[inline(always)]
-    pub fn len(&self) -> usize {
-        usize::from(self.facts as u8)
+impl Tally {
+    #[inline]
+    pub fn path_of(rule: u32) -> u64 {
+        let mixed = (u64::from(rule) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> LENGTH_BITS << LENGTH_BITS
     }
 
     #[inline(always)]
-    pub fn progress(&self) -> Progress {
-        Progress { path: self.facts >> 16, bits: (self.facts >> 8) as u8 }
+    pub fn len(self) -> usize {
+        self.0 as usize % (1 << LENGTH_BITS)
+    }
+
+    #[inline(always)]
+    pub fn path(self) -> u64 {
+        self.0 >> LENGTH_BITS << LENGTH_BITS
     }
 }
 
-pub struct Memo(Box<[Known; 1 << SLOT_BITS]>);
+/// An entry with one cell owns only the first half of `block`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Entry {
+    /// The bits under the step's mask, packed.
+    key: u64,
+    pub tally: Tally,
+    pub block: [u8; BLOCK],
+}
 
-impl Default for Memo {
-    fn default() -> Self {
-        Memo(
-            bytemuck::zeroed_slice_box(1 << SLOT_BITS)
-                .try_into()
-                .unwrap_or_else(|_| unreachable!("the length is the array's")),
-        )
+/// Which bits fix a text, and how they are packed into one number.
+#[derive(Clone, Copy, Default)]
+pub struct Selector {
+    mask: Key,
+    rotation: u8,
+}
+
+impl Selector {
+    /// Nothing if the bits don't fit. One must be left over, so that no key is that of an empty entry.
+    pub fn new(mask: Key) -> Option<Selector> {
+        let fits = |&rotation: &u8| {
+            let high = mask.high.rotate_left(rotation.into());
+            mask.low & high == 0 && mask.low | high != EMPTY
+        };
+        (0..64).find(fits).map(|rotation| Selector { mask, rotation })
     }
 }
 
-#[inline(always)]
-fn slot(Key([low, high, items]): Key) -> usize {
-    let mixed = low.wrapping_mul(0x9e37_79b9_7f4a_7c15)
-        ^ high.wrapping_add(items.wrapping_mul(0x2545_f491)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    (mixed >> (64 - SLOT_BITS)) as usize
+/// A piece of a template: the bits that fix its text, and where its table is.
+#[derive(Clone, Copy)]
+pub struct Step {
+    mask: Key,
+    pub table: u32,
+    base: u16,
+    /// Clears what a hash has beyond an entry's first cell.
+    cells: u16,
+    shift: u8,
+    rotation: u8,
 }
+
+impl Step {
+    #[inline(always)]
+    fn key(&self, key: Key) -> u64 {
+        let Key { low, high } = key & self.mask;
+        low | high.rotate_left(self.rotation.into())
+    }
+
+    #[inline(always)]
+    fn place(&self, key: u64) -> u16 {
+        let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_shr(self.shift.into());
+        self.base.wrapping_add(hash as u16 & self.cells)
+    }
+
+    /// The cells of an entry: 1 or 2.
+    #[inline(always)]
+    fn stride(&self) -> u16 {
+        self.cells.wrapping_neg()
+    }
+
+    /// The other place for a key.
+    #[inline(always)]
+    fn beside(&self, place: u16) -> u16 {
+        place ^ self.stride()
+    }
+
+    #[inline(always)]
+    fn find<'m>(&self, limbs: &'m [u64; LIMBS], key: Key) -> Option<&'m Entry> {
+        let (key, entry) =
+            (self.key(key), |place: u16| arena::read::<Entry>(limbs, usize::from(place) * CELL));
+        let place = self.place(key);
+        if entry(place).key == key {
+            return Some(entry(place));
+        }
+        cold_path();
+        Some(entry(self.beside(place))).filter(|entry| entry.key == key)
+    }
+
+    fn bits(&self) -> u8 {
+        64 - self.shift
+    }
+}
+
+struct Table {
+    step: Step,
+    /// Where the copies of its step are.
+    uses: Vec<u32>,
+    evictions: u32,
+}
+
+struct Cells(Arena<LIMBS>);
+
+impl Cells {
+    #[inline(always)]
+    fn entry(&self, place: u16) -> &Entry {
+        arena::read(self.0.limbs(), usize::from(place) * CELL)
+    }
+
+    fn clear(&mut self, base: u16, bits: u8) {
+        self.0.limbs_mut()[usize::from(base) * CELL..][..CELL << bits].fill(EMPTY);
+    }
+
+    /// Writes an entry at one of a key's places. One that came first is usually the more common, and
+    /// stays while there is room. Says whether another was lost.
+    #[inline(always)]
+    fn put(&mut self, step: &Step, entry: &Entry) -> bool {
+        let first = step.place(entry.key);
+        let second = step.beside(first);
+        let (taken, both) = (self.entry(first).key != EMPTY, self.entry(second).key != EMPTY);
+        if taken && both {
+            self.write(step, second, &{ *self.entry(first) });
+        }
+        self.write(step, if taken && !both { second } else { first }, entry);
+        taken && both
+    }
+
+    #[inline(always)]
+    fn write(&mut self, step: &Step, place: u16, entry: &Entry) {
+        let target: &mut Entry = arena::edit(self.0.limbs_mut(), usize::from(place) * CELL);
+        (target.key, target.tally) = (entry.key, entry.tally);
+        target.block[..BLOCK / 2].copy_from_slice(&entry.block[..BLOCK / 2]);
+        if step.stride() == 2 {
+            target.block[BLOCK / 2..].copy_from_slice(&entry.block[BLOCK / 2..]);
+        }
+    }
+}
+
+pub struct Memo {
+    cells: Cells,
+    used: usize,
+    /// By the logarithm of their size: the places that tables have grown out of.
+    vacant: [Vec<u16>; MAX_TABLE_BITS as usize + 1],
+    tables: Vec<Table>,
+    /// Programs are runs of these.
+    pub steps: Vec<Step>,
+}
+
+/// The cells of the smallest table. Steps without a table share the first ones, which stay empty.
+const MIN_TABLE_BITS: u8 = 2;
 
 impl Memo {
-    #[inline(always)]
-    pub fn get(&self, key: Key) -> Option<&Known> {
-        let known = &self.0[slot(key)];
-        let (Key(found), Key(wanted)) = (known.key, key);
-        (found[0] == wanted[0] && found[1] == wanted[1] && found[2] == wanted[2]).then_some(known)
+    pub fn new() -> Memo {
+        let (mut cells, used) = (Cells(Arena::new()), 1 << MIN_TABLE_BITS);
+        cells.clear(0, MIN_TABLE_BITS);
+        Memo { cells, used, vacant: Default::default(), tables: Vec::new(), steps: Vec::new() }
     }
 
-    /// Keeps the first `len` bytes of `text`.
-    #[inline]
-    pub fn insert(&mut self, key: Key, progress: Progress, text: &[u8; TEXT], len: usize) {
-        self.0[slot(key)] = Known {
-            key,
-            facts: progress.path << 16 | u64::from(progress.bits) << 8 | len as u64,
-            text: *text,
+    /// Adds a table, and gives its number. They count from 0.
+    pub fn add_table(&mut self, Selector { mask, rotation }: Selector) -> u32 {
+        let table = self.tables.len() as u32;
+        let step = Step { mask, table, base: 0, cells: u16::MAX, shift: 63, rotation };
+        self.tables.push(Table { step, uses: Vec::new(), evictions: 0 });
+        table
+    }
+
+    pub fn add_step(&mut self, table: u32) {
+        let table = &mut self.tables[table as usize];
+        table.uses.push(self.steps.len() as u32);
+        self.steps.push(table.step);
+    }
+
+    #[inline(always)]
+    pub fn step(&self, table: u32) -> Step {
+        self.tables[table as usize].step
+    }
+
+    #[inline(always)]
+    pub fn get(&self, step: &Step, key: Key) -> Option<&Entry> {
+        step.find(self.cells.0.limbs(), key)
+    }
+
+    /// Copies the text of steps to `room`, from `tally.len()` on, and takes them off `steps`. If one is
+    /// missing, it is taken off too, and its number is given.
+    #[inline(always)]
+    pub fn replay(
+        &self,
+        steps: &mut Run,
+        key: Key,
+        tally: &mut Tally,
+        room: &mut [u8; (1 << LENGTH_BITS) + BLOCK],
+    ) -> Option<u32> {
+        let (mut left, end) = (steps.of(&self.steps).iter(), steps.start + steps.len);
+        let limbs = self.cells.0.limbs();
+        while let Some(step) = left.next() {
+            let Some(entry) = step.find(limbs, key) else {
+                *steps = Run { start: end - left.len() as u32, len: left.len() as u32 };
+                return Some(steps.start - 1);
+            };
+            room[tally.len()..][..BLOCK].copy_from_slice(&entry.block);
+            tally.0 = tally.0.wrapping_add(entry.tally.0);
+        }
+        None
+    }
+
+    /// Keeps the text at the start of `block`.
+    #[inline(always)]
+    pub fn insert(&mut self, id: u32, key: Key, tally: Tally, block: &[u8; BLOCK]) {
+        let Table { step, evictions, .. } = self.tables[id as usize];
+        let fits = |step: &Step| step.base != 0 && (tally.len() <= BLOCK / 2 || step.stride() == 2);
+        // A table puts up with some evictions, since growing has its costs too.
+        if !fits(&step) || evictions > (1 << step.bits()) / 8 {
+            self.grow(id, tally.len() > BLOCK / 2);
+        }
+        let table = &mut self.tables[id as usize];
+        if fits(&table.step) {
+            let entry = Entry { key: step.key(key), tally, block: *block };
+            table.evictions += u32::from(self.cells.put(&table.step, &entry));
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, id: u32, long: bool) {
+        let table = &mut self.tables[id as usize];
+        let old = table.step;
+        table.evictions = 0;
+        let bits = match old.bits() {
+            _ if old.base == 0 => MIN_TABLE_BITS,
+            bits => (bits + if bits < 8 { 2 } else { 1 }).min(MAX_TABLE_BITS),
         };
+        let cells = if long { old.cells & !1 } else { old.cells };
+        if (bits, cells) == (old.bits(), old.cells) {
+            return;
+        }
+        let base = match self.vacant[usize::from(bits)].pop() {
+            Some(base) => base,
+            None if self.used + (1 << bits) > CELLS => return,
+            None => {
+                self.used += 1 << bits;
+                (self.used - (1 << bits)) as u16
+            }
+        };
+        self.cells.clear(base, bits);
+        let new = Step { base, cells, shift: 64 - bits, ..old };
+        if old.base != 0 {
+            for offset in (0..1 << old.bits()).step_by(old.stride().into()) {
+                let entry = *self.cells.entry(old.base + offset);
+                if entry.key != EMPTY {
+                    self.cells.put(&new, &entry);
+                }
+            }
+            self.vacant[usize::from(old.bits())].push(old.base);
+        }
+        table.step = new;
+        table.uses.iter().for_each(|&at| self.steps[at as usize] = new);
     }
 }

@@ -4,19 +4,25 @@
 //! the same text from caches that it fills by tracing, and [`Parser`] runs the same rules backwards.
 
 mod annotation;
+mod arena;
 pub mod describe;
 mod exactness;
 mod examples;
 mod failure;
 pub mod float;
 pub mod format;
+mod key;
 mod lines;
 mod memo;
 mod parser;
+mod plain;
+mod plans;
 mod printer;
 mod program;
 mod rules;
+mod runner;
 mod settle;
+mod sieve;
 mod text;
 mod trace;
 
@@ -25,7 +31,8 @@ use std::ops::Range;
 pub use examples::Examples;
 pub use failure::EncodeError;
 pub use parser::{Encoded, Parser, mnemonic_span};
-pub use printer::Printer;
+pub use printer::{Namer, Printer, RECALL_ROOM, Recalled};
+pub use sieve::Sieve;
 pub use text::{Text, hex_digits, hex_pairs};
 pub use trace::{Part, RegisterUse, Trace};
 

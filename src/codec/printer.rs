@@ -2,22 +2,33 @@
 
 use super::Branch;
 use super::exactness::Exactness;
-use super::lines::Lines;
-use super::memo::{Key, Memo};
-use super::program::{Program, Programs, Progress, STEP_ROOM, Source, replay};
+use super::key::Keys;
+use super::lines::{self, Lines};
+use super::memo::{BLOCK, LENGTH_BITS};
+use super::plans::{Plan, Plans};
+use super::program::Programs;
+use super::runner::{Job, Runner};
 use super::text::Text;
 use crate::spec::Word;
-use crate::spec::tables::{Format, Kind, Syntax, Tables};
+use crate::spec::tables::{Syntax, Tables, flag};
+
+/// The bytes that [`Printer::recall`] may write.
+pub const RECALL_ROOM: usize = (1 << LENGTH_BITS) + BLOCK;
+
+/// Writes the name of an address and gives its length, if it has one that fits.
+pub trait Namer: Fn(u64, &mut [u8; BLOCK]) -> Option<usize> + Copy {}
+
+impl<F: Fn(u64, &mut [u8; BLOCK]) -> Option<usize> + Copy> Namer for F {}
 
 pub struct Printer<'t> {
     tables: Tables<'t>,
     syntax: Syntax,
-    programs: Programs<'t>,
+    keys: Keys,
+    plans: Plans<'t>,
+    runner: Runner<'t>,
     exactness: Exactness<'t>,
-    memo: Memo,
     lines: Lines,
-    /// Set while only lengths matter, to skip the annotations.
-    pub skimming: bool,
+    scratch: Text,
 }
 
 pub struct Printed {
@@ -27,31 +38,83 @@ pub struct Printed {
     pub branch: Option<Branch>,
 }
 
-struct Job<'a> {
-    word: &'a Word,
-    address: u64,
-    progress: Progress,
-    branch: Option<Branch>,
-    /// Whether the text would be the same at another address, and a label as far away.
-    movable: bool,
+pub struct Recalled {
+    /// In bytes.
+    pub len: usize,
+    pub form: u32,
+    pub text_len: usize,
+}
+
+/// An instruction that lacks only its annotation.
+struct Plain {
+    printed: Printed,
+    path: u64,
+    /// Whether its own bytes alone decide its text.
+    contained: bool,
 }
 
 impl<'t> Printer<'t> {
     pub fn new(tables: Tables<'t>, syntax: Syntax) -> Self {
+        let keys = Keys::new(tables.header, syntax);
         Printer {
             tables,
             syntax,
-            programs: Programs::new(tables, syntax),
-            exactness: Exactness::new(tables),
-            memo: Memo::default(),
-            lines: Lines::new(&tables),
-            skimming: false,
+            keys,
+            plans: Plans::new(tables, syntax, keys),
+            runner: Runner::new(tables, syntax, Programs::new(tables, syntax, keys)),
+            exactness: Exactness::new(tables, keys),
+            lines: Lines::new(tables.header),
+            scratch: Text::default(),
         }
+    }
+
+    /// The quick way to what [`Printer::print`] writes in the exact syntax. It gives up on all that is
+    /// rare: a new form or path, an annotation, a label without a `name`. Instructions that are `short`
+    /// are worth remembering whole.
+    #[inline(always)]
+    pub fn recall(
+        &mut self,
+        (word, address): (&Word, u64),
+        short: bool,
+        name: impl Namer,
+        room: &mut [u8; RECALL_ROOM],
+    ) -> Option<Recalled> {
+        if short && let Some(recalled) = self.lines.recall(word, room) {
+            return Some(recalled);
+        }
+        let key = self.keys.of(word);
+        let plan = self.plans.recall(word, key)?;
+        room[..BLOCK].copy_from_slice(&plan.head);
+        let (mut tally, mut steps) = (plan.tally, plan.steps);
+        while let Some(missing) =
+            self.runner.programs.memo.replay(&mut steps, key, &mut tally, room)
+        {
+            let block = room[tally.len()..].first_chunk_mut()?;
+            let added = match plan.label {
+                Some(label) if label.step == missing => {
+                    let target = self.tables.number(self.tables.value(label.value), word, address);
+                    label.path + name(target as u64, block).filter(|&len| len < BLOCK)? as u64
+                }
+                _ => {
+                    let entry = self.runner.fill(missing, word, key, &mut self.scratch)?;
+                    *block = entry.block;
+                    entry.tally.0
+                }
+            };
+            tally.0 = tally.0.wrapping_add(added);
+        }
+        if !self.exactness.says_everything(tally.path(), key) {
+            return None;
+        }
+        let recalled = Recalled { len: plan.len.into(), form: plan.form, text_len: tally.len() };
+        if short && plan.label.is_none() && !plan.contested.passes(key) {
+            self.lines.remember(word, &recalled, room.first_chunk()?);
+        }
+        Some(recalled)
     }
 
     /// Appends the instruction in `word`, of which only `available` bytes are real. If there is none, or
     /// in the exact syntax no text could give it back, nothing is written.
-    #[inline(always)]
     pub fn print(
         &mut self,
         word: &Word,
@@ -59,144 +122,81 @@ impl<'t> Printer<'t> {
         address: u64,
         out: &mut Text,
     ) -> Option<Printed> {
-        let header = self.tables.header;
-        let word =
-            if (*word & header.triggers).is_zero() { *word & !header.dormant } else { *word };
-        match self.lines.replay(&word, available, address, self.skimming, out) {
-            None => self.print_anew(&{ word }, available, address, out),
-            printed => printed,
-        }
-    }
-
-    #[inline(never)]
-    fn print_anew(
-        &mut self,
-        word: &Word,
-        available: usize,
-        address: u64,
-        out: &mut Text,
-    ) -> Option<Printed> {
         let start = out.len();
-        let printed = self.try_print(word, available, address, out);
+        let plain = self.print_plainly(word, address, out);
+        let printed = plain.filter(|plain| plain.printed.len <= available).and_then(|plain| {
+            let Plain { printed: Printed { len, form, .. }, path, contained } = plain;
+            if self.syntax == Syntax::Exact {
+                self.exactness.annotate(path, word, len, address, start, out)?;
+                if contained
+                    && len <= lines::LONGEST
+                    && let Some((text, text_len)) = out.block_from(start)
+                {
+                    self.lines.remember(word, &Recalled { len, form, text_len }, text);
+                }
+            }
+            Some(plain.printed)
+        });
         if printed.is_none() {
             out.truncate(start);
         }
         printed
     }
 
+    /// The length of the instruction in `word`. It may overlook that an operand is invalid.
     #[inline(always)]
-    fn try_print(
-        &mut self,
-        word: &Word,
-        available: usize,
-        address: u64,
-        out: &mut Text,
-    ) -> Option<Printed> {
-        let start = out.len();
-        let form = self.tables.form(word, self.syntax)?;
-        let progress = Progress::of_rule(form, 0);
-        let mut job = Job { word, address, progress, branch: None, movable: true };
-        let program = self.programs.of_rule(form);
-        self.run(program, &mut job, out)?;
-        let len = self.tables.length(self.tables.rule(form), job.progress.bits);
-        let printed =
-            Some(Printed { len, form, branch: job.branch }).filter(|_| len <= available)?;
-        if self.syntax == Syntax::Exact && !self.skimming {
-            self.exactness.annotate(job.progress.path << 16, word, len, address, start, out)?;
-        }
-        if job.movable && !self.tables.looks_ahead(self.tables.rule(form), word, len) {
-            self.lines.remember(
-                word,
-                address,
-                &printed,
-                self.skimming && self.syntax == Syntax::Exact,
-                start,
-                out,
-            );
-        }
-        Some(printed)
-    }
-
-    #[inline(always)]
-    fn run(&mut self, program: Program, job: &mut Job, out: &mut Text) -> Option<()> {
-        job.progress.bits = job.progress.bits.max(program.bits);
-        let (mut next, end) =
-            (program.steps.start as usize, (program.steps.start + program.steps.len) as usize);
-        while next < end {
-            out.reserve((end - next) * STEP_ROOM);
-            let steps = &self.programs.steps[next..end];
-            let left = replay(
-                steps,
-                &self.memo,
-                job.word,
-                &mut out.bytes,
-                &mut out.len,
-                &mut job.progress,
-            );
-            let Some(step) = left.first() else { break };
-            next = end - left.len() + 1;
-            match self.programs.sources[step.source as usize] {
-                Source::Item(Kind::Number { value, format }) if !step.remembered => {
-                    self.number(value, format, job, out)
-                }
-                source => {
-                    self.work_out(source, step.remembered.then(|| step.key(job.word)), job, out)?
-                }
-            }
-        }
-        Some(())
-    }
-
-    #[inline]
-    fn number(&self, value: u32, format: Format, job: &mut Job, out: &mut Text) {
-        let value = self.tables.value(value);
-        job.movable &= value.relative == 0;
-        format.print(
-            self.tables.number(value, job.word, job.address),
-            value.width,
-            self.syntax,
-            out,
-        );
-    }
-
-    /// Prints what the memo lacks, and with a key, adds it there.
-    #[inline(never)]
-    fn work_out(
-        &mut self,
-        source: Source,
-        key: Option<Key>,
-        job: &mut Job,
-        out: &mut Text,
-    ) -> Option<()> {
-        let (start, outer) = (out.len(), std::mem::take(&mut job.progress));
-        let program = match source {
-            Source::Program(program) => program,
-            Source::Item(Kind::Choice { node } | Kind::Label { node, .. }) => {
-                let rule = self.tables.choose(self.tables.node(node), job.word, self.syntax)?;
-                job.progress = Progress::of_rule(rule, 0);
-                self.programs.of_rule(rule)
-            }
-            Source::Item(Kind::Number { value, format }) => {
-                self.number(value, format, job, out);
-                Program::default()
-            }
-            Source::Item(Kind::Text(_) | Kind::Any(_)) => Program::default(),
-        };
-        self.run(program, job, out)?;
-        if let Source::Item(Kind::Label { value, .. }) = source {
-            let value = self.tables.value(value);
-            job.movable &= value.relative != 0 && start < out.len();
-            job.branch = Some(Branch {
-                address: self.tables.number(value, job.word, job.address) as u64,
-                span: start..out.len(),
-            });
-        }
-        if let Some(key) = key
-            && let Some((text, len)) = out.block_from(start)
+    pub fn measure(&mut self, word: &Word) -> Option<usize> {
+        let plan = self.plans.find(word, &mut self.runner.programs)?;
+        let (key, memo) = (self.keys.for_text(word), &self.runner.programs.memo);
+        if plan.reach <= plan.len
+            || plan.steps.of(&memo.steps).iter().all(|step| memo.get(step, key).is_some())
         {
-            self.memo.insert(key, job.progress, text, len);
+            return Some(plan.len.into());
         }
-        job.progress.add(outer);
-        Some(())
+        self.measure_by_printing(word)
+    }
+
+    #[inline(never)]
+    fn measure_by_printing(&mut self, word: &Word) -> Option<usize> {
+        let mut text = std::mem::take(&mut self.scratch);
+        text.clear();
+        let plain = self.print_plainly(word, 0, &mut text);
+        self.scratch = text;
+        plain.map(|plain| plain.printed.len)
+    }
+
+    /// Where the instruction in `word` branches to, found without printing it.
+    #[inline(always)]
+    pub fn label(&mut self, word: &Word, address: u64) -> Option<u64> {
+        let plan = self.plans.find(word, &mut self.runner.programs)?;
+        if let Some(label) = plan.label {
+            return Some(self.tables.number(self.tables.value(label.value), word, address) as u64);
+        }
+        let form = self.tables.rule(plan.form);
+        form.is(flag::LABEL).then(|| self.tables.label(form.items, word, address, self.syntax))?
+    }
+
+    #[inline(always)]
+    fn print_plainly(&mut self, word: &Word, address: u64, out: &mut Text) -> Option<Plain> {
+        let plan = self.plans.find(word, &mut self.runner.programs)?;
+        let mut job = Job::new(word, self.keys.for_text(word), address);
+        job.add(plan.tally.path(), plan.bits);
+        out.push_block(&plan.head, plan.tally.len());
+        self.runner.run(plan.steps, &mut job, out)?;
+        let &Plan { form, reach, .. } = plan;
+        let len = match job.bits > plan.bits {
+            true => self.tables.length(self.tables.rule(form), job.bits),
+            false => plan.len.into(),
+        };
+        let contained = (!job.strayed || usize::from(reach) <= len)
+            && !plan.contested.passes(self.keys.of(word));
+        if job.outdated {
+            self.plans.forget(word, form);
+        }
+        Some(Plain {
+            printed: Printed { len, form, branch: job.branch },
+            path: job.path,
+            contained,
+        })
     }
 }

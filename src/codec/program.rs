@@ -1,280 +1,278 @@
 //! Flat print programs, built from a rule the first time that it is printed.
 //!
-//! A step copies a literal, and then the text that the [`Memo`] has for its bits of the word. Only when
-//! that is missing does anything have to be worked out, so a run pays once for each distinct operand.
+//! A step stands for a few neighbouring items, whose text the [`Memo`] has by their bits. Only when that
+//! is missing does anything have to be worked out, so a run pays once for each distinct operand.
 
 use rustc_hash::FxHashMap;
 
-use super::memo::{Key, Memo};
-use crate::spec::Word;
-use crate::spec::tables::{Item, Kind, Role, Run, Syntax, Tables, flag};
+use super::key::Keys;
+use super::memo::{BLOCK, Memo, Selector, Tally};
+use crate::spec::tables::{Item, Kind, Role, Rule, Run, Syntax, Tables, flag};
+use crate::spec::{Cube, Word};
 
-const LITERAL: usize = 32;
-/// Neighbouring items share a step while it depends on no more bits than this.
-const MERGED_BITS: u32 = 10;
-/// The most that one step writes from its literal and the memo.
-pub const STEP_ROOM: usize = LITERAL + super::memo::TEXT;
+/// A field of this many bits takes so many values that sharing a step with another would mostly miss.
+const OPERAND_BITS: u32 = 6;
+/// Only an operand of up to this many bits shares its step with the flags after it.
+const REGISTER_BITS: u32 = 8;
+/// A part of a step that has more bits than this is quicker to print again than to keep.
+const PART_BITS: u32 = 12;
+/// Longer text than this is a mnemonic, and would keep other forms from sharing an operand's table.
+const PUNCTUATION: usize = 3;
 
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-pub struct Step {
-    literal: [u8; LITERAL],
-    /// The bits that its text depends on, in limbs 0 and 1, and of the framing's.
-    masks: [u64; 2],
-    framing_mask: u32,
-    /// An index into `sources`. Source 0 has no items.
-    pub source: u32,
-    literal_len: u8,
-    /// Whether its text is worth keeping, and fixed by the masks.
-    pub remembered: bool,
-}
-
-/// What a step prints after its literal.
+/// What a table's text is made from.
 #[derive(Clone, Copy)]
-pub enum Source {
-    Item(Kind),
-    /// Several items.
-    Program(Program),
+pub struct Source {
+    /// In [`Programs::items`].
+    pub items: Run,
+    /// Whether it has several choices or numbers.
+    pub merged: bool,
+    pub kept: Kept,
+    /// Whether it keeps none for want of a key.
+    pub strays: bool,
+    limit: u8,
+    /// Whether its text has been too long to keep. Programs compiled from then on split it.
+    pub overflowed: bool,
+    /// A step for each of its choices and numbers, once they are needed.
+    parts: Option<Run>,
 }
 
-#[derive(Clone, Copy, Default)]
+/// Which texts a table keeps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kept {
+    /// They depend on the address or on bits that no key has, or are quicker to print than to look up.
+    None,
+    /// Those that the first `bits` of the instruction decide, and that don't lengthen it.
+    Within { bits: u8, reaches_past: bool },
+}
+
+/// A form's program.
 pub struct Program {
+    /// The text before its first step.
+    pub head: Vec<u8>,
     pub steps: Run,
+    /// The least length of the rules that it has chosen already, and their path.
     pub bits: u8,
-}
-
-/// What has been gathered about an instruction, or a part of one.
-#[derive(Clone, Copy, Default)]
-pub struct Progress {
-    /// The sum of a random number for each rule chosen. Only its low 48 bits count.
     pub path: u64,
-    pub bits: u8,
+    pub label: Option<Label>,
+    /// The bytes that its text can depend on; the most if the address counts too.
+    pub reach: u8,
 }
 
-impl Progress {
-    #[inline]
-    pub fn of_rule(rule: u32, bits: u8) -> Progress {
-        let mixed = (u64::from(rule) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        Progress { path: (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 16, bits }
-    }
-
-    #[inline(always)]
-    pub fn add(&mut self, other: Progress) {
-        *self =
-            Progress { path: self.path.wrapping_add(other.path), bits: self.bits.max(other.bits) };
-    }
-}
-
-impl Step {
-    #[inline(always)]
-    pub fn key(&self, word: &Word) -> Key {
-        let framing = word.0[3] as u32 & self.framing_mask;
-        Key([
-            word.0[0] & self.masks[0],
-            word.0[1] & self.masks[1],
-            u64::from(framing) << 32 | u64::from(self.source),
-        ])
-    }
-}
-
-/// Runs steps until the memo lacks one's text. That step's literal is then written, and it is returned
-/// with those after it. `out` has [`STEP_ROOM`] for each step.
-#[inline(always)]
-pub fn replay<'s>(
-    mut steps: &'s [Step],
-    memo: &Memo,
-    word: &Word,
-    out: &mut [u8],
-    len: &mut usize,
-    progress: &mut Progress,
-) -> &'s [Step] {
-    let (word, mut at, mut gathered) = (*word, *len, *progress);
-    while let [step, rest @ ..] = steps {
-        let room = &mut out[at..][..STEP_ROOM];
-        let literal_len = usize::from(step.literal_len) % LITERAL;
-        room[..LITERAL].copy_from_slice(&step.literal);
-        at += literal_len;
-        let Some(known) = memo.get(step.key(&word)) else { break };
-        room[literal_len..][..known.text.len()].copy_from_slice(&known.text);
-        at += known.len();
-        gathered.add(known.progress());
-        steps = rest;
-    }
-    (*len, *progress) = (at, gathered);
-    steps
+/// A form's only label, if its spelling chooses nothing.
+#[derive(Clone, Copy)]
+pub struct Label {
+    /// Its step, which has nothing else.
+    pub step: u32,
+    pub value: u32,
+    /// Of the rules that spell it as a number.
+    pub path: u64,
 }
 
 pub struct Programs<'t> {
     tables: Tables<'t>,
     syntax: Syntax,
-    /// By rule: one more than an index into `programs`, or 0.
-    by_rule: Vec<u32>,
-    programs: Vec<Program>,
-    pub steps: Vec<Step>,
+    keys: Keys,
+    pub memo: Memo,
+    /// By table.
     pub sources: Vec<Source>,
-    /// A step without a literal for each run of items, so that all their uses share the memo.
-    by_items: FxHashMap<Vec<Item>, Step>,
+    pub items: Vec<Item>,
+    by_items: FxHashMap<(Vec<Item>, u8, bool), u32>,
+}
+
+/// A form's items, with the choices made that the form itself decides.
+struct Flat {
+    items: Vec<Item>,
+    known: Cube,
+    bits: u8,
+    path: u64,
 }
 
 impl<'t> Programs<'t> {
-    pub fn new(tables: Tables<'t>, syntax: Syntax) -> Self {
+    pub fn new(tables: Tables<'t>, syntax: Syntax, keys: Keys) -> Self {
         Programs {
             tables,
             syntax,
-            by_rule: vec![0; tables.rules.len()],
-            programs: Vec::new(),
-            steps: Vec::new(),
-            sources: vec![Source::Program(Program::default())],
+            keys,
+            memo: Memo::new(),
+            sources: Vec::new(),
+            items: Vec::new(),
             by_items: FxHashMap::default(),
         }
     }
 
-    #[inline(always)]
-    pub fn of_rule(&mut self, id: u32) -> Program {
-        match self.programs.get((self.by_rule[id as usize] as usize).wrapping_sub(1)) {
-            Some(&program) => program,
-            None => self.compile_rule(id),
-        }
-    }
-
     #[cold]
-    fn compile_rule(&mut self, id: u32) -> Program {
+    pub fn of_form(&mut self, id: u32) -> Program {
+        let (tables, form) = (self.tables, self.tables.rule(id));
+        let known = tables.cube(form.fixed);
+        let mut flat = Flat { items: Vec::new(), known, bits: 0, path: 0 };
+        self.flatten(id, &mut flat);
+        let (mut head, mut items) = (Vec::new(), &flat.items[..]);
+        while let Some((Kind::Text(text), rest)) = items.split_first().map(|(a, b)| (a.kind(), b))
+            && head.len() + text.len as usize <= BLOCK
+        {
+            head.extend(text.of(tables.text));
+            items = rest;
+        }
+        let steps = self.compile(items, flat.bits, true);
+        let label = self.label(items, steps, flat.bits, known);
+        let extent = |bits: Word| (bits & !tables.header.given).extent().div_ceil(8) as u8;
+        let reach = self.bits_of_all(items).map_or(u8::MAX, extent);
+        Program { head, steps, bits: flat.bits, path: flat.path, label, reach }
+    }
+
+    fn label(&mut self, items: &[Item], steps: Run, bits: u8, known: Cube) -> Option<Label> {
+        let mut placed = items.iter().filter(|item| self.bits_of(item).is_none());
+        let item = *placed.next().filter(|_| placed.next().is_none())?;
+        let Kind::Label { value, node } = item.kind() else { return None };
+        let mut flat = Flat { items: Vec::new(), known, bits, path: 0 };
+        self.flatten(self.tables.decided(self.tables.node(node), &known, self.syntax)?, &mut flat);
+        let fixed = |item: &Item| matches!(item.kind(), Kind::Text(_) | Kind::Number { .. });
+        let table = self.table(&[item], bits, true);
+        let step = steps.ids().find(|&step| self.memo.steps[step as usize].table == table)?;
+        (flat.bits == bits && flat.items.iter().all(fixed)).then_some(Label {
+            step,
+            value,
+            path: flat.path,
+        })
+    }
+
+    /// A merged table's items as separate steps.
+    #[inline(always)]
+    pub fn parts(&mut self, table: u32) -> Run {
+        self.sources[table as usize].parts.unwrap_or_else(|| {
+            let items = self.sources[table as usize].items.of(&self.items).to_vec();
+            let parts = self.compile(&items, self.sources[table as usize].limit, false);
+            *self.sources[table as usize].parts.insert(parts)
+        })
+    }
+
+    fn flatten(&self, id: u32, flat: &mut Flat) {
         let rule = self.tables.rule(id);
-        let (mut flat, mut bits) = (Vec::new(), rule.bits);
-        self.flatten(rule.items.of(self.tables.items), &mut flat, &mut bits);
-        // Within a class, the step that uses the class has already remembered the whole.
-        let program = Program { bits, steps: self.compile(&flat, id < self.tables.header.forms) };
-        self.programs.push(program);
-        self.by_rule[id as usize] = self.programs.len() as u32;
-        program
+        flat.bits = flat.bits.max(rule.bits);
+        flat.path = flat.path.wrapping_add(Tally::path_of(id));
+        self.flatten_items(rule.items, flat);
     }
 
-    /// The bits that fix an item's text, if a key can hold them.
-    fn key_bits(&self, item: &Item) -> Option<Word> {
+    fn flatten_items(&self, items: Run, flat: &mut Flat) {
         let tables = &self.tables;
-        let bits = match item.kind() {
-            Kind::Text(_) => Word::ZERO,
-            Kind::Number { value, .. } if tables.value(value).relative == 0 => {
-                tables.word(tables.value(value).bits)
-            }
-            Kind::Choice { node }
-                if !tables
-                    .node(node)
-                    .rules
-                    .of(tables.rules)
-                    .iter()
-                    .any(|rule| rule.is(flag::LABEL)) =>
-            {
-                tables.word(tables.node(node).bits)
-            }
-            _ => return None,
-        };
-        (bits.0[2] == 0 && bits.0[3] >> 32 == 0).then_some(bits)
-    }
-
-    /// Spreads out the groups that choose nothing, unless one step serves them well.
-    fn flatten(&self, items: &[Item], flat: &mut Vec<Item>, bits: &mut u8) {
-        let tables = &self.tables;
-        for item in items {
+        for item in items.of(tables.items) {
             match item.kind() {
-                Kind::Any(members) => self.flatten(members.of(tables.items), flat, bits),
+                Kind::Any(members) => self.flatten_items(members, flat),
                 Kind::Choice { node }
-                    if self
-                        .key_bits(item)
-                        .is_none_or(|bits| !(1..=2 * MERGED_BITS).contains(&bits.count()))
-                        && let Some(id) =
-                            tables.choose(tables.node(node), &Word::ZERO, self.syntax)
-                        && let rule = tables.rule(id)
-                        && rule.rivals.len == 0
-                        && tables.tested(rule).is_zero() =>
+                    if let Some(rule) =
+                        tables.decided(tables.node(node), &flat.known, self.syntax) =>
                 {
-                    *bits = rule.bits.max(*bits);
-                    self.flatten(rule.items.of(tables.items), flat, bits);
+                    self.flatten(rule, flat)
                 }
-                // Without its role, an operand shares the memo with other uses of the same bits.
-                kind => flat.push(Item::new(kind, Role::Modifier)),
+                _ => flat.items.push(without_role(item)),
             }
         }
     }
 
-    fn compile(&mut self, mut items: &[Item], merge: bool) -> Run {
-        let (mut steps, mut literal) = (Vec::new(), Vec::new());
-        while let Some(first) = items.first() {
-            let mut taken = 1;
-            if let Kind::Text(text) = first.kind() {
-                literal.extend(text.of(self.tables.text));
-            } else {
-                taken = if merge { self.mergeable(items) } else { 1 };
-                push_steps(&std::mem::take(&mut literal), self.step(&items[..taken]), &mut steps);
+    /// The bits that fix an item's text, unless the address does too.
+    fn bits_of(&self, item: &Item) -> Option<Word> {
+        let tables = &self.tables;
+        match item.kind() {
+            Kind::Text(_) => Some(Word::ZERO),
+            Kind::Number { value, .. } => {
+                let value = tables.value(value);
+                (value.relative == 0).then(|| tables.word(value.bits))
             }
-            items = &items[taken..];
+            Kind::Choice { node } => {
+                let node = tables.node(node);
+                let labelled = |rule: &Rule| rule.is(flag::LABEL);
+                (!node.rules.of(tables.rules).iter().any(labelled)).then(|| tables.word(node.bits))
+            }
+            Kind::Any(members) => self.bits_of_all(members.of(tables.items)),
+            Kind::Label { .. } => None,
         }
-        if !literal.is_empty() {
-            push_steps(&literal, Step::default(), &mut steps);
-        }
-        self.steps.extend(&steps);
-        Run { start: (self.steps.len() - steps.len()) as u32, len: steps.len() as u32 }
     }
 
-    /// How many of the first items share a step. A register or number takes so many values that
-    /// sharing with it would mostly miss.
-    fn mergeable(&self, items: &[Item]) -> usize {
-        let Some(mut all) = self.key_bits(&items[0]) else { return 1 };
-        let mut count = 1;
-        for (index, item) in items.iter().enumerate().skip(1) {
-            let Some(bits) = self.key_bits(item) else { break };
-            let is_flags = |bits: Word| bits.runs().all(|(_, width)| width < 6);
-            let wider = all | bits;
-            if wider != all
-                && (wider.count() > MERGED_BITS + 4 || !is_flags(bits) || !is_flags(all))
+    fn bits_of_all(&self, items: &[Item]) -> Option<Word> {
+        items.iter().try_fold(Word::ZERO, |all, item| Some(all | self.bits_of(item)?))
+    }
+
+    /// `limit` is the length in bits of the form that the items make, if they make a whole one.
+    fn compile(&mut self, mut items: &[Item], limit: u8, merge: bool) -> Run {
+        let mut tables = Vec::new();
+        while !items.is_empty() {
+            let (step, rest) = items.split_at(self.first_step(items, limit, merge));
+            self.add_tables(step, limit, merge, &mut tables);
+            items = rest;
+        }
+        let start = self.memo.steps.len() as u32;
+        tables.iter().for_each(|&table| self.memo.add_step(table));
+        Run { start, len: tables.len() as u32 }
+    }
+
+    fn add_tables(&mut self, items: &[Item], limit: u8, whole: bool, tables: &mut Vec<u32>) {
+        let table = self.table(items, limit, whole);
+        if !self.sources[table as usize].overflowed {
+            return tables.push(table);
+        }
+        let (first, second) = items.split_at(items.len() / 2);
+        self.add_tables(first, limit, whole, tables);
+        self.add_tables(second, limit, whole, tables);
+    }
+
+    /// How many of the first items share a step: any number of flags, but one operand at most.
+    fn first_step(&self, items: &[Item], limit: u8, merge: bool) -> usize {
+        let own = Word::low(limit.into()) & !self.tables.header.given;
+        let (mut taken, mut text, mut all, mut operand) = (0, 0, Word::ZERO, false);
+        for (index, item) in items.iter().enumerate() {
+            if let Kind::Text(run) = item.kind() {
+                text += run.len as usize;
+                continue;
+            }
+            let Some(bits) = self.bits_of(item).filter(|&bits| self.keys.covers(bits & own)) else {
+                return index.max(1);
+            };
+            let is_operand = (bits & own & !all).runs().any(|(_, width)| width >= OPERAND_BITS);
+            if is_operand && text > PUNCTUATION && merge && !operand {
+                return index;
+            }
+            if taken != 0
+                && (!merge
+                    || is_operand
+                    || (operand && (text > 2 * PUNCTUATION || all.count() > REGISTER_BITS)))
             {
-                break;
+                return taken;
             }
-            all = wider;
-            if !matches!(item.kind(), Kind::Text(_)) {
-                count = index + 1;
-            }
+            (taken, all, operand) = (index + 1, all | bits, operand | is_operand);
         }
-        count
+        items.len()
     }
 
-    fn step(&mut self, items: &[Item]) -> Step {
-        if let Some(&step) = self.by_items.get(items) {
-            return step;
+    /// `whole` is for the steps of a form, which can only be recalled from a table.
+    fn table(&mut self, items: &[Item], limit: u8, whole: bool) -> u32 {
+        let all = self.bits_of_all(items);
+        let bits = all.map(|bits| bits & (Word::low(limit.into()) | self.tables.header.given));
+        let selector = bits
+            .filter(|&bits| self.keys.covers(bits))
+            .and_then(|bits| Selector::new(self.keys.of(&bits)));
+        let worthwhile = whole || bits.is_some_and(|bits| bits.count() <= PART_BITS);
+        let identity = (items.to_vec(), limit, worthwhile);
+        if let Some(&table) = self.by_items.get(&identity) {
+            return table;
         }
-        let (source, worth_keeping) = match items {
-            [item] => {
-                let wide = self.key_bits(item).is_some_and(|bits| bits.count() > MERGED_BITS);
-                let quick = matches!(item.kind(), Kind::Number { format, .. } if wide && format.float().is_none());
-                (Source::Item(item.kind()), !quick)
-            }
-            _ => (Source::Program(Program { steps: self.compile(items, false), bits: 0 }), true),
-        };
-        let bits = items
-            .iter()
-            .try_fold(Word::ZERO, |all, item| Some(all | self.key_bits(item)?))
-            .filter(|_| worth_keeping);
-        let Word([low, high, _, framing]) = bits.unwrap_or_default();
-        let step = Step {
-            masks: [low, high],
-            framing_mask: framing as u32,
-            source: self.sources.len() as u32,
-            remembered: bits.is_some(),
-            ..Step::default()
-        };
-        self.sources.push(source);
-        self.by_items.insert(items.to_vec(), step);
-        step
+        let kept = Kept::Within { bits: limit, reaches_past: bits != all };
+        self.sources.push(Source {
+            items: Run { start: self.items.len() as u32, len: items.len() as u32 },
+            merged: items.iter().filter(|item| !matches!(item.kind(), Kind::Text(_))).count() > 1,
+            kept: if selector.is_some() && worthwhile { kept } else { Kept::None },
+            strays: selector.is_none() || bits != all,
+            limit,
+            overflowed: false,
+            parts: None,
+        });
+        self.items.extend(items);
+        let table = self.memo.add_table(selector.unwrap_or_default());
+        self.by_items.insert(identity, table);
+        table
     }
 }
 
-fn push_steps(literal: &[u8], last_step: Step, steps: &mut Vec<Step>) {
-    let mut chunks = literal.chunks(LITERAL - 1);
-    let last = chunks.next_back().unwrap_or_default();
-    for (chunk, mut step) in chunks.map(|chunk| (chunk, Step::default())).chain([(last, last_step)])
-    {
-        step.literal[..chunk.len()].copy_from_slice(chunk);
-        step.literal_len = chunk.len() as u8;
-        steps.push(step);
-    }
+/// Without its role, an operand shares a table with other uses of the same bits.
+fn without_role(item: &Item) -> Item {
+    Item::new(item.kind(), Role::Modifier)
 }

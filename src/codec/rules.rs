@@ -1,9 +1,9 @@
 //! The questions that everything here asks of the tables: which rule wins, and what a field holds.
 
 use crate::spec::tables::{
-    Fork, Kind, Mnemonic, NONE, Node, Rule, Run, Syntax, Tables, Value, flag, mnemonic_hash,
+    Fork, Item, Kind, Mnemonic, NONE, Node, Rule, Run, Syntax, Tables, Value, flag, mnemonic_hash,
 };
-use crate::spec::{Cube, MAX_LEN, Word, low_mask};
+use crate::spec::{Cube, Word, low_mask};
 
 impl<'t> Tables<'t> {
     #[inline(always)]
@@ -46,41 +46,17 @@ impl<'t> Tables<'t> {
     }
 
     #[inline]
+    pub(super) fn root_fork(&self) -> &'t Fork {
+        &self.forks[self.header.root_fork as usize]
+    }
+
+    #[inline]
     pub fn form(&self, word: &Word, syntax: Syntax) -> Option<u32> {
-        let mut fork = &self.forks[self.header.root_fork as usize];
+        let mut fork = self.root_fork();
         while fork.mask != 0 {
             fork = self.descend(fork, word);
         }
         self.winner(fork.ids.of(self.ids), word, syntax)
-    }
-
-    /// A test of a word's first bytes that rules out most of the words that have no label.
-    pub fn label_sieve(&self) -> impl Fn(&[u8]) -> bool + use<'t> {
-        let root = &self.forks[self.header.root_fork as usize];
-        let (byte, shift, mask) = (usize::from(root.low / 8), root.low % 8, u32::from(root.mask));
-        let applies = mask != 0 && usize::from(root.low) < 8 * MAX_LEN - 32;
-        let (children, forks) = (if applies { root.ids.of(self.ids) } else { &[] }, self.forks);
-        move |code| {
-            let field = code
-                .get(byte..)
-                .and_then(<[u8]>::first_chunk)
-                .map(|&bytes| u32::from_le_bytes(bytes) >> shift & mask);
-            field
-                .and_then(|field| children.get(field as usize))
-                .is_none_or(|&fork| forks[fork as usize].labels != 0)
-        }
-    }
-
-    /// The word's form, if that can hold a label. For most words, a fork or two say no.
-    #[inline(always)]
-    pub fn labelled_form(&self, word: &Word, syntax: Syntax) -> Option<&'t Rule> {
-        let mut fork = &self.forks[self.header.root_fork as usize];
-        while fork.labels != 0 && fork.mask != 0 {
-            fork = self.descend(fork, word);
-        }
-        let form =
-            (fork.labels != 0).then(|| self.winner(fork.ids.of(self.ids), word, syntax))??;
-        Some(self.rule(form)).filter(|form| form.is(flag::LABEL))
     }
 
     /// The address of the last label in these items, found without printing them.
@@ -97,22 +73,38 @@ impl<'t> Tables<'t> {
     }
 
     #[inline]
-    fn descend(&self, fork: &Fork, word: &Word) -> &'t Fork {
+    pub(super) fn descend(&self, fork: &Fork, word: &Word) -> &'t Fork {
         let index =
             (word.0[usize::from(fork.low / 64)] >> (fork.low % 64)) as u32 & u32::from(fork.mask);
         &self.forks[self.ids[(fork.ids.start + index) as usize] as usize]
     }
 
-    /// Whether other bytes after these `len` could have given another text.
-    #[inline]
-    pub fn looks_ahead(&self, form: &Rule, word: &Word, len: usize) -> bool {
-        let could_win = |rival: &Rule| {
-            let own = Cube::of(*word, Word::low(8 * len as u32) | self.header.given);
-            self.cube(rival.fixed).overlaps(&own) && self.guards_allow(rival, &own)
+    /// The rule that wins in every word of `known`, if there is one.
+    pub fn decided(&self, node: &Node, known: &Cube, syntax: Syntax) -> Option<u32> {
+        let could_pass = |rule: &Rule| {
+            rule.prints_in(syntax)
+                && self.cube(rule.fixed).overlaps(known)
+                && self.guards_allow(rule, known)
         };
-        let mut rivals = form.rivals.of(self.ids).iter().map(|&rival| self.rule(rival));
-        form.is(flag::LOOKS_AHEAD)
-            || rivals.any(|rival| usize::from(rival.form_bits) > 8 * len && could_win(rival))
+        let id = node.order.of(self.ids).iter().copied().find(|&id| could_pass(self.rule(id)))?;
+        let rule = self.rule(id);
+        (!rule.is(flag::INVALID) && (self.tested(rule) & !known.mask).is_zero()).then_some(id)
+    }
+
+    /// Whether these items have one text in all the words of `known`, at any one address.
+    pub fn is_decided(&self, items: &[Item], known: &Cube, syntax: Syntax) -> bool {
+        items.iter().all(|item| match item.kind() {
+            Kind::Text(_) => true,
+            Kind::Number { value, .. } => {
+                (self.word(self.value(value).bits) & !known.mask).is_zero()
+            }
+            Kind::Choice { node } | Kind::Label { node, .. } => {
+                self.decided(self.node(node), known, syntax).is_some_and(|id| {
+                    self.is_decided(self.rule(id).items.of(self.items), known, syntax)
+                })
+            }
+            Kind::Any(members) => self.is_decided(members.of(self.items), known, syntax),
+        })
     }
 
     /// The length in bytes of an instruction of this form whose rules need `bits` bits.
@@ -148,7 +140,7 @@ impl<'t> Tables<'t> {
     }
 
     /// The number that a field's bits `raw` stand for, in an instruction at `address`.
-    #[inline]
+    #[inline(always)]
     pub fn number_of(&self, value: &Value, raw: u64, address: u64) -> i64 {
         let unused = 64 - u32::from(value.width.max(1));
         let base = match value.picks.len {
@@ -160,7 +152,7 @@ impl<'t> Tables<'t> {
         base.wrapping_mul(value.scale).wrapping_add(value.bias).wrapping_add(origin)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, value: &Value, word: &Word, address: u64) -> i64 {
         self.number_of(value, self.raw(value, word), address)
     }

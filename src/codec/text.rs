@@ -2,33 +2,34 @@
 
 use std::fmt;
 
+use bytemuck::cast;
+use wide::{i8x16, u16x8};
+
 #[derive(Default)]
 pub struct Text {
     /// Longer than the text; what lies past `len` is scratch.
-    pub(super) bytes: Vec<u8>,
-    pub(super) len: usize,
+    bytes: Vec<u8>,
+    len: usize,
 }
 
-/// The hex digits of a 32-bit number, highest first.
-#[inline]
-pub fn hex_digits(value: u32, upper: bool) -> [u8; 8] {
-    let spread = u64::from(value);
-    let spread = (spread | spread << 16) & 0x0000_ffff_0000_ffff;
-    let spread = (spread | spread << 8) & 0x00ff_00ff_00ff_00ff;
-    let nibbles = (spread | spread << 4) & 0x0f0f_0f0f_0f0f_0f0f;
-    let letters = (nibbles + 0x0606_0606_0606_0606) >> 4 & 0x0101_0101_0101_0101;
-    (nibbles + 0x3030_3030_3030_3030 + letters * if upper { 7 } else { 39 }).to_be_bytes()
-}
-
-/// The two hex digits of each byte. The compiler turns this into a few vector instructions.
+/// The two hex digits of each byte.
 #[inline(always)]
-pub fn hex_pairs(bytes: &[u8; 16]) -> [u8; 32] {
-    let digit = |nibble: u8| nibble + b'0' + if nibble as i8 > 9 { b'a' - b'0' - 10 } else { 0 };
-    let mut digits = [0; 32];
-    for (pair, &byte) in digits.as_chunks_mut().0.iter_mut().zip(bytes) {
-        *pair = [digit(byte >> 4), digit(byte & 15)];
-    }
-    digits
+pub fn hex_pairs(bytes: [u8; 16], upper: bool) -> [u8; 32] {
+    let digits = |nibbles: i8x16| {
+        let letter = i8x16::splat(if upper { b'A' - b'0' - 10 } else { b'a' - b'0' - 10 } as i8);
+        nibbles + i8x16::splat(b'0' as i8) + (nibbles.simd_gt(i8x16::splat(9)) & letter)
+    };
+    let nibble = |bytes: u16x8| cast::<_, i8x16>(bytes & u16x8::splat(0x0f0f));
+    let (high, low) = (nibble(cast::<_, u16x8>(bytes) >> 4), nibble(cast(bytes)));
+    cast([digits(high.interleave_low(low)), digits(high.interleave_high(low))])
+}
+
+/// The hex digits of a number, with at least `least` (1 to 16), and how many there are.
+#[inline(always)]
+pub fn hex_digits(value: u64, least: u32, upper: bool) -> ([u8; 16], usize) {
+    let count = ((value | 1).ilog2() / 4 + 1).max(least);
+    let bytes = cast([(value << (64 - 4 * count)).to_be(), 0]);
+    (cast::<_, [[u8; 16]; 2]>(hex_pairs(bytes, upper))[0], count as usize)
 }
 
 impl Text {
@@ -57,7 +58,7 @@ impl Text {
     }
 
     #[inline]
-    pub(super) fn reserve(&mut self, extra: usize) {
+    pub fn reserve(&mut self, extra: usize) {
         if self.bytes.len() - self.len < extra {
             self.grow(extra);
         }
@@ -67,6 +68,12 @@ impl Text {
     fn grow(&mut self, extra: usize) {
         // Only what will soon be used is filled, since touching fresh pages is what costs.
         self.bytes.resize(self.len + extra + self.len.clamp(256, 1 << 14), 0);
+    }
+
+    /// All the bytes that can be filled before [`Text::advance`].
+    #[inline(always)]
+    pub fn spare(&mut self) -> &mut [u8] {
+        &mut self.bytes[self.len..]
     }
 
     /// The next `N` bytes, to fill before [`Text::advance`].
@@ -115,17 +122,20 @@ impl Text {
         self.len += bytes.len();
     }
 
+    /// Appends the first `len` bytes of `bytes`, as a block if they are few and more follow.
+    #[inline(always)]
+    pub fn push_from(&mut self, bytes: &[u8], len: usize) {
+        match bytes.first_chunk::<16>() {
+            Some(block) if len <= 16 => self.push_block(block, len),
+            _ => self.push(&bytes[..len]),
+        }
+    }
+
     /// Appends `value` in hex, with at least `least` digits (1 to 16).
     #[inline(always)]
     pub fn push_hex(&mut self, value: u64, least: u32, upper: bool) {
-        let count = (16 - value.leading_zeros() / 4).max(least);
-        let aligned = value << (64 - 4 * count);
-        let room = self.room::<16>();
-        room[..8].copy_from_slice(&hex_digits((aligned >> 32) as u32, upper));
-        if count > 8 {
-            room[8..].copy_from_slice(&hex_digits(aligned as u32, upper));
-        }
-        self.len += count as usize;
+        let (digits, count) = hex_digits(value, least, upper);
+        self.push_block(&digits, count);
     }
 
     /// Appends each byte as two hex digits.
@@ -133,13 +143,17 @@ impl Text {
         for part in bytes.chunks(16) {
             let mut padded = [0; 16];
             padded[..part.len()].copy_from_slice(part);
-            self.push_block(&hex_pairs(&padded), 2 * part.len());
+            self.push_block(&hex_pairs(padded, false), 2 * part.len());
         }
     }
 
     #[inline]
     pub fn push_decimal(&mut self, value: i64) {
-        self.push(itoa::Buffer::new().format(value));
+        match u8::try_from(value) {
+            Ok(small @ 0..10) => self.push_block(&[b'0' + small], 1),
+            Ok(small @ 10..100) => self.push_block(&[b'0' + small / 10, b'0' + small % 10], 2),
+            _ => self.push(itoa::Buffer::new().format(value)),
+        }
     }
 
     /// Takes the text from `tail` on, and puts it in place of the earlier `replaced`.

@@ -4,9 +4,12 @@ mod scan;
 
 use super::instruction::Instruction;
 use super::{Family, Target, data, itanium, nvidia};
-use crate::codec::{Branch, Printer, Syntax, Text, Trace};
-use crate::spec::Word;
+use crate::codec::{self, Branch, Namer, Printer, Recalled, Sieve, Syntax, Text, Trace};
 use crate::spec::tables::Tables;
+use crate::spec::{MAX_LEN, Word};
+
+/// The bytes that [`Disassembler::recall`] may write.
+pub const RECALL_ROOM: usize = codec::RECALL_ROOM + 32;
 
 /// One printed instruction, or piece of data.
 #[derive(Clone, Debug)]
@@ -27,8 +30,10 @@ pub struct Disassembler<'t> {
     tables: Tables<'t>,
     family: Family,
     syntax: Syntax,
-    context: Word,
+    /// The framing's limb of each word.
+    context: u64,
     printer: Printer<'t>,
+    sieve: Option<Sieve>,
     trace: Trace,
     scratch: Text,
 }
@@ -40,8 +45,9 @@ impl<'t> Disassembler<'t> {
             tables,
             family: tables.family(),
             syntax,
-            context: target.context().value,
+            context: target.context().value.0[3],
             printer: Printer::new(tables, syntax),
+            sieve: None,
             trace: Trace::default(),
             scratch: Text::default(),
         }
@@ -49,13 +55,46 @@ impl<'t> Disassembler<'t> {
 
     /// Switches to a variant of the same target, such as its wave64 one, and keeps the caches.
     pub fn set_context(&mut self, target: &Target) {
-        self.context = target.context().value;
+        self.context = target.context().value.0[3];
     }
 
     /// The word at `offset`, and the address that it counts from.
     #[inline(always)]
     fn word(&self, code: &[u8], offset: usize, base: u64) -> (Word, u64) {
-        (Word::load(&code[offset..]) | self.context, base.wrapping_add(offset as u64))
+        let Word([first, second, third, _]) = Word::load(&code[offset..]);
+        (Word([first, second, third, self.context]), base.wrapping_add(offset as u64))
+    }
+
+    pub fn family(&self) -> Family {
+        self.family
+    }
+
+    /// Writes what [`Disassembler::print`] would in the exact syntax, if that is a plain instruction whose
+    /// text is at hand. `family` only says which framing it has, so that the caller's loop can be specialised.
+    #[inline(always)]
+    pub fn recall(
+        &mut self,
+        family: Family,
+        (code, offset, base): (&[u8], usize, u64),
+        name: impl Namer,
+        room: &mut [u8; RECALL_ROOM],
+    ) -> Option<Recalled> {
+        if family == Family::Itanium {
+            return itanium::recall(&mut self.printer, (code, offset, base), name, room);
+        }
+        let (word, address) = self.word(
+            code.get(offset..)?.first_chunk::<MAX_LEN>()?,
+            0,
+            base.wrapping_add(offset as u64),
+        );
+        if family != Family::Nvidia {
+            return self.printer.recall((&word, address), true, name, room.first_chunk_mut()?);
+        }
+        let (control, body) = room.split_first_chunk_mut()?;
+        nvidia::write_control(&word, control);
+        let recalled =
+            self.printer.recall((&word, address), false, name, body.first_chunk_mut()?)?;
+        Some(Recalled { text_len: nvidia::CONTROL_LEN + recalled.text_len, ..recalled })
     }
 
     /// Appends what stands at `offset`, which must be inside `code`. `base` is the address of `code`.
@@ -67,7 +106,8 @@ impl<'t> Disassembler<'t> {
         let (word, address) = self.word(code, offset, base);
         let start = out.len();
         if self.family == Family::Nvidia && self.syntax == Syntax::Exact {
-            nvidia::print_control(&word, out);
+            nvidia::write_control(&word, out.room());
+            out.advance(nvidia::CONTROL_LEN);
         }
         let body = out.len();
         match self.printer.print(&word, code.len() - offset, address, out) {

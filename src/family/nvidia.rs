@@ -7,7 +7,7 @@ use crate::spec::{Cube, Word};
 const LOW_BIT: u32 = 105;
 const WIDTH: u32 = 17;
 const NO_BARRIER: u64 = 7;
-const BLANK: &[u8; 22] = b"[B------:R-:W-:Y:S00] ";
+pub(super) const CONTROL_LEN: usize = 22;
 
 /// A field of the control code.
 pub struct ControlField {
@@ -114,31 +114,41 @@ impl Control {
     }
 }
 
-/// Prints a word's control code and a space.
-#[inline]
-pub fn print_control(word: &Word, out: &mut Text) {
-    const BARRIERS: &[u8; 8] = b"0123456-";
-    static WAITS: [[u8; 6]; 64] = {
-        let mut all = [[b'-'; 6]; 64];
-        let mut at = 0;
+/// Writes a word's control code and a space.
+#[inline(always)]
+pub(super) fn write_control(word: &Word, text: &mut [u8; CONTROL_LEN]) {
+    static WAITS: [[u8; 8]; 64] = {
+        let (mut all, mut at) = ([*b"[B------"; 64], 0);
         while at < 64 * 6 {
             if (at / 6) >> (at % 6) & 1 == 1 {
-                all[at / 6][at % 6] = b'0' + (at % 6) as u8;
+                all[at / 6][2 + at % 6] = b'0' + (at % 6) as u8;
             }
             at += 1;
         }
         all
     };
+    static BARRIERS: [[u8; 8]; 64] = {
+        let (mut all, mut at) = ([*b":R-:W-::"; 64], 0);
+        while at < 64 {
+            (all[at][2], all[at][5]) = (b"0123456-"[at / 8], b"0123456-"[at % 8]);
+            at += 1;
+        }
+        all
+    };
+    static PACES: [[u8; 8]; 32] = {
+        let (mut all, mut at) = ([*b":Y:S00] "; 32], 0);
+        while at < 32 {
+            all[at][1] = b"Y-"[at / 16];
+            (all[at][4], all[at][5]) = (b'0' + at as u8 % 16 / 10, b'0' + at as u8 % 16 % 10);
+            at += 1;
+        }
+        all
+    };
     let bits = word.get(LOW_BIT, WIDTH) as usize;
-    let room = out.room();
-    *room = *BLANK;
-    room[2..8].copy_from_slice(&WAITS[bits >> 11]);
-    room[10] = BARRIERS[bits >> 8 & 7];
-    room[13] = BARRIERS[bits >> 5 & 7];
-    room[15] = b"Y-"[bits >> 4 & 1];
-    room[18] = b"0000000000111111"[bits & 15];
-    room[19] = b"0123456789012345"[bits & 15];
-    out.advance(BLANK.len());
+
+    text[..8].copy_from_slice(&WAITS[bits >> 11]);
+    text[8..16].copy_from_slice(&BARRIERS[bits >> 5 & 63]);
+    text[14..].copy_from_slice(&PACES[bits & 31]);
 }
 
 /// Encodes an instruction with or without a control code and a final `;`.

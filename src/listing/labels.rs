@@ -1,5 +1,9 @@
 //! The places in the code that get a name: symbols, and the targets of branches.
 
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
 use super::Subject;
 use super::chunks::{Chunk, function_at};
 use super::layout::Layout;
@@ -9,20 +13,26 @@ use crate::family::Disassembler;
 #[derive(Clone, Copy)]
 pub enum Name<'a> {
     Symbol(&'a Symbol<'a>),
+    /// Named after its address.
+    Local,
     /// Numbered in the order of first use, as nvdisasm does.
-    Local(u32),
+    Numbered(u32),
 }
 
-#[derive(Clone, Copy)]
-pub struct Mark<'a> {
-    pub offset: usize,
-    pub name: Name<'a>,
+/// The names in one section, with at most one at each offset.
+#[derive(Default)]
+struct Marks<'a> {
+    /// Ordered by offset.
+    symbols: Vec<(usize, &'a Symbol<'a>)>,
+
+    /// A bit for each offset whose name is no symbol.
+    local: Vec<u64>,
+    numbers: FxHashMap<usize, u32>,
 }
 
 #[derive(Default)]
 pub struct Labels<'a> {
-    /// For each section, ordered by offset, with at most one at each.
-    marks: Vec<Vec<Mark<'a>>>,
+    sections: Vec<Marks<'a>>,
     /// In a linked file, the symbols of all its code, ordered by address.
     by_address: Vec<&'a Symbol<'a>>,
 }
@@ -50,6 +60,58 @@ pub fn offset_in(section: &CodeSection, address: u64) -> Option<usize> {
         .filter(|&offset| offset <= section.bytes.len())
 }
 
+/// The offsets in a section that have a name other than a symbol.
+#[derive(Clone, Copy)]
+pub struct Locals<'a>(&'a [u64]);
+
+impl Locals<'_> {
+    #[inline(always)]
+    pub fn has(self, offset: usize) -> bool {
+        self.0.get(offset / 64).is_some_and(|bits| bits >> (offset % 64) & 1 == 1)
+    }
+
+    #[inline(always)]
+    pub fn first(self, range: Range<usize>) -> Option<usize> {
+        let mut index = range.start / 64;
+        let mut bits = self.0.get(index)? & u64::MAX << (range.start % 64);
+        while bits == 0 {
+            index += 1;
+            bits = *self.0.get(index).filter(|_| 64 * index < range.end)?;
+        }
+        Some(64 * index + bits.trailing_zeros() as usize).filter(|&offset| offset < range.end)
+    }
+}
+
+impl<'a> Marks<'a> {
+    fn new(subject: &'a Subject<'a>, section: &CodeSection) -> Self {
+        let first = subject.symbols.partition_point(|symbol| symbol.section < Some(section.index));
+        let own = subject.symbols[first..]
+            .iter()
+            .take_while(|symbol| symbol.section == Some(section.index))
+            .filter(|symbol| symbol.kind <= SymbolKind::Label);
+        let mut symbols: Vec<_> =
+            own.filter_map(|symbol| Some((offset_in(section, symbol.address)?, symbol))).collect();
+        symbols.sort_by_key(|(offset, _)| *offset);
+        symbols.dedup_by_key(|(offset, _)| *offset);
+        Marks { symbols, local: vec![0; section.bytes.len() / 64 + 1], ..Marks::default() }
+    }
+
+    #[inline]
+    fn is_local(&self, offset: usize) -> bool {
+        Locals(&self.local).has(offset)
+    }
+
+    fn symbol(&self, offset: usize) -> Option<&'a Symbol<'a>> {
+        let found = self.symbols.binary_search_by_key(&offset, |(offset, _)| *offset);
+        Some(self.symbols[found.ok()?].1)
+    }
+
+    #[inline]
+    fn local_name(&self, offset: usize) -> Name<'a> {
+        self.numbers.get(&offset).map_or(Name::Local, |&number| Name::Numbered(number))
+    }
+}
+
 impl<'a> Labels<'a> {
     /// `targets` has the result of [`branches`] for each chunk.
     pub fn new(
@@ -58,14 +120,20 @@ impl<'a> Labels<'a> {
         chunks: &[Chunk],
         targets: Vec<Vec<u64>>,
     ) -> Self {
-        let mut marks: Vec<Vec<Mark>> =
-            subject.sections.iter().map(|section| symbol_marks(subject, section)).collect();
-        let mut number = 0;
+        let mut sections: Vec<Marks> =
+            subject.sections.iter().map(|section| Marks::new(subject, section)).collect();
+        let mut count = 0;
         let mut add = |section: usize, address: u64| {
-            let offset = offset_in(&subject.sections[section], address)
-                .filter(|_| layout.has_local_labels());
-            marks[section].extend(offset.map(|offset| Mark { offset, name: Name::Local(number) }));
-            number = number.saturating_add(1);
+            let Some(offset) = offset_in(&subject.sections[section], address) else { return };
+            let marks = &mut sections[section];
+            if layout == Layout::Nvdisasm
+                && !marks.is_local(offset)
+                && marks.symbol(offset).is_none()
+            {
+                marks.numbers.insert(offset, count);
+                count = count.saturating_add(1);
+            }
+            marks.local[offset / 64] |= u64::from(layout.has_local_labels()) << (offset % 64);
         };
         for (chunk, targets) in chunks.iter().zip(targets) {
             targets.into_iter().for_each(|address| add(chunk.section, address));
@@ -85,40 +153,41 @@ impl<'a> Labels<'a> {
                 .chain(tabled)
                 .for_each(|address| add(index, address));
         }
-        for marks in &mut marks {
-            marks.sort_by_key(|mark| mark.offset);
-            marks.dedup_by_key(|mark| mark.offset);
-        }
-        if layout == Layout::Nvdisasm {
-            close_gaps(&mut marks);
+        for Marks { symbols, local, .. } in &mut sections {
+            symbols.iter().for_each(|(offset, _)| local[offset / 64] &= !(1 << (offset % 64)));
         }
         let shares_addresses =
             subject.sections.iter().filter(|section| section.address == 0).count() > 1;
         let mut by_address: Vec<&Symbol> = Vec::new();
         if !shares_addresses && !matches!(subject.format, Some(Format::Cubin { .. })) {
-            let symbol = |mark: &Mark<'a>| {
-                if let Name::Symbol(symbol) = mark.name { Some(symbol) } else { None }
-            };
-            by_address.extend(marks.iter().flatten().filter_map(symbol));
+            let symbols = sections.iter().flat_map(|marks| &marks.symbols);
+            by_address.extend(symbols.map(|(_, symbol)| symbol));
             by_address.sort_by_key(|symbol| symbol.address);
         }
-        Labels { marks, by_address }
+        Labels { sections, by_address }
     }
 
-    /// A section's marks from `offset` on.
-    pub fn from(&self, section: usize, offset: usize) -> &[Mark<'a>] {
-        let marks = self.marks.get(section).map_or(&[][..], Vec::as_slice);
-        &marks[marks.partition_point(|mark| mark.offset < offset)..]
+    /// A section's symbols from `offset` on, with their offsets.
+    pub fn symbols(&self, section: usize, offset: usize) -> &[(usize, &'a Symbol<'a>)] {
+        let symbols = self.sections.get(section).map_or(&[][..], |marks| &marks.symbols);
+        &symbols[symbols.partition_point(|(at, _)| *at < offset)..]
+    }
+
+    pub fn locals(&self, section: usize) -> Locals<'_> {
+        Locals(self.sections.get(section).map_or(&[], |marks| &marks.local))
+    }
+
+    pub fn local_name(&self, section: usize, offset: usize) -> Name<'a> {
+        self.sections[section].local_name(offset)
     }
 
     /// The name of an address that code in a section refers to.
+    #[inline]
     pub fn at(&self, sections: &[CodeSection], section: usize, address: u64) -> Option<Name<'a>> {
+        let marks = self.sections.get(section)?;
         match offset_in(&sections[section], address) {
-            Some(offset) => self
-                .from(section, offset)
-                .first()
-                .filter(|mark| mark.offset == offset)
-                .map(|mark| mark.name),
+            Some(offset) if marks.is_local(offset) => Some(marks.local_name(offset)),
+            Some(offset) => marks.symbol(offset).map(Name::Symbol),
             None => self
                 .nearest(sections, section, address)
                 .filter(|symbol| symbol.address == address)
@@ -140,36 +209,7 @@ impl<'a> Labels<'a> {
                 .copied();
         }
         let offset = offset_in(&sections[section], address)?;
-        let marks = self.marks.get(section)?;
-        match marks[..marks.partition_point(|mark| mark.offset <= offset)].last()?.name {
-            Name::Symbol(symbol) => Some(symbol),
-            Name::Local(_) => None,
-        }
+        let symbols = &self.sections.get(section)?.symbols;
+        Some(symbols[..symbols.partition_point(|(at, _)| *at <= offset)].last()?.1)
     }
-}
-
-fn symbol_marks<'a>(subject: &'a Subject<'a>, section: &CodeSection) -> Vec<Mark<'a>> {
-    let symbols = &subject.symbols
-        [subject.symbols.partition_point(|symbol| symbol.section < Some(section.index))..];
-    let own = symbols
-        .iter()
-        .take_while(|symbol| symbol.section == Some(section.index))
-        .filter(|symbol| symbol.kind <= SymbolKind::Label);
-    own.filter_map(|symbol| {
-        Some(Mark { offset: offset_in(section, symbol.address)?, name: Name::Symbol(symbol) })
-    })
-    .collect()
-}
-
-/// Renumbers the local labels from 0, keeping their order.
-fn close_gaps(marks: &mut [Vec<Mark>]) {
-    let mut numbers: Vec<&mut u32> = marks
-        .iter_mut()
-        .flatten()
-        .filter_map(
-            |mark| if let Name::Local(number) = &mut mark.name { Some(number) } else { None },
-        )
-        .collect();
-    numbers.sort_unstable_by_key(|number| **number);
-    numbers.into_iter().zip(0..).for_each(|(number, rank)| *number = rank);
 }

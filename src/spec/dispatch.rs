@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::tables::{Arrays, Fork, Run, flag};
+use super::tables::{Arrays, Fork, Run};
 use super::word::{Cube, Word, low_mask};
 
 const MAX_WIDTH: u32 = 12;
@@ -28,14 +28,14 @@ impl Builder<'_> {
         let (low, width) =
             self.best_field(&forms).filter(|_| self.built.len() < MAX_FORKS).unwrap_or((0, 0));
         let ids = if width == 0 { forms.clone() } else { self.children(&forms, low, width) };
-        let labels = forms.iter().any(|&form| self.arrays.rules[form as usize].is(flag::LABEL));
+
         let run = Run { start: self.arrays.ids.len() as u32, len: ids.len() as u32 };
         self.arrays.ids.extend(ids);
         self.arrays.forks.push(Fork {
             ids: run,
             mask: low_mask(width) as u16,
             low: low as u8,
-            labels: labels.into(),
+            padding: 0,
         });
         let fork = self.arrays.forks.len() as u32 - 1;
         self.built.insert(forms, fork);

@@ -13,7 +13,7 @@ use super::overlap::Ranking;
 use super::skeleton::Skeletons;
 use super::tables::{
     Arrays, CubeRef, Facts, Format, Header, Item, Kind, Mnemonic, NONE, Node, Piece, RegisterRef,
-    Role, Rule, Run, Value, flag, mnemonic_hash, start,
+    Role, Rule, Run, Syntax, Value, flag, mnemonic_hash, start,
 };
 use super::word::{Cube, Word, low_mask};
 
@@ -25,8 +25,6 @@ struct Summary {
     bits: Word,
 
     labels: bool,
-    /// Bits that it does not use, but that can make another rule win instead.
-    contested: Word,
 }
 
 struct Emitter {
@@ -48,49 +46,57 @@ pub fn emit(program: &Program, outline: &Outline, abouts: &[(String, String)]) -
     for node in &program.nodes {
         emitter.node(node);
     }
-    let (skeletons, mut used) = (Skeletons::new(&program.nodes), Word::ZERO);
+    let skeletons = Skeletons::new(&program.nodes);
     for (index, form) in program.forms.iter().enumerate() {
         let run = emitter.store(|arrays| &mut arrays.skeletons, &skeletons.of_form(&form.items));
         emitter.arrays.form_skeletons.push(run);
-        let (rule, summary) = emitter.rule(form, index, &program.ranking, 0);
-
-        let looks_ahead =
-            (summary.contested & !program.given).extent() > form.bits.next_multiple_of(8);
-        let flags = rule.flags | if looks_ahead { flag::LOOKS_AHEAD } else { 0 };
-        emitter.arrays.rules[index] = Rule { form_bits: form.bits as u8, flags, ..rule };
-        used |= summary.bits;
+        let (rule, _) = emitter.rule(form, index, &program.ranking, 0);
+        emitter.arrays.rules[index] = Rule { form_bits: form.bits as u8, ..rule };
     }
     let fixed: Vec<Cube> = program.forms.iter().map(|form| form.pattern.fixed).collect();
     let order = program.ranking.order.iter().map(|&form| form as u32).collect();
     let (dormant, triggers) = dormant_bits(program);
+    let longest = emitter.arrays.rules.iter().map(|rule| u32::from(rule.bits)).max().unwrap_or(0);
     let header = Header {
         given: program.given,
-        tested_given: program.given & used,
+        tested_given: [Syntax::Exact, Syntax::Vendor].map(|syntax| tested_given(program, syntax)),
         dormant,
         triggers,
         forms: program.forms.len() as u32,
         root_fork: dispatch::build(&fixed, order, &mut emitter.arrays),
         mnemonic_slots: emitter.mnemonics(&program.mnemonics),
         abouts: emitter.pairs(abouts),
+        longest: longest.div_ceil(8).next_multiple_of(outline.granule).into(),
         granule: outline.granule,
         family: outline.family as u32,
     };
     emitter.arrays.pack(&header)
 }
 
-/// The bits that are tested by the rules that can beat this one.
-fn rivals_tests(rules: &[ir::Rule], ranking: &Ranking, index: usize) -> Word {
-    ranking.rivals[index]
-        .iter()
-        .flat_map(|&rival| rules[rival].pattern.masks())
-        .fold(Word::ZERO, |bits, mask| bits | mask)
+fn all_rules(program: &Program) -> impl Iterator<Item = &ir::Rule> {
+    program.nodes.iter().flat_map(|node| &node.rules).chain(&program.forms)
+}
+
+/// The bits of the numbers in these items, apart from those in classes.
+fn number_bits(items: &[ir::Item]) -> Word {
+    items.iter().fold(Word::ZERO, |bits, item| match item {
+        ir::Item::Number(_, number, _) | ir::Item::Label(number, ..) => bits | number.bits(),
+        ir::Item::Any(members) => bits | number_bits(members),
+        ir::Item::Text(_) | ir::Item::Choice(..) => bits,
+    })
+}
+
+fn tested_given(program: &Program, syntax: Syntax) -> Word {
+    let printed = all_rules(program).filter(|rule| rule.flags & syntax as u8 != 0);
+    let used = printed.flat_map(|rule| rule.pattern.masks().chain([number_bits(&rule.items)]));
+    used.fold(Word::ZERO, |all, bits| all | bits) & program.given
 }
 
 /// The given bits that only rules with some set bit of their own use, and one such bit for each rule.
 /// SASS's stall count matters only to a reuse flag, and knowing so lets the caches ignore it.
 fn dormant_bits(program: &Program) -> (Word, Word) {
     let (mut triggered, mut triggers, mut awake) = (Word::ZERO, Word::ZERO, Word::ZERO);
-    for rule in program.nodes.iter().flat_map(|node| &node.rules).chain(&program.forms) {
+    for rule in all_rules(program) {
         let tested =
             rule.pattern.masks().fold(Word::ZERO, |bits, mask| bits | mask) & program.given;
         match (rule.pattern.fixed.value & !program.given).bits().next() {
@@ -99,11 +105,7 @@ fn dormant_bits(program: &Program) -> (Word, Word) {
             }
             _ => awake |= tested,
         }
-        for item in &rule.items {
-            if let ir::Item::Number(_, number, _) | ir::Item::Label(number, ..) = item {
-                awake |= number.bits();
-            }
-        }
+        awake |= number_bits(&rule.items);
     }
     (triggered & !awake, triggers)
 }
@@ -217,7 +219,6 @@ impl Emitter {
                     bits: number.bits(),
 
                     labels: number.relative,
-                    contested: Word::ZERO,
                 };
                 (Kind::Number { value: self.value(number), format: *format }, *role, summary)
             }
@@ -256,7 +257,6 @@ impl Emitter {
             all.bits |= summary.bits;
 
             all.labels |= summary.labels;
-            all.contested |= summary.contested;
         }
         (self.store(|arrays| &mut arrays.items, &packed), all)
     }
@@ -324,8 +324,6 @@ impl Emitter {
             if packed.is(flag::PRINTED) {
                 all.bits |= summary.bits;
                 all.labels |= summary.labels;
-                all.contested |= summary.contested
-                    | (rivals_tests(&node.rules, &node.ranking, index) & !summary.bits);
             }
         }
         let packed = Node {

@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::word::{Cube, Word, low_mask};
+use super::word::{Cube, Word};
 
 /// A slice of one of the arrays.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug, Pod, Zeroable)]
@@ -52,8 +52,6 @@ pub mod flag {
     pub const INVALID: u8 = 8;
     /// Its text can hold a label, or another number that depends on the address.
     pub const LABEL: u8 = 16;
-    /// A form whose classes can depend on the bytes after the instruction.
-    pub const LOOKS_AHEAD: u8 = 32;
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -299,8 +297,7 @@ pub struct Fork {
     pub ids: Run,
     pub mask: u16,
     pub low: u8,
-    /// Whether some form below it can hold a label.
-    pub labels: u8,
+    pub padding: u8,
 }
 
 /// The forms whose text can start with a word.
@@ -316,8 +313,8 @@ pub struct Mnemonic {
 #[repr(C)]
 pub struct Header {
     pub given: Word,
-    /// The given bits that some rule depends on.
-    pub tested_given: Word,
+    /// The given bits that the exact text can depend on, and those that the vendor's can.
+    pub tested_given: [Word; 2],
     /// Those of them that matter only if one of the `triggers` is set.
     pub dormant: Word,
     pub triggers: Word,
@@ -327,6 +324,8 @@ pub struct Header {
     pub mnemonic_slots: Run,
     /// In `pairs`: mnemonics and their descriptions.
     pub abouts: Run,
+    /// The most bytes that an instruction can have.
+    pub longest: u64,
     pub granule: u32,
     pub family: u32,
 }
@@ -457,11 +456,11 @@ impl<'t> Tables<'t> {
     }
 
     /// The bits of a value's field, before any arithmetic.
-    #[inline]
+    #[inline(always)]
     pub fn raw(&self, value: &Value, word: &Word) -> u64 {
         value.pieces.of(self.pieces).iter().fold(value.xor, |raw, piece| {
             raw ^ (word.0[usize::from(piece.low / 64)] >> (piece.low % 64)
-                & low_mask(piece.width.into()))
+                & u64::MAX.wrapping_shr(64 - u32::from(piece.width)))
                 << piece.to
         })
     }

@@ -1,7 +1,7 @@
 //! What can be said of a text without matching it: its mnemonic, its skeleton, and where its numbers are.
 
 use crate::codec::trace::Trace;
-use crate::spec::tables::{Format, Kind, Tables, is_word_byte, skeleton};
+use crate::spec::tables::{Format, Kind, Tables, Value, is_word_byte, skeleton};
 
 /// In blanked text, stands for any number.
 pub(super) const BLANK: u8 = 1;
@@ -39,15 +39,16 @@ pub(super) fn skeleton_of(text: &[u8]) -> u64 {
     classes | 1 << commas.min(skeleton::MAX_COMMAS)
 }
 
-/// A traced text with its numbers blanked out, apart from any in the mnemonic. Nothing if some number,
-/// at another value, could run into the text after it.
-pub fn blank(trace: &Trace, tables: &Tables) -> Option<Vec<u8>> {
+/// A traced text with its numbers blanked out, apart from those `kept` and any in the mnemonic.
+/// Nothing if some number, at another value, could run into the text after it.
+pub fn blank(trace: &Trace, tables: &Tables, kept: fn(&Value) -> bool) -> Option<Vec<u8>> {
     let text = trace.text.as_bytes();
     let (mut blanked, mut copied) = (Vec::with_capacity(text.len()), 0);
     let mnemonic = mnemonic_span(text);
     for part in trace.parts.iter().filter(|part| !mnemonic.contains(&part.span.start)) {
         if let Kind::Number { value, format } = part.item.kind()
             && (tables.value(value).pieces.len != 0 || tables.value(value).relative != 0)
+            && !kept(tables.value(value))
         {
             let glued = part.span.start > 0 && is_word_byte(text[part.span.start - 1]);
             let continues = |next: &u8| match format {

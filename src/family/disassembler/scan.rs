@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Disassembler;
+use crate::codec::Sieve;
 use crate::family::{Family, itanium};
 
 /// A decoder that starts at a wrong place falls into step within a few instructions.
@@ -29,14 +30,11 @@ impl Disassembler<'_> {
     }
 
     /// The length of what stands at `offset`.
+    #[inline]
     fn skim(&mut self, code: &[u8], offset: usize) -> usize {
-        let mut text = std::mem::take(&mut self.scratch);
-        text.clear();
-        self.printer.skimming = true;
-        let step = self.print(code, offset, 0, &mut text);
-        self.printer.skimming = false;
-        self.scratch = text;
-        step.len
+        let (word, rest) = (self.word(code, offset, 0).0, code.len() - offset);
+        let len = self.printer.measure(&word).filter(|&len| len <= rest);
+        len.unwrap_or(self.alignment().min(rest))
     }
 
     /// The first instruction at or after `offset`, found by decoding from a little earlier, though not
@@ -63,10 +61,11 @@ impl Disassembler<'_> {
             return true;
         }
         let granule = self.alignment();
+        let overhang = MAX_OVERHANG.min((self.tables.header.longest as usize).saturating_sub(1));
         let covers = |back: usize| {
             offset.checked_sub(back).is_some_and(|start| self.skim(code, start) > back)
         };
-        !(granule..=MAX_OVERHANG).step_by(granule).any(covers)
+        !(granule..=overhang).step_by(granule).any(covers)
             || self.resynchronise(code, anchor(offset), offset) == offset
     }
 
@@ -86,29 +85,28 @@ impl Disassembler<'_> {
         base: u64,
         anchor: impl Fn(usize) -> usize,
     ) -> Vec<u64> {
-        let (tables, syntax, sieve) = (self.tables, self.syntax, self.tables.label_sieve());
+        let sieve = self.sieve.take().unwrap_or_else(|| Sieve::new(&self.tables));
         let mut targets = Vec::new();
-        let (mut start, step) = (self.align_up(range.start), self.alignment());
-        while start < range.end {
-            if self.family == Family::Itanium {
-                for offset in
-                    [start, start + 6, start + 12].into_iter().filter(|&offset| offset < code.len())
-                {
-                    let (word, address) = itanium::word(code, offset, base);
-                    if let Some(form) = tables.labelled_form(&word, syntax) {
-                        targets.extend(tables.label(form.items, &word, address, syntax));
+
+        if self.family == Family::Itanium {
+            for start in (self.align_up(range.start)..range.end).step_by(itanium::BUNDLE_LEN) {
+                let address = base.wrapping_add(start as u64);
+                for word in itanium::words(&code[start..]).into_iter().flatten() {
+                    if sieve.passes(word.0[0], word.0[3]) {
+                        targets.extend(self.printer.label(&word, address));
                     }
                 }
-            } else if sieve(&code[start..])
-                && let (word, address) = self.word(code, start, base)
-                && let Some(form) = tables.labelled_form(&word, syntax)
-                && let Some(target) = tables.label(form.items, &word, address, syntax)
-                && self.starts_instruction(code, start, &anchor)
-            {
-                targets.push(target);
             }
-            start += step;
+        } else {
+            let (mut start, step) = (self.align_up(range.start), self.alignment());
+            while let Some(found) = sieve.find(code, start..range.end, step, self.context) {
+                let (word, address) = self.word(code, found, base);
+                let target = self.printer.label(&word, address);
+                targets.extend(target.filter(|_| self.starts_instruction(code, found, &anchor)));
+                start = found + step;
+            }
         }
+        self.sieve = Some(sieve);
         targets
     }
 }

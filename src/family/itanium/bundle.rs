@@ -41,24 +41,62 @@ impl Template {
         NAMES[usize::from(self.0 >> 1)]
     }
 
-    pub fn unit(self, slot: usize) -> Unit {
-        match *self.name().as_bytes() {
-            [b'-', ..] => Unit::Reserved,
-            ref letters => match letters[slot] {
-                b'M' => Unit::M,
-                b'I' => Unit::I,
-                b'F' => Unit::F,
-                b'B' => Unit::B,
-                _ => Unit::X,
-            },
-        }
+    #[inline(always)]
+    pub fn letters(self) -> [u8; 3] {
+        self.shape().letters
     }
 
+    #[inline(always)]
+    pub fn unit(self, slot: usize) -> Unit {
+        self.shape().units[slot]
+    }
+
+    #[inline(always)]
     pub fn stops_after(self, slot: usize) -> bool {
-        match slot {
-            0 => self.0 >> 1 == 5,
-            1 => self.0 >> 1 == 1,
-            _ => self.0 & 1 == 1,
+        self.shape().stops >> slot & 1 == 1
+    }
+
+    #[inline(always)]
+    fn shape(self) -> &'static Shape {
+        static SHAPES: [Shape; 32] = {
+            let (mut all, mut template) = ([Shape::of(0); 32], 0);
+            while template < 32 {
+                all[template] = Shape::of(template);
+                template += 1;
+            }
+            all
+        };
+        &SHAPES[usize::from(self.0 % 32)]
+    }
+}
+
+/// What a template says, ready to be looked up.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+struct Shape {
+    letters: [u8; 3],
+    units: [Unit; 3],
+    /// A bit for each slot that a stop follows.
+    stops: u8,
+}
+
+impl Shape {
+    const fn of(template: usize) -> Shape {
+        const fn unit(name: &[u8], slot: usize) -> Unit {
+            match (name[0], name[slot]) {
+                (b'-', _) => Unit::Reserved,
+                (_, b'M') => Unit::M,
+                (_, b'I') => Unit::I,
+                (_, b'F') => Unit::F,
+                (_, b'B') => Unit::B,
+                _ => Unit::X,
+            }
+        }
+        let (pair, name) = (template / 2, NAMES[template / 2].as_bytes());
+        Shape {
+            letters: [name[0], name[1], name[2]],
+            units: [unit(name, 0), unit(name, 1), unit(name, 2)],
+            stops: (pair == 5) as u8 | ((pair == 1) as u8) << 1 | (template as u8 & 1) << 2,
         }
     }
 }
@@ -102,6 +140,7 @@ impl Bundle {
     }
 
     /// The bundle that `code` starts with, unless it is cut short.
+    #[inline(always)]
     pub fn read(code: &[u8]) -> Option<Bundle> {
         code.first_chunk().map(|bytes| Bundle(u128::from_le_bytes(*bytes)))
     }
@@ -110,6 +149,7 @@ impl Bundle {
         self.0.to_le_bytes()
     }
 
+    #[inline(always)]
     pub fn template(self) -> Template {
         Template(self.0 as u8 & ((1 << TEMPLATE_BITS) - 1))
     }
@@ -120,6 +160,7 @@ impl Bundle {
     }
 
     /// The instruction in a slot. A long one has slot 2 as its low half and slot 1 as its high half.
+    #[inline(always)]
     pub fn instruction(self, slot: usize) -> u128 {
         match self.template().unit(slot) {
             Unit::X => self.slot(1) << SLOT_BITS | self.slot(2),
@@ -135,6 +176,7 @@ impl Bundle {
         }
     }
 
+    #[inline(always)]
     fn slot(self, slot: usize) -> u128 {
         self.0 >> (TEMPLATE_BITS + SLOT_BITS * slot as u32) & SLOT_MASK
     }

@@ -1,12 +1,13 @@
 //! Prints a bundle a slot at a time. As in objdump, the slots count as starting at bytes 0, 6 and 12.
 
-use super::bundle::{BUNDLE_LEN, Bundle, SLOT_BITS, SLOT_MASK, Unit};
+use super::bundle::{BUNDLE_LEN, Bundle, SLOT_BITS, SLOT_MASK, Template, Unit};
 use super::slot::spec_word;
-use crate::codec::{Printer, Syntax, Text};
-use crate::family::{Step, data};
+use crate::codec::{Namer, Printer, Recalled, Syntax, Text};
+use crate::family::{RECALL_ROOM, Step, data};
 use crate::spec::Word;
 
 const SLOT_SPACING: usize = 6;
+const OPENING_LEN: usize = 6;
 
 /// The start of the bundle that holds `offset`, and the slot in it.
 fn locate(offset: usize) -> (usize, usize) {
@@ -20,6 +21,53 @@ pub fn word(code: &[u8], offset: usize, base: u64) -> (Word, u64) {
     let word = Bundle::read(&code[start..])
         .map(|bundle| spec_word(bundle.instruction(slot), bundle.template().unit(slot)));
     (word.unwrap_or(Word::ZERO), base.wrapping_add(start as u64))
+}
+
+/// What the spec sees of each slot of the bundle that `code` starts with.
+#[inline(always)]
+pub fn words(code: &[u8]) -> Option<[Word; 3]> {
+    let bundle = Bundle::read(code)?;
+    let word = |slot: usize| spec_word(bundle.instruction(slot), bundle.template().unit(slot));
+    Some([word(0), word(1), word(2)])
+}
+
+/// What goes before a bundle's first slot. The last two bytes are no part of it.
+#[inline(always)]
+fn opening(template: Template) -> [u8; 8] {
+    let [a, b, c] = template.letters();
+    [b'[', a, b, c, b']', b' ', 0, 0]
+}
+
+/// Like [`print`], through [`Printer::recall`].
+#[inline(always)]
+pub fn recall(
+    printer: &mut Printer,
+    (code, offset, base): (&[u8], usize, u64),
+    name: impl Namer,
+    room: &mut [u8; RECALL_ROOM],
+) -> Option<Recalled> {
+    let (start, slot) = locate(offset);
+    let bundle = Bundle::read(code.get(start..)?)?;
+    let template = bundle.template();
+    let unit = Some(template.unit(slot)).filter(|&unit| unit != Unit::Reserved)?;
+    let body = if slot == 0 { OPENING_LEN } else { 0 };
+    room[..8].copy_from_slice(&opening(template));
+    let word = spec_word(bundle.instruction(slot), unit);
+    let recalled = printer
+        .recall(
+            (&word, base.wrapping_add(start as u64)),
+            true,
+            name,
+            room[body..].first_chunk_mut()?,
+        )
+        .filter(|recalled| recalled.len <= BUNDLE_LEN)?;
+    let (end, next) = (body + recalled.text_len, unit.after(slot));
+    room[end..][..2].copy_from_slice(b";;");
+    Some(Recalled {
+        len: start + (next * SLOT_SPACING).min(BUNDLE_LEN) - offset,
+        text_len: end + 2 * usize::from(template.stops_after(next - 1)),
+        ..recalled
+    })
 }
 
 /// Appends the slot at `offset`, with the template before the first and any stop after it.
@@ -37,9 +85,7 @@ pub fn print(
         return Step { len, known: false, form: 0, body, branch: None };
     };
     let template = bundle.template();
-    if let (0, &[a, b, c]) = (slot, template.name().as_bytes()) {
-        out.push_block(&[b'[', a, b, c, b']', b' ', 0, 0], 6);
-    }
+    out.push_block(&opening(template), if slot == 0 { OPENING_LEN } else { 0 });
     let (body, unit, bits) = (out.len(), template.unit(slot), bundle.instruction(slot));
     let printed = match unit {
         Unit::Reserved => None,

@@ -2,10 +2,11 @@
 
 mod names;
 mod own;
+mod recalled;
 mod vendor;
 
 use super::chunks::{Chunk, function_at};
-use super::labels::{Labels, Name};
+use super::labels::{Labels, Locals, Name};
 use super::layout::Layout;
 use super::{Line, Options, Subject, Worker, nesting};
 use crate::codec::Text;
@@ -46,6 +47,11 @@ struct Walk<'a, 'w, 't> {
     /// Those not yet passed.
     relocations: &'a [Relocation<'a>],
     at: Resume,
+    locals: Locals<'a>,
+    /// The offset of the next local label to define, or else `names_end`.
+    local: usize,
+    /// Where the next chunk's names start.
+    names_end: usize,
     unknown: usize,
     out: &'w mut Text,
     scratch: Text,
@@ -72,19 +78,20 @@ impl Renderer<'_> {
     pub fn chunk(&self, worker: &mut Worker, chunk: &Chunk, first: bool, from: Resume) -> Rendered {
         let Worker { disassembler, text: out, nesting } = worker;
         let section = &self.subject.sections[chunk.section];
-        let mut marks = self.labels.from(chunk.section, chunk.range.start);
+        let mut symbols = self.labels.symbols(chunk.section, chunk.range.start);
+        // The name at the very end belongs here only if no other code follows.
+        let names_end = chunk.range.end + usize::from(chunk.range.end == section.bytes.len());
         out.clear();
         if self.options.records.is_none() {
             if first {
                 self.layout.title(self.subject, self.target.name(), out);
             }
             if chunk.opens_section {
-                let named = marks.first().is_some_and(|mark| {
-                    mark.offset == from.offset && matches!(mark.name, Name::Symbol(_))
-                });
+                let named = symbols.first().is_some_and(|&(offset, _)| offset == from.offset);
                 self.layout.section(section, named, out);
             }
         }
+        let locals = self.labels.locals(chunk.section);
         let mut walk = Walk {
             renderer: self,
             disassembler,
@@ -95,6 +102,9 @@ impl Renderer<'_> {
             function: None,
             relocations: section.relocations_in(from.offset as u64..u64::MAX),
             at: from,
+            locals,
+            local: locals.first(chunk.range.start..names_end).unwrap_or(names_end),
+            names_end,
             unknown: 0,
             out,
             scratch: Text::default(),
@@ -104,30 +114,31 @@ impl Renderer<'_> {
             [section.functions.partition_point(|function| function.range.start <= from.offset)..];
         walk.enter(function_at(section, from.offset));
         loop {
-            // The mark at the very end belongs here only if no other code follows.
-            let last = if chunk.range.end == section.bytes.len() {
-                usize::MAX
-            } else {
-                chunk.range.end - 1
-            };
-            while let [mark, later @ ..] = marks
-                && mark.offset <= walk.at.offset.min(last)
+            while let &[(offset, symbol), ref later @ ..] = symbols
+                && offset <= walk.at.offset
+                && offset < names_end
             {
-                let address = section.address + mark.offset as u64;
-                self.layout.definition(mark.name, address, walk.at.offset - mark.offset, walk.out);
-                marks = later;
+                walk.define_locals(offset);
+                walk.define(offset, Name::Symbol(symbol));
+                symbols = later;
             }
+            walk.define_locals(walk.at.offset);
             if walk.at.offset >= chunk.range.end {
                 return Rendered { next: walk.at, unknown: walk.unknown };
             }
             // No instruction runs into the next function. A symbol inside a bundle can't split it.
             let next_start = functions.first().map_or(chunk.limit, |function| function.range.start);
             let limit = walk.disassembler.align_up(next_start).min(chunk.limit);
-            let stop = marks
+            let stop = symbols
                 .first()
-                .map_or(usize::MAX, |mark| mark.offset)
-                .min(limit)
+                .map_or(limit, |&(offset, _)| limit.min(offset))
                 .min(chunk.range.end);
+            // Padding ends at a label, so outside a function they are taken one at a time.
+            let inside = walk.function.map_or(usize::MAX, |function| function.range.end);
+            let stop = match walk.at.offset < inside {
+                true => stop.min(inside),
+                false => stop.min(walk.local),
+            };
             walk.lines(&section.bytes[..limit], stop);
             while let [function, later @ ..] = functions
                 && function.range.start <= walk.at.offset
@@ -153,6 +164,25 @@ impl<'a> Walk<'a, '_, '_> {
         }
     }
 
+    #[inline(always)]
+    fn define(&mut self, offset: usize, name: Name) {
+        let address = self.section.address.wrapping_add(offset as u64);
+        self.renderer.layout.definition(name, address, self.at.offset - offset, self.out);
+    }
+
+    /// Defines the local labels up to an offset.
+    #[inline(always)]
+    fn define_locals(&mut self, last: usize) {
+        while self.local <= last && self.local < self.names_end {
+            self.define(self.local, self.renderer.labels.local_name(self.index, self.local));
+            self.find_local(self.local + 1);
+        }
+    }
+
+    fn find_local(&mut self, from: usize) {
+        self.local = self.locals.first(from..self.names_end).unwrap_or(self.names_end);
+    }
+
     /// Writes the instructions that start before `stop`.
     fn lines(&mut self, code: &[u8], stop: usize) {
         let Renderer { layout, options, .. } = self.renderer;
@@ -169,6 +199,7 @@ impl<'a> Walk<'a, '_, '_> {
             own && options.records.is_none() && options.above.is_none() && options.beside.is_none();
         while self.at.offset < stop {
             let offset = self.at.offset;
+            self.define_locals(offset);
             let plain_stop = self.next_note().min(if offset < function_end {
                 function_end.min(stop)
             } else {

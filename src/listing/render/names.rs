@@ -18,16 +18,25 @@ impl<'a> Walk<'a, '_, '_> {
                 _ => layout.has_local_labels(),
             }
         });
-        let end = self.out.len();
+        if name.is_none() && (layout != Layout::GnuObjdump || subject.symbols.is_empty()) {
+            return false;
+        }
+        let followed = branch.span.end < self.out.len();
+        if followed {
+            self.scratch.clear();
+            self.scratch.push(&self.out.as_bytes()[branch.span.end..]);
+        }
+        self.out.truncate(branch.span.start);
         match name {
             Some(name) => layout.reference(name, branch.address, self.out),
-            None if layout == Layout::GnuObjdump && !subject.symbols.is_empty() => {
+            None => {
                 self.out.push_hex(branch.address, 1, false);
                 self.push_nearest_symbol(branch.address);
             }
-            None => return false,
         }
-        self.out.move_tail(end, branch.span.clone());
+        if followed {
+            self.out.push(self.scratch.as_bytes());
+        }
         true
     }
 

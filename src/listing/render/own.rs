@@ -1,11 +1,11 @@
 //! Lines in our own layout.
 
-use super::{Renderer, Walk};
+use super::{Renderer, Walk, recalled};
 use crate::codec::Text;
 use crate::container::printable;
 use crate::family::itanium::BUNDLE_LEN;
 use crate::family::{Family, Step};
-use crate::listing::layout::{self, Layout};
+use crate::listing::layout::{Comment, Layout, own_margin};
 use crate::spec::MAX_LEN;
 
 impl Walk<'_, '_, '_> {
@@ -23,11 +23,11 @@ impl Walk<'_, '_, '_> {
         if options.records.is_none() {
             let line = self.out.len();
             write!(self.out, "    .zero {zeros}");
-            layout::own_comment(
+            let address = self.section.address.wrapping_add(start as u64);
+            Comment { column: Comment::column(self.family), semicolon: false, address }.push(
                 line,
-                (comment_column(self.family), false),
-                self.section.address + start as u64,
-                (&[], 0),
+                &[],
+                0,
                 self.out,
             );
             self.out.truncate(self.out.len() - 1);
@@ -37,29 +37,46 @@ impl Walk<'_, '_, '_> {
         true
     }
 
-    /// The common case, kept tight: our own layout up to `stop`, with nothing to note beside the lines.
+    /// Writes our own layout up to `stop`, with its local labels but nothing to note beside the lines.
     pub(super) fn plain_lines(&mut self, code: &[u8], stop: usize) {
-        // Each gets a copy of the loop without the others' branches.
         match self.family {
-            Family::Nvidia => self.plain_lines_of(Family::Nvidia, code, stop),
-            Family::Itanium => self.plain_lines_of(Family::Itanium, code, stop),
-            Family::Agx => self.plain_lines_of(Family::Agx, code, stop),
-            Family::Amd | Family::Plain => self.plain_lines_of(Family::Amd, code, stop),
+            Family::Nvidia if self.renderer.indents.is_empty() => {
+                self.plain_lines_of::<0>(code, stop)
+            }
+            Family::Itanium if self.renderer.indents.is_empty() => {
+                self.plain_lines_of::<1>(code, stop)
+            }
+            Family::Amd if self.renderer.indents.is_empty() => self.plain_lines_of::<2>(code, stop),
+            _ => self.plain_lines_of::<3>(code, stop),
         }
     }
 
-    #[inline(always)]
-    fn plain_lines_of(&mut self, family: Family, code: &[u8], stop: usize) {
-        let (base, mut offset) = (self.section.address, self.at.offset);
-        while offset < stop {
-            let start = self.out.len();
-            let (step, _) = self.begin_own_line(family, code, offset);
-            end_own_line(family, start, (code, offset, base), &step, self.out);
-
-            self.unknown += if step.known { 0 } else { step.len };
-            offset += step.len;
+    #[inline(never)]
+    fn plain_lines_of<const LOOP: usize>(&mut self, code: &[u8], stop: usize) {
+        let family = recalled::LOOPS[LOOP];
+        let (base, nests) = (self.section.address, &self.renderer.indents);
+        let locals = self.locals;
+        let recalls =
+            family != Family::Plain || !matches!(self.family, Family::Nvidia | Family::Itanium);
+        while self.at.offset < stop {
+            self.define_locals(self.at.offset);
+            if recalls {
+                let lines = recalled::Lines { code, base, locals, depth: self.at.depth, nests };
+                let (span, mut label) = ((self.at.offset, stop), self.local);
+                self.at.offset = lines.write::<LOOP>(self.disassembler, span, &mut label, self.out);
+                if label != self.local {
+                    self.find_local(label);
+                }
+            }
+            if self.at.offset < stop.min(self.local) {
+                let (offset, start) = (self.at.offset, self.out.len());
+                let family = if family == Family::Plain { self.family } else { family };
+                let (step, _) = self.begin_own_line(family, code, offset);
+                end_own_line(family, start, (code, offset, base), &step, self.out);
+                self.unknown += if step.known { 0 } else { step.len };
+                self.at.offset += step.len;
+            }
         }
-        self.at.offset = offset;
     }
 
     /// The offset up to which no instruction has a relocation or a jump table.
@@ -101,7 +118,7 @@ impl Walk<'_, '_, '_> {
     #[inline(always)]
     fn begin_own_line(&mut self, family: Family, code: &[u8], offset: usize) -> (Step, usize) {
         let (start, depth) = (self.out.len(), self.at.depth);
-        let indent = |depth: u8| margin(family, offset) + 2 * usize::from(depth);
+        let indent = |depth: u8| own_margin(family, offset) + 2 * usize::from(depth);
         if depth == 0 {
             self.out.push_block(&[b' '; 16], indent(0))
         } else {
@@ -124,17 +141,6 @@ impl Walk<'_, '_, '_> {
     }
 }
 
-/// Itanium's slots line up after the first one's template.
-#[inline(always)]
-fn margin(family: Family, offset: usize) -> usize {
-    if family == Family::Itanium && !offset.is_multiple_of(BUNDLE_LEN) { 10 } else { 4 }
-}
-
-#[inline(always)]
-fn comment_column(family: Family) -> usize {
-    if matches!(family, Family::Nvidia | Family::Agx) { 79 } else { 59 }
-}
-
 #[inline(always)]
 fn end_own_line(
     family: Family,
@@ -155,11 +161,7 @@ fn end_own_line(
         Family::Itanium if rest.len() >= BUNDLE_LEN => BUNDLE_LEN,
         _ => step.len,
     };
-    layout::own_comment(
-        start,
-        (comment_column(family), family == Family::Nvidia && step.known),
-        base + offset as u64,
-        (rest, len),
-        out,
-    );
+    let semicolon = family == Family::Nvidia && step.known;
+    let address = base.wrapping_add(offset as u64);
+    Comment { column: Comment::column(family), semicolon, address }.push(start, rest, len, out);
 }

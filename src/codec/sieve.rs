@@ -1,0 +1,86 @@
+//! Rules out nearly all the words that have no label, by one look-up of sixteen of their bits.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use crate::spec::Cube;
+use crate::spec::tables::{Tables, flag};
+
+const INDEX_BITS: u32 = 16;
+/// How many of them are the framing's, if it decides which forms have labels.
+const FRAMING_BITS: u32 = 3;
+
+pub struct Sieve {
+    window: Window,
+    open: Box<[u64; 1 << INDEX_BITS >> 6]>,
+}
+
+#[derive(Clone, Copy)]
+struct Window {
+    low: u32,
+    /// The index's bits that come from the instruction. The others are the framing's.
+    own: u16,
+}
+
+impl Window {
+    #[inline(always)]
+    fn index(self, first: u64, framing: u64) -> u16 {
+        (first >> self.low) as u16 & self.own
+            | (framing << (INDEX_BITS - FRAMING_BITS)) as u16 & !self.own
+    }
+}
+
+impl Sieve {
+    pub fn new(tables: &Tables) -> Sieve {
+        let forms = tables.rules[..tables.header.forms as usize].iter();
+        let labelled = forms.filter(|form| form.is(flag::LABEL));
+        let fixed: Vec<Cube> = labelled.map(|form| tables.cube(form.fixed)).collect();
+        let framed = fixed.iter().any(|cube| cube.mask.0[3] != 0);
+        let own = if framed { u16::MAX >> FRAMING_BITS } else { u16::MAX };
+        let passing = |window: &Window| -> u64 {
+            fixed.iter().map(|cube| 1 << window.index(cube.mask.0[0], 0).count_zeros()).sum()
+        };
+        let windows = (0..=64 - INDEX_BITS).map(|low| Window { low, own });
+        let window = windows.min_by_key(passing).unwrap_or(Window { low: 0, own });
+        let project = |Cube { mask, value }: &Cube| {
+            (!window.index(mask.0[0], mask.0[3]), window.index(value.0[0], value.0[3]))
+        };
+        let mut open = Box::new([0; _]);
+        for (free, value) in fixed.iter().map(project).collect::<FxHashSet<_>>() {
+            let subsets =
+                std::iter::successors(Some(free), |subset| Some(subset.checked_sub(1)? & free));
+            for index in subsets.map(|subset| usize::from(value | subset)) {
+                open[index / 64] |= 1 << (index % 64);
+            }
+        }
+        Sieve { window, open }
+    }
+
+    /// The first of the `offsets` in `code`, taken `step` apart, where a word may have a label.
+    #[inline(never)]
+    pub fn find(
+        &self,
+        code: &[u8],
+        offsets: Range<usize>,
+        step: usize,
+        framing: u64,
+    ) -> Option<usize> {
+        let (mut offset, whole) = (offsets.start, offsets.end.min(code.len().saturating_sub(7)));
+        while offset < whole
+            && code[offset..]
+                .first_chunk()
+                .is_some_and(|&first| !self.passes(u64::from_le_bytes(first), framing))
+        {
+            offset += step;
+        }
+        (offset < offsets.end).then_some(offset)
+    }
+
+    /// Whether a word with these first and last limbs may have a label.
+    #[inline(always)]
+    pub fn passes(&self, first: u64, framing: u64) -> bool {
+        let index = usize::from(self.window.index(first, framing));
+        self.open[index / 64] >> (index % 64) & 1 == 1
+    }
+}
