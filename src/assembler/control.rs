@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use bstr::ByteSlice;
+
 use super::Assembler;
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Entry, Frame, Origin, Outcome, Problem, Provenance, Text};
@@ -62,7 +64,7 @@ pub fn source_text(bytes: &[u8]) -> Result<String, &'static str> {
     if memchr::memchr(0, &bytes[..bytes.len().min(4096)]).is_some() {
         return Err("this is a binary or UTF-16 file; source must be UTF-8 text");
     }
-    let mut text = String::from_utf8_lossy(bytes).into_owned();
+    let mut text = bytes.to_str_lossy().into_owned();
     // A carriage return alone ends a line too, or a comment would swallow the lines after it.
     let ends_line = |at: &usize| text.as_bytes().get(at + 1) != Some(&b'\n');
     let returns: Vec<usize> =

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 
 use super::diagnostic::{Outcome, Problem};
+use crate::spec::tables::is_word_byte;
 
 pub struct Cursor<'t> {
     rest: &'t str,
 }
 
 pub fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | 0x80..)
+    is_word_byte(byte) || matches!(byte, b'.' | b'$' | 0x80..)
 }
 
 /// Splits off the leading run of bytes that a name may hold.

@@ -103,6 +103,10 @@ impl Scope for Replay<'_> {
         let &(term, value) = terms.find(|(t, _)| t.from_end == text.len() && t.place == place)?;
         Some(Term { value, len: term.len, min_bits: term.min_bits })
     }
+
+    fn is_needed(&self) -> bool {
+        !self.0.is_empty()
+    }
 }
 
 /// An AMD line with its values written out. Those that were given a literal keep it, by `lit(...)`,

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use wide::u8x16;
+
 use super::limits::LINE_BYTES;
 use crate::family::Family;
 
@@ -26,14 +28,21 @@ pub struct Reader<'t> {
 }
 
 /// Bytes that may end a statement or start a comment or string in some family.
-const SPECIAL: [bool; 256] = {
-    let (mut table, special, mut i) = ([false; 256], b"\n;/\"'({}", 0);
-    while i < special.len() {
-        table[special[i] as usize] = true;
-        i += 1;
+const SPECIAL: &[u8; 8] = b"\n;/\"'({}";
+
+/// How many bytes come before the first special one.
+#[inline]
+fn ordinary_len(bytes: &[u8]) -> usize {
+    let (blocks, rest) = bytes.as_chunks();
+    for (index, &block) in blocks.iter().enumerate() {
+        let matches = SPECIAL.map(|special| u8x16::new(block).simd_eq(u8x16::splat(special)));
+        let found = matches.into_iter().fold(u8x16::ZERO, |all, one| all | one).to_bitmask();
+        if found != 0 {
+            return 16 * index + found.trailing_zeros() as usize;
+        }
     }
-    table
-};
+    16 * blocks.len() + rest.iter().take_while(|byte| !SPECIAL.contains(byte)).count()
+}
 
 impl<'t> Reader<'t> {
     pub fn new(text: &'t str, range: Range<usize>) -> Reader<'t> {
@@ -92,6 +101,7 @@ impl<'t> Reader<'t> {
         let (bytes, mut at) = (self.text.as_bytes(), self.at);
         loop {
             at = match bytes[at..] {
+                [b' ', b' ', b' ', b' ', ..] => at + 4,
                 [b' ' | b'\t' | b'\r' | 0x0c, ..] => at + 1,
                 [0xef, 0xbb, 0xbf, ..] => at + 3,
                 [b'/', b'*', ..] => self.comment_end(at, b"*/")?,
@@ -108,7 +118,7 @@ impl<'t> Reader<'t> {
         let mut comments: Vec<Range<usize>> = Vec::new();
         let mut at = start;
         let (end, next) = loop {
-            at += bytes[at..].iter().take_while(|&&byte| !SPECIAL[usize::from(byte)]).count();
+            at += ordinary_len(&bytes[at..]);
             let comment = match (&bytes[at..], family) {
                 ([], _) => break (at, at),
                 ([b'\n', ..], _) => break (at, at + 1),

@@ -13,7 +13,7 @@ pub struct Arena<const LIMBS: usize> {
 
 impl<const LIMBS: usize> Arena<LIMBS> {
     pub fn new() -> Self {
-        let limbs = bytemuck::zeroed_slice_box(LIMBS + CACHE_LINE / 8);
+        let limbs: Box<[u64]> = bytemuck::zeroed_slice_box(LIMBS + CACHE_LINE / 8);
         Arena { skipped: limbs.as_ptr().addr().wrapping_neg() % CACHE_LINE / 8, limbs }
     }
 

@@ -4,27 +4,29 @@
 //! that printed a line, is judged once, by parsing its text with the numbers blanked out. If no earlier
 //! path can read that, then for every value of the numbers the parser takes this path, and only the
 //! bits that the path leaves loose can differ. A path that fails is judged again for each value of its
-//! wide numbers, which are what may have a shorter encoding. Other lines are assembled and compared.
+//! immediates, which are what may have a shorter encoding. Other lines are assembled and compared.
 
 use rustc_hash::FxHashMap;
 
 use super::annotation::Annotation;
 use super::key::{Key, Keys};
-use super::parser::{Parser, blank};
+use super::parser::Parser;
 use super::plain::PlainPaths;
+use super::survey::{Account, Blanking, Survey};
 use super::text::Text;
-use super::trace::{Subject, Trace};
-use crate::spec::tables::{Kind, Syntax, Tables, Value};
+use crate::spec::tables::Tables;
 use crate::spec::{Cube, Word};
 
 /// Each cache starts again past this, which keeps memory flat.
 const MAX_REMEMBERED: usize = 1 << 16;
-/// The widest field that counts as a register's number.
-const NARROW: u8 = 12;
-
-/// Whether a number is an immediate for which the parser might find another encoding.
-fn is_wide(value: &Value) -> bool {
-    value.width > NARROW || value.scale < 0
+/// An instruction that has been printed.
+pub struct Decoded<'a> {
+    pub word: &'a Word,
+    pub address: u64,
+    pub form: u32,
+    pub path: u64,
+    /// In bytes.
+    pub len: usize,
 }
 
 struct Verdict {
@@ -34,8 +36,8 @@ struct Verdict {
     loose: Cube,
     /// For a long form, the bits that rule out its short twin unless they are all zero.
     tail: Option<Word>,
-    /// The bits of its wide numbers, if knowing them could make it certain.
-    wide: Word,
+    /// The bits of its immediates, if knowing them could make it certain.
+    immediates: Word,
     /// The bits that tell the path's instructions apart.
     own: Word,
     relative: bool,
@@ -48,12 +50,12 @@ pub struct Exactness<'t> {
     /// By path: an index into `verdicts`.
     judged: FxHashMap<u64, u32>,
     verdicts: Vec<Verdict>,
-    /// By path and wide numbers: whether the parser takes the path.
+    /// By path and immediates: whether the parser takes the path.
     narrowed: FxHashMap<(u64, Word), bool>,
     /// By path and word: the annotation, or nothing if no text gives the word back.
     compared: FxHashMap<(u64, Word), Option<Box<[u8]>>>,
     parser: Parser<'t>,
-    trace: Trace,
+    survey: Survey,
 }
 
 impl<'t> Exactness<'t> {
@@ -67,7 +69,7 @@ impl<'t> Exactness<'t> {
             narrowed: FxHashMap::default(),
             compared: FxHashMap::default(),
             parser: Parser::new(tables),
-            trace: Trace::default(),
+            survey: Survey::default(),
         }
     }
 
@@ -79,40 +81,32 @@ impl<'t> Exactness<'t> {
 
     /// Appends what the instruction's text, which begins at `start`, does not say.
     #[inline(always)]
-    pub fn annotate(
-        &mut self,
-        path: u64,
-        word: &Word,
-        len: usize,
-        address: u64,
-        start: usize,
-        out: &mut Text,
-    ) -> Option<()> {
+    pub fn annotate(&mut self, printed: &Decoded, start: usize, out: &mut Text) -> Option<()> {
+        let &Decoded { word, path, .. } = printed;
         if self.says_everything(path, self.keys.of(word)) {
             return Some(());
         }
-        self.annotate_in_detail(path, word, (len, address), start, out)
+        self.annotate_in_detail(printed, start, out)
     }
 
     #[inline(never)]
     fn annotate_in_detail(
         &mut self,
-        path: u64,
-        word: &Word,
-        (len, address): (usize, u64),
+        printed: &Decoded,
         start: usize,
         out: &mut Text,
     ) -> Option<()> {
+        let &Decoded { word, path, len, address, .. } = printed;
         let index = match self.judged.get(&path) {
             Some(&index) => index,
-            None => self.judge(path, word, len, address)?,
+            None => self.judge(printed)?,
         } as usize;
-        let Verdict { certain, tail, wide, ref loose, .. } = self.verdicts[index];
+        let Verdict { certain, tail, immediates, ref loose, .. } = self.verdicts[index];
         if certain && self.keys.covers(loose.mask) {
             self.plain.insert(path, self.keys.test(loose), tail.map(|tail| self.keys.of(&tail)));
         }
         let certain = tail.is_none_or(|tail| !(*word & tail).is_zero())
-            && (certain || !wide.is_zero() && self.is_certain_with(path, word, wide, address));
+            && (certain || !immediates.is_zero() && self.is_certain_with(printed, immediates));
         let Verdict { loose, own, relative, .. } = &self.verdicts[index];
         if certain {
             if !loose.matches(word) {
@@ -130,13 +124,18 @@ impl<'t> Exactness<'t> {
     }
 
     #[inline(always)]
-    fn is_certain_with(&mut self, path: u64, word: &Word, wide: Word, address: u64) -> bool {
-        let key = (path, *word & wide);
+    fn is_certain_with(
+        &mut self,
+        &Decoded { word, path, form, .. }: &Decoded,
+        immediates: Word,
+    ) -> bool {
+        let key = (path, *word & immediates);
         self.narrowed.get(&key).copied().unwrap_or_else(|| {
             if self.narrowed.len() == MAX_REMEMBERED {
                 self.narrowed.clear();
             }
-            let certain = self.retrace(word, address).is_some() && self.reads_first(word, is_wide);
+            let certain = self.survey.run(&self.tables, form, word, Blanking::Narrow).is_some()
+                && self.reads_first(word);
             *self.narrowed.entry(key).or_insert(certain)
         })
     }
@@ -190,58 +189,30 @@ impl<'t> Exactness<'t> {
         }
     }
 
-    fn retrace(&mut self, word: &Word, address: u64) -> Option<usize> {
-        let tables = &self.tables;
-        self.trace.form(Subject {
-            tables,
-            syntax: Syntax::Exact,
-            word,
-            address,
-            with_implicit: false,
-        })
-    }
-
-    /// Whether the parser takes the traced path, whatever the numbers are that are not `kept`.
+    /// Whether the parser takes the surveyed path, whatever its blanked numbers are.
     #[cold]
-    fn reads_first(&mut self, word: &Word, kept: fn(&Value) -> bool) -> bool {
-        let tables = &self.tables;
-        let fixed = self
-            .trace
-            .rules()
-            .fold(Word::ZERO, |bits, rule| bits | tables.word(tables.rule(rule).fixed.mask));
-        let given = Cube::of(*word, tables.header.given & fixed);
-        blank(&self.trace, tables, kept)
-            .is_some_and(|text| self.parser.reads_only_as(&text, given, &self.trace))
+    fn reads_first(&mut self, word: &Word) -> bool {
+        let given = Cube::of(*word, self.tables.header.given & self.survey.account.fixed);
+        let text = self.survey.blanked();
+        text.is_some_and(|text| self.parser.reads_only_as(text, given, &self.survey.rules))
     }
 
     /// Judges a new path, and gives the index of its verdict.
     #[cold]
-    fn judge(&mut self, path: u64, word: &Word, len: usize, address: u64) -> Option<u32> {
-        self.retrace(word, address)?;
-        let tables = self.tables;
-        let form = tables.rule(self.trace.form);
-        let (given, whole) = (tables.header.given, Word::low(8 * len as u32));
-        let (determined, defaults) = self.trace.determined(&tables);
+    fn judge(&mut self, &Decoded { word, form, path, len, .. }: &Decoded) -> Option<u32> {
+        self.survey.run(&self.tables, form, word, Blanking::All)?;
+        let Account { fixed, tested, numbers, immediates, defaults, relative } =
+            self.survey.account;
+        let (given, whole) = (self.tables.header.given, Word::low(8 * len as u32));
+        let determined = fixed | numbers;
         let loose = Cube::of(defaults.value, whole & !(determined | given));
-        let tested = self
-            .trace
-            .rules()
-            .fold(Word::ZERO, |bits, rule| bits | tables.tested(tables.rule(rule)));
-        let (mut relative, mut wide) = (false, Word::ZERO);
-        for part in &self.trace.parts {
-            if let Kind::Number { value, .. } = part.item.kind() {
-                let value = tables.value(value);
-                relative |= value.relative != 0;
-                wide |= if is_wide(value) { tables.word(value.bits) } else { Word::ZERO };
-            }
-        }
         let settled = (tested & loose.mask).is_zero();
+        let short_bits = self.tables.rule(form).short_bits;
         let verdict = Verdict {
-            certain: settled && self.reads_first(word, |_| false),
+            certain: settled && self.reads_first(word),
             loose,
-            tail: (form.short_bits != 0)
-                .then(|| determined & whole & !Word::low(form.short_bits.into())),
-            wide: if settled && !relative { wide } else { Word::ZERO },
+            tail: (short_bits != 0).then(|| determined & whole & !Word::low(short_bits.into())),
+            immediates: if settled && !relative { immediates } else { Word::ZERO },
             own: whole & !given | given & tested,
             relative,
         };

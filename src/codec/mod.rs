@@ -23,6 +23,7 @@ mod rules;
 mod runner;
 mod settle;
 mod sieve;
+mod survey;
 mod text;
 mod trace;
 
@@ -68,6 +69,11 @@ pub struct Term {
 pub trait Scope {
     /// Evaluates the longest expression at the start of `text`, which is a suffix of the instruction's.
     fn number(&self, text: &str, place: Place) -> Option<Term>;
+
+    /// Whether the text is known not to parse without it.
+    fn is_needed(&self) -> bool {
+        false
+    }
 }
 
 /// The scope without symbols.

@@ -1,7 +1,7 @@
 //! Prints instructions fast. The text is always what a trace would give.
 
 use super::Branch;
-use super::exactness::Exactness;
+use super::exactness::{Decoded, Exactness};
 use super::key::Keys;
 use super::lines::{self, Lines};
 use super::memo::{BLOCK, LENGTH_BITS};
@@ -127,7 +127,7 @@ impl<'t> Printer<'t> {
         let printed = plain.filter(|plain| plain.printed.len <= available).and_then(|plain| {
             let Plain { printed: Printed { len, form, .. }, path, contained } = plain;
             if self.syntax == Syntax::Exact {
-                self.exactness.annotate(path, word, len, address, start, out)?;
+                self.exactness.annotate(&Decoded { word, address, form, path, len }, start, out)?;
                 if contained
                     && len <= lines::LONGEST
                     && let Some((text, text_len)) = out.block_from(start)

@@ -22,22 +22,33 @@ impl<'t> Tables<'t> {
     /// Whether each of the rule's guards could pass for some word in `known`.
     #[inline]
     pub fn guards_allow(&self, rule: &Rule, known: &Cube) -> bool {
-        rule.guards
-            .of(self.guards)
-            .iter()
-            .all(|&guard| self.guard(guard).any(|cube| cube.overlaps(known)))
+        rule.guards.len == 0
+            || rule
+                .guards
+                .of(self.guards)
+                .iter()
+                .all(|&guard| self.guard(guard).any(|cube| cube.overlaps(known)))
     }
 
     /// The bits that the rule tests.
+    #[inline]
     pub fn tested(&self, rule: &Rule) -> Word {
+        if rule.guards.len == 0 {
+            return self.word(rule.fixed.mask);
+        }
         let guards = rule.guards.of(self.guards).iter().flat_map(|&guard| self.guard(guard));
         guards.fold(self.word(rule.fixed.mask), |bits, cube| bits | cube.mask)
     }
 
     #[inline(always)]
     fn winner(&self, order: &[u32], word: &Word, syntax: Syntax) -> Option<u32> {
-        let wins = |&id: &u32| self.rule(id).prints_in(syntax) && self.passes(self.rule(id), word);
-        order.iter().copied().find(wins).filter(|&id| !self.rule(id).is(flag::INVALID))
+        for &id in order {
+            let rule = self.rule(id);
+            if rule.prints_in(syntax) && self.passes(rule, word) {
+                return (!rule.is(flag::INVALID)).then_some(id);
+            }
+        }
+        None
     }
 
     #[inline]
@@ -124,7 +135,10 @@ impl<'t> Tables<'t> {
         let probes = (mnemonic_hash(name)..).map(|slot| slots[slot & (slots.len() - 1)]);
         let mut found =
             probes.take_while(|&index| index != NONE).map(|index| &self.mnemonics[index as usize]);
-        found.find(|mnemonic| mnemonic.name.of(self.text).eq_ignore_ascii_case(name))
+        found.find(|mnemonic| {
+            let known = mnemonic.name.of(self.text);
+            known == name || known.eq_ignore_ascii_case(name)
+        })
     }
 
     /// The description of a mnemonic: its own, or that of the longest `prefix*`.

@@ -63,7 +63,9 @@ impl Settler<'_, '_> {
         }
         let word = known.or_else(&choices.defaults).value;
         let rules = || self.path.iter().map(|&id| tables.rule(id));
-        let mut guards = rules().flat_map(|rule| rule.guards.of(tables.guards));
+        let mut guards = rules()
+            .filter(|rule| rule.guards.len != 0)
+            .flat_map(|rule| rule.guards.of(tables.guards));
         if let Some(&failing) =
             guards.find(|&&guard| !tables.guard(guard).any(|cube| cube.matches(&word)))
         {
@@ -71,10 +73,10 @@ impl Settler<'_, '_> {
                 .guard(failing)
                 .find_map(|cube| self.search(&known.meet(&cube)?, choices));
         }
-        let winners = || rules().filter_map(|rule| self.beaten_by(rule, &word));
-        let Some(rival) =
-            winners().find(|rival| !rival.is(flag::ALIAS)).or_else(|| winners().next())
-        else {
+        let winners = rules()
+            .filter(|rule| rule.rivals.len != 0)
+            .filter_map(|rule| self.beaten_by(rule, &word));
+        let Some(rival) = winners.min_by_key(|rival| rival.is(flag::ALIAS)) else {
             return Some(word);
         };
         if rival.is(flag::ALIAS) {
@@ -106,6 +108,9 @@ impl Settler<'_, '_> {
 
 /// Whether settling must refuse this rule, whatever the bits outside `known` are.
 pub fn always_beaten(tables: &Tables, rule: &Rule, known: &Cube) -> bool {
+    if rule.rivals.len == 0 {
+        return false;
+    }
     let rivals = || rule.rivals.of(tables.ids).iter().map(|&id| tables.rule(id));
     let is_decided = |rival: &Rule| (tables.tested(rival) & !known.mask).is_zero();
     let beats = |rival: &Rule| {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::text::Text;
+use crate::spec::Word;
 use crate::spec::tables::{Item, Kind, NONE, Role, Syntax, Tables};
-use crate::spec::{Cube, Word};
 
 /// A class, number or label in an instruction. Parts come in text order, each before its children.
 #[derive(Clone, Debug)]
@@ -176,20 +176,6 @@ impl Trace {
     pub fn rules(&self) -> impl Iterator<Item = u32> {
         std::iter::once(self.form)
             .chain(self.parts.iter().filter(|part| !part.implicit).filter_map(|part| part.rule))
-    }
-
-    /// The bits that the text pins down, and the defaults of the others.
-    pub fn determined(&self, tables: &Tables) -> (Word, Cube) {
-        let numbers = self
-            .parts
-            .iter()
-            .filter(|part| !part.implicit && part.rule.is_none())
-            .map(|part| part.bits(tables));
-        let fixed = self.rules().map(|rule| tables.word(tables.rule(rule).fixed.mask));
-        let defaults = self
-            .rules()
-            .fold(Cube::ANY, |outer, rule| tables.cube(tables.rule(rule).ignored).or_else(&outer));
-        (numbers.chain(fixed).fold(Word::ZERO, |all, bits| all | bits), defaults)
     }
 
     pub fn registers<'t>(&self, tables: &Tables<'t>, word: &Word) -> Vec<RegisterUse<'t>> {

@@ -18,7 +18,7 @@ pub struct Run {
 impl Run {
     #[inline]
     pub fn of<T>(self, array: &[T]) -> &[T] {
-        &array[self.start as usize..][..self.len as usize]
+        &array[self.start as usize..self.start as usize + self.len as usize]
     }
 
     #[inline]
@@ -332,16 +332,27 @@ pub struct Header {
 
 #[inline]
 pub fn mnemonic_hash(name: &[u8]) -> usize {
-    let hash = name
-        .iter()
-        .fold(0u32, |hash, byte| hash.rotate_left(5) ^ u32::from(byte | 0x20).wrapping_add(hash));
-    (hash.wrapping_mul(0x9e37_79b1) >> 12) as usize
+    let (limbs, rest) = name.as_chunks();
+    let last = rest.iter().fold(0, |limb, &byte| limb << 8 | u64::from(byte));
+    let limbs = limbs.iter().map(|&limb| u64::from_le_bytes(limb)).chain([last]);
+    let mix = |hash: u64, limb: u64| {
+        (hash.rotate_left(23) ^ (limb | 0x2020_2020_2020_2020)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    };
+    (limbs.fold(0, mix) >> 40) as usize
 }
 
 /// Whether a byte can be part of a mnemonic, a register's name or a number.
 #[inline]
 pub fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
+    static WORD_BYTES: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+            byte += 1;
+        }
+        table
+    };
+    WORD_BYTES[usize::from(byte)]
 }
 
 macro_rules! arrays {

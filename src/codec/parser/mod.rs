@@ -5,8 +5,9 @@ mod shape;
 
 pub(super) use search::Then;
 use search::{Goal, Search};
-pub(super) use shape::blank;
 pub use shape::mnemonic_span;
+use shape::skeleton_of;
+pub(super) use shape::{BLANK, FLOAT_BLANK};
 
 use super::Scope;
 use super::annotation::Annotation;
@@ -60,8 +61,9 @@ impl<'t> Parser<'t> {
         scope: &dyn Scope,
     ) -> Option<Encoded> {
         let (body, annotation) = Annotation::strip(text).ok()?;
-        self.attempt(body, given, annotation, address)
-            .or_else(|| self.search(body, given, annotation, address, Some((scope, text)), None))
+        let plain =
+            if scope.is_needed() { None } else { self.attempt(body, given, annotation, address) };
+        plain.or_else(|| self.search(body, given, annotation, address, Some((scope, text)), None))
     }
 
     /// Why the text does not encode.
@@ -113,42 +115,34 @@ impl<'t> Parser<'t> {
         let mut search = Search::new(self, &tables, text, Goal::Encode(None));
         (search.address, search.annotation, search.scope, search.failures) =
             (address, annotation, scope, failures);
-        search.skeleton.take_if(|_| scope.is_some());
+        search.skeleton = (scope.is_none() && forms.len() > 1).then(|| skeleton_of(text));
         forms.iter().find(|&&form| search.form(form, &known))?;
         if let Goal::Encode(encoded) = search.goal { encoded } else { None }
     }
 
-    /// Whether, whatever its numbers are, blanked text is read first by the rules of this trace.
-    pub(super) fn reads_only_as(&mut self, text: &[u8], given: Cube, trace: &Trace) -> bool {
+    /// Whether, whatever its numbers are, blanked text is read first by these rules, of which the first
+    /// is the form.
+    pub(super) fn reads_only_as(&mut self, text: &[u8], given: Cube, rules: &[u32]) -> bool {
         let tables = self.tables;
-        let mnemonic = mnemonic_span(text);
-        let in_mnemonic = trace.parts.iter().any(|part| {
-            part.rule.is_none() && mnemonic_span(trace.text.as_bytes()).contains(&part.span.start)
-        });
-        let Some(forms) = tables.mnemonic(&text[mnemonic]).filter(|_| !in_mnemonic) else {
+        let (Some(mnemonic), &[own, ..]) = (tables.mnemonic(&text[mnemonic_span(text)]), rules)
+        else {
             return false;
         };
-        let mut rules: Vec<u32> = trace.rules().collect();
-        rules.sort_unstable();
         // A long form's short twin reads the same text if the tail is zero, which the caller checks. Any
         // second reading by the long form would be one by the twin too.
-        let has_twin = tables.rule(trace.form).short_bits != 0;
-        let mut search = Search::new(
-            self,
-            &tables,
-            text,
-            Goal::Compare { rules: &rules, only: false, same: false },
-        );
-        let mut earlier = forms
-            .forms
-            .of(tables.ids)
-            .iter()
-            .take_while(|&&form| form + u32::from(has_twin) < trace.form);
-        if earlier.any(|&form| search.form(form, &given)) {
+        let has_twin = tables.rule(own).short_bits != 0;
+        let mut search =
+            Search::new(self, &tables, text, Goal::Compare { rules, only: false, same: false });
+        search.skeleton = Some(skeleton_of(text));
+        let forms = mnemonic.forms.of(tables.ids).iter();
+        if forms
+            .take_while(|&&form| form + u32::from(has_twin) < own)
+            .any(|&form| search.form(form, &given))
+        {
             return false;
         }
-        search.goal = Goal::Compare { rules: &rules, only: has_twin, same: false };
-        search.form(trace.form, &given);
+        search.goal = Goal::Compare { rules, only: has_twin, same: false };
+        search.form(own, &given);
         search.steps < MAX_STEPS && matches!(search.goal, Goal::Compare { same: true, .. })
     }
 }

@@ -1,7 +1,7 @@
 //! Matches templates against a text, with backtracking, and collects the bits that each rule and number
 //! asks for.
 
-use super::shape::{BLANK, FLOAT_BLANK, skeleton_of, spelled_number};
+use super::shape::{BLANK, FLOAT_BLANK, spelled_number};
 use super::{Encoded, MAX_STEPS, Parser};
 use crate::codec::annotation::Annotation;
 use crate::codec::failure::{Cause, Failures};
@@ -70,7 +70,7 @@ pub(super) struct Search<'a, 't> {
     /// How often bits, and not text, have failed.
     conflicts: u32,
     relative: bool,
-    /// The text's skeleton, unless expressions or errors make it meaningless.
+    /// The text's skeleton, if it is worth having and no expression makes it meaningless.
     pub skeleton: Option<u64>,
     /// The last place that was looked at, and what can match there.
     looked: (usize, Viable),
@@ -97,11 +97,12 @@ impl<'a, 't> Search<'a, 't> {
             steps: 0,
             conflicts: 0,
             relative: false,
-            skeleton: Some(skeleton_of(text)),
+            skeleton: None,
             looked: (usize::MAX, Viable::default()),
         }
     }
 
+    #[inline(always)]
     pub(super) fn form(&mut self, id: u32, known: &Cube) -> bool {
         let allowed = self.tables.form_skeletons[id as usize].of(self.tables.skeletons);
         if self
@@ -110,6 +111,10 @@ impl<'a, 't> Search<'a, 't> {
         {
             return false;
         }
+        self.try_form(id, known)
+    }
+
+    fn try_form(&mut self, id: u32, known: &Cube) -> bool {
         let form = self.tables.rule(id);
         let Some(known) = known
             .meet(&self.tables.cube(form.fixed))
@@ -122,10 +127,11 @@ impl<'a, 't> Search<'a, 't> {
         self.items(form.items.of(self.tables.items), self.skip_spaces(0), &known, &Then::End)
     }
 
-    #[inline]
+    #[inline(always)]
     fn fail(&mut self, at: usize, cause: Cause, then: &Then) -> bool {
         self.conflicts += u32::from(!matches!(cause, Cause::Expected(_) | Cause::Trailing));
         if let Some(failures) = &mut self.failures {
+            std::hint::cold_path();
             failures.record(self.text, at, cause, then);
         }
         false
@@ -150,8 +156,19 @@ impl<'a, 't> Search<'a, 't> {
     }
 
     /// Matches a template's text, and gives where the match ends, or where it fails.
-    #[inline]
-    fn literal(&self, literal: &[u8], mut at: usize) -> Result<usize, usize> {
+    #[inline(always)]
+    fn literal(&self, literal: &[u8], at: usize) -> Result<usize, usize> {
+        let rest = self.text.get(at..).unwrap_or_default();
+        let same = literal.iter().zip(rest).take_while(|(want, found)| want == found).count();
+        if same == literal.len() {
+            let end = at + same;
+            return Ok(if literal.last() == Some(&b' ') { self.skip_spaces(end) } else { end });
+        }
+        self.loose_literal(literal, at)
+    }
+
+    /// Matches text that differs in its spaces or letter case, or that has blanks.
+    fn loose_literal(&self, literal: &[u8], mut at: usize) -> Result<usize, usize> {
         let mut index = 0;
         while let Some(&want) = literal.get(index) {
             let found = self.text.get(at).copied().unwrap_or(b'\n');
@@ -183,12 +200,28 @@ impl<'a, 't> Search<'a, 't> {
         Ok(at)
     }
 
-    fn items(&mut self, mut items: &[Item], mut at: usize, known: &Cube, then: &Then) -> bool {
+    fn items<'i>(
+        &mut self,
+        mut items: &'i [Item],
+        mut at: usize,
+        known: &Cube,
+        mut then: &'i Then<'i>,
+    ) -> bool {
         let tables = self.tables;
-        while let Some((item, rest)) = items.split_first() {
+        loop {
+            let Some((item, rest)) = items.split_first() else {
+                let Then::Close { rule, rest, up, .. } = *then else {
+                    return self.go_on(then, at, known);
+                };
+                if !tables.guards_allow(rule, known) {
+                    return self.fail(at, Cause::Refused, then);
+                }
+                (items, then) = (rest, up);
+                continue;
+            };
             match item.kind() {
                 Kind::Text(text) => match self.literal(text.of(tables.text), at) {
-                    Ok(end) => at = end,
+                    Ok(end) => (at, items) = (end, rest),
                     Err(_) => return self.fail(at, Cause::Expected(*item), then),
                 },
                 Kind::Number { value, format } => {
@@ -199,45 +232,35 @@ impl<'a, 't> Search<'a, 't> {
                 }
                 Kind::Label { value, node } => {
                     self.relative = true;
-                    let term = self.ask_scope(self.skip_spaces(at), Place::Label);
-                    return term.is_some_and(|term| {
-                        self.place(
-                            item,
-                            tables.value(value),
-                            term,
-                            self.skip_spaces(at),
-                            known,
-                            rest,
-                            then,
-                        )
-                    }) || (term.is_none()
-                        && self.choice(item, tables.node(node), at, known, rest, then));
+                    let start = self.skip_spaces(at);
+                    return match self.ask_scope(start, Place::Label) {
+                        Some(term) => {
+                            self.place(item, tables.value(value), term, start, known, rest, then)
+                        }
+                        None => self.choice(item, tables.node(node), at, known, rest, then),
+                    };
                 }
                 Kind::Any(members) => {
-                    return self.any(
-                        Group { members: members.of(tables.items), used: 0, rest, up: then },
-                        at,
-                        known,
-                    );
+                    let group =
+                        Group { members: members.of(tables.items), used: 0, rest, up: then };
+                    return self.any(group, at, known);
                 }
             }
-            items = rest;
         }
+    }
+
+    /// What follows a member of a group, or the whole form.
+    #[inline(never)]
+    fn go_on(&mut self, then: &Then, at: usize, known: &Cube) -> bool {
         match *then {
-            Then::Close { rule, rest, up, .. } if tables.guards_allow(rule, known) => {
-                self.items(rest, at, known, up)
-            }
-            Then::Close { .. } => self.fail(at, Cause::Refused, then),
             Then::Member { group, start, empty: false } => {
                 self.skip_spaces(start) < at && self.any(group, at, known)
             }
             Then::Member { group, start, empty: true } => {
                 self.skip_spaces(start) >= at && self.omit(group, at, known)
             }
-            Then::End if self.skip_spaces(at) < self.text.len() => {
-                self.fail(at, Cause::Trailing, then)
-            }
-            Then::End => self.finish(known),
+            _ if self.skip_spaces(at) < self.text.len() => self.fail(at, Cause::Trailing, then),
+            _ => self.finish(known),
         }
     }
 
@@ -249,6 +272,7 @@ impl<'a, 't> Search<'a, 't> {
         self.looked.1
     }
 
+    #[inline(never)]
     fn look(&self, at: usize) -> Viable {
         let rest = &self.text[self.skip_spaces(at)..];
         let (starts, sizes) = match rest.first() {
@@ -286,12 +310,14 @@ impl<'a, 't> Search<'a, 't> {
         let tables = self.tables;
         let (viable, depth) = (self.viable(at), self.parser.path.len());
         let mut empty_is_hopeless = false;
-        for (id, rule) in node.rules.ids().zip(node.rules.of(tables.rules)) {
-            if (rule.starts & viable.starts) | (rule.sizes & viable.sizes) == 0
-                || (empty_is_hopeless && rule.items.len == 0)
-            {
+        let mut rules = node.rules.of(tables.rules).iter();
+        while let Some(rule) =
+            rules.find(|rule| (rule.starts & viable.starts) | (rule.sizes & viable.sizes) != 0)
+        {
+            if empty_is_hopeless && rule.items.len == 0 {
                 continue;
             }
+            let id = node.rules.start + node.rules.len - rules.len() as u32 - 1;
             self.steps += 1;
             if self.steps >= MAX_STEPS {
                 return false;
@@ -327,6 +353,7 @@ impl<'a, 't> Search<'a, 't> {
         }
     }
 
+    #[inline(never)]
     fn any(&mut self, group: Group, at: usize, known: &Cube) -> bool {
         let next = self.text.get(self.skip_spaces(at));
         let has_text = next.is_some();
@@ -371,7 +398,7 @@ impl<'a, 't> Search<'a, 't> {
     }
 
     #[allow(clippy::too_many_arguments)]
-    #[inline]
+    #[inline(never)]
     fn number(
         &mut self,
         item: &Item,
@@ -443,9 +470,13 @@ impl<'a, 't> Search<'a, 't> {
             if path.iter().any(|&rule| always_beaten(self.tables, self.tables.rule(rule), known)) {
                 return false;
             }
-            let mut found = path.clone();
-            found.sort_unstable();
-            *same = found == *rules;
+            // The members of an `any` group may have been read in another order.
+            let sorted = |rules: &[u32]| {
+                let mut rules = rules.to_vec();
+                rules.sort_unstable();
+                rules
+            };
+            *same = path == rules || sorted(path) == sorted(rules);
             return !(*only && *same);
         }
         let Annotation { bits, len: wanted } = self.annotation;

@@ -1,0 +1,134 @@
+//! One walk over a form that gathers what judging its path takes: the rules, the bits that they account
+//! for, and the text with its numbers blanked out.
+
+use super::parser::{BLANK, FLOAT_BLANK, mnemonic_span};
+use super::text::Text;
+use crate::spec::tables::{Format, Kind, Run, Syntax, Tables, Value, is_word_byte};
+use crate::spec::{Cube, Word};
+
+/// The widest field that counts as a register's number.
+const NARROW: u8 = 12;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Blanking {
+    All,
+    /// Leaves the immediates, for which the parser might find another encoding.
+    Narrow,
+}
+
+/// What the rules of a path do with an instruction's bits.
+#[derive(Clone, Copy, Default)]
+pub struct Account {
+    /// Those that a rule fixes, and those that one tests in any way.
+    pub fixed: Word,
+    pub tested: Word,
+    /// Those of all numbers, and those of immediates.
+    pub numbers: Word,
+    pub immediates: Word,
+    pub defaults: Cube,
+    /// Whether a number depends on the address.
+    pub relative: bool,
+}
+
+#[derive(Default)]
+pub struct Survey {
+    /// The form, then the rules in text order.
+    pub rules: Vec<u32>,
+    pub account: Account,
+    text: Text,
+    /// The places and formats of the blanks.
+    blanks: Vec<(usize, Format)>,
+}
+
+struct Walk<'a, 't> {
+    tables: &'a Tables<'t>,
+    word: &'a Word,
+    blanking: Blanking,
+}
+
+fn is_immediate(value: &Value) -> bool {
+    value.width > NARROW || value.scale < 0
+}
+
+impl Survey {
+    /// Surveys a word of this form. With [`Blanking::Narrow`], no number may depend on the address.
+    pub fn run(
+        &mut self,
+        tables: &Tables,
+        form: u32,
+        word: &Word,
+        blanking: Blanking,
+    ) -> Option<()> {
+        self.rules.clear();
+        self.text.clear();
+        self.blanks.clear();
+        self.account = Account::default();
+        self.rule(&Walk { tables, word, blanking }, form)
+    }
+
+    fn rule(&mut self, walk: &Walk, id: u32) -> Option<()> {
+        let (tables, account) = (walk.tables, &mut self.account);
+        let rule = tables.rule(id);
+        self.rules.push(id);
+        account.fixed |= tables.word(rule.fixed.mask);
+        account.tested |= tables.tested(rule);
+        account.defaults = tables.cube(rule.ignored).or_else(&account.defaults);
+        self.items(walk, rule.items)
+    }
+
+    #[inline(always)]
+    fn items(&mut self, walk: &Walk, items: Run) -> Option<()> {
+        let tables = walk.tables;
+        for item in items.of(tables.items) {
+            match item.kind() {
+                Kind::Text(text) => {
+                    self.text.push_from(&tables.text[text.start as usize..], text.len as usize)
+                }
+                Kind::Number { value, format } => self.number(walk, tables.value(value), format),
+                Kind::Choice { node } | Kind::Label { node, .. } => {
+                    self.rule(walk, tables.choose(tables.node(node), walk.word, Syntax::Exact)?)?
+                }
+                Kind::Any(members) => self.members(walk, members)?,
+            }
+        }
+        Some(())
+    }
+
+    fn members(&mut self, walk: &Walk, members: Run) -> Option<()> {
+        self.items(walk, members)
+    }
+
+    fn number(&mut self, walk: &Walk, value: &Value, format: Format) {
+        let (bits, account) = (walk.tables.word(value.bits), &mut self.account);
+        account.numbers |= bits;
+        account.immediates |= if is_immediate(value) { bits } else { Word::ZERO };
+        account.relative |= value.relative != 0;
+        let constant = value.pieces.len == 0 && value.relative == 0;
+        if constant || walk.blanking == Blanking::Narrow && is_immediate(value) {
+            let number = walk.tables.number(value, walk.word, 0);
+            return format.print(number, value.width, Syntax::Exact, &mut self.text);
+        }
+        self.blanks.push((self.text.len(), format));
+        self.text.push_block(&[if format.float().is_some() { FLOAT_BLANK } else { BLANK }], 1);
+    }
+
+    /// Nothing if a blank is in the mnemonic, or if some number could run into the text after it.
+    pub fn blanked(&self) -> Option<&[u8]> {
+        let text = self.text.as_bytes();
+        let (mnemonic, is_blank) =
+            (mnemonic_span(text), |byte: u8| byte == BLANK || byte == FLOAT_BLANK);
+        let is_unsafe = |&(at, format): &(usize, Format)| {
+            let glued = at > 0 && is_word_byte(text[at - 1]);
+            let continues = |&next: &u8| match format {
+                _ if is_blank(next) => true,
+                Format::Dec | Format::Dec2 if glued => next.is_ascii_digit(),
+                _ => {
+                    next.is_ascii_alphanumeric()
+                        || (format.float().is_some() && b".(".contains(&next))
+                }
+            };
+            at == mnemonic.end || text.get(at + 1).is_some_and(continues)
+        };
+        (!self.blanks.iter().any(is_unsafe)).then_some(text)
+    }
+}
