@@ -13,13 +13,14 @@ mod relocated;
 mod render;
 
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Mutex;
 
 use crate::codec::{Syntax, Text};
 use crate::container::{CodeSection, Format, Function, Symbol};
 use crate::family::{Disassembler, Instruction, Target};
 use labels::Labels;
 use layout::Layout;
+use parallel::lock;
 use render::{Renderer, Resume};
 
 /// What is listed: a code object, or bare code as one section.
@@ -78,7 +79,6 @@ pub struct Lister<'t> {
 
 struct Worker<'t> {
     disassembler: Disassembler<'t>,
-    text: Text,
     nesting: nesting::Effects,
 }
 
@@ -102,7 +102,7 @@ impl<'t> Lister<'t> {
         if self.workers.len() < jobs {
             self.workers.resize_with(jobs, || Worker {
                 disassembler: Disassembler::new(target, syntax),
-                text: Text::default(),
+
                 nesting: nesting::Effects::default(),
             });
         }
@@ -119,40 +119,48 @@ impl<'t> Lister<'t> {
         let renderer = Renderer {
             subject,
             target,
+            tables: target.tables(),
             layout,
             labels: &labels,
             options,
             indents: nesting::applies(target, syntax),
         };
-        let unknown = AtomicUsize::new(0);
-        parallel::in_order(workers, chunks.len(), (out, None::<Resume>), |worker, index, turn| {
+        let (mut unknown, mut previous) = (0, None);
+        // A chunk inside a function starts where the one before ends. If that is not known yet, we guess.
+        let (latest, spare) = (Mutex::new(None), Mutex::new(Vec::new()));
+        let render = |worker: &mut Worker, index: usize, from: Resume, mut text: Text| {
+            let rendered = renderer.chunk(worker, &chunks[index], index == 0, from, &mut text);
+            *lock(&latest) = Some((index + 1, rendered.next));
+            (from, rendered, text)
+        };
+        let produce = |worker: &mut Worker, index: usize| {
             let chunk = &chunks[index];
-            let render =
-                |worker: &mut Worker, from: Resume| renderer.chunk(worker, chunk, index == 0, from);
-            // A chunk inside a function starts where the one before ends. Until that is known, we guess.
-            let continued =
-                |(_, previous): &(_, Option<Resume>)| previous.filter(|_| chunk.continues);
-            let guess = turn
-                .peek(continued)
-                .flatten()
-                .unwrap_or_else(|| renderer.guess_start(&mut worker.disassembler, chunk));
-            let mut rendered = render(worker, guess);
-            turn.take(|state| {
-                if let Some(actual) = continued(state).filter(|&actual| actual != guess) {
-                    rendered = render(worker, actual);
-                }
-                unknown.fetch_add(rendered.unknown, Ordering::Relaxed);
+            let known = lock(&latest).filter(|&(next, _)| next == index && chunk.continues);
+            let guess = || renderer.guess_start(&mut worker.disassembler, chunk);
+            let (from, text) = (known.map_or_else(guess, |(_, from)| from), lock(&spare).pop());
+            render(worker, index, from, text.unwrap_or_default())
+        };
+        parallel::in_order(
+            workers,
+            chunks.len(),
+            produce,
+            |worker, index, (from, rendered, text)| {
+                let chunk = &chunks[index];
+                let (_, rendered, text) =
+                    match previous.filter(|&actual| chunk.continues && actual != from) {
+                        Some(actual) => render(worker, index, actual, text),
+                        None => (from, rendered, text),
+                    };
+                (unknown, previous) = (unknown + rendered.unknown, Some(rendered.next));
                 options.progress.inspect(|report| report(chunk.range.len()));
-                state.1 = Some(rendered.next);
-                match options.colour && options.records.is_none() {
-                    true => state.0.write_all(&colour::paint(worker.text.as_bytes(), layout)),
-                    false => state.0.write_all(worker.text.as_bytes()),
-                }
-            })
-        })?;
-        Ok(Totals {
-            listed: chunks.iter().map(|chunk| chunk.range.len()).sum(),
-            unknown: unknown.into_inner(),
-        })
+                let written = match options.colour && options.records.is_none() {
+                    true => out.write_all(&colour::paint(text.as_bytes(), layout)),
+                    false => out.write_all(text.as_bytes()),
+                };
+                lock(&spare).push(text);
+                written
+            },
+        )?;
+        Ok(Totals { listed: chunks.iter().map(|chunk| chunk.range.len()).sum(), unknown })
     }
 }

@@ -1,9 +1,17 @@
 //! Runs numbered jobs on workers that keep their own state. The calling thread is the first worker.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
+
+/// How many results may wait for an earlier one, for each worker.
+const BACKLOG: usize = 4;
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 fn spread<W: Send>(workers: &mut [W], count: usize, job: impl Fn(&mut W, usize) -> bool + Sync) {
     let next = AtomicUsize::new(0);
@@ -30,70 +38,72 @@ pub fn map<W: Send, T: Default + Send>(
     let results = Mutex::new(std::iter::repeat_with(T::default).take(count).collect::<Vec<T>>());
     spread(workers, count, |worker, index| {
         let result = job(worker, index);
-        results.lock().unwrap_or_else(PoisonError::into_inner)[index] = result;
+        lock(&results)[index] = result;
         true
     });
     results.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Queue<S> {
-    state: S,
-    /// The job whose turn it is.
+struct Queue<T> {
+    /// By job: the results that are not yet consumed.
+    ready: BTreeMap<usize, T>,
+    /// The job whose result is to be consumed next.
     next: usize,
     result: io::Result<()>,
 }
 
-/// A job's one access to the shared state, which comes after those of all earlier jobs.
-pub struct Turn<'a, S> {
-    queue: &'a Mutex<Queue<S>>,
-    changed: &'a Condvar,
-    index: usize,
+struct Shared<T> {
+    queue: Mutex<Queue<T>>,
+    advanced: Condvar,
 }
 
-impl<S> Turn<'_, S> {
-    /// Looks at the state, if it is this job's turn already.
-    pub fn peek<T>(&self, look: impl FnOnce(&S) -> T) -> Option<T> {
-        self.queue
-            .try_lock()
-            .ok()
-            .filter(|queue| queue.next == self.index)
-            .map(|queue| look(&queue.state))
-    }
+/// Ends the other workers' waiting if this one panics.
+struct Alarm<'a, T>(&'a Shared<T>);
 
-    /// Waits for the turn. Returns false once any job has failed.
-    pub fn take(self, act: impl FnOnce(&mut S) -> io::Result<()>) -> bool {
-        let queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
-        let waiting = |queue: &mut Queue<S>| queue.next != self.index && queue.result.is_ok();
-        let mut queue =
-            self.changed.wait_while(queue, waiting).unwrap_or_else(PoisonError::into_inner);
-        if queue.result.is_ok() {
-            queue.result = act(&mut queue.state);
-            queue.next += 1;
-        }
-        queue.result.is_ok()
-    }
-}
-
-impl<S> Drop for Turn<'_, S> {
+impl<T> Drop for Alarm<'_, T> {
     fn drop(&mut self) {
         if thread::panicking() {
-            self.queue.lock().unwrap_or_else(PoisonError::into_inner).result =
-                Err(io::Error::other("a thread failed"));
+            lock(&self.0.queue).result = Err(io::Error::other("a thread failed"));
+            self.0.advanced.notify_all();
         }
-        self.changed.notify_all();
     }
 }
 
-/// Each job must take its turn, and return what that returns. The first error ends them all.
-pub fn in_order<W: Send, S: Send>(
+/// Hands the jobs' results to `consume` in order. A worker whose result is early leaves it for the one
+/// that is behind, and goes on. The first error ends them all.
+pub fn in_order<W: Send, T: Send>(
     workers: &mut [W],
     count: usize,
-    state: S,
-    job: impl Fn(&mut W, usize, Turn<S>) -> bool + Sync,
+    produce: impl Fn(&mut W, usize) -> T + Sync,
+    consume: impl FnMut(&mut W, usize, T) -> io::Result<()> + Send,
 ) -> io::Result<()> {
-    let (queue, changed) = (Mutex::new(Queue { state, next: 0, result: Ok(()) }), Condvar::new());
+    let queue = Mutex::new(Queue { ready: BTreeMap::new(), next: 0, result: Ok(()) });
+    let shared = Shared { queue, advanced: Condvar::new() };
+    let (consume, backlog) = (Mutex::new(consume), BACKLOG * workers.len());
     spread(workers, count, |worker, index| {
-        job(worker, index, Turn { queue: &queue, changed: &changed, index })
+        let _alarm = Alarm(&shared);
+        let product = produce(worker, index);
+        let mut queue = lock(&shared.queue);
+        queue.ready.insert(index, product);
+        while let next = queue.next
+            && queue.result.is_ok()
+            && let Some(product) = queue.ready.remove(&next)
+        {
+            drop(queue);
+            let result = lock(&consume)(worker, next, product);
+            queue = lock(&shared.queue);
+            queue.next += 1;
+            if queue.result.is_ok() {
+                queue.result = result;
+            }
+            if queue.ready.len() + 1 >= backlog || queue.result.is_err() {
+                shared.advanced.notify_all();
+            }
+        }
+        let is_full = |queue: &mut Queue<T>| queue.ready.len() >= backlog && queue.result.is_ok();
+        let queue =
+            shared.advanced.wait_while(queue, is_full).unwrap_or_else(PoisonError::into_inner);
+        queue.result.is_ok()
     });
-    queue.into_inner().unwrap_or_else(PoisonError::into_inner).result
+    shared.queue.into_inner().unwrap_or_else(PoisonError::into_inner).result
 }

@@ -1,8 +1,10 @@
 //! Text to a word: finds the forms that a text could be, and searches them for a match.
 
+mod readings;
 mod search;
 mod shape;
 
+use readings::Readings;
 pub(super) use search::Then;
 use search::{Goal, Search};
 pub use shape::mnemonic_span;
@@ -128,21 +130,19 @@ impl<'t> Parser<'t> {
         else {
             return false;
         };
-        // A long form's short twin reads the same text if the tail is zero, which the caller checks. Any
-        // second reading by the long form would be one by the twin too.
-        let has_twin = tables.rule(own).short_bits != 0;
+        let short_bits = tables.rule(own).short_bits;
+        let tail = (short_bits != 0).then(|| !Word::low(short_bits.into()));
         let mut search =
-            Search::new(self, &tables, text, Goal::Compare { rules, only: false, same: false });
+            Search::new(self, &tables, text, Goal::Compare(Readings::new(rules, None)));
         search.skeleton = Some(skeleton_of(text));
         let forms = mnemonic.forms.of(tables.ids).iter();
-        if forms
-            .take_while(|&&form| form + u32::from(has_twin) < own)
-            .any(|&form| search.form(form, &given))
-        {
+        let mut earlier = forms.take_while(|&&form| form + u32::from(tail.is_some()) < own);
+        if earlier.any(|&form| search.form(form, &given)) {
             return false;
         }
-        search.goal = Goal::Compare { rules, only: has_twin, same: false };
+        search.goal = Goal::Compare(Readings::new(rules, tail));
         search.form(own, &given);
-        search.steps < MAX_STEPS && matches!(search.goal, Goal::Compare { same: true, .. })
+        search.steps < MAX_STEPS
+            && matches!(search.goal, Goal::Compare(readings) if readings.certain)
     }
 }

@@ -1,6 +1,7 @@
 //! Matches templates against a text, with backtracking, and collects the bits that each rule and number
 //! asks for.
 
+use super::readings::{Readings, blank_marks};
 use super::shape::{BLANK, FLOAT_BLANK, spelled_number};
 use super::{Encoded, MAX_STEPS, Parser};
 use crate::codec::annotation::Annotation;
@@ -48,12 +49,8 @@ struct Viable {
 /// What a complete match is for.
 pub(super) enum Goal<'a> {
     Encode(Option<Encoded>),
-    /// Blanked text: stop at the first match, or with `only` at the first other than `rules`.
-    Compare {
-        rules: &'a [u32],
-        only: bool,
-        same: bool,
-    },
+    /// Blanked text.
+    Compare(Readings<'a>),
 }
 
 pub(super) struct Search<'a, 't> {
@@ -186,7 +183,7 @@ impl<'a, 't> Search<'a, 't> {
             {
                 at = self.skip_spaces(at);
                 continue;
-            } else if matches!(self.goal, Goal::Compare { .. })
+            } else if matches!(self.goal, Goal::Compare(_))
                 && (found == BLANK || found == FLOAT_BLANK)
             {
                 let len = spelled_number(&literal[index..], found == FLOAT_BLANK).ok_or(at)?;
@@ -413,10 +410,13 @@ impl<'a, 't> Search<'a, 't> {
         let at = if glued { at } else { self.skip_spaces(at) };
         let text = &self.text[at..];
         self.relative |= value.relative != 0;
-        if let Goal::Compare { .. } = self.goal
+        if let Goal::Compare(_) = self.goal
             && let [BLANK | FLOAT_BLANK, after @ ..]
             | [b'+' | b'-', BLANK | FLOAT_BLANK, after @ ..] = text
         {
+            if let Kind::Number { value, .. } = item.kind() {
+                self.parser.path.extend(blank_marks(at, value, format));
+            }
             return self.items(rest, self.text.len() - after.len(), known, then);
         }
         let integral = !glued && format.float().is_none() && format != Format::Digits;
@@ -466,18 +466,12 @@ impl<'a, 't> Search<'a, 't> {
     fn finish(&mut self, known: &Cube) -> bool {
         let Parser { path, trace, .. } = &mut *self.parser;
         self.conflicts += 1;
-        if let Goal::Compare { rules, only, same } = &mut self.goal {
-            if path.iter().any(|&rule| always_beaten(self.tables, self.tables.rule(rule), known)) {
+        if let Goal::Compare(readings) = &mut self.goal {
+            let mut rules = path.iter().filter_map(|&id| self.tables.rules.get(id as usize));
+            if rules.any(|rule| always_beaten(self.tables, rule, known)) {
                 return false;
             }
-            // The members of an `any` group may have been read in another order.
-            let sorted = |rules: &[u32]| {
-                let mut rules = rules.to_vec();
-                rules.sort_unstable();
-                rules
-            };
-            *same = path == rules || sorted(path) == sorted(rules);
-            return !(*only && *same);
+            return readings.settles(path, known);
         }
         let Annotation { bits, len: wanted } = self.annotation;
         let settled = Settler { tables: self.tables, path, trace }.settle(known);

@@ -50,23 +50,27 @@ impl Disassembler<'_> {
         at
     }
 
-    /// Whether what looks like an instruction is one, and not the rest of an earlier one.
+    /// Whether what looks like an instruction is one, and not the rest of an earlier one. `known` is
+    /// where one was last found to start, and moves on.
+    #[inline]
     fn starts_instruction(
         &mut self,
         code: &[u8],
         offset: usize,
+        known: &mut usize,
         anchor: impl Fn(usize) -> usize,
     ) -> bool {
-        if self.has_fixed_length() {
-            return true;
-        }
         let granule = self.alignment();
         let overhang = MAX_OVERHANG.min((self.tables.header.longest as usize).saturating_sub(1));
         let covers = |back: usize| {
             offset.checked_sub(back).is_some_and(|start| self.skim(code, start) > back)
         };
-        !(granule..=overhang).step_by(granule).any(covers)
-            || self.resynchronise(code, anchor(offset), offset) == offset
+        if !(granule..=overhang).step_by(granule).any(covers) {
+            *known = offset;
+            return true;
+        }
+        *known = self.resynchronise(code, anchor(offset).max(*known), offset);
+        *known == offset
     }
 
     fn has_fixed_length(&self) -> bool {
@@ -98,12 +102,16 @@ impl Disassembler<'_> {
                 }
             }
         } else {
-            let (mut start, step) = (self.align_up(range.start), self.alignment());
+            let (mut start, step, mut known) = (self.align_up(range.start), self.alignment(), 0);
             while let Some(found) = sieve.find(code, start..range.end, step, self.context) {
                 let (word, address) = self.word(code, found, base);
-                let target = self.printer.label(&word, address);
-                targets.extend(target.filter(|_| self.starts_instruction(code, found, &anchor)));
-                start = found + step;
+                if let Some(target) = self.printer.label(&word, address)
+                    && (self.has_fixed_length()
+                        || self.starts_instruction(code, found, &mut known, &anchor))
+                {
+                    targets.push(target);
+                }
+                start = known.max(found + step);
             }
         }
         self.sieve = Some(sieve);

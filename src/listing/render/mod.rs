@@ -29,6 +29,7 @@ pub struct Rendered {
 pub struct Renderer<'a> {
     pub subject: &'a Subject<'a>,
     pub target: &'a Target,
+    pub tables: Tables<'a>,
     pub layout: Layout,
     pub labels: &'a Labels<'a>,
     pub options: Options<'a>,
@@ -74,9 +75,16 @@ impl Renderer<'_> {
         }
     }
 
-    /// Replaces the worker's text with the chunk's.
-    pub fn chunk(&self, worker: &mut Worker, chunk: &Chunk, first: bool, from: Resume) -> Rendered {
-        let Worker { disassembler, text: out, nesting } = worker;
+    /// Replaces the text with the chunk's.
+    pub fn chunk(
+        &self,
+        worker: &mut Worker,
+        chunk: &Chunk,
+        first: bool,
+        from: Resume,
+        out: &mut Text,
+    ) -> Rendered {
+        let Worker { disassembler, nesting } = worker;
         let section = &self.subject.sections[chunk.section];
         let mut symbols = self.labels.symbols(chunk.section, chunk.range.start);
         // The name at the very end belongs here only if no other code follows.
@@ -95,8 +103,8 @@ impl Renderer<'_> {
         let mut walk = Walk {
             renderer: self,
             disassembler,
-            tables: self.target.tables(),
-            family: self.target.family(),
+            tables: self.tables,
+            family: self.tables.family(),
             index: chunk.section,
             section,
             function: None,
