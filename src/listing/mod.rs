@@ -77,9 +77,13 @@ pub struct Lister<'t> {
     jobs: usize,
 }
 
+/// Aligned so that no two share a cache line.
+#[repr(align(128))]
 struct Worker<'t> {
     disassembler: Disassembler<'t>,
     nesting: nesting::Effects,
+/// Its place among the workers.
+number: usize,
 }
 
 impl<'t> Lister<'t> {
@@ -100,11 +104,10 @@ impl<'t> Lister<'t> {
         }
         let jobs = self.jobs.min(chunks.len());
         if self.workers.len() < jobs {
-            self.workers.resize_with(jobs, || Worker {
+            self.workers.extend((self.workers.len()..jobs).map(|number| Worker { number,
                 disassembler: Disassembler::new(target, syntax),
 
-                nesting: nesting::Effects::default(),
-            });
+                nesting: nesting::Effects::default(), }));
         }
         let workers = &mut self.workers[..jobs];
         let layout = Layout::of(target.family(), syntax);
@@ -127,7 +130,9 @@ impl<'t> Lister<'t> {
         };
         let (mut unknown, mut previous) = (0, None);
         // A chunk inside a function starts where the one before ends. If that is not known yet, we guess.
-        let (latest, spare) = (Mutex::new(None), Mutex::new(Vec::new()));
+        let latest = Mutex::new(None);
+// A buffer goes back to the worker that filled it, in whose cache it is.
+let spare: Vec<Mutex<Vec<Text>>> = (0..jobs).map(|_| Mutex::default()).collect();
         let render = |worker: &mut Worker, index: usize, from: Resume, mut text: Text| {
             let rendered = renderer.chunk(worker, &chunks[index], index == 0, from, &mut text);
             *lock(&latest) = Some((index + 1, rendered.next));
@@ -137,14 +142,14 @@ impl<'t> Lister<'t> {
             let chunk = &chunks[index];
             let known = lock(&latest).filter(|&(next, _)| next == index && chunk.continues);
             let guess = || renderer.guess_start(&mut worker.disassembler, chunk);
-            let (from, text) = (known.map_or_else(guess, |(_, from)| from), lock(&spare).pop());
-            render(worker, index, from, text.unwrap_or_default())
+            let (from, text) = (known.map_or_else(guess, |(_, from)| from), lock(&spare[worker.number]).pop());
+            (worker.number, render(worker, index, from, text.unwrap_or_default()))
         };
         parallel::in_order(
             workers,
             chunks.len(),
             produce,
-            |worker, index, (from, rendered, text)| {
+            |worker, index, (owner, (from, rendered, text))| {
                 let chunk = &chunks[index];
                 let (_, rendered, text) =
                     match previous.filter(|&actual| chunk.continues && actual != from) {
@@ -157,7 +162,7 @@ impl<'t> Lister<'t> {
                     true => out.write_all(&colour::paint(text.as_bytes(), layout)),
                     false => out.write_all(text.as_bytes()),
                 };
-                lock(&spare).push(text);
+                lock(&spare[owner]).push(text);
                 written
             },
         )?;

@@ -84,7 +84,7 @@ impl Renderer<'_> {
         from: Resume,
         out: &mut Text,
     ) -> Rendered {
-        let Worker { disassembler, nesting } = worker;
+        let Worker { disassembler, nesting, .. } = worker;
         let section = &self.subject.sections[chunk.section];
         let mut symbols = self.labels.symbols(chunk.section, chunk.range.start);
         // The name at the very end belongs here only if no other code follows.
