@@ -1,30 +1,38 @@
-//! Zeroed memory for the printer's tables. It starts on a cache line, and only the pages that are used
-//! are ever touched, which an allocation with that alignment would not promise.
+//! Zeroed memory for the printer's tables, which are read all over. Where the system has huge pages it
+//! is one of them, which spares hundreds of page faults.
+
+use std::alloc::{Layout, handle_alloc_error};
 
 use bytemuck::Pod;
+use memmap2::MmapMut;
 
-const CACHE_LINE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
 
 pub struct Arena<const LIMBS: usize> {
-    limbs: Box<[u64]>,
-    /// The limbs before the first cache line.
+    map: MmapMut,
+    /// The bytes before the first huge page.
     skipped: usize,
 }
 
 impl<const LIMBS: usize> Arena<LIMBS> {
     pub fn new() -> Self {
-        let limbs: Box<[u64]> = bytemuck::zeroed_slice_box(LIMBS + CACHE_LINE / 8);
-        Arena { skipped: limbs.as_ptr().addr().wrapping_neg() % CACHE_LINE / 8, limbs }
+        let map = MmapMut::map_anon(8 * LIMBS.max(HUGE_PAGE / 8) + HUGE_PAGE)
+            .unwrap_or_else(|_| handle_alloc_error(Layout::new::<[u64; LIMBS]>()));
+        let skipped = map.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+        // Small pages work too, only more slowly.
+        #[cfg(target_os = "linux")]
+        let _ = map.advise_range(memmap2::Advice::HugePage, skipped, HUGE_PAGE);
+        Arena { map, skipped }
     }
 
     #[inline(always)]
     pub fn limbs(&self) -> &[u64; LIMBS] {
-        self.limbs[self.skipped..].first_chunk().expect("there is room to align it")
+        bytemuck::from_bytes(&self.map[self.skipped..][..8 * LIMBS])
     }
 
     #[inline(always)]
     pub fn limbs_mut(&mut self) -> &mut [u64; LIMBS] {
-        self.limbs[self.skipped..].first_chunk_mut().expect("there is room to align it")
+        bytemuck::from_bytes_mut(&mut self.map[self.skipped..][..8 * LIMBS])
     }
 }
 

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::annotation::Annotation;
 use super::key::{Key, Keys};
 use super::parser::Parser;
-use super::plain::PlainPaths;
+use super::plain::{Condition, PlainPaths};
 use super::survey::{Account, Blanking, Survey};
 use super::text::Text;
 use crate::spec::tables::Tables;
@@ -103,7 +103,8 @@ impl<'t> Exactness<'t> {
         } as usize;
         let Verdict { certain, tail, immediates, ref loose, .. } = self.verdicts[index];
         if certain && self.keys.covers(loose.mask) {
-            self.plain.insert(path, self.keys.test(loose), tail.map(|tail| self.keys.of(&tail)));
+            let tail = tail.map(|tail| self.keys.of(&tail));
+            self.plain.insert(path, Condition { defaults: self.keys.test(loose), tail });
         }
         let certain = tail.is_none_or(|tail| !(*word & tail).is_zero())
             && (certain || !immediates.is_zero() && self.is_certain_with(printed, immediates));
@@ -201,10 +202,10 @@ impl<'t> Exactness<'t> {
     #[cold]
     fn judge(&mut self, &Decoded { word, form, path, len, .. }: &Decoded) -> Option<u32> {
         self.survey.run(&self.tables, form, word, Blanking::All)?;
-        let Account { fixed, tested, numbers, immediates, defaults, relative } =
+        let Account { fixed, guarded, numbers, immediates, defaults, relative } =
             self.survey.account;
         let (given, whole) = (self.tables.header.given, Word::low(8 * len as u32));
-        let determined = fixed | numbers;
+        let (determined, tested) = (fixed | numbers, fixed | guarded);
         let loose = Cube::of(defaults.value, whole & !(determined | given));
         let settled = (tested & loose.mask).is_zero();
         let short_bits = self.tables.rule(form).short_bits;

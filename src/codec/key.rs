@@ -1,8 +1,6 @@
 //! The 128 bits of a word that the printer's tables look at. Half a word fits two registers.
 
-use std::ops::{BitAnd, Not};
-
-use bytemuck::{Pod, Zeroable};
+use std::ops::BitAnd;
 
 use crate::spec::tables::{Header, Syntax};
 use crate::spec::{Cube, Word};
@@ -10,16 +8,14 @@ use crate::spec::{Cube, Word};
 /// Where the framing's lowest bits go in a key, in place of the instruction's.
 const FRAMING_SHIFT: u32 = 56;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
-#[repr(C)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Key {
     pub low: u64,
     pub high: u64,
 }
 
 /// The keys whose bits under `mask` equal `value`.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Test {
     pub mask: Key,
     pub value: Key,
@@ -89,14 +85,5 @@ impl BitAnd for Key {
     #[inline(always)]
     fn bitand(self, other: Key) -> Key {
         Key { low: self.low & other.low, high: self.high & other.high }
-    }
-}
-
-impl Not for Key {
-    type Output = Key;
-
-    #[inline(always)]
-    fn not(self) -> Key {
-        Key { low: !self.low, high: !self.high }
     }
 }

@@ -20,7 +20,7 @@ const CELL: usize = 4;
 const LIMBS: usize = (CELLS + 1) * CELL;
 /// The key of an empty entry.
 const EMPTY: u64 = u64::MAX;
-const MAX_TABLE_BITS: u8 = 12;
+const MAX_TABLE_BITS: u8 = 11;
 /// The size of the block that an entry's text is copied in, and the most that it holds.
 pub const BLOCK: usize = 32;
 /// The low bits of a [`Tally`] that count the text.
@@ -249,7 +249,7 @@ impl Memo {
         let Table { step, evictions, .. } = self.tables[id as usize];
         let fits = |step: &Step| step.base != 0 && (tally.len() <= BLOCK / 2 || step.stride() == 2);
         // A table puts up with some evictions, since growing has its costs too.
-        if !fits(&step) || evictions > (1 << step.bits()) / 8 {
+        if !fits(&step) || evictions > (1 << step.bits()) / 4 {
             self.grow(id, tally.len() > BLOCK / 2);
         }
         let table = &mut self.tables[id as usize];
@@ -266,7 +266,7 @@ impl Memo {
         table.evictions = 0;
         let bits = match old.bits() {
             _ if old.base == 0 => MIN_TABLE_BITS,
-            bits => (bits + if bits < 8 { 2 } else { 1 }).min(MAX_TABLE_BITS),
+            bits => (bits + if bits < 6 { 2 } else { 1 }).min(MAX_TABLE_BITS),
         };
         let cells = if long { old.cells & !1 } else { old.cells };
         if (bits, cells) == (old.bits(), old.cells) {

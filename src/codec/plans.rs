@@ -22,17 +22,15 @@ struct Turn {
     low: u8,
 }
 
+/// A form and its program. What every instruction needs comes first, in one cache line.
 #[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
 pub struct Plan {
     test: Test,
-    pub head: [u8; BLOCK],
     /// For the head and the rules that are chosen already.
     pub tally: Tally,
     pub steps: Run,
-    /// Passed by the words in which a longer form could have won, had other bytes followed.
-    pub contested: Test,
     pub form: u32,
-    pub label: Option<Label>,
     /// The length in bits and in bytes, unless an operand adds to it.
     pub bits: u8,
     pub len: u8,
@@ -43,6 +41,11 @@ pub struct Plan {
     sufficient: bool,
     /// Whether it is compiled, sufficient and short enough to recall.
     settled: bool,
+    /// Passed by the words in which a longer form could have won, had other bytes followed.
+    pub contested: Test,
+    /// The text before the first step.
+    pub head: [u8; BLOCK],
+    pub label: Option<Label>,
 }
 
 pub struct Plans<'t> {

@@ -84,7 +84,9 @@ impl<'t> Printer<'t> {
         }
         let key = self.keys.of(word);
         let plan = self.plans.recall(word, key)?;
-        room[..BLOCK].copy_from_slice(&plan.head);
+        if short || plan.tally.len() != 0 {
+            room[..BLOCK].copy_from_slice(&plan.head);
+        }
         let (mut tally, mut steps) = (plan.tally, plan.steps);
         while let Some(missing) =
             self.runner.programs.memo.replay(&mut steps, key, &mut tally, room)

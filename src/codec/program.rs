@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::key::Keys;
 use super::memo::{BLOCK, Memo, Selector, Tally};
-use crate::spec::tables::{Item, Kind, Role, Rule, Run, Syntax, Tables, flag};
+use crate::spec::tables::{Item, Kind, Role, Run, Syntax, Tables, flag};
 use crate::spec::{Cube, Word};
 
 /// A field of this many bits takes so many values that sharing a step with another would mostly miss.
@@ -180,8 +180,7 @@ impl<'t> Programs<'t> {
             }
             Kind::Choice { node } => {
                 let node = tables.node(node);
-                let labelled = |rule: &Rule| rule.is(flag::LABEL);
-                (!node.rules.of(tables.rules).iter().any(labelled)).then(|| tables.word(node.bits))
+                (node.flags & u32::from(flag::LABEL) == 0).then(|| tables.word(node.bits))
             }
             Kind::Any(members) => self.bits_of_all(members.of(tables.items)),
             Kind::Label { .. } => None,

@@ -8,7 +8,7 @@ use crate::spec::{Cube, Word, low_mask};
 impl<'t> Tables<'t> {
     #[inline(always)]
     pub fn passes(&self, rule: &Rule, word: &Word) -> bool {
-        self.cube(rule.fixed).matches(word)
+        (rule.fixed.is_any() || self.cube(rule.fixed).matches(word))
             && (rule.guards.len == 0 || self.passes_guards(rule, word))
     }
 

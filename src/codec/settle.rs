@@ -28,7 +28,9 @@ impl Settler<'_, '_> {
         let tables = self.tables;
         let (mut defaults, mut bits, mut printed, mut contested) = (Cube::ANY, 0, true, false);
         for rule in self.path.iter().map(|&id| tables.rule(id)) {
-            defaults = tables.cube(rule.ignored).or_else(&defaults);
+            if !rule.ignored.is_any() {
+                defaults = tables.cube(rule.ignored).or_else(&defaults);
+            }
             bits = rule.bits.max(bits);
             printed &= rule.is(flag::PRINTED);
             contested |= rule.rivals.len + rule.guards.len != 0;

@@ -19,9 +19,9 @@ pub enum Blanking {
 /// What the rules of a path do with an instruction's bits.
 #[derive(Clone, Copy, Default)]
 pub struct Account {
-    /// Those that a rule fixes, and those that one tests in any way.
+    /// Those that a rule fixes, and those that one with guards tests.
     pub fixed: Word,
-    pub tested: Word,
+    pub guarded: Word,
     /// Those of all numbers, and those of immediates.
     pub numbers: Word,
     pub immediates: Word,
@@ -71,8 +71,12 @@ impl Survey {
         let rule = tables.rule(id);
         self.rules.push(id);
         account.fixed |= tables.word(rule.fixed.mask);
-        account.tested |= tables.tested(rule);
-        account.defaults = tables.cube(rule.ignored).or_else(&account.defaults);
+        if rule.guards.len != 0 {
+            account.guarded |= tables.tested(rule);
+        }
+        if !rule.ignored.is_any() {
+            account.defaults = tables.cube(rule.ignored).or_else(&account.defaults);
+        }
         self.items(walk, rule.items)
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::container::{CodeSection, Function};
 
 /// A multiple of every family's granule.
-const SIZE: usize = 8 << 10;
+const SIZE: usize = 16 << 10;
 
 pub struct Chunk {
     /// An index into the subject's sections.

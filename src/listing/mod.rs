@@ -82,8 +82,8 @@ pub struct Lister<'t> {
 struct Worker<'t> {
     disassembler: Disassembler<'t>,
     nesting: nesting::Effects,
-/// Its place among the workers.
-number: usize,
+    /// Its place among the workers.
+    number: usize,
 }
 
 impl<'t> Lister<'t> {
@@ -104,10 +104,12 @@ impl<'t> Lister<'t> {
         }
         let jobs = self.jobs.min(chunks.len());
         if self.workers.len() < jobs {
-            self.workers.extend((self.workers.len()..jobs).map(|number| Worker { number,
+            self.workers.extend((self.workers.len()..jobs).map(|number| Worker {
+                number,
                 disassembler: Disassembler::new(target, syntax),
 
-                nesting: nesting::Effects::default(), }));
+                nesting: nesting::Effects::default(),
+            }));
         }
         let workers = &mut self.workers[..jobs];
         let layout = Layout::of(target.family(), syntax);
@@ -131,8 +133,8 @@ impl<'t> Lister<'t> {
         let (mut unknown, mut previous) = (0, None);
         // A chunk inside a function starts where the one before ends. If that is not known yet, we guess.
         let latest = Mutex::new(None);
-// A buffer goes back to the worker that filled it, in whose cache it is.
-let spare: Vec<Mutex<Vec<Text>>> = (0..jobs).map(|_| Mutex::default()).collect();
+        // A buffer goes back to the worker that filled it, in whose cache it is.
+        let spare: Vec<Mutex<Vec<Text>>> = (0..jobs).map(|_| Mutex::default()).collect();
         let render = |worker: &mut Worker, index: usize, from: Resume, mut text: Text| {
             let rendered = renderer.chunk(worker, &chunks[index], index == 0, from, &mut text);
             *lock(&latest) = Some((index + 1, rendered.next));
@@ -142,7 +144,8 @@ let spare: Vec<Mutex<Vec<Text>>> = (0..jobs).map(|_| Mutex::default()).collect()
             let chunk = &chunks[index];
             let known = lock(&latest).filter(|&(next, _)| next == index && chunk.continues);
             let guess = || renderer.guess_start(&mut worker.disassembler, chunk);
-            let (from, text) = (known.map_or_else(guess, |(_, from)| from), lock(&spare[worker.number]).pop());
+            let (from, text) =
+                (known.map_or_else(guess, |(_, from)| from), lock(&spare[worker.number]).pop());
             (worker.number, render(worker, index, from, text.unwrap_or_default()))
         };
         parallel::in_order(

@@ -42,6 +42,7 @@ pub fn emit(program: &Program, outline: &Outline, abouts: &[(String, String)]) -
         summaries: Vec::new(),
         given: program.given,
     };
+    emitter.word(Word::ZERO);
     emitter.arrays.rules.resize(program.forms.len(), Rule::zeroed());
     for node in &program.nodes {
         emitter.node(node);
@@ -331,6 +332,10 @@ impl Emitter {
             rules,
             order: self.ids(&node.ranking.order, rules.start),
             bits: self.word(all.bits),
+            flags: rules
+                .of(&self.arrays.rules)
+                .iter()
+                .fold(0, |flags, rule| flags | u32::from(rule.flags & flag::LABEL)),
         };
         self.arrays.nodes.push(packed);
         self.summaries.push(all);

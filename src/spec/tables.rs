@@ -27,12 +27,20 @@ impl Run {
     }
 }
 
-/// A [`Cube`], as two indices into `words`.
+/// A [`Cube`], as two indices into `words`, of which the first is zero.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(C)]
 pub struct CubeRef {
     pub mask: u32,
     pub value: u32,
+}
+
+impl CubeRef {
+    /// Whether every word is in it.
+    #[inline(always)]
+    pub fn is_any(self) -> bool {
+        self.mask == 0
+    }
 }
 
 /// Which of the two spellings to print.
@@ -154,6 +162,8 @@ pub struct Node {
     pub order: Run,
     /// In `words`: every bit that it can depend on.
     pub bits: u32,
+    /// The [`flag::LABEL`] of its rules.
+    pub flags: u32,
 }
 
 macro_rules! byte_enum {

@@ -188,7 +188,8 @@ impl Cube {
     /// The words in both, if there are any.
     #[inline]
     pub fn meet(&self, other: &Cube) -> Option<Cube> {
-        self.overlaps(other).then(|| self.or_else(other))
+        self.overlaps(other)
+            .then(|| Cube { mask: self.mask | other.mask, value: self.value | other.value })
     }
 
     /// This cube, with `other` deciding the bits that it leaves open.

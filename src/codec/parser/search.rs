@@ -320,13 +320,21 @@ impl<'a, 't> Search<'a, 't> {
                 return false;
             }
             let close = Then::Close { rule, item, start: at, rest, up: then };
-            let Some(known) = known.meet(&tables.cube(rule.fixed)) else {
-                self.conflict(rule, at, &close);
-                continue;
+            let met;
+            let known = if rule.fixed.is_any() {
+                known
+            } else {
+                let fixed = tables.cube(rule.fixed);
+                if !known.overlaps(&fixed) {
+                    self.conflict(rule, at, &close);
+                    continue;
+                }
+                met = Cube { mask: known.mask | fixed.mask, value: known.value | fixed.value };
+                &met
             };
             let conflicts = self.conflicts;
             self.parser.path.push(id);
-            if self.items(rule.items.of(tables.items), at, &known, &close) {
+            if self.items(rule.items.of(tables.items), at, known, &close) {
                 return true;
             }
             self.parser.path.truncate(depth);
