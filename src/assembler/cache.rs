@@ -8,18 +8,22 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 const SLOTS: usize = 1 << 18;
+/// Few enough to stay in a core's cache.
+const RECENT: usize = 1 << 13;
 const POSITION_BITS: u32 = 24;
 
 pub struct Cache {
     /// Part of a text's hash, which settles most misses, above the position of its entry.
     slots: Vec<u32>,
+    /// Copies of the slots last used.
+    recent: Vec<u32>,
     /// Entries, each the length of its text, the length of its code, the text and the code.
     entries: Vec<u8>,
 }
 
 impl Default for Cache {
     fn default() -> Cache {
-        Cache { slots: vec![0; SLOTS], entries: Vec::new() }
+        Cache { slots: vec![0; SLOTS], recent: vec![0; RECENT], entries: Vec::new() }
     }
 }
 
@@ -29,17 +33,26 @@ fn locate(text: &str) -> (usize, u32) {
     (hash as usize % SLOTS, (hash >> 56) as u32 | 1)
 }
 
+/// The code of a slot's entry, if that is for `text`.
+#[inline(always)]
+fn code_in<'e>(entries: &'e [u8], slot: u32, tag: u32, text: &str) -> Option<&'e [u8]> {
+    let position =
+        (slot >> POSITION_BITS == tag).then_some(slot as usize % (1 << POSITION_BITS))?;
+    let [text_len, code_len, rest @ ..] = &entries[position..] else { return None };
+    let (known, code) = rest.split_at(usize::from(*text_len));
+    (known == text.as_bytes()).then(|| &code[..usize::from(*code_len)])
+}
+
 impl Cache {
     #[inline]
-    pub fn get(&self, text: &str) -> Option<&[u8]> {
+    pub fn get(&mut self, text: &str) -> Option<&[u8]> {
         let (index, tag) = locate(text);
-        let slot = Some(self.slots[index]).filter(|slot| slot >> POSITION_BITS == tag)?;
-        let [text_len, code_len, rest @ ..] = &self.entries[slot as usize % (1 << POSITION_BITS)..]
-        else {
-            return None;
-        };
-        let (known, code) = rest.split_at(usize::from(*text_len));
-        (known == text.as_bytes()).then(|| &code[..usize::from(*code_len)])
+        let recent = &mut self.recent[index % RECENT];
+        if let Some(code) = code_in(&self.entries, *recent, tag, text) {
+            return Some(code);
+        }
+        *recent = self.slots[index];
+        code_in(&self.entries, *recent, tag, text)
     }
 
     pub fn insert(&mut self, text: &str, code: &[u8]) {
@@ -52,6 +65,7 @@ impl Cache {
         }
         let (index, tag) = locate(text);
         self.slots[index] = tag << POSITION_BITS | self.entries.len() as u32;
+        self.recent[index % RECENT] = self.slots[index];
         self.entries.extend_from_slice(&[text_len, code_len]);
         self.entries.extend_from_slice(text.as_bytes());
         self.entries.extend_from_slice(code);
@@ -61,6 +75,7 @@ impl Cache {
         if !self.entries.is_empty() {
             self.entries.clear();
             self.slots.fill(0);
+            self.recent.fill(0);
         }
     }
 }

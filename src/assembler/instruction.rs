@@ -297,7 +297,7 @@ impl<'a> Assembler<'a> {
 
     /// Keeps the line with its expressions as they are now, since `.set` may change them later.
     pub(super) fn deferred(&mut self, text: &str, wave64: bool, findings: &Findings) -> Deferred {
-        let mut terms = Vec::new();
+        let mut terms = Vec::with_capacity(findings.used.borrow().len());
         for &Used { from_end, place, cautious, min_bits } in findings.used.borrow().iter() {
             let rest = &text[text.len() - from_end..];
             let len = self.operand_parser(cautious).parse(rest, &mut self.parsed.borrow_mut());

@@ -150,7 +150,7 @@ impl<'t> Programs<'t> {
         let rule = self.tables.rule(id);
         flat.bits = flat.bits.max(rule.bits);
         flat.path = flat.path.wrapping_add(Tally::path_of(id));
-        self.flatten_items(rule.items, flat);
+        self.flatten_items(rule.flat, flat);
     }
 
     fn flatten_items(&self, items: Run, flat: &mut Flat) {

@@ -154,7 +154,7 @@ impl<'t> Runner<'t> {
         let rule = self.tables.choose(self.tables.node(node), job.word, self.syntax)?;
         let chosen = self.tables.rule(rule);
         job.add(Tally::path_of(rule), chosen.bits);
-        self.template(chosen.items, job, out)
+        self.template(chosen.flat, job, out)
     }
 
     #[inline(always)]

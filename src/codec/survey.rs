@@ -77,7 +77,7 @@ impl Survey {
         if !rule.ignored.is_any() {
             account.defaults = tables.cube(rule.ignored).or_else(&account.defaults);
         }
-        self.items(walk, rule.items)
+        self.items(walk, rule.flat)
     }
 
     #[inline(always)]

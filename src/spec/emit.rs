@@ -17,6 +17,9 @@ use super::tables::{
 };
 use super::word::{Cube, Word, low_mask};
 
+/// No more classes are written out in a template once it has this many items.
+const MAX_FLAT: usize = 48;
+
 /// What the users of a node or template need to know about it.
 #[derive(Clone, Copy, Default)]
 struct Summary {
@@ -262,6 +265,35 @@ impl Emitter {
         (self.store(|arrays| &mut arrays.items, &packed), all)
     }
 
+    /// The items for [`Rule::flat`], and the least length of the rules written out.
+    fn flattened(&mut self, items: Run) -> (Run, u8) {
+        let (mut flat, mut bits) = (Vec::new(), 0);
+        for item in items.of(&self.arrays.items) {
+            match self
+                .passed_on(item)
+                .filter(|rule| flat.len() + rule.flat.len as usize <= MAX_FLAT)
+            {
+                Some(rule) => {
+                    flat.extend(rule.flat.of(&self.arrays.items));
+                    bits = rule.bits.max(bits);
+                }
+                // Without their roles, more runs of items are the same.
+                None => flat.push(Item::new(item.kind(), Role::Modifier)),
+            }
+        }
+        (self.store(|arrays| &mut arrays.items, &flat), bits)
+    }
+
+    /// The only rule of an item's class, if it asks nothing of the word.
+    fn passed_on(&self, item: &Item) -> Option<&Rule> {
+        let Kind::Choice { node } = item.kind() else { return None };
+        let [rule] = self.arrays.nodes[node as usize].rules.of(&self.arrays.rules) else {
+            return None;
+        };
+        let is_free = rule.fixed.is_any() && rule.ignored.is_any() && rule.guards.len == 0;
+        (is_free && rule.flags & !flag::LABEL == flag::PRINTED).then_some(rule)
+    }
+
     fn facts(&mut self, rule: &ir::Rule) -> u32 {
         let register = |register: &ir::Register| RegisterRef {
             file: self.text(&register.file),
@@ -297,6 +329,7 @@ impl Emitter {
         });
         let used =
             printed.fold(tested | rule.ignored.mask, |bits, field| bits | field) & !self.given;
+        let (flat, flat_bits) = self.flattened(items);
         let packed = Rule {
             starts: if rule.flags & flag::INVALID == 0 { summary.starts } else { 0 },
             sizes: summary.sizes,
@@ -304,9 +337,10 @@ impl Emitter {
             ignored: self.cube(&rule.ignored),
             guards: self.store(|arrays| &mut arrays.guards, &guards),
             items,
+            flat,
             rivals: self.ids(&ranking.rivals[index], base),
             facts: self.facts(rule),
-            bits: rule.bits.max(used.extent()).min(192) as u8,
+            bits: flat_bits.max(rule.bits.max(used.extent()).min(192) as u8),
             short_bits: rule.short_bits as u8,
             flags: rule.flags | if summary.labels { flag::LABEL } else { 0 },
             form_bits: 0,

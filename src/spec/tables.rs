@@ -75,6 +75,9 @@ pub struct Rule {
     /// In `guards`: further tests, each passed by any one of its cubes.
     pub guards: Run,
     pub items: Run,
+    /// The same, with the classes written out that only pass their items on. It is quicker to walk where no
+    /// parts are wanted.
+    pub flat: Run,
     /// In `ids`: the overlapping rules that beat this one, strongest first.
     pub rivals: Run,
     pub facts: u32,

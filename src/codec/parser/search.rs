@@ -121,7 +121,13 @@ impl<'a, 't> Search<'a, 't> {
         };
         self.parser.path.clear();
         self.parser.path.push(id);
-        self.items(form.items.of(self.tables.items), self.skip_spaces(0), &known, &Then::End)
+        self.items(self.template(form), self.skip_spaces(0), &known, &Then::End)
+    }
+
+    /// An error names the classes that it is in, so explaining one takes the whole template.
+    #[inline(always)]
+    fn template(&self, rule: &Rule) -> &'t [Item] {
+        if self.failures.is_some() { rule.items } else { rule.flat }.of(self.tables.items)
     }
 
     #[inline(always)]
@@ -334,7 +340,7 @@ impl<'a, 't> Search<'a, 't> {
             };
             let conflicts = self.conflicts;
             self.parser.path.push(id);
-            if self.items(rule.items.of(tables.items), at, known, &close) {
+            if self.items(self.template(rule), at, known, &close) {
                 return true;
             }
             self.parser.path.truncate(depth);
