@@ -11,9 +11,10 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use tempfile::TempDir;
 
-use timing::measure;
+use timing::{Time, measure};
 
-const OUR_RUNS: usize = 15;
+/// How often isaloom runs for each run of a peer.
+const OUR_RUNS: usize = 5;
 
 /// Without files it uses the samples, repeated. Their few distinct instructions flatter isaloom's
 /// caches, so give real code for figures worth quoting.
@@ -35,7 +36,7 @@ struct Args {
     #[arg(long, num_args = 1..)]
     agx: Vec<String>,
     /// How often to run each peer
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
     /// Be one of the library peers: NAME FILE
     #[arg(long, num_args = 2, hide = true)]
@@ -105,25 +106,26 @@ impl Bench {
     }
 
     fn compare(&self, job: &str, count: usize, ours: &[&str], peers: &[(&str, &[&str])]) {
-        let Some(ours) = measure(&[&[self.args.isaloom.as_str()], ours].concat(), OUR_RUNS) else {
-            return println!("| {job} | {count} | failed | | | | |");
+        let ours = (&[&[self.args.isaloom.as_str()], ours].concat()[..], OUR_RUNS);
+        let row = |Time { cpu, .. }: Time, peer: String| {
+            println!(
+                "| {job} | {count} | {:.1} | {:.1} | {peer} |",
+                cpu * 1e3,
+                count as f64 / cpu / 1e6
+            )
         };
-        let start = format!(
-            "| {job} | {count} | {:.1} | {:.1} |",
-            ours.cpu * 1e3,
-            count as f64 / ours.cpu / 1e6
-        );
-        if peers.is_empty() {
-            println!("{start} | | |");
-        }
-        for (name, command) in peers {
-            match measure(command, self.args.runs.into()) {
-                Some(peer) => println!(
-                    "{start} {name} | {:.0} | {:.1}x |",
-                    peer.cpu * 1e3,
-                    peer.cpu / ours.cpu
+        let alone = |peer: String| match measure([ours], self.args.runs.into()) {
+            Some([time]) => row(time, peer),
+            None => println!("| {job} | {count} | failed | | | | |"),
+        };
+
+        for &(name, command) in peers {
+            match measure([ours, (command, 1)], self.args.runs.into()) {
+                Some([time, peer]) => row(
+                    time,
+                    format!("{name} | {:.0} | {:.1}x", peer.cpu * 1e3, peer.cpu / time.cpu),
                 ),
-                None => println!("{start} {name} | missing or failed | |"),
+                None => alone(format!("{name} | missing or failed |")),
             }
         }
     }
@@ -166,7 +168,13 @@ impl Bench {
 
         if !self.args.agx.is_empty() {
             let agx = self.bare_code("agx", &["--raw", "-t", "g13"], &self.args.agx, 700_000)?;
-            self.compare("List G13", 700_000, &["dis", "-j1", "--raw", "-t", "g13", &agx], &[]);
+            let gfx942 = [isaloom, "dis", "-j1", amd];
+            self.compare(
+                "List G13",
+                700_000,
+                &raw("g13", &agx),
+                &[("Our own gfx942 listing", &gfx942)],
+            );
         }
 
         let lines = listing
@@ -195,9 +203,8 @@ impl Bench {
 
         let x86 = peers::x86_code(isaloom.as_ref())?;
         let count = peers::x86_instructions(&x86);
-        if let Some(time) =
-            measure(&[&self.this, "--peer", "iced", &self.save("x86", x86)?], OUR_RUNS)
-        {
+        let iced = [&self.this, "--peer", "iced", &self.save("x86", x86)?];
+        if let Some([time]) = measure([(&iced, OUR_RUNS)], self.args.runs.into()) {
             let rate = count as f64 / time.cpu / 1e6;
             println!(
                 "| Yardstick: iced-x86's fast formatter, text only | {count} | {:.1} | {rate:.1} | | | |",
@@ -212,15 +219,17 @@ impl Bench {
         let code: Vec<u8> = instruction_bytes(listing).flatten().collect();
         let once = code.repeat((4usize << 20).div_ceil(code.len()));
         let (small, large) = (self.save("small", &once)?, self.save("large", once.repeat(10))?);
-        let time = |args: &[&str]| measure(&[&[self.args.isaloom.as_str()], args].concat(), 7);
-        let list = |jobs: &str, file: &str| time(&["dis", jobs, "--raw", "-t", "gfx942", file]);
-        let times = [
-            time(&["decode", "-t", "gfx942", "000081bf"]),
-            list("-j1", &small),
-            list("-j1", &large),
-            list("-j2", &large),
+        let isaloom = self.args.isaloom.as_str();
+        let list = |jobs, file| [isaloom, "dis", jobs, "--raw", "-t", "gfx942", file];
+        let commands: [(&[&str], usize); 4] = [
+            (&[isaloom, "decode", "-t", "gfx942", "000081bf"], OUR_RUNS),
+            (&list("-j1", &small), 1),
+            (&list("-j1", &large), 1),
+            (&list("-j2", &large), 1),
         ];
-        if let [Some(start_up), Some(small), Some(large), Some(threaded)] = times {
+        if let Some([start_up, small, large, threaded]) =
+            measure(commands, 3 * usize::from(self.args.runs))
+        {
             println!(
                 "\n- Decoding one instruction, as a whole process: {:.1} ms.",
                 start_up.wall * 1e3

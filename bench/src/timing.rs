@@ -19,23 +19,40 @@ fn children_cpu() -> Option<f64> {
     Some((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
 }
 
-/// The medians of some runs, with the output thrown away. Nothing if the program is missing or fails.
-pub fn measure(command: &[&str], runs: usize) -> Option<Time> {
-    let (mut cpu, mut wall) = (Vec::new(), Vec::new());
-    for _ in 0..runs {
-        let (before, start) = (children_cpu()?, Instant::now());
-        let status = Command::new(command[0])
-            .args(&command[1..])
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .status();
-        status.ok().filter(|status| status.success())?;
-        wall.push(start.elapsed().as_secs_f64());
-        cpu.push(children_cpu()? - before);
-    }
-    let median = |mut times: Vec<f64>| {
-        times.sort_by(f64::total_cmp);
-        times[times.len() / 2]
+/// One run, with the output thrown away. Nothing if the program is missing or fails.
+fn run(command: &[&str]) -> Option<Time> {
+    let (before, start) = (children_cpu()?, Instant::now());
+    let status = Command::new(command[0])
+        .args(&command[1..])
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .status();
+    status.ok().filter(|status| status.success())?;
+    Some(Time { wall: start.elapsed().as_secs_f64(), cpu: children_cpu()? - before })
+}
+
+fn median(times: &[Time]) -> Time {
+    let middle = |part: fn(&Time) -> f64| {
+        let mut values: Vec<f64> = times.iter().map(part).collect();
+        values.sort_by(f64::total_cmp);
+        values[values.len() / 2]
     };
-    Some(Time { cpu: median(cpu), wall: median(wall) })
+    Time { cpu: middle(|time| time.cpu), wall: middle(|time| time.wall) }
+}
+
+/// The median time of each command, which runs as often in each round as it says. They take turns, since
+/// a shared machine's speed drifts.
+pub fn measure<const N: usize>(
+    commands: [(&[&str], usize); N],
+    rounds: usize,
+) -> Option<[Time; N]> {
+    let mut times = [(); N].map(|()| Vec::new());
+    for _ in 0..rounds {
+        for (&(command, runs), times) in commands.iter().zip(&mut times) {
+            for _ in 0..runs {
+                times.push(run(command)?);
+            }
+        }
+    }
+    Some(times.map(|times| median(&times)))
 }

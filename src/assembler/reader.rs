@@ -35,7 +35,8 @@ const SPECIAL: &[u8; 8] = b"\n;/\"'({}";
 fn ordinary_len(bytes: &[u8]) -> usize {
     let (blocks, rest) = bytes.as_chunks();
     for (index, &block) in blocks.iter().enumerate() {
-        let matches = SPECIAL.map(|special| u8x16::new(block).simd_eq(u8x16::splat(special)));
+        let matches =
+            SPECIAL.map(|special| u8x16::from_array(block).simd_eq(u8x16::splat(special)));
         let found = matches.into_iter().fold(u8x16::ZERO, |all, one| all | one).to_bitmask();
         if found != 0 {
             return 16 * index + found.trailing_zeros() as usize;

@@ -10,18 +10,18 @@ const HUGE_PAGE: usize = 2 << 20;
 
 pub struct Arena<const LIMBS: usize> {
     map: MmapMut,
-    /// The bytes before the first huge page.
     skipped: usize,
 }
 
 impl<const LIMBS: usize> Arena<LIMBS> {
-    pub fn new() -> Self {
-        let map = MmapMut::map_anon(8 * LIMBS.max(HUGE_PAGE / 8) + HUGE_PAGE)
+    /// Its first `modest` bytes are small pages, so that a short job need not clear a huge one.
+    pub fn new(modest: usize) -> Self {
+        let map = MmapMut::map_anon((8 * LIMBS).max(modest + HUGE_PAGE) + HUGE_PAGE)
             .unwrap_or_else(|_| handle_alloc_error(Layout::new::<[u64; LIMBS]>()));
-        let skipped = map.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+        let skipped = (map.as_ptr().addr() + modest).wrapping_neg() % HUGE_PAGE;
         // Small pages work too, only more slowly.
         #[cfg(target_os = "linux")]
-        let _ = map.advise_range(memmap2::Advice::HugePage, skipped, HUGE_PAGE);
+        let _ = map.advise_range(memmap2::Advice::HugePage, skipped + modest, HUGE_PAGE);
         Arena { map, skipped }
     }
 

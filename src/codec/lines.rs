@@ -35,6 +35,8 @@ pub struct Lines {
     lead: u64,
     /// The bits past the end of the last instruction with these first bytes. A wrong guess only misses.
     hints: Box<[u8; 1 << HINT_BITS]>,
+    /// Until it is, remembering would only cost memory.
+    pub consulted: bool,
 }
 
 /// The unused bits of the first limb, and the framing's.
@@ -51,7 +53,7 @@ pub fn suits(header: &Header) -> bool {
 impl Lines {
     pub fn new(header: &Header) -> Lines {
         let lead = low_mask(8 * header.granule.min(LONGEST as u32));
-        Lines { lines: Arena::new(), lead, hints: bytemuck::zeroed_box() }
+        Lines { lines: Arena::new(0), consulted: false, lead, hints: bytemuck::zeroed_box() }
     }
 
     #[inline(always)]

@@ -191,7 +191,7 @@ const MIN_TABLE_BITS: u8 = 2;
 
 impl Memo {
     pub fn new() -> Memo {
-        let (mut cells, used) = (Cells(Arena::new()), 1 << MIN_TABLE_BITS);
+        let (mut cells, used) = (Cells(Arena::new(64 << 10)), 1 << MIN_TABLE_BITS);
         cells.clear(0, MIN_TABLE_BITS);
         Memo { cells, used, vacant: Default::default(), tables: Vec::new(), steps: Vec::new() }
     }
@@ -208,11 +208,6 @@ impl Memo {
         let table = &mut self.tables[table as usize];
         table.uses.push(self.steps.len() as u32);
         self.steps.push(table.step);
-    }
-
-    #[inline(always)]
-    pub fn step(&self, table: u32) -> Step {
-        self.tables[table as usize].step
     }
 
     #[inline(always)]

@@ -82,6 +82,7 @@ impl<'t> Printer<'t> {
         if short && let Some(recalled) = self.lines.recall(word, room) {
             return Some(recalled);
         }
+        self.lines.consulted |= short;
         let key = self.keys.of(word);
         let plan = self.plans.recall(word, key)?;
         if short || plan.tally.len() != 0 {
@@ -130,7 +131,8 @@ impl<'t> Printer<'t> {
             let Plain { printed: Printed { len, form, .. }, path, contained } = plain;
             if self.syntax == Syntax::Exact {
                 self.exactness.annotate(&Decoded { word, address, form, path, len }, start, out)?;
-                if contained
+                if self.lines.consulted
+                    && contained
                     && len <= lines::LONGEST
                     && let Some((text, text_len)) = out.block_from(start)
                 {

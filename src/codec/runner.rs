@@ -2,7 +2,7 @@
 
 use super::Branch;
 use super::key::Key;
-use super::memo::{BLOCK, Entry, Step, Tally};
+use super::memo::{Entry, Step, Tally};
 use super::program::{Kept, Programs};
 use super::text::Text;
 use crate::spec::tables::{Kind, Run, Syntax, Tables};

@@ -106,8 +106,7 @@ impl<'t> Disassembler<'t> {
         let (word, address) = self.word(code, offset, base);
         let start = out.len();
         if self.family == Family::Nvidia && self.syntax == Syntax::Exact {
-            nvidia::write_control(&word, out.room());
-            out.advance(nvidia::CONTROL_LEN);
+            nvidia::print_control(&word, out);
         }
         let body = out.len();
         match self.printer.print(&word, code.len() - offset, address, out) {

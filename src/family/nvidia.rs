@@ -114,6 +114,13 @@ impl Control {
     }
 }
 
+/// Appends a word's control code and a space.
+#[inline]
+pub fn print_control(word: &Word, out: &mut Text) {
+    write_control(word, out.room());
+    out.advance(CONTROL_LEN);
+}
+
 /// Writes a word's control code and a space.
 #[inline(always)]
 pub(super) fn write_control(word: &Word, text: &mut [u8; CONTROL_LEN]) {

@@ -2,8 +2,9 @@
 
 use super::{Disassembler, Encoder, Family, Target, nvidia};
 use crate::codec::{Examples, Parser, Printer, Syntax, Text, Trace};
+use crate::fuzzing::compare_recall_with_print;
 use crate::spec::tables::flag;
-use crate::spec::{Cube, MAX_LEN, Word};
+use crate::spec::{Cube, MAX_LEN, Word, low_mask};
 
 fn for_each_target(check: impl Fn(&Target) + Sync) {
     let targets: Vec<Target> =
@@ -109,5 +110,38 @@ fn any_bytes_survive_decode_and_encode() {
             );
         }
         assert!(unknown < total, "{}: nothing decoded", target.name());
+    });
+}
+
+/// Cases and their neighbours, each met again and again before other bytes.
+fn repetitive_code(target: &Target) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut printer = Printer::new(target.tables(), Syntax::Vendor);
+    let mut cases = cases(target);
+    random.shuffle(&mut cases);
+    let mut code = Vec::new();
+    for few in cases.chunks(4).take(150) {
+        for _ in 0..24 {
+            let case = few[random.usize(..few.len())];
+            let word =
+                if random.u8(..4) == 0 { case ^ Word::single(random.u32(..128)) } else { case };
+            if target.family() == Family::Itanium {
+                let slot = u128::from(word.0[0] & low_mask(41));
+                let bundle = slot << 87 | slot << 46 | slot << 5 | u128::from(random.u8(..32));
+                code.extend(bundle.to_le_bytes());
+            } else if let Some(printed) = printer.print(&case, MAX_LEN, 0, &mut Text::default()) {
+                code.extend(&word.to_bytes()[..printed.len]);
+            }
+        }
+    }
+    code
+}
+
+#[test]
+fn recalled_text_is_the_printed_text() {
+    for_each_target(|target| {
+        let code = repetitive_code(target);
+        let (recalled, all) = compare_recall_with_print(target, &code);
+        assert!(2 * recalled > all, "{}: only {recalled} of {all} were recalled", target.name());
     });
 }

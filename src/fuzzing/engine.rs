@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::assembler::{Layout, Options, assemble, write_source};
 use crate::codec::{Syntax, Text};
 use crate::container::CodeObject;
-use crate::family::{self, Disassembler, Encoder, Family, Target};
+use crate::family::{self, Disassembler, Encoder, Family, RECALL_ROOM, Target};
 use crate::spec::Source;
 
 const BASE: u64 = 0x1000;
@@ -16,6 +16,46 @@ fn with_target(data: &[u8]) -> Option<(Target, &[u8])> {
     let line = str::from_utf8(&data[..end]).ok()?;
     let name = line.strip_suffix(" 64").unwrap_or(line);
     Some((Target::builtin(name).ok()?.with_wave64(name != line), &data[end + 1..]))
+}
+
+/// Walks the code as a listing does, in both wave sizes, and checks the quick way against the plain one.
+/// Gives how many instructions went the quick way, and how many there were.
+pub(crate) fn compare_recall_with_print(target: &Target, code: &[u8]) -> (usize, usize) {
+    let [mut quick, mut plain] = [(); 2].map(|()| Disassembler::new(target, Syntax::Exact));
+    let (mut text, mut room, mut counts) = (Text::default(), [0; RECALL_ROOM], (0, 0));
+    let name = |address: u64, room: &mut [u8; 32]| {
+        let name = format!("<{address:x}>");
+        room[..name.len()].copy_from_slice(name.as_bytes());
+        Some(name.len())
+    };
+    for sized in [false, true].map(|wave64| target.with_wave64(wave64)) {
+        quick.set_context(&sized);
+        plain.set_context(&sized);
+        let mut offset = 0;
+        while offset < code.len() {
+            text.clear();
+            let step = plain.print(code, offset, BASE, &mut text);
+            let mut expected = text.as_str().to_owned();
+            if let Some(branch) = step.branch {
+                expected.replace_range(branch.span, &format!("<{:x}>", branch.address));
+            }
+            if let Some(recalled) =
+                quick.recall(target.family(), (code, offset, BASE), name, &mut room)
+            {
+                let found = String::from_utf8_lossy(&room[..recalled.text_len]);
+                assert_eq!(
+                    (&*found, recalled.len, recalled.form),
+                    (&*expected, step.len, step.form),
+                    "{sized:?}"
+                );
+                counts.0 += 1;
+            } else {
+                quick.print(code, offset, BASE, &mut text);
+            }
+            (offset, counts.1) = (offset + step.len, counts.1 + 1);
+        }
+    }
+    counts
 }
 
 fn assert_round_trip(target: &Target, code: &[u8]) {
@@ -36,6 +76,7 @@ pub fn codec(data: &[u8]) {
         return;
     };
     assert_round_trip(&target, code);
+    compare_recall_with_print(&target, &code.repeat(2));
     for syntax in [Syntax::Exact, Syntax::Vendor] {
         let mut disassembler = Disassembler::new(&target, syntax);
         let mut offset = 0;

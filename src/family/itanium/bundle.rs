@@ -37,10 +37,6 @@ impl Unit {
 pub struct Template(u8);
 
 impl Template {
-    pub fn name(self) -> &'static str {
-        NAMES[usize::from(self.0 >> 1)]
-    }
-
     #[inline(always)]
     pub fn letters(self) -> [u8; 3] {
         self.shape().letters
