@@ -147,14 +147,12 @@ impl<'t> Printer<'t> {
         printed
     }
 
-    /// The length of the instruction in `word`. It may overlook that an operand is invalid.
+    /// The length of the instruction in `word`.
     #[inline(always)]
     pub fn measure(&mut self, word: &Word) -> Option<usize> {
         let plan = self.plans.find(word, &mut self.runner.programs)?;
         let (key, memo) = (self.keys.for_text(word), &self.runner.programs.memo);
-        if plan.reach <= plan.len
-            || plan.steps.of(&memo.steps).iter().all(|step| memo.get(step, key).is_some())
-        {
+        if plan.steps.of(&memo.steps).iter().all(|step| memo.get(step, key).is_some()) {
             return Some(plan.len.into());
         }
         self.measure_by_printing(word)

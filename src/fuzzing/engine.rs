@@ -52,7 +52,7 @@ pub(crate) fn compare_recall_with_print(target: &Target, code: &[u8]) -> (usize,
             } else {
                 quick.print(code, offset, BASE, &mut text);
             }
-            (offset, counts.1) = (offset + step.len, counts.1 + 1);
+            (offset, counts.1) = (offset + step.len, counts.1 + usize::from(step.known));
         }
     }
     counts
