@@ -147,7 +147,7 @@ fn the_learned_spec_reads_and_writes_the_same_registers() {
 #[test]
 fn a_predicate_that_can_be_negated_is_read_whatever_the_life_ranges_say() {
     let spec = include_str!("toy.isa").to_owned()
-        + "form \"COPY {R 23:16 read}, {\"{90 |!}{P 89:87}\" write}\" :Toy 11:0=0x555 ignore=86:24++15:12\n";
+        + "form \"COPY {R 23:16 read}, {\"{90 |!}{P 89:87}\" write}\" :Toy 11:0=0x555 ignore=86:24,15:12\n";
     let (mut oracle, question) = (Decoder::of(&spec, "toy"), Question::Registers);
     let word = oracle.encode("COPY R5, P1");
     let solution = learn(&mut oracle, "toy", &["COPY"], Vec::new()).unwrap();
