@@ -143,10 +143,12 @@ impl LineTable {
         self.files.is_empty()
     }
 
-    /// The line whose code starts with the instruction at this offset.
-    pub fn starting_at(&self, section: &CodeSection, offset: usize) -> Option<SourceLine> {
+    /// The line of the instruction at this offset, and whether that line's code starts there.
+    pub fn at(&self, section: &CodeSection, offset: usize) -> Option<(SourceLine, bool)> {
         let home = if self.is_relocated { (section.index as u64) << SECTION_SHIFT } else { 0 };
         let address = home.wrapping_add(section.address + offset as u64);
-        self.rows[self.rows.binary_search_by_key(&address, |&(address, _)| address).ok()?].1
+        let &(start, line) =
+            self.rows[..self.rows.partition_point(|row| row.0 <= address)].last()?;
+        Some((line?, start == address))
     }
 }

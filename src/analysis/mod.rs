@@ -22,7 +22,7 @@ mod stats;
 pub use analyzer::Analyzer;
 pub use check::Finding;
 #[cfg(feature = "cli")]
-pub use lines::LineTable;
+pub use lines::{LineTable, SourceLine};
 pub use liveness::LiveColumn;
 pub use routine::Routine;
 pub use stats::Stats;

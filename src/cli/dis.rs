@@ -56,8 +56,8 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    if args.margins.is_given() && args.format != Format::Listing {
-        bail!(super::Usage("--live and --lines are for the listing format".into()));
+    if args.margins.is_given() && args.format == Format::Source {
+        bail!(super::Usage("--live and --lines are for the listing and JSON formats".into()));
     }
     let bytes = super::output::map_file(&args.file)?;
     let objects = Objects::open(&args.input, &args.file, &bytes)?;
@@ -102,7 +102,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 function: line.function.map(|function| &*function.name),
             };
             let bytes = &line.section.bytes[line.offset..][..line.instruction.len];
-            write_record(line.instruction, bytes, &place, out);
+            write_record(
+                line.instruction,
+                bytes,
+                &place,
+                notes.extra(line.section, line.offset),
+                out,
+            );
         };
         let options =
             Options { records: (args.format == Format::Json).then_some(&record), ..options };

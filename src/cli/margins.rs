@@ -1,14 +1,17 @@
 //! `dis --live` and `dis --lines`: what the analyses add to a listing.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::OnceLock;
+
+use serde::Serialize;
 
 use super::objects::Object;
 use super::options::KernelArgs;
 use super::output::{Input, map_file, report};
 use super::routines::{Workers, selected};
-use crate::analysis::{LineTable, LiveColumn};
+use crate::analysis::{LineTable, LiveColumn, SourceLine};
 use crate::codec::{Syntax, Text};
 use crate::container::{CodeSection, printable};
 use crate::family::Family;
@@ -96,10 +99,44 @@ impl<'a, 't> Margins<'a, 't> {
     }
 }
 
+/// What is added to an instruction's JSON.
+#[derive(Serialize)]
+pub struct Extra<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    live: Option<Vec<&'a str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<Origin<'a>>,
+}
+
+#[derive(Serialize)]
+struct Origin<'a> {
+    file: Cow<'a, str>,
+    line: u64,
+}
+
 impl Notes {
+    fn live_at(&self, section: &CodeSection, offset: usize) -> Option<&[u8]> {
+        let after = self.live.partition_point(|(start, _)| *start <= (section.index, offset));
+        let ((index, _), column) = self.live[..after].last()?;
+        column.at(offset).filter(|_| *index == section.index)
+    }
+
+    pub fn extra(&self, section: &CodeSection, offset: usize) -> Extra<'_> {
+        let column = self.live_at(section, offset).and_then(|live| str::from_utf8(live).ok());
+        let origin = |(at, _): (SourceLine, _)| Origin {
+            file: self.lines.files[at.file].to_string_lossy(),
+            line: at.line,
+        };
+        Extra {
+            // The column opens with a count.
+            live: column.map(|column| column.split_whitespace().skip(1).collect()),
+            source: self.lines.at(section, offset).map(origin),
+        }
+    }
+
     pub fn above(&self) -> Option<impl Fn(&CodeSection, usize, &mut Text) + Sync> {
         (!self.lines.is_empty()).then_some(|section: &CodeSection, offset, out: &mut Text| {
-            let Some(at) = self.lines.starting_at(section, offset) else { return };
+            let Some((at, true)) = self.lines.at(section, offset) else { return };
             let path = &self.lines.files[at.file];
             write!(out, "// {}:{}", printable(&path.to_string_lossy()), at.line);
             let source = self.sources[at.file].get_or_init(|| Source::read(path));
@@ -112,9 +149,7 @@ impl Notes {
 
     pub fn beside(&self) -> Option<impl Fn(&CodeSection, usize, &mut Text) + Sync> {
         (!self.live.is_empty()).then_some(|section: &CodeSection, offset, out: &mut Text| {
-            let after = self.live.partition_point(|(start, _)| *start <= (section.index, offset));
-            let found = self.live[..after].last().filter(|((index, _), _)| *index == section.index);
-            let Some(live) = found.and_then(|(_, column)| column.at(offset)) else { return };
+            let Some(live) = self.live_at(section, offset) else { return };
             let line = memchr::memrchr(b'\n', out.as_bytes()).map_or(0, |end| end + 1);
             out.pad_to(line + self.live_column);
             out.push(" // live ");

@@ -10,7 +10,7 @@ use crate::codec::Text;
 use crate::family::{Instruction, Operand, RegisterRun};
 
 #[derive(Serialize)]
-struct Record<'a> {
+struct Record<'a, Extra> {
     #[serde(flatten)]
     place: &'a Place<'a>,
     address: u64,
@@ -26,6 +26,8 @@ struct Record<'a> {
     branch: Option<u64>,
     #[serde(serialize_with = "as_map")]
     tags: &'a [(&'a str, &'a str)],
+    #[serde(flatten)]
+    extra: Extra,
 }
 
 /// Where an instruction stands.
@@ -40,8 +42,15 @@ pub struct Place<'a> {
     pub function: Option<&'a str>,
 }
 
-/// Writes an instruction, or a piece of data, and a newline. `bytes` are those that it stands in.
-pub fn write_record(instruction: &Instruction, bytes: &[u8], place: &Place, out: &mut Text) {
+/// Writes an instruction, or a piece of data, and a newline. `bytes` are those that it stands in, and the
+/// fields of `extra` come last.
+pub fn write_record(
+    instruction: &Instruction,
+    bytes: &[u8],
+    place: &Place,
+    extra: impl Serialize,
+    out: &mut Text,
+) {
     let record = Record {
         place,
         address: instruction.address,
@@ -54,6 +63,7 @@ pub fn write_record(instruction: &Instruction, bytes: &[u8], place: &Place, out:
         writes: instruction.runs_written(),
         branch: instruction.branch.as_ref().map(|branch| branch.address),
         tags: &instruction.tags,
+        extra,
     };
     // Neither the sink nor these types can fail.
     let _ = write_json(Sink(out), &record);

@@ -164,3 +164,15 @@ fn source_lines_stand_above_their_code() {
     let ran = Folder::with(&["saxpy.gfx942.co"]).run("dis --lines saxpy.gfx942.co");
     assert!(ran.status == 0 && ran.err.contains("no line table"), "{}", ran.err);
 }
+
+#[test]
+fn json_has_the_live_registers_and_the_source_line_of_each_instruction() {
+    let folder = Folder::with(&["saxpy.lineinfo.sm_90a.cubin"]);
+    let command = "dis saxpy.lineinfo.sm_90a.cubin --kernel saxpy --format json";
+    let all = records(&folder.ok(&format!("{command} --live --lines")));
+    let product = all.iter().find(|record| record["mnemonic"] == "FFMA").unwrap();
+    assert_eq!(product["source"]["line"], 7);
+    assert!(product["source"]["file"].as_str().unwrap().ends_with("saxpy.cu"));
+    assert_eq!(all[0]["live"], json!(["R1"]));
+    assert!(!folder.ok(command).contains("\"live\""));
+}
