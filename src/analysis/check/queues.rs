@@ -63,7 +63,9 @@ impl Traits {
             Some("double") => Queue::Double,
             _ => Queue::Own(mnemonic_id(instruction)),
         };
-        // The solver learns modifiers as text alone, so no tag tells the barriers that don't block.
+        // The solver learns modifiers as text alone, so no tag tells the barriers that don't block, or the
+        // `SYNCS` that only sets one up.
+        let initializes = || instruction.text.contains(".EXCH");
         let goes_on = || [".DEFER_BLOCKING", ".ARV"].iter().any(|m| instruction.text.contains(m));
         let part = match (instruction.tag("kind"), instruction.tag("space")) {
             _ if has("commits") => Part::Commits,
@@ -79,7 +81,7 @@ impl Traits {
             queue,
             drains: has("drains") && !goes_on(),
             is_fence: has("fence"),
-            is_fenced: has("fenced")
+            is_fenced: has("fenced") && !initializes()
                 || matches!(instruction.tag("space"), Some("global" | "generic")),
             ..Traits::default()
         };

@@ -113,7 +113,7 @@ join:
 // A fence is finished before what it orders.
 [B------:R1:W-:-:S01] MEMBAR.ALL.CTA ;
 [B-1----:R-:W2:-:S01] FENCE.VIEW.ASYNC.S ;
-[B------:R-:W-:-:S01] MOV R0, RZ ;
+[B------:R-:W-:-:S01] SYNCS.EXCH.64 URZ, [UR4], UR8 ;
 [B------:R-:W-:-:S01] BAR.SYNC.DEFER_BLOCKING 0x0 ;  // finds: before the fence
 
 // Only the copy can have filled shared memory.
