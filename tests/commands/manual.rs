@@ -5,6 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::common::{Folder, ISALOOM, sample};
+
 fn pages(folder: &Path, found: &mut Vec<PathBuf>) {
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         if path.is_dir() {
@@ -36,7 +38,7 @@ fn fits(expected: &[&str], got: &[&str]) -> bool {
 
 #[test]
 fn the_commands_in_the_docs_print_what_they_show() {
-    let binaries = Path::new(crate::common::ISALOOM).parent().unwrap();
+    let binaries = Path::new(ISALOOM).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
     let (mut commands, mut faults) = (0, Vec::new());
     for page in all_pages() {
@@ -78,6 +80,29 @@ fn the_commands_in_the_docs_print_what_they_show() {
         }
     }
     assert!(commands > 0 && faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn the_commands_that_stand_for_other_tools_run() {
+    let folder = Folder::new();
+    let files = [
+        ("k.cubin", "saxpy.lineinfo.sm_90a.cubin"),
+        ("k.co", "saxpy.gfx942.co"),
+        ("k.s", "saxpy.gfx942.s"),
+        ("lib.so", "libsaxpy.so"),
+        ("program", "sum.ia64"),
+        ("program.s", "sum.ia64.s"),
+    ];
+    files.iter().for_each(|(name, original)| folder.write(name, sample(original)));
+    folder.assemble("sm_90a", "k.bin", "EXIT");
+    folder.assemble("ia64", "code", "br.ret.sptk.many rp");
+    let page = fs::read_to_string("docs/other-tools.md").unwrap();
+    let commands: Vec<&str> =
+        page.split('`').filter_map(|code| code.strip_prefix("isaloom ")).collect();
+    assert!(commands.len() > 15);
+    for command in commands {
+        folder.ok(command);
+    }
 }
 
 #[test]
