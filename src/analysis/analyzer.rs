@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Routine;
+#[cfg(feature = "cli")]
 use super::diff::Keys;
 use super::facts::{Facts, Flow};
 use super::graph::{Cuts, Graph};
@@ -31,6 +32,7 @@ pub struct Analyzer<'t> {
     /// By an instruction's bits and length, and the wave size.
     remembered: FxHashMap<(Word, u8, bool), Arc<Facts>>,
     /// What `diff` has made of those.
+    #[cfg(feature = "cli")]
     pub(super) keys: Keys,
 }
 
@@ -44,6 +46,7 @@ impl<'t> Analyzer<'t> {
             printer: Disassembler::new(target, Syntax::Exact),
             text: Text::default(),
             remembered: FxHashMap::default(),
+            #[cfg(feature = "cli")]
             keys: Keys::default(),
         }
     }
@@ -73,6 +76,7 @@ impl<'t> Analyzer<'t> {
         self.printer.set_context(&target);
         if self.remembered.len() > MOST_REMEMBERED {
             self.remembered.clear();
+            #[cfg(feature = "cli")]
             self.keys.clear();
         }
         let wave64 = !target.context().value.is_zero();
