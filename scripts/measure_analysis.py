@@ -146,7 +146,11 @@ def with_lost_values(rows: dict[int, str], ours: dict[int, frozenset[int]]) -> i
         lost &= ours[address] - marked(rows[address])
         count += bool(lost)
         written, following = marked(rows[address], "^x"), rows.get(address + 16)
-        if following and not written & marked(following) and written <= ours.get(address + 16, set()):
+        if (
+            following
+            and not written & marked(following)
+            and written <= ours.get(address + 16, set())
+        ):
             lost |= written
     return count
 
