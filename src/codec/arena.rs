@@ -31,6 +31,11 @@ impl<const LIMBS: usize> Arena<LIMBS> {
     }
 
     #[inline(always)]
+    pub fn prefetch(&self, limb: usize) {
+        prefetch_index::prefetch_index(&self.map[..], self.skipped + 8 * limb);
+    }
+
+    #[inline(always)]
     pub fn limbs_mut(&mut self) -> &mut [u64; LIMBS] {
         bytemuck::from_bytes_mut(&mut self.map[self.skipped..][..8 * LIMBS])
     }

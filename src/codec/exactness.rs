@@ -19,6 +19,9 @@ use crate::spec::{Cube, Word};
 
 /// Each cache starts again past this, which keeps memory flat.
 const MAX_REMEMBERED: usize = 1 << 16;
+/// Growing a vector to this touches twice the memory.
+const USUAL_PATHS: usize = 1 << 12;
+
 /// An instruction that has been printed.
 pub struct Decoded<'a> {
     pub word: &'a Word,
@@ -65,7 +68,7 @@ impl<'t> Exactness<'t> {
             keys,
             plain: PlainPaths::new(),
             judged: FxHashMap::default(),
-            verdicts: Vec::new(),
+            verdicts: Vec::with_capacity(USUAL_PATHS),
             narrowed: FxHashMap::default(),
             compared: FxHashMap::default(),
             parser: Parser::new(tables),

@@ -45,6 +45,13 @@ fn tag(word: &Word, unused: u8) -> u16 {
     (word.0[3] as u16) << 8 | u16::from(unused) | 1
 }
 
+/// The limb where the line for these bits starts.
+#[inline(always)]
+fn place(bits: u64, framing: u64) -> usize {
+    ((bits ^ bits >> 32 ^ framing).wrapping_mul(MIX) >> (64 - LINE_BITS)) as usize
+        * (size_of::<Line>() / 8)
+}
+
 /// Whether a tag holds all the given bits that a text can depend on.
 pub fn suits(header: &Header) -> bool {
     (header.tested_given[0] & !Word([0, 0, 0, 0xff])).is_zero()
@@ -57,21 +64,28 @@ impl Lines {
     }
 
     #[inline(always)]
-    fn hint(&self, word: &Word) -> usize {
-        ((word.0[0] & self.lead).wrapping_mul(MIX) >> (64 - HINT_BITS)) as usize
+    fn hint(&self, first: u64) -> usize {
+        ((first & self.lead).wrapping_mul(MIX) >> (64 - HINT_BITS)) as usize
     }
 
     #[inline(always)]
-    fn line(&mut self, bits: u64) -> &mut Line {
-        let index = ((bits ^ bits >> 32).wrapping_mul(MIX) >> (64 - LINE_BITS)) as usize;
-        arena::edit(self.lines.limbs_mut(), index * (size_of::<Line>() / 8))
+    fn line(&mut self, bits: u64, word: &Word) -> &mut Line {
+        arena::edit(self.lines.limbs_mut(), place(bits, word.0[3]))
+    }
+
+    /// Starts fetching the line for a word with these first and last limbs, and guesses its length.
+    #[inline(always)]
+    pub fn foresee(&self, first: u64, framing: u64) -> usize {
+        let unused = self.hints[self.hint(first)];
+        self.lines.prefetch(place(first.wrapping_shl(unused.into()), framing));
+        LONGEST - usize::from(unused / 8)
     }
 
     #[inline(always)]
     pub fn recall(&mut self, word: &Word, room: &mut [u8]) -> Option<Recalled> {
-        let unused = self.hints[self.hint(word)];
+        let unused = self.hints[self.hint(word.0[0])];
         let bits = word.0[0].wrapping_shl(unused.into());
-        let line = self.line(bits);
+        let line = self.line(bits, word);
         if line.bits != bits || line.tag != tag(word, unused) {
             return None;
         }
@@ -84,9 +98,9 @@ impl Lines {
     pub fn remember(&mut self, word: &Word, recalled: &Recalled, &text: &[u8; TEXT]) {
         if let (1..=LONGEST, ..=TEXT) = (recalled.len, recalled.text_len) {
             let unused = 8 * (LONGEST - recalled.len) as u8;
-            self.hints[self.hint(word)] = unused;
+            self.hints[self.hint(word.0[0])] = unused;
             let (bits, tag) = (word.0[0] << unused, tag(word, unused));
-            *self.line(bits) = Line {
+            *self.line(bits, word) = Line {
                 text,
                 bits,
                 form: recalled.form,

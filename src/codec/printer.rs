@@ -116,6 +116,12 @@ impl<'t> Printer<'t> {
         Some(recalled)
     }
 
+    /// Starts fetching what a short instruction with these first and last limbs needs, and guesses its length.
+    #[inline(always)]
+    pub fn foresee(&self, first: u64, framing: u64) -> usize {
+        self.lines.foresee(first, framing)
+    }
+
     /// Appends the instruction in `word`, of which only `available` bytes are real. If there is none, or
     /// in the exact syntax no text could give it back, nothing is written.
     pub fn print(

@@ -161,7 +161,11 @@ impl<'a> CodeObject<'a> {
     pub(super) fn find_functions(&mut self) {
         self.symbols.retain(|symbol| symbol.kind < SymbolKind::Section && !symbol.name.is_empty());
         let rank = |symbol: &Symbol| (symbol.section, symbol.address, symbol.kind, !symbol.global);
-        self.symbols.sort_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| a.name.cmp(&b.name)));
+        // Outside the sections, the order only has to bring equal names together, and they are many and long.
+        let length = |symbol: &Symbol| symbol.section.is_none().then_some(symbol.name.len());
+        self.symbols.sort_by(|a, b| {
+            (rank(a), length(a)).cmp(&(rank(b), length(b))).then_with(|| a.name.cmp(&b.name))
+        });
         self.symbols.dedup_by(|a, b| rank(a) == rank(b) && a.name == b.name);
         let is_cubin = matches!(self.format, Format::Cubin { .. });
         for section in &mut self.sections {

@@ -97,6 +97,15 @@ impl<'t> Disassembler<'t> {
         Some(Recalled { text_len: nvidia::CONTROL_LEN + recalled.text_len, ..recalled })
     }
 
+    /// Gets ready to recall what probably stands at `offset`, and guesses where the next instruction is.
+    #[inline(always)]
+    pub fn foresee(&self, code: &[u8], offset: usize) -> usize {
+        let first = code.get(offset..).and_then(<[u8]>::first_chunk);
+        offset
+            + first
+                .map_or(0, |&first| self.printer.foresee(u64::from_le_bytes(first), self.context))
+    }
+
     /// Appends what stands at `offset`, which must be inside `code`. `base` is the address of `code`.
     #[inline(always)]
     pub fn print(&mut self, code: &[u8], offset: usize, base: u64, out: &mut Text) -> Step {

@@ -1,12 +1,11 @@
 //! The places in the code that get a name: symbols, and the targets of branches.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
 
 use super::Subject;
 use super::chunks::{Chunk, function_at};
 use super::layout::Layout;
+use super::offsets::Offsets;
 use crate::container::{CodeSection, Format, Symbol, SymbolKind};
 use crate::family::Disassembler;
 
@@ -16,7 +15,7 @@ pub enum Name<'a> {
     /// Named after its address.
     Local,
     /// Numbered in the order of first use, as nvdisasm does.
-    Numbered(u32),
+    Numbered(usize),
 }
 
 /// The names in one section, with at most one at each offset.
@@ -25,9 +24,9 @@ struct Marks<'a> {
     /// Ordered by offset.
     symbols: Vec<(usize, &'a Symbol<'a>)>,
 
-    /// A bit for each offset whose name is no symbol.
-    local: Vec<u64>,
-    numbers: FxHashMap<usize, u32>,
+    /// The offsets whose name is no symbol.
+    local: Offsets,
+    numbers: FxHashMap<usize, usize>,
 }
 
 #[derive(Default)]
@@ -60,28 +59,6 @@ pub fn offset_in(section: &CodeSection, address: u64) -> Option<usize> {
         .filter(|&offset| offset <= section.bytes.len())
 }
 
-/// The offsets in a section that have a name other than a symbol.
-#[derive(Clone, Copy)]
-pub struct Locals<'a>(&'a [u64]);
-
-impl Locals<'_> {
-    #[inline(always)]
-    pub fn has(self, offset: usize) -> bool {
-        self.0.get(offset / 64).is_some_and(|bits| bits >> (offset % 64) & 1 == 1)
-    }
-
-    #[inline(always)]
-    pub fn first(self, range: Range<usize>) -> Option<usize> {
-        let mut index = range.start / 64;
-        let mut bits = self.0.get(index)? & u64::MAX << (range.start % 64);
-        while bits == 0 {
-            index += 1;
-            bits = *self.0.get(index).filter(|_| 64 * index < range.end)?;
-        }
-        Some(64 * index + bits.trailing_zeros() as usize).filter(|&offset| offset < range.end)
-    }
-}
-
 impl<'a> Marks<'a> {
     fn new(subject: &'a Subject<'a>, section: &CodeSection) -> Self {
         let first = subject.symbols.partition_point(|symbol| symbol.section < Some(section.index));
@@ -93,12 +70,7 @@ impl<'a> Marks<'a> {
             own.filter_map(|symbol| Some((offset_in(section, symbol.address)?, symbol))).collect();
         symbols.sort_by_key(|(offset, _)| *offset);
         symbols.dedup_by_key(|(offset, _)| *offset);
-        Marks { symbols, local: vec![0; section.bytes.len() / 64 + 1], ..Marks::default() }
-    }
-
-    #[inline]
-    fn is_local(&self, offset: usize) -> bool {
-        Locals(&self.local).has(offset)
+        Marks { symbols, ..Marks::default() }
     }
 
     fn symbol(&self, offset: usize) -> Option<&'a Symbol<'a>> {
@@ -122,18 +94,17 @@ impl<'a> Labels<'a> {
     ) -> Self {
         let mut sections: Vec<Marks> =
             subject.sections.iter().map(|section| Marks::new(subject, section)).collect();
-        let mut count = 0;
+        let (mut count, mut found) = (0, vec![Vec::new(); sections.len()]);
         let mut add = |section: usize, address: u64| {
             let Some(offset) = offset_in(&subject.sections[section], address) else { return };
             let marks = &mut sections[section];
-            if layout == Layout::Nvdisasm
-                && !marks.is_local(offset)
-                && marks.symbol(offset).is_none()
-            {
-                marks.numbers.insert(offset, count);
-                count = count.saturating_add(1);
+            if layout == Layout::Nvdisasm && marks.symbol(offset).is_none() {
+                marks.numbers.entry(offset).or_insert_with(|| {
+                    count += 1;
+                    count - 1
+                });
             }
-            marks.local[offset / 64] |= u64::from(layout.has_local_labels()) << (offset % 64);
+            found[section].push(offset);
         };
         for (chunk, targets) in chunks.iter().zip(targets) {
             targets.into_iter().for_each(|address| add(chunk.section, address));
@@ -153,8 +124,9 @@ impl<'a> Labels<'a> {
                 .chain(tabled)
                 .for_each(|address| add(index, address));
         }
-        for Marks { symbols, local, .. } in &mut sections {
-            symbols.iter().for_each(|(offset, _)| local[offset / 64] &= !(1 << (offset % 64)));
+        for (marks, found) in sections.iter_mut().zip(found).filter(|_| layout.has_local_labels()) {
+            marks.local = Offsets::new(&found);
+            marks.symbols.iter().for_each(|&(offset, _)| marks.local.remove(offset));
         }
         let shares_addresses =
             subject.sections.iter().filter(|section| section.address == 0).count() > 1;
@@ -173,8 +145,9 @@ impl<'a> Labels<'a> {
         &symbols[symbols.partition_point(|(at, _)| *at < offset)..]
     }
 
-    pub fn locals(&self, section: usize) -> Locals<'_> {
-        Locals(self.sections.get(section).map_or(&[], |marks| &marks.local))
+    /// The offsets in a section whose name is no symbol.
+    pub fn locals(&self, section: usize) -> &Offsets {
+        self.sections.get(section).map_or(const { &Offsets::NONE }, |marks| &marks.local)
     }
 
     pub fn local_name(&self, section: usize, offset: usize) -> Name<'a> {
@@ -186,7 +159,7 @@ impl<'a> Labels<'a> {
     pub fn at(&self, sections: &[CodeSection], section: usize, address: u64) -> Option<Name<'a>> {
         let marks = self.sections.get(section)?;
         match offset_in(&sections[section], address) {
-            Some(offset) if marks.is_local(offset) => Some(marks.local_name(offset)),
+            Some(offset) if marks.local.has(offset) => Some(marks.local_name(offset)),
             Some(offset) => marks.symbol(offset).map(Name::Symbol),
             None => self
                 .nearest(sections, section, address)

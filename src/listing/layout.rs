@@ -126,7 +126,7 @@ impl Layout {
             Name::Symbol(symbol) => out.push(&*printable(&symbol.name)),
             Name::Numbered(number) => {
                 out.push(".L_x_");
-                out.push_decimal(number.into());
+                out.push_decimal(number as i64);
             }
             Name::Local => {
                 let len = local_name(address, false, out.room());

@@ -8,6 +8,7 @@ mod colour;
 mod labels;
 mod layout;
 mod nesting;
+mod offsets;
 mod parallel;
 mod relocated;
 mod render;

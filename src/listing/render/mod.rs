@@ -6,8 +6,9 @@ mod recalled;
 mod vendor;
 
 use super::chunks::{Chunk, function_at};
-use super::labels::{Labels, Locals, Name};
+use super::labels::{Labels, Name};
 use super::layout::Layout;
+use super::offsets::Offsets;
 use super::{Line, Options, Subject, Worker, nesting};
 use crate::codec::Text;
 use crate::container::{CodeSection, Function, Relocation};
@@ -48,7 +49,7 @@ struct Walk<'a, 'w, 't> {
     /// Those not yet passed.
     relocations: &'a [Relocation<'a>],
     at: Resume,
-    locals: Locals<'a>,
+    locals: &'a Offsets,
     /// The offset of the next local label to define, or else `names_end`.
     local: usize,
     /// Where the next chunk's names start.

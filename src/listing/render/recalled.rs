@@ -3,9 +3,11 @@
 use crate::codec::Text;
 use crate::family::itanium::BUNDLE_LEN;
 use crate::family::{Disassembler, Family, RECALL_ROOM};
-use crate::listing::labels::Locals;
 use crate::listing::layout::{COMMENT_ROOM, Comment, MAX_INDENT, Width, local_name, own_margin};
+use crate::listing::offsets::Offsets;
 
+/// How many bytes early the printer hears of an instruction.
+const LOOKAHEAD: usize = 24;
 const LINE_ROOM: usize = MAX_INDENT + RECALL_ROOM + COMMENT_ROOM;
 
 /// Each of these framings gets a copy of the loop without the others' branches. The last is the one that nests.
@@ -16,7 +18,7 @@ pub struct Lines<'a> {
     pub code: &'a [u8],
     /// The address of `code`.
     pub base: u64,
-    pub locals: Locals<'a>,
+    pub locals: &'a Offsets,
     pub depth: u8,
     /// By form: whether it changes the depth.
     pub nests: &'a [bool],
@@ -36,11 +38,12 @@ impl Lines<'_> {
         let width = Width::of(self.base.wrapping_add(offset as u64));
         let even = width.reach(self.base.wrapping_add(offset as u64));
         let stop = stop.min(offset.saturating_add(even));
+        let mut ahead = offset;
         loop {
             out.reserve(4 * LINE_ROOM);
             let until = stop.min(*label);
             let (end, written) =
-                self.fill::<LOOP>(disassembler, (offset, until), width, out.spare());
+                self.fill::<LOOP>(disassembler, (offset, until), &mut ahead, width, out.spare());
             out.advance(written);
             offset = end;
             if offset == *label && offset < stop {
@@ -62,6 +65,7 @@ impl Lines<'_> {
         &self,
         disassembler: &mut Disassembler,
         (mut offset, stop): (usize, usize),
+        ahead: &mut usize,
         width: Width,
         out: &mut [u8],
     ) -> (usize, usize) {
@@ -77,6 +81,10 @@ impl Lines<'_> {
             && let Some(room) =
                 out.get_mut(written..).and_then(<[u8]>::first_chunk_mut::<LINE_ROOM>)
         {
+            if matches!(family, Family::Amd | Family::Plain) {
+                *ahead = disassembler
+                    .foresee(code, (*ahead).clamp(offset + LOOKAHEAD, offset + 3 * LOOKAHEAD));
+            }
             let indent = match nested {
                 true => (own_margin(family, offset) + 2 * usize::from(self.depth)).min(MAX_INDENT),
                 false => own_margin(family, offset),
