@@ -20,7 +20,7 @@ const CELL: usize = 4;
 const LIMBS: usize = (CELLS + 1) * CELL;
 /// The key of an empty entry.
 const EMPTY: u64 = u64::MAX;
-const MAX_TABLE_BITS: u8 = 11;
+const MAX_TABLE_BITS: u8 = 10;
 /// The size of the block that an entry's text is copied in, and the most that it holds.
 pub const BLOCK: usize = 32;
 /// The low bits of a [`Tally`] that count the text.
@@ -151,18 +151,18 @@ impl Cells {
         self.0.limbs_mut()[usize::from(base) * CELL..][..CELL << bits].fill(EMPTY);
     }
 
-    /// Writes an entry at one of a key's places. One that came first is usually the more common, and
-    /// stays while there is room. Says whether another was lost.
+    /// Writes an entry at its key's first place, and moves what was there to the second. Says whether
+    /// another entry was lost.
     #[inline(always)]
     fn put(&mut self, step: &Step, entry: &Entry) -> bool {
         let first = step.place(entry.key);
-        let second = step.beside(first);
-        let (taken, both) = (self.entry(first).key != EMPTY, self.entry(second).key != EMPTY);
-        if taken && both {
-            self.write(step, second, &{ *self.entry(first) });
+        let (second, older) = (step.beside(first), *self.entry(first));
+        let lost = older.key != EMPTY && self.entry(second).key != EMPTY;
+        if older.key != EMPTY {
+            self.write(step, second, &older);
         }
-        self.write(step, if taken && !both { second } else { first }, entry);
-        taken && both
+        self.write(step, first, entry);
+        lost
     }
 
     #[inline(always)]
@@ -244,7 +244,7 @@ impl Memo {
         let Table { step, evictions, .. } = self.tables[id as usize];
         let fits = |step: &Step| step.base != 0 && (tally.len() <= BLOCK / 2 || step.stride() == 2);
         // A table puts up with some evictions, since growing has its costs too.
-        if !fits(&step) || evictions > (1 << step.bits()) / 4 {
+        if !fits(&step) || evictions > (1 << step.bits()) / 8 {
             self.grow(id, tally.len() > BLOCK / 2);
         }
         let table = &mut self.tables[id as usize];
@@ -261,7 +261,7 @@ impl Memo {
         table.evictions = 0;
         let bits = match old.bits() {
             _ if old.base == 0 => MIN_TABLE_BITS,
-            bits => (bits + if bits < 6 { 2 } else { 1 }).min(MAX_TABLE_BITS),
+            bits => (bits + if bits < 8 { 2 } else { 1 }).min(MAX_TABLE_BITS),
         };
         let cells = if long { old.cells & !1 } else { old.cells };
         if (bits, cells) == (old.bits(), old.cells) {

@@ -31,6 +31,7 @@ use std::ops::Range;
 
 pub use examples::Examples;
 pub use failure::EncodeError;
+pub use lines::Lengths;
 pub use parser::{Encoded, Parser, mnemonic_span};
 pub use printer::{Namer, Printer, RECALL_ROOM, Recalled};
 pub use sieve::Sieve;

@@ -3,7 +3,7 @@
 use super::Branch;
 use super::exactness::{Decoded, Exactness};
 use super::key::Keys;
-use super::lines::{self, Lines};
+use super::lines::{Lengths, Lines};
 use super::memo::{BLOCK, LENGTH_BITS};
 use super::plans::{Plan, Plans};
 use super::program::Programs;
@@ -69,25 +69,22 @@ impl<'t> Printer<'t> {
     }
 
     /// The quick way to what [`Printer::print`] writes in the exact syntax. It gives up on all that is
-    /// rare: a new form or path, an annotation, a label without a `name`. Instructions that are `short`
-    /// are worth remembering whole.
+    /// rare: a new form or path, an annotation, a label without a `name`. A printer must always be asked for the same `lengths`.
     #[inline(always)]
     pub fn recall(
         &mut self,
         (word, address): (&Word, u64),
-        short: bool,
+        lengths: Lengths,
         name: impl Namer,
         room: &mut [u8; RECALL_ROOM],
     ) -> Option<Recalled> {
-        if short && let Some(recalled) = self.lines.recall(word, room) {
+        if let Some(recalled) = self.lines.recall(word, lengths, room.first_chunk_mut()?) {
             return Some(recalled);
         }
-        self.lines.consulted |= short;
+        self.lines.asked = Some(lengths);
         let key = self.keys.of(word);
         let plan = self.plans.recall(word, key)?;
-        if short || plan.tally.len() != 0 {
-            room[..BLOCK].copy_from_slice(&plan.head);
-        }
+        room[..BLOCK].copy_from_slice(&plan.head);
         let (mut tally, mut steps) = (plan.tally, plan.steps);
         while let Some(missing) =
             self.runner.programs.memo.replay(&mut steps, key, &mut tally, room)
@@ -110,16 +107,16 @@ impl<'t> Printer<'t> {
             return None;
         }
         let recalled = Recalled { len: plan.len.into(), form: plan.form, text_len: tally.len() };
-        if short && plan.label.is_none() && !plan.contested.passes(key) {
-            self.lines.remember(word, &recalled, room.first_chunk()?);
+        if plan.label.is_none() && !plan.contested.passes(key) {
+            self.lines.remember(word, lengths, &recalled, room.first_chunk()?);
         }
         Some(recalled)
     }
 
-    /// Starts fetching what a short instruction with these first and last limbs needs, and guesses its length.
+    /// Starts fetching what recalling a word takes, and guesses its length.
     #[inline(always)]
-    pub fn foresee(&self, first: u64, framing: u64) -> usize {
-        self.lines.foresee(first, framing)
+    pub fn foresee(&self, word: &Word, lengths: Lengths) -> usize {
+        self.lines.foresee(word, lengths)
     }
 
     /// Appends the instruction in `word`, of which only `available` bytes are real. If there is none, or
@@ -137,12 +134,11 @@ impl<'t> Printer<'t> {
             let Plain { printed: Printed { len, form, .. }, path, contained } = plain;
             if self.syntax == Syntax::Exact {
                 self.exactness.annotate(&Decoded { word, address, form, path, len }, start, out)?;
-                if self.lines.consulted
-                    && contained
-                    && len <= lines::LONGEST
+                if contained
+                    && let Some(lengths) = self.lines.asked
                     && let Some((text, text_len)) = out.block_from(start)
                 {
-                    self.lines.remember(word, &Recalled { len, form, text_len }, text);
+                    self.lines.remember(word, lengths, &Recalled { len, form, text_len }, text);
                 }
             }
             Some(plain.printed)

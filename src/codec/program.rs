@@ -12,10 +12,9 @@ use crate::spec::{Cube, Word};
 
 /// A field of this many bits takes so many values that sharing a step with another would mostly miss.
 const OPERAND_BITS: u32 = 6;
-/// Only an operand of up to this many bits shares its step with the flags after it.
-const REGISTER_BITS: u32 = 8;
+
 /// A part of a step that has more bits than this is quicker to print again than to keep.
-const PART_BITS: u32 = 12;
+const PART_BITS: u32 = 16;
 /// Longer text than this is a mnemonic, and would keep other forms from sharing an operand's table.
 const PUNCTUATION: usize = 3;
 
@@ -214,7 +213,7 @@ impl<'t> Programs<'t> {
         self.add_tables(second, limit, whole, tables);
     }
 
-    /// How many of the first items share a step: any number of flags, but one operand at most.
+    /// How many of the first items share a step: an operand, or any number of flags.
     fn first_step(&self, items: &[Item], limit: u8, merge: bool) -> usize {
         let own = Word::low(limit.into()) & !self.tables.header.given;
         let (mut taken, mut text, mut all, mut operand) = (0, 0, Word::ZERO, false);
@@ -230,11 +229,7 @@ impl<'t> Programs<'t> {
             if is_operand && text > PUNCTUATION && merge && !operand {
                 return index;
             }
-            if taken != 0
-                && (!merge
-                    || is_operand
-                    || (operand && (text > 2 * PUNCTUATION || all.count() > REGISTER_BITS)))
-            {
+            if taken != 0 && (!merge || is_operand || operand) {
                 return taken;
             }
             (taken, all, operand) = (index + 1, all | bits, operand | is_operand);

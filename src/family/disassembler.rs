@@ -4,7 +4,7 @@ mod scan;
 
 use super::instruction::Instruction;
 use super::{Family, Target, data, itanium, nvidia};
-use crate::codec::{self, Branch, Namer, Printer, Recalled, Sieve, Syntax, Text, Trace};
+use crate::codec::{self, Branch, Lengths, Namer, Printer, Recalled, Sieve, Syntax, Text, Trace};
 use crate::spec::tables::Tables;
 use crate::spec::{MAX_LEN, Word};
 
@@ -88,22 +88,28 @@ impl<'t> Disassembler<'t> {
             base.wrapping_add(offset as u64),
         );
         if family != Family::Nvidia {
-            return self.printer.recall((&word, address), true, name, room.first_chunk_mut()?);
+            return self.printer.recall(
+                (&word, address),
+                Lengths::Short,
+                name,
+                room.first_chunk_mut()?,
+            );
         }
         let (control, body) = room.split_first_chunk_mut()?;
         nvidia::write_control(&word, control);
         let recalled =
-            self.printer.recall((&word, address), false, name, body.first_chunk_mut()?)?;
+            self.printer.recall((&word, address), Lengths::Long, name, body.first_chunk_mut()?)?;
         Some(Recalled { text_len: nvidia::CONTROL_LEN + recalled.text_len, ..recalled })
     }
 
     /// Gets ready to recall what probably stands at `offset`, and guesses where the next instruction is.
     #[inline(always)]
-    pub fn foresee(&self, code: &[u8], offset: usize) -> usize {
-        let first = code.get(offset..).and_then(<[u8]>::first_chunk);
-        offset
-            + first
-                .map_or(0, |&first| self.printer.foresee(u64::from_le_bytes(first), self.context))
+    pub fn foresee(&self, family: Family, code: &[u8], offset: usize) -> usize {
+        let Some(bytes) = code.get(offset..).and_then(<[u8]>::first_chunk::<MAX_LEN>) else {
+            return offset;
+        };
+        let lengths = if family == Family::Nvidia { Lengths::Long } else { Lengths::Short };
+        offset + self.printer.foresee(&self.word(bytes, 0, 0).0, lengths)
     }
 
     /// Appends what stands at `offset`, which must be inside `code`. `base` is the address of `code`.

@@ -2,7 +2,7 @@
 
 use super::bundle::{BUNDLE_LEN, Bundle, SLOT_BITS, SLOT_MASK, Template, Unit};
 use super::slot::spec_word;
-use crate::codec::{Namer, Printer, Recalled, Syntax, Text};
+use crate::codec::{Lengths, Namer, Printer, Recalled, Syntax, Text};
 use crate::family::{RECALL_ROOM, Step, data};
 use crate::spec::Word;
 
@@ -56,7 +56,7 @@ pub fn recall(
     let recalled = printer
         .recall(
             (&word, base.wrapping_add(start as u64)),
-            true,
+            Lengths::Short,
             name,
             room[body..].first_chunk_mut()?,
         )

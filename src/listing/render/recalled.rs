@@ -1,13 +1,15 @@
 //! The common case, kept tight: lines of our own layout whose text the printer has at hand.
 
+use std::ops::RangeInclusive;
+
 use crate::codec::Text;
 use crate::family::itanium::BUNDLE_LEN;
 use crate::family::{Disassembler, Family, RECALL_ROOM};
 use crate::listing::layout::{COMMENT_ROOM, Comment, MAX_INDENT, Width, local_name, own_margin};
 use crate::listing::offsets::Offsets;
 
-/// How many bytes early the printer hears of an instruction.
-const LOOKAHEAD: usize = 24;
+/// How many bytes early the printer hears of an instruction. The most is a whole number of SASS's.
+const LOOKAHEAD: RangeInclusive<usize> = 24..=64;
 const LINE_ROOM: usize = MAX_INDENT + RECALL_ROOM + COMMENT_ROOM;
 
 /// Each of these framings gets a copy of the loop without the others' branches. The last is the one that nests.
@@ -81,9 +83,14 @@ impl Lines<'_> {
             && let Some(room) =
                 out.get_mut(written..).and_then(<[u8]>::first_chunk_mut::<LINE_ROOM>)
         {
-            if matches!(family, Family::Amd | Family::Plain) {
-                *ahead = disassembler
-                    .foresee(code, (*ahead).clamp(offset + LOOKAHEAD, offset + 3 * LOOKAHEAD));
+            if family == Family::Nvidia {
+                disassembler.foresee(family, code, offset + LOOKAHEAD.end());
+            } else if family != Family::Itanium {
+                *ahead = disassembler.foresee(
+                    family,
+                    code,
+                    (*ahead).clamp(offset + LOOKAHEAD.start(), offset + LOOKAHEAD.end()),
+                );
             }
             let indent = match nested {
                 true => (own_margin(family, offset) + 2 * usize::from(self.depth)).min(MAX_INDENT),
