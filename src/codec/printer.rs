@@ -194,7 +194,7 @@ impl<'t> Printer<'t> {
         };
         let contained = (!job.strayed || usize::from(reach) <= len)
             && !plan.contested.passes(self.keys.of(word));
-        if job.outdated {
+        if job.overflowed && self.runner.programs.is_outdated(plan.steps) {
             self.plans.forget(word, form);
         }
         Some(Plain {

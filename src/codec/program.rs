@@ -12,7 +12,6 @@ use crate::spec::{Cube, Word};
 
 /// A field of this many bits takes so many values that sharing a step with another would mostly miss.
 const OPERAND_BITS: u32 = 6;
-
 /// A part of a step that has more bits than this is quicker to print again than to keep.
 const PART_BITS: u32 = 16;
 /// Longer text than this is a mnemonic, and would keep other forms from sharing an operand's table.
@@ -135,6 +134,11 @@ impl<'t> Programs<'t> {
         })
     }
 
+    /// Whether compiling these steps again would split one.
+    pub fn is_outdated(&self, steps: Run) -> bool {
+        steps.of(&self.memo.steps).iter().any(|step| self.sources[step.table as usize].overflowed)
+    }
+
     /// A merged table's items as separate steps.
     #[inline(always)]
     pub fn parts(&mut self, table: u32) -> Run {
@@ -190,7 +194,7 @@ impl<'t> Programs<'t> {
         items.iter().try_fold(Word::ZERO, |all, item| Some(all | self.bits_of(item)?))
     }
 
-    /// `limit` is the length in bits of the form that the items make, if they make a whole one.
+    /// `limit` is the length in bits of the items' form. Without `merge`, each choice or number gets a step.
     fn compile(&mut self, mut items: &[Item], limit: u8, merge: bool) -> Run {
         let mut tables = Vec::new();
         while !items.is_empty() {

@@ -25,14 +25,23 @@ pub struct Job<'a> {
     pub branch: Option<Branch>,
     /// Whether more than the form's own bits went into the text.
     pub strayed: bool,
-    /// Whether a step has been split, so that its form needs a new program.
-    pub outdated: bool,
+    /// Whether some step's text was too long to keep.
+    pub overflowed: bool,
 }
 
 impl<'a> Job<'a> {
     #[inline(always)]
     pub fn new(word: &'a Word, key: Key, address: u64) -> Self {
-        Job { word, key, address, path: 0, bits: 0, branch: None, strayed: false, outdated: false }
+        Job {
+            word,
+            key,
+            address,
+            path: 0,
+            bits: 0,
+            branch: None,
+            strayed: false,
+            overflowed: false,
+        }
     }
 
     #[inline(always)]
@@ -101,7 +110,7 @@ impl<'t> Runner<'t> {
             self.programs.memo.insert(step.table, job.key, tally, block);
         } else if items.len > 1 {
             self.programs.sources[step.table as usize].overflowed = true;
-            job.outdated = true;
+            job.overflowed = true;
         }
         job.add(0, bits);
         Some(())

@@ -19,6 +19,7 @@ use std::sync::Mutex;
 use crate::codec::{Syntax, Text};
 use crate::container::{CodeSection, Format, Function, Symbol};
 use crate::family::{Disassembler, Instruction, Target};
+use chunks::Chunk;
 use labels::Labels;
 use layout::Layout;
 use parallel::lock;
@@ -108,7 +109,6 @@ impl<'t> Lister<'t> {
             self.workers.extend((self.workers.len()..jobs).map(|number| Worker {
                 number,
                 disassembler: Disassembler::new(target, syntax),
-
                 nesting: nesting::Effects::default(),
             }));
         }
@@ -131,45 +131,57 @@ impl<'t> Lister<'t> {
             options,
             indents: nesting::applies(target, syntax),
         };
-        let (mut unknown, mut previous) = (0, None);
-        // A chunk inside a function starts where the one before ends. If that is not known yet, we guess.
-        let latest = Mutex::new(None);
-        // A buffer goes back to the worker that filled it, in whose cache it is.
-        let spare: Vec<Mutex<Vec<Text>>> = (0..jobs).map(|_| Mutex::default()).collect();
-        let render = |worker: &mut Worker, index: usize, from: Resume, mut text: Text| {
-            let rendered = renderer.chunk(worker, &chunks[index], index == 0, from, &mut text);
-            *lock(&latest) = Some((index + 1, rendered.next));
-            (from, rendered, text)
-        };
-        let produce = |worker: &mut Worker, index: usize| {
-            let chunk = &chunks[index];
-            let known = lock(&latest).filter(|&(next, _)| next == index && chunk.continues);
-            let guess = || renderer.guess_start(&mut worker.disassembler, chunk);
-            let (from, text) =
-                (known.map_or_else(guess, |(_, from)| from), lock(&spare[worker.number]).pop());
-            (worker.number, render(worker, index, from, text.unwrap_or_default()))
-        };
-        parallel::in_order(
-            workers,
-            chunks.len(),
-            produce,
-            |worker, index, (owner, (from, rendered, text))| {
-                let chunk = &chunks[index];
-                let (_, rendered, text) =
-                    match previous.filter(|&actual| chunk.continues && actual != from) {
-                        Some(actual) => render(worker, index, actual, text),
-                        None => (from, rendered, text),
-                    };
-                (unknown, previous) = (unknown + rendered.unknown, Some(rendered.next));
-                options.progress.inspect(|report| report(chunk.range.len()));
-                let written = match options.colour && options.records.is_none() {
-                    true => out.write_all(&colour::paint(text.as_bytes(), layout)),
-                    false => out.write_all(text.as_bytes()),
-                };
-                lock(&spare[owner]).push(text);
-                written
-            },
-        )?;
+        let unknown = write_chunks(&renderer, workers, &chunks, out)?;
         Ok(Totals { listed: chunks.iter().map(|chunk| chunk.range.len()).sum(), unknown })
     }
+}
+
+/// Renders the chunks and writes them in order. Gives the bytes that are no instruction.
+fn write_chunks(
+    renderer: &Renderer,
+    workers: &mut [Worker],
+    chunks: &[Chunk],
+    out: &mut (dyn Write + Send),
+) -> io::Result<usize> {
+    let Renderer { options, layout, .. } = *renderer;
+    let (mut unknown, mut previous) = (0, None);
+    // A chunk inside a function starts where the one before ends. If that is not known yet, we guess.
+    let latest = Mutex::new(None);
+    // A buffer goes back to the worker that filled it, in whose cache it is.
+    let spare: Vec<Mutex<Vec<Text>>> = workers.iter().map(|_| Mutex::default()).collect();
+    let render = |worker: &mut Worker, index: usize, from: Resume, mut text: Text| {
+        let rendered = renderer.chunk(worker, &chunks[index], index == 0, from, &mut text);
+        *lock(&latest) = Some((index + 1, rendered.next));
+        (from, rendered, text)
+    };
+    let produce = |worker: &mut Worker, index: usize| {
+        let chunk = &chunks[index];
+        let known = lock(&latest).filter(|&(next, _)| next == index && chunk.continues);
+        let guess = || renderer.guess_start(&mut worker.disassembler, chunk);
+        let (from, text) =
+            (known.map_or_else(guess, |(_, from)| from), lock(&spare[worker.number]).pop());
+        (worker.number, render(worker, index, from, text.unwrap_or_default()))
+    };
+    parallel::in_order(
+        workers,
+        chunks.len(),
+        produce,
+        |worker, index, (owner, (from, rendered, text))| {
+            let chunk = &chunks[index];
+            let (_, rendered, text) =
+                match previous.filter(|&actual| chunk.continues && actual != from) {
+                    Some(actual) => render(worker, index, actual, text),
+                    None => (from, rendered, text),
+                };
+            (unknown, previous) = (unknown + rendered.unknown, Some(rendered.next));
+            options.progress.inspect(|report| report(chunk.range.len()));
+            let written = match options.colour && options.records.is_none() {
+                true => out.write_all(&colour::paint(text.as_bytes(), layout)),
+                false => out.write_all(text.as_bytes()),
+            };
+            lock(&spare[owner]).push(text);
+            written
+        },
+    )?;
+    Ok(unknown)
 }

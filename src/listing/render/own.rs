@@ -1,6 +1,7 @@
 //! Lines in our own layout.
 
-use super::{Renderer, Walk, recalled};
+use super::recalled::{Framing, Lines};
+use super::{Renderer, Walk};
 use crate::codec::Text;
 use crate::container::printable;
 use crate::family::itanium::BUNDLE_LEN;
@@ -39,31 +40,32 @@ impl Walk<'_, '_, '_> {
 
     /// Writes our own layout up to `stop`, with its local labels but nothing to note beside the lines.
     pub(super) fn plain_lines(&mut self, code: &[u8], stop: usize) {
+        // Each closure gets its own copy of the loop, without the other framings' branches.
         match self.family {
-            Family::Nvidia if self.renderer.indents.is_empty() => {
-                self.plain_lines_of::<0>(code, stop)
+            _ if !self.renderer.indents.is_empty() => {
+                self.plain_lines_of(|| Family::Plain, code, stop)
             }
-            Family::Itanium if self.renderer.indents.is_empty() => {
-                self.plain_lines_of::<1>(code, stop)
-            }
-            Family::Amd if self.renderer.indents.is_empty() => self.plain_lines_of::<2>(code, stop),
-            _ => self.plain_lines_of::<3>(code, stop),
+            Family::Nvidia => self.plain_lines_of(|| Family::Nvidia, code, stop),
+            Family::Itanium => self.plain_lines_of(|| Family::Itanium, code, stop),
+            Family::Amd => self.plain_lines_of(|| Family::Amd, code, stop),
+            Family::Agx | Family::Plain => self.plain_lines_of(|| Family::Plain, code, stop),
         }
     }
 
     #[inline(never)]
-    fn plain_lines_of<const LOOP: usize>(&mut self, code: &[u8], stop: usize) {
-        let family = recalled::LOOPS[LOOP];
+    fn plain_lines_of(&mut self, framing: impl Framing, code: &[u8], stop: usize) {
+        let (family, locals) = (framing(), self.locals);
         let (base, nests) = (self.section.address, &self.renderer.indents);
-        let locals = self.locals;
+        // The loop that nests knows no control codes and no bundles.
         let recalls =
             family != Family::Plain || !matches!(self.family, Family::Nvidia | Family::Itanium);
         while self.at.offset < stop {
             self.define_locals(self.at.offset);
             if recalls {
-                let lines = recalled::Lines { code, base, locals, depth: self.at.depth, nests };
+                let lines = Lines { code, base, locals, depth: self.at.depth, nests };
                 let (span, mut label) = ((self.at.offset, stop), self.local);
-                self.at.offset = lines.write::<LOOP>(self.disassembler, span, &mut label, self.out);
+                self.at.offset =
+                    lines.write(framing, self.disassembler, span, &mut label, self.out);
                 if label != self.local {
                     self.find_local(label);
                 }

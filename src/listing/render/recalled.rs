@@ -12,8 +12,10 @@ use crate::listing::offsets::Offsets;
 const LOOKAHEAD: RangeInclusive<usize> = 24..=64;
 const LINE_ROOM: usize = MAX_INDENT + RECALL_ROOM + COMMENT_ROOM;
 
-/// Each of these framings gets a copy of the loop without the others' branches. The last is the one that nests.
-pub const LOOPS: [Family; 4] = [Family::Nvidia, Family::Itanium, Family::Amd, Family::Plain];
+/// Says at compile time which family's lines a loop writes. [`Family::Plain`] is for any that may nest.
+pub trait Framing: Fn() -> Family + Copy {}
+
+impl<F: Fn() -> Family + Copy> Framing for F {}
 
 #[derive(Clone, Copy)]
 pub struct Lines<'a> {
@@ -30,8 +32,9 @@ impl Lines<'_> {
     /// Writes the lines from `offset` until `stop` or one that needs more, and gives where that one starts.
     /// `label` is the offset of the next local label to define, or `stop` if that comes first.
     #[inline(never)]
-    pub fn write<const LOOP: usize>(
+    pub fn write(
         &self,
+        framing: impl Framing,
         disassembler: &mut Disassembler,
         (mut offset, stop): (usize, usize),
         label: &mut usize,
@@ -45,7 +48,7 @@ impl Lines<'_> {
             out.reserve(4 * LINE_ROOM);
             let until = stop.min(*label);
             let (end, written) =
-                self.fill::<LOOP>(disassembler, (offset, until), &mut ahead, width, out.spare());
+                self.fill(framing(), disassembler, (offset, until), &mut ahead, width, out.spare());
             out.advance(written);
             offset = end;
             if offset == *label && offset < stop {
@@ -63,15 +66,16 @@ impl Lines<'_> {
 
     /// Writes lines while they fit. Gives the next one's offset, and the bytes written.
     #[inline(always)]
-    fn fill<const LOOP: usize>(
+    fn fill(
         &self,
+        family: Family,
         disassembler: &mut Disassembler,
         (mut offset, stop): (usize, usize),
         ahead: &mut usize,
         width: Width,
         out: &mut [u8],
     ) -> (usize, usize) {
-        let (family, Lines { code, base, locals, .. }) = (LOOPS[LOOP], *self);
+        let Lines { code, base, locals, .. } = *self;
         let name = |address: u64, room: &mut _| {
             let offset = usize::try_from(address.wrapping_sub(base)).ok()?;
             locals.has(offset).then(|| local_name(address, family == Family::Nvidia, room))
