@@ -20,7 +20,13 @@ const CELL: usize = 4;
 const LIMBS: usize = (CELLS + 1) * CELL;
 /// The key of an empty entry.
 const EMPTY: u64 = u64::MAX;
+/// The logarithms of a table's least and most cells.
+const MIN_TABLE_BITS: u8 = 2;
 const MAX_TABLE_BITS: u8 = 10;
+/// Steps without a table share the first cells, which stay empty.
+const NO_TABLE_SHIFT: u8 = 63;
+/// The bytes that a small kernel needs.
+const MODEST: usize = 64 << 10;
 /// The size of the block that an entry's text is copied in, and the most that it holds.
 pub const BLOCK: usize = 32;
 /// The low bits of a [`Tally`] that count the text.
@@ -186,12 +192,9 @@ pub struct Memo {
     pub steps: Vec<Step>,
 }
 
-/// The cells of the smallest table. Steps without a table share the first ones, which stay empty.
-const MIN_TABLE_BITS: u8 = 2;
-
 impl Memo {
     pub fn new() -> Memo {
-        let (mut cells, used) = (Cells(Arena::new(64 << 10)), 1 << MIN_TABLE_BITS);
+        let (mut cells, used) = (Cells(Arena::new(MODEST)), 1 << MIN_TABLE_BITS);
         cells.clear(0, MIN_TABLE_BITS);
         Memo { cells, used, vacant: Default::default(), tables: Vec::new(), steps: Vec::new() }
     }
@@ -199,7 +202,7 @@ impl Memo {
     /// Adds a table, and gives its number. They count from 0.
     pub fn add_table(&mut self, Selector { mask, rotation }: Selector) -> u32 {
         let table = self.tables.len() as u32;
-        let step = Step { mask, table, base: 0, cells: u16::MAX, shift: 63, rotation };
+        let step = Step { mask, table, base: 0, cells: u16::MAX, shift: NO_TABLE_SHIFT, rotation };
         self.tables.push(Table { step, uses: Vec::new(), evictions: 0 });
         table
     }
@@ -242,16 +245,14 @@ impl Memo {
     #[inline(always)]
     pub fn insert(&mut self, id: u32, key: Key, tally: Tally, block: &[u8; BLOCK]) {
         let Table { step, evictions, .. } = self.tables[id as usize];
-        let fits = |step: &Step| step.base != 0 && (tally.len() <= BLOCK / 2 || step.stride() == 2);
+        let fits = step.base != 0 && (tally.len() <= BLOCK / 2 || step.stride() == 2);
         // A table puts up with some evictions, since growing has its costs too.
-        if !fits(&step) || evictions > (1 << step.bits()) / 8 {
+        if !fits || evictions > (1 << step.bits()) / 8 {
             self.grow(id, tally.len() > BLOCK / 2);
         }
-        let table = &mut self.tables[id as usize];
-        if fits(&table.step) {
-            let entry = Entry { key: step.key(key), tally, block: *block };
-            table.evictions += u32::from(self.cells.put(&table.step, &entry));
-        }
+        let (table, entry) =
+            (&mut self.tables[id as usize], Entry { key: step.key(key), tally, block: *block });
+        table.evictions += u32::from(self.cells.put(&table.step, &entry));
     }
 
     #[cold]
@@ -269,7 +270,10 @@ impl Memo {
         }
         let base = match self.vacant[usize::from(bits)].pop() {
             Some(base) => base,
-            None if self.used + (1 << bits) > CELLS => return,
+            None if self.used + (1 << bits) > CELLS => {
+                self.start_again();
+                return self.grow(id, long);
+            }
             None => {
                 self.used += 1 << bits;
                 (self.used - (1 << bits)) as u16
@@ -288,5 +292,50 @@ impl Memo {
         }
         table.step = new;
         table.uses.iter().for_each(|&at| self.steps[at as usize] = new);
+    }
+
+    /// Takes all tables' cells away, so that new code gets some too.
+    fn start_again(&mut self) {
+        (self.used, self.vacant) = (1 << MIN_TABLE_BITS, Default::default());
+        for step in self.tables.iter_mut().map(|table| &mut table.step).chain(&mut self.steps) {
+            (step.base, step.shift) = (0, NO_TABLE_SHIFT);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_is_found_until_its_cells_are_needed_and_never_under_another_key() {
+        let (mut memo, mut random) = (Memo::new(), fastrand::Rng::with_seed(1));
+        let selector = Selector::new(Key { low: 0xfff, high: 0xf }).unwrap();
+        // Fully grown, these need twice the cells that there are.
+        let tables = 2 * (CELLS >> MAX_TABLE_BITS);
+        for _ in 0..tables {
+            let table = memo.add_table(selector);
+            memo.add_step(table);
+        }
+        let mut restarts = 0;
+        for _ in 0..200_000 {
+            let (table, key) =
+                (random.usize(..tables), Key { low: random.u64(..), high: random.u64(..) });
+            let text = format!(
+                "{table:0width$} {:x} {:x}",
+                key.low & 0xfff,
+                key.high & 0xf,
+                width = table % 20
+            );
+            if memo.get(&memo.steps[table], key).is_none() {
+                let (mut block, used) = ([0; BLOCK], memo.used);
+                block[..text.len()].copy_from_slice(text.as_bytes());
+                memo.insert(table as u32, key, Tally(text.len() as u64), &block);
+                restarts += usize::from(memo.used < used);
+            }
+            let entry = memo.get(&memo.steps[table], key).unwrap();
+            assert_eq!(&entry.block[..entry.tally.len()], text.as_bytes());
+        }
+        assert!(restarts > 0);
     }
 }

@@ -10,7 +10,6 @@ use crate::spec::{Cube, Word};
 
 /// The most steps whose text a [`Tally`] can count.
 const MAX_STEPS: usize = (1 << LENGTH_BITS) / BLOCK - 2;
-
 /// The most plans for one form, whose guards otherwise stay to be tested.
 const MAX_CASES: usize = 8;
 

@@ -69,7 +69,8 @@ impl<'t> Printer<'t> {
     }
 
     /// The quick way to what [`Printer::print`] writes in the exact syntax. It gives up on all that is
-    /// rare: a new form or path, an annotation, a label without a `name`. A printer must always be asked for the same `lengths`.
+    /// rare: a new form or path, an annotation, a label without a `name`. A printer must always be asked
+    /// for the same `lengths`.
     #[inline(always)]
     pub fn recall(
         &mut self,

@@ -91,7 +91,6 @@ impl Disassembler<'_> {
     ) -> Vec<u64> {
         let sieve = self.sieve.take().unwrap_or_else(|| Sieve::new(&self.tables));
         let mut targets = Vec::new();
-
         if self.family == Family::Itanium {
             for start in (self.align_up(range.start)..range.end).step_by(itanium::BUNDLE_LEN) {
                 let address = base.wrapping_add(start as u64);
