@@ -94,6 +94,7 @@ impl Trace {
         self.bits = 0;
     }
 
+    #[inline(always)]
     fn rule(
         &mut self,
         subject: &Subject,
@@ -107,10 +108,11 @@ impl Trace {
         if !implicit {
             self.bits = self.bits.max(rule.bits);
         }
-        if subject.with_implicit {
+        let unprinted = tables.facts(rule).implicit;
+        if subject.with_implicit && unprinted.len != 0 {
             let (end, first) = (self.text.len(), self.parts.len());
             // An implicit operand with no rule for this word is simply not there.
-            let _ = self.items(subject, tables.facts(rule).implicit.of(tables.items), parent, true);
+            let _ = self.items(subject, unprinted.of(tables.items), parent, true);
             self.parts[first..].iter_mut().for_each(|part| part.span = end..end);
             self.text.truncate(end);
         }
@@ -128,7 +130,7 @@ impl Trace {
         for &item in items {
             let (value, node) = match item.kind() {
                 Kind::Text(text) => {
-                    self.text.push(text.of(tables.text));
+                    self.text.push_from(&tables.text[text.start as usize..], text.len as usize);
                     continue;
                 }
                 Kind::Any(members) => {
@@ -179,15 +181,12 @@ impl Trace {
     }
 
     pub fn registers<'t>(&self, tables: &Tables<'t>, word: &Word) -> Vec<RegisterUse<'t>> {
-        let mut uses = Vec::new();
+        let mut uses = Vec::with_capacity(8);
         for (index, part) in
             self.parts.iter().enumerate().filter(|(_, part)| part.role != Role::Modifier)
         {
-            for register in part
-                .rule
-                .iter()
-                .flat_map(|&rule| tables.facts(tables.rule(rule)).registers.of(tables.registers))
-            {
+            let Some(rule) = part.rule else { continue };
+            for register in tables.facts(tables.rule(rule)).registers.of(tables.registers) {
                 let number = |value: u32| tables.number(tables.value(value), word, 0) as u32;
                 let first = (register.index != NONE).then(|| number(register.index));
                 uses.push(RegisterUse {
@@ -206,8 +205,8 @@ impl Trace {
     /// The tags of the form and its rules, a later one replacing an earlier one of the same name.
     pub fn tags<'t>(&self, tables: &Tables<'t>) -> Vec<(&'t str, &'t str)> {
         let mut tags: Vec<(&str, &str)> = Vec::new();
-        for tag in self.rules().flat_map(|rule| tables.pairs(tables.facts(tables.rule(rule)).tags))
-        {
+        let runs = self.rules().map(|rule| tables.facts(tables.rule(rule)).tags);
+        for tag in runs.filter(|run| run.len != 0).flat_map(|run| tables.pairs(run)) {
             tags.retain(|(name, _)| *name != tag.0);
             tags.push(tag);
         }

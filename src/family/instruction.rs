@@ -35,8 +35,8 @@ impl<'t> Instruction<'t> {
     ) -> Self {
         let shift = |span: &Range<usize>| span.start + step.body..span.end + step.body;
         let parts = trace
+            .map_or(&[][..], |trace| &trace.parts)
             .iter()
-            .flat_map(|trace| &trace.parts)
             .map(|part| Part { span: shift(&part.span), ..part.clone() });
         Instruction {
             address,
