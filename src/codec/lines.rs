@@ -8,7 +8,7 @@ use super::printer::Recalled;
 use crate::spec::tables::Header;
 use crate::spec::{Word, low_mask};
 
-const LINE_BITS: u32 = 14;
+const LINE_BITS: u32 = 15;
 const HINT_BITS: u32 = 14;
 const TEXT: usize = 44;
 const MIX: u64 = 0x9e37_79b9_7f4a_7c15;

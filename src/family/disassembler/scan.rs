@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Disassembler;
 use crate::codec::Sieve;
 use crate::family::{Family, itanium};
+use crate::spec::Word;
 
 /// A decoder that starts at a wrong place falls into step within a few instructions.
 const LEAD_IN: usize = 96;
@@ -73,6 +74,11 @@ impl Disassembler<'_> {
         *known == offset
     }
 
+    #[inline(never)]
+    fn label(&mut self, word: &Word, address: u64) -> Option<u64> {
+        self.printer.label(word, address)
+    }
+
     fn has_fixed_length(&self) -> bool {
         matches!(self.family, Family::Nvidia | Family::Itanium)
     }
@@ -92,19 +98,20 @@ impl Disassembler<'_> {
         let sieve = self.sieve.take().unwrap_or_else(|| Sieve::new(&self.tables));
         let mut targets = Vec::new();
         if self.family == Family::Itanium {
-            for start in (self.align_up(range.start)..range.end).step_by(itanium::BUNDLE_LEN) {
-                let address = base.wrapping_add(start as u64);
-                for word in itanium::words(&code[start..]).into_iter().flatten() {
+            let first = self.align_up(range.start);
+            let (bundles, _) = code.get(first..).unwrap_or_default().as_chunks();
+            for (start, bundle) in (first..range.end).step_by(itanium::BUNDLE_LEN).zip(bundles) {
+                itanium::for_each_word(bundle, |word| {
                     if sieve.passes(word.0[0], word.0[3]) {
-                        targets.extend(self.printer.label(&word, address));
+                        targets.extend(self.label(&word, base.wrapping_add(start as u64)));
                     }
-                }
+                });
             }
         } else {
             let (mut start, step, mut known) = (self.align_up(range.start), self.alignment(), 0);
             while let Some(found) = sieve.find(code, start..range.end, step, self.context) {
                 let (word, address) = self.word(code, found, base);
-                if let Some(target) = self.printer.label(&word, address)
+                if let Some(target) = self.label(&word, address)
                     && (self.has_fixed_length()
                         || self.starts_instruction(code, found, &mut known, &anchor))
                 {

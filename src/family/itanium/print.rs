@@ -23,12 +23,14 @@ pub fn word(code: &[u8], offset: usize, base: u64) -> (Word, u64) {
     (word.unwrap_or(Word::ZERO), base.wrapping_add(start as u64))
 }
 
-/// What the spec sees of each slot of the bundle that `code` starts with.
+/// Gives what the spec sees of each slot. Unrolled, the shifts are constants.
 #[inline(always)]
-pub fn words(code: &[u8]) -> Option<[Word; 3]> {
-    let bundle = Bundle::read(code)?;
+pub fn for_each_word(bytes: &[u8; BUNDLE_LEN], mut visit: impl FnMut(Word)) {
+    let Some(bundle) = Bundle::read(bytes) else { return };
     let word = |slot: usize| spec_word(bundle.instruction(slot), bundle.template().unit(slot));
-    Some([word(0), word(1), word(2)])
+    visit(word(0));
+    visit(word(1));
+    visit(word(2));
 }
 
 /// What goes before a bundle's first slot. The last two bytes are no part of it.
