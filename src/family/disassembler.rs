@@ -108,8 +108,12 @@ impl<'t> Disassembler<'t> {
         let Some(bytes) = code.get(offset..).and_then(<[u8]>::first_chunk::<MAX_LEN>) else {
             return offset;
         };
-        let lengths = if family == Family::Nvidia { Lengths::Long } else { Lengths::Short };
-        offset + self.printer.foresee(&self.word(bytes, 0, 0).0, lengths)
+        let (word, lengths) = match family {
+            Family::Itanium => (itanium::word(code, offset, 0).0, Lengths::Short),
+            Family::Nvidia => (self.word(bytes, 0, 0).0, Lengths::Long),
+            _ => (self.word(bytes, 0, 0).0, Lengths::Short),
+        };
+        offset + self.printer.foresee(&word, lengths)
     }
 
     /// Appends what stands at `offset`, which must be inside `code`. `base` is the address of `code`.

@@ -8,7 +8,7 @@ use crate::family::{Disassembler, Family, RECALL_ROOM};
 use crate::listing::layout::{COMMENT_ROOM, Comment, MAX_INDENT, Width, local_name, own_margin};
 use crate::listing::offsets::Offsets;
 
-/// How many bytes early the printer hears of an instruction. The most is a whole number of SASS's.
+/// How many bytes early the printer hears of an instruction. The most is a multiple of 16.
 const LOOKAHEAD: RangeInclusive<usize> = 24..=64;
 const LINE_ROOM: usize = MAX_INDENT + RECALL_ROOM + COMMENT_ROOM;
 
@@ -87,9 +87,9 @@ impl Lines<'_> {
             && let Some(room) =
                 out.get_mut(written..).and_then(<[u8]>::first_chunk_mut::<LINE_ROOM>)
         {
-            if family == Family::Nvidia {
+            if matches!(family, Family::Nvidia | Family::Itanium) {
                 disassembler.foresee(family, code, offset + LOOKAHEAD.end());
-            } else if family != Family::Itanium {
+            } else {
                 *ahead = disassembler.foresee(
                     family,
                     code,
