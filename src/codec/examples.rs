@@ -93,10 +93,7 @@ impl<'t> Examples<'t> {
                         tables.choose(node, &draft.known.or_else(&draft.defaults).value, syntax);
                     let possible = |&id: &u32| {
                         let rule = tables.rule(id);
-                        rule.prints_in(syntax)
-                            && !rule.is(flag::INVALID)
-                            && tables.cube(rule.fixed).overlaps(&draft.known)
-                            && tables.guards_allow(rule, &draft.known)
+                        !rule.is(flag::INVALID) && tables.could_pass(rule, &draft.known, syntax)
                     };
                     let options: Vec<u32> =
                         natural.into_iter().chain(node.rules.ids().filter(possible)).collect();

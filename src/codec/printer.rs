@@ -171,7 +171,7 @@ impl<'t> Printer<'t> {
     }
 
     /// Where the instruction in `word` branches to, found without printing it.
-    #[inline(always)]
+    #[inline(never)]
     pub fn label(&mut self, word: &Word, address: u64) -> Option<u64> {
         let plan = self.plans.find(word, &mut self.runner.programs)?;
         if let Some(label) = plan.label {

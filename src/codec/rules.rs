@@ -90,14 +90,17 @@ impl<'t> Tables<'t> {
         &self.forks[self.ids[(fork.ids.start + index) as usize] as usize]
     }
 
+    /// Whether the rule is printed in this syntax, and its tests could each pass for some word in `known`.
+    pub fn could_pass(&self, rule: &Rule, known: &Cube, syntax: Syntax) -> bool {
+        rule.prints_in(syntax)
+            && self.cube(rule.fixed).overlaps(known)
+            && self.guards_allow(rule, known)
+    }
+
     /// The rule that wins in every word of `known`, if there is one.
     pub fn decided(&self, node: &Node, known: &Cube, syntax: Syntax) -> Option<u32> {
-        let could_pass = |rule: &Rule| {
-            rule.prints_in(syntax)
-                && self.cube(rule.fixed).overlaps(known)
-                && self.guards_allow(rule, known)
-        };
-        let id = node.order.of(self.ids).iter().copied().find(|&id| could_pass(self.rule(id)))?;
+        let could_pass = |&id: &u32| self.could_pass(self.rule(id), known, syntax);
+        let id = node.order.of(self.ids).iter().copied().find(could_pass)?;
         let rule = self.rule(id);
         (!rule.is(flag::INVALID) && (self.tested(rule) & !known.mask).is_zero()).then_some(id)
     }

@@ -7,7 +7,8 @@ use crate::spec::{Cube, Word};
 const LOW_BIT: u32 = 105;
 const WIDTH: u32 = 17;
 const NO_BARRIER: u64 = 7;
-pub(super) const CONTROL_LEN: usize = 22;
+/// The length of a control code's text and the space after it.
+pub const CONTROL_LEN: usize = 22;
 
 /// A field of the control code.
 pub struct ControlField {
@@ -152,7 +153,6 @@ pub(super) fn write_control(word: &Word, text: &mut [u8; CONTROL_LEN]) {
         all
     };
     let bits = word.get(LOW_BIT, WIDTH) as usize;
-
     text[..8].copy_from_slice(&WAITS[bits >> 11]);
     text[8..16].copy_from_slice(&BARRIERS[bits >> 5 & 63]);
     text[14..].copy_from_slice(&PACES[bits & 31]);

@@ -62,8 +62,8 @@ impl Stamper<'_> {
         Ok(Some(By { parts: holds.len(), chosen: holds.iter().position(|&holds| holds) }))
     }
 
-    /// Records the family that `head` declares, and returns its name.
-    pub fn declare(&mut self, head: &[Token], body: &[Vec<Token>]) -> Result<String> {
+    /// Records the family that `head` declares.
+    pub fn declare(&mut self, head: &[Token], body: &[Vec<Token>]) -> Result<()> {
         let token =
             head.get(1).ok_or_else(|| head[0].span.error("expected `family Name(column, ...)`"))?;
         let (name, columns) = signature(token)?;
@@ -80,7 +80,7 @@ impl Stamper<'_> {
         };
         match self.families.insert(name.into(), family) {
             Some(_) => Err(token.span.error(format!("the family `{name}` is declared twice"))),
-            None => Ok(name.into()),
+            None => Ok(()),
         }
     }
 

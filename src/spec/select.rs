@@ -75,7 +75,7 @@ impl Selector<'_> {
             ("layout", [name, attributes @ ..]) => {
                 insert_new(&mut self.layouts, &name.text, name.span, attributes.to_vec())
             }
-            ("family", _) => self.stamper.declare(head, body).map(drop),
+            ("family", _) => self.stamper.declare(head, body),
             _ => Ok(()),
         }
     }

@@ -11,10 +11,8 @@ use crate::analysis::facts::Flow;
 use crate::analysis::program::{Node, node_at};
 use crate::analysis::{Analyzer, Routine};
 use crate::container::printable;
+use crate::family::nvidia::CONTROL_LEN;
 use crate::family::{Family, Instruction};
-
-/// The length of a SASS control code and the space after it.
-const CONTROL_CODE: usize = 22;
 
 /// What two instructions may differ in and still be the same.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -87,7 +85,7 @@ impl Analyzer<'_> {
                     let start = listing.text.len();
                     if family == Family::Nvidia && !ignore.control {
                         listing.text.extend_from_within(
-                            shown.start..shown.end.min(shown.start + CONTROL_CODE),
+                            shown.start..shown.end.min(shown.start + CONTROL_LEN),
                         );
                     }
                     let known =
@@ -183,7 +181,7 @@ fn key(instruction: &Instruction, family: Family, ignore: Ignore, is_address: bo
         }));
     }
     holes.sort_by_key(|(span, _)| span.start);
-    let mut done = if family == Family::Nvidia { CONTROL_CODE } else { 0 };
+    let mut done = if family == Family::Nvidia { CONTROL_LEN } else { 0 };
     let mut key = String::new();
     for (span, filling) in holes {
         if span.start >= done && !span.is_empty() {

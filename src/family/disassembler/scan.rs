@@ -5,7 +5,6 @@ use std::ops::Range;
 use super::Disassembler;
 use crate::codec::Sieve;
 use crate::family::{Family, itanium};
-use crate::spec::Word;
 
 /// A decoder that starts at a wrong place falls into step within a few instructions.
 const LEAD_IN: usize = 96;
@@ -74,11 +73,6 @@ impl Disassembler<'_> {
         *known == offset
     }
 
-    #[inline(never)]
-    fn label(&mut self, word: &Word, address: u64) -> Option<u64> {
-        self.printer.label(word, address)
-    }
-
     fn has_fixed_length(&self) -> bool {
         matches!(self.family, Family::Nvidia | Family::Itanium)
     }
@@ -103,7 +97,7 @@ impl Disassembler<'_> {
             for (start, bundle) in (first..range.end).step_by(itanium::BUNDLE_LEN).zip(bundles) {
                 itanium::for_each_word(bundle, |word| {
                     if sieve.passes(word.0[0], word.0[3]) {
-                        targets.extend(self.label(&word, base.wrapping_add(start as u64)));
+                        targets.extend(self.printer.label(&word, base.wrapping_add(start as u64)));
                     }
                 });
             }
@@ -111,7 +105,7 @@ impl Disassembler<'_> {
             let (mut start, step, mut known) = (self.align_up(range.start), self.alignment(), 0);
             while let Some(found) = sieve.find(code, start..range.end, step, self.context) {
                 let (word, address) = self.word(code, found, base);
-                if let Some(target) = self.label(&word, address)
+                if let Some(target) = self.printer.label(&word, address)
                     && (self.has_fixed_length()
                         || self.starts_instruction(code, found, &mut known, &anchor))
                 {

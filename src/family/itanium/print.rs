@@ -14,12 +14,22 @@ fn locate(offset: usize) -> (usize, usize) {
     (offset - offset % BUNDLE_LEN, offset % BUNDLE_LEN / SLOT_SPACING)
 }
 
+/// The bytes from `offset` to a later slot of its bundle. Slot 3 is the next bundle.
+#[inline(always)]
+fn distance_to(slot: usize, offset: usize) -> usize {
+    (slot * SLOT_SPACING).min(BUNDLE_LEN) - offset % BUNDLE_LEN
+}
+
+#[inline(always)]
+fn word_in(bundle: Bundle, slot: usize) -> Word {
+    spec_word(bundle.instruction(slot), bundle.template().unit(slot))
+}
+
 /// What the spec sees of the slot at `offset`, and the address of its bundle.
 #[inline(always)]
 pub fn word(code: &[u8], offset: usize, base: u64) -> (Word, u64) {
     let (start, slot) = locate(offset);
-    let word = Bundle::read(&code[start..])
-        .map(|bundle| spec_word(bundle.instruction(slot), bundle.template().unit(slot)));
+    let word = Bundle::read(&code[start..]).map(|bundle| word_in(bundle, slot));
     (word.unwrap_or(Word::ZERO), base.wrapping_add(start as u64))
 }
 
@@ -27,10 +37,9 @@ pub fn word(code: &[u8], offset: usize, base: u64) -> (Word, u64) {
 #[inline(always)]
 pub fn for_each_word(bytes: &[u8; BUNDLE_LEN], mut visit: impl FnMut(Word)) {
     let Some(bundle) = Bundle::read(bytes) else { return };
-    let word = |slot: usize| spec_word(bundle.instruction(slot), bundle.template().unit(slot));
-    visit(word(0));
-    visit(word(1));
-    visit(word(2));
+    visit(word_in(bundle, 0));
+    visit(word_in(bundle, 1));
+    visit(word_in(bundle, 2));
 }
 
 /// What goes before a bundle's first slot. The last two bytes are no part of it.
@@ -54,7 +63,7 @@ pub fn recall(
     let unit = Some(template.unit(slot)).filter(|&unit| unit != Unit::Reserved)?;
     let body = if slot == 0 { OPENING_LEN } else { 0 };
     room[..8].copy_from_slice(&opening(template));
-    let word = spec_word(bundle.instruction(slot), unit);
+    let word = word_in(bundle, slot);
     let recalled = printer
         .recall(
             (&word, base.wrapping_add(start as u64)),
@@ -66,7 +75,7 @@ pub fn recall(
     let (end, next) = (body + recalled.text_len, unit.after(slot));
     room[end..][..2].copy_from_slice(b";;");
     Some(Recalled {
-        len: start + (next * SLOT_SPACING).min(BUNDLE_LEN) - offset,
+        len: distance_to(next, offset),
         text_len: end + 2 * usize::from(template.stops_after(next - 1)),
         ..recalled
     })
@@ -103,7 +112,7 @@ pub fn print(
     let next = unit.after(slot);
     let stops = template.stops_after(next - 1) && (known || syntax == Syntax::Exact);
     out.push_block(b";;", 2 * usize::from(stops));
-    let len = start + (next * SLOT_SPACING).min(BUNDLE_LEN) - offset;
+    let len = distance_to(next, offset);
     Step {
         len,
         known,
