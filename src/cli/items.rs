@@ -97,7 +97,12 @@ impl Items {
         let mut answer = |item: &str, out: &mut Output| {
             let Some((address, item)) = split_item(item, family) else { return Ok(()) };
             line.clear();
-            if let Err(reason) = convert(item, address, &mut line) {
+            let result = if item.contains('\0') {
+                Err("this is binary or UTF-16; input must be UTF-8 text".into())
+            } else {
+                convert(item, address, &mut line)
+            };
+            if let Err(reason) = result {
                 line.clear();
                 write!(line, "error: {reason}");
                 status = ExitCode::FAILURE;

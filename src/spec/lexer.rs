@@ -44,6 +44,9 @@ pub fn lex(source: usize, text: &str) -> Result<Vec<Line>> {
             .into_iter()
             .map(|range| Token { text: line[range.clone()].into(), span: span(range) })
             .collect();
+        if let Some(token) = tokens.iter().find(|token| token.text.contains('\u{fffd}')) {
+            return Err(token.span.error("this is not UTF-8"));
+        }
         let joins_next = tokens.pop_if(|token| token.text == "\\").is_some();
         match lines.last_mut() {
             Some(last) if joins => last.tokens.extend(tokens),

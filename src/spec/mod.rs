@@ -57,7 +57,14 @@ impl Source {
             paths.sort();
         }
         let read = |path: &Path| {
-            Ok(Source { name: path.display().to_string(), text: fs::read_to_string(path)? })
+            let bytes = fs::read(path)?;
+            if bytes.iter().take(4096).any(|&byte| byte == 0) {
+                let message = "this is a binary or UTF-16 file; a spec must be UTF-8 text";
+                return Err(io::Error::new(io::ErrorKind::InvalidData, message));
+            }
+            // Comments may be in any encoding, and the lexer refuses what is garbled elsewhere.
+            let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
+            Ok(Source { name: path.display().to_string(), text: text.replace('\r', "\n") })
         };
         paths.iter().map(|path| read(path).map_err(|error| named(path, error))).collect()
     }

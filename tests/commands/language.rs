@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::common::{isaloom, isaloom_with};
+use crate::common::{Folder, isaloom, isaloom_with};
 
 fn specs(folder: &str) -> Vec<(String, String)> {
     let paths = fs::read_dir(Path::new("tests/specs").join(folder))
@@ -78,9 +78,27 @@ fn a_spec_may_be_saved_by_windows() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("saved.isa");
     let text = fs::read_to_string("tests/specs/ok/generations.isa").unwrap();
-    fs::write(&path, format!("\u{feff}{}", text.replace("\n  ", "\n\t").replace('\n', " \r\n")))
-        .unwrap();
-    check_cases(path.to_str().unwrap(), &text);
+    let saved = [
+        format!("\u{feff}{}", text.replace("\n  ", "\n\t").replace('\n', " \r\n")).into_bytes(),
+        [b"// gr\xf6\xdfer\r", text.replace('\n', "\r").as_bytes()].concat(),
+    ];
+    for bytes in saved {
+        fs::write(&path, bytes).unwrap();
+        check_cases(path.to_str().unwrap(), &text);
+    }
+}
+
+#[test]
+fn text_in_another_encoding_is_named() {
+    let folder = Folder::new();
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    folder.write("wide", utf16("\u{feff}target toy\r\n"));
+    folder.run("targets --spec wide").fails(1, "UTF-16");
+    folder.run("asm wide -o out").fails(1, "UTF-16");
+    let ran = isaloom_with(&["decode", "-t", "gfx942"], &utf16("\u{feff}000080bf\r\n"));
+    assert!(ran.status == 1 && ran.out.lines().all(|line| line.contains("UTF-16")), "{ran:?}");
+    folder.write("latin", b"target toy\nform \"\xb5op\" len=1 7:0=0\n");
+    folder.run("targets --spec latin").fails(1, "not UTF-8");
 }
 
 #[test]
