@@ -71,7 +71,8 @@ impl Assembler {
     ) -> Result<Assembled, Error> {
         let Assembler { target, raw_base, include, definitions } = self.clone();
         let options = Options { target, raw_base, include, definitions, ..Options::default() };
-        let made = assemble(path.as_ref(), source.as_ref(), &options).map_err(Error::of)?;
+        let source = source.as_ref().to_vec().into();
+        let made = assemble(path.as_ref(), source, &options).map_err(Error::of)?;
         Ok(Assembled { bytes: made.bytes, warnings: made.warnings })
     }
 }

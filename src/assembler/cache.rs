@@ -1,58 +1,70 @@
 //! Remembers the bytes of recent instructions that mention no symbol or address.
 //!
-//! Real code repeats most of its lines. The table is direct-mapped and starts over when full, so it
-//! allocates nothing per line and does not grow with the source.
+//! Real code repeats most of its lines. The table starts over when full, so it allocates nothing per
+//! line and does not grow with the source. It is larger than a core's cache, so a look-up is
+//! announced early, by [`Cache::key`] and then [`Cache::prefetch`].
 
 use std::hash::BuildHasher;
 
+use prefetch_index::prefetch_index;
 use rustc_hash::FxBuildHasher;
 
-const SLOTS: usize = 1 << 18;
-/// Few enough to stay in a core's cache.
-const RECENT: usize = 1 << 13;
+const BUCKETS: usize = 1 << 16;
 const POSITION_BITS: u32 = 24;
+const CACHE_LINE: usize = 64;
 
 pub struct Cache {
-    /// Part of a text's hash, which settles most misses, above the position of its entry.
-    slots: Vec<u32>,
-    /// Copies of the slots last used.
-    recent: Vec<u32>,
+    /// Slots, newest last. Each has a key's tag, which settles most misses, above its entry's position.
+    buckets: Vec<[u32; 4]>,
     /// Entries, each the length of its text, the length of its code, the text and the code.
     entries: Vec<u8>,
+    /// The entries before this position are forgotten.
+    start: usize,
 }
 
 impl Default for Cache {
     fn default() -> Cache {
-        Cache { slots: vec![0; SLOTS], recent: vec![0; RECENT], entries: Vec::new() }
+        Cache { buckets: vec![[0; 4]; BUCKETS], entries: Vec::new(), start: 0 }
     }
 }
 
-/// The slot and the tag of `text`. No tag is zero.
-fn locate(text: &str) -> (usize, u32) {
-    let hash = FxBuildHasher.hash_one(text.as_bytes());
-    (hash as usize % SLOTS, (hash >> 56) as u32 | 1)
-}
-
-/// The code of a slot's entry, if that is for `text`.
-#[inline(always)]
-fn code_in<'e>(entries: &'e [u8], slot: u32, tag: u32, text: &str) -> Option<&'e [u8]> {
-    let position =
-        (slot >> POSITION_BITS == tag).then_some(slot as usize % (1 << POSITION_BITS))?;
-    let [text_len, code_len, rest @ ..] = &entries[position..] else { return None };
-    let (known, code) = rest.split_at(usize::from(*text_len));
-    (known == text.as_bytes()).then(|| &code[..usize::from(*code_len)])
+#[derive(Clone, Copy)]
+pub struct Key {
+    bucket: u16,
+    /// Never zero.
+    tag: u8,
 }
 
 impl Cache {
     #[inline]
-    pub fn get(&mut self, text: &str) -> Option<&[u8]> {
-        let (index, tag) = locate(text);
-        let recent = &mut self.recent[index % RECENT];
-        if let Some(code) = code_in(&self.entries, *recent, tag, text) {
-            return Some(code);
-        }
-        *recent = self.slots[index];
-        code_in(&self.entries, *recent, tag, text)
+    pub fn key(&self, text: &str) -> Key {
+        let hash = FxBuildHasher.hash_one(text.as_bytes());
+        let key = Key { bucket: hash as u16, tag: ((hash >> 16) as u8).max(1) };
+        prefetch_index(&self.buckets, key.bucket.into());
+        key
+    }
+
+    #[inline]
+    fn position(&self, key: Key) -> Option<usize> {
+        let newest =
+            |found, slot| if slot >> POSITION_BITS == u32::from(key.tag) { slot } else { found };
+        let slot = self.buckets[usize::from(key.bucket)].into_iter().fold(0, newest);
+        (slot != 0).then_some(slot as usize % (1 << POSITION_BITS))
+    }
+
+    #[inline]
+    pub fn prefetch(&self, key: Key) {
+        let position = self.position(key).unwrap_or(0);
+        prefetch_index(&self.entries, position);
+        prefetch_index(&self.entries, position + CACHE_LINE - 1);
+    }
+
+    #[inline]
+    pub fn get(&self, key: Key, text: &str) -> Option<&[u8]> {
+        let position = self.position(key).filter(|&position| position >= self.start)?;
+        let [text_len, code_len, rest @ ..] = &self.entries[position..] else { return None };
+        let (known, code) = rest.split_at(usize::from(*text_len));
+        (known == text.as_bytes()).then(|| &code[..usize::from(*code_len)])
     }
 
     pub fn insert(&mut self, text: &str, code: &[u8]) {
@@ -61,21 +73,20 @@ impl Cache {
             return;
         };
         if self.entries.len() >> POSITION_BITS != 0 {
-            self.clear();
+            self.buckets.fill([0; 4]);
+            self.entries.clear();
+            self.start = 0;
         }
-        let (index, tag) = locate(text);
-        self.slots[index] = tag << POSITION_BITS | self.entries.len() as u32;
-        self.recent[index % RECENT] = self.slots[index];
+        let key = self.key(text);
+        let bucket = &mut self.buckets[usize::from(key.bucket)];
+        let slot = u32::from(key.tag) << POSITION_BITS | self.entries.len() as u32;
+        *bucket = [bucket[1], bucket[2], bucket[3], slot];
         self.entries.extend_from_slice(&[text_len, code_len]);
         self.entries.extend_from_slice(text.as_bytes());
         self.entries.extend_from_slice(code);
     }
 
     pub fn clear(&mut self) {
-        if !self.entries.is_empty() {
-            self.entries.clear();
-            self.slots.fill(0);
-            self.recent.fill(0);
-        }
+        self.start = self.entries.len();
     }
 }

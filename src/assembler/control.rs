@@ -1,16 +1,17 @@
 //! Runs source text: conditionals, repeats, includes, and the limits on all of them.
 
+use std::borrow::Cow;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use bstr::ByteSlice;
+use bstr::{ByteSlice, ByteVec};
 
 use super::Assembler;
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Entry, Frame, Origin, Outcome, Problem, Provenance, Text};
-use super::limits::{LINES, NESTING};
+use super::limits::NESTING;
 use super::meter::Forecast;
 use super::reader::{Reader, Statement};
 use super::statement::split_label;
@@ -60,16 +61,19 @@ pub struct Skipped<'t> {
 }
 
 /// Comments may be in any encoding, so bytes that are not UTF-8 are no error here.
-pub fn source_text(bytes: &[u8]) -> Result<String, &'static str> {
+pub fn source_text(bytes: Cow<'static, [u8]>) -> Result<Cow<'static, str>, &'static str> {
     if memchr::memchr(0, &bytes[..bytes.len().min(4096)]).is_some() {
         return Err("this is a binary or UTF-16 file; source must be UTF-8 text");
     }
-    let mut text = bytes.to_str_lossy().into_owned();
+    let mut text = match bytes {
+        Cow::Borrowed(bytes) => bytes.to_str_lossy(),
+        Cow::Owned(bytes) => bytes.into_string_lossy().into(),
+    };
     // A carriage return alone ends a line too, or a comment would swallow the lines after it.
     let ends_line = |at: &usize| text.as_bytes().get(at + 1) != Some(&b'\n');
     let returns: Vec<usize> =
         memchr::memchr_iter(b'\r', text.as_bytes()).filter(ends_line).collect();
-    returns.into_iter().for_each(|at| text.replace_range(at..=at, "\n"));
+    returns.into_iter().for_each(|at| text.to_mut().replace_range(at..=at, "\n"));
     Ok(text)
 }
 
@@ -88,7 +92,10 @@ impl Assembler<'_> {
         let reader = Reader::new(&frame.text.content, range);
         let mut block = Block { reader, conditions: Vec::new() };
         while self.flow == Flow::Continue {
-            match self.step(&mut block) {
+            if let (1, Some(progress)) = (self.depth, self.options.progress) {
+                progress(block.reader.position());
+            }
+            match self.run_batch(&mut block) {
                 Ok(true) => {}
                 Ok(false) => break,
                 Err(problem) => self.report(problem),
@@ -102,14 +109,6 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    #[inline]
-    fn step(&mut self, block: &mut Block) -> Outcome<bool> {
-        let Some(statement) = self.next_statement(block)? else { return Ok(false) };
-        self.point_at(&statement);
-        self.statement(&statement.text, block).map(|()| true)
-    }
-
-    #[inline]
     pub(super) fn next_statement<'t>(
         &mut self,
         block: &mut Block<'t>,
@@ -118,10 +117,7 @@ impl Assembler<'_> {
             let origin = Origin { frame: self.frame.clone(), span: unreadable.at..unreadable.at };
             Problem::from(&origin, unreadable.reason).fatal()
         })?;
-        self.meter.done.lines += block.reader.take_count();
-        if self.meter.done.lines > LINES {
-            self.meter.done.check()?;
-        }
+        self.count_lines(block.reader.take_count())?;
         Ok(statement)
     }
 
@@ -269,7 +265,7 @@ impl Assembler<'_> {
         let (path, bytes) = self.read_included(operands)?;
         operands.finish()?;
         let text = Text {
-            content: source_text(&bytes).map_err(Problem::new)?,
+            content: source_text(bytes.into()).map_err(Problem::new)?,
             provenance: Provenance::File(path),
         };
         let range = 0..text.content.len();

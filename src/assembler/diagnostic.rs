@@ -1,5 +1,6 @@
 //! Errors and warnings, each shown with its line, a caret and the chain of macros and includes.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -11,7 +12,7 @@ const CHAIN_ENDS: usize = 4;
 
 /// Source text: a file, or a macro body with its arguments filled in.
 pub struct Text {
-    pub content: String,
+    pub content: Cow<'static, str>,
     pub provenance: Provenance,
 }
 

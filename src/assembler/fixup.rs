@@ -51,6 +51,21 @@ pub struct DeferredTerm {
 }
 
 impl Fixup {
+    /// The least bytes of memory that it takes.
+    fn memory(&self) -> usize {
+        let steps = |operand: &Operand| size_of_val(&*operand.expr.steps);
+        size_of::<Fixup>()
+            + match &self.kind {
+                FixupKind::Integer(operand) => steps(operand),
+                FixupKind::Instruction(line) | FixupKind::Slot(line, _) => {
+                    let terms =
+                        line.terms.iter().map(|term| size_of_val(term) + steps(&term.operand));
+                    line.text.len() + terms.sum::<usize>()
+                }
+                FixupKind::Descriptor(_) => 0,
+            }
+    }
+
     pub fn operands(&self) -> Vec<&Operand> {
         match &self.kind {
             FixupKind::Integer(operand) => vec![operand],
@@ -129,7 +144,13 @@ impl Assembler<'_> {
     /// Has the last `len` bytes filled in later.
     pub(super) fn defer(&mut self, len: usize, kind: FixupKind) {
         let offset = self.sections.active().bytes.len() - len;
-        self.fixups.push(Fixup { section: self.sections.current, offset, len, kind });
+        self.defer_at(offset, len, kind);
+    }
+
+    pub(super) fn defer_at(&mut self, offset: usize, len: usize, kind: FixupKind) {
+        let fixup = Fixup { section: self.sections.current, offset, len, kind };
+        self.meter.done.kept += fixup.memory() as u64;
+        self.fixups.push(fixup);
     }
 
     /// The address that a PC-relative modifier counts from. An AMD literal ends its instruction.
@@ -150,6 +171,8 @@ impl Assembler<'_> {
             if self.check(result).is_some() {
                 self.sections[fixup.section].bytes[fixup.offset..][..fixup.len]
                     .copy_from_slice(&bytes);
+            } else if self.has_enough_errors() {
+                break;
             }
         }
         self.fixups = fixups;
@@ -282,6 +305,9 @@ impl Assembler<'_> {
                 Err(unknown) => unknown,
             };
             self.report(self.unresolved(fixup, operand, self.explain(unknown)));
+            if self.has_enough_errors() {
+                break;
+            }
         }
     }
 }

@@ -255,6 +255,9 @@ impl<'a> Assembler<'a> {
     /// Appends the instruction that `text` spells.
     pub(super) fn instruction(&mut self, text: &str) -> Outcome {
         let &Machine { mut wave64, wave_size_stated, .. } = self.machine()?;
+        if self.familiar_branch(text, wave64) {
+            return Ok(());
+        }
         let (address, mut code) = (self.address(), std::mem::take(&mut self.code));
         let mut result = self.encode(text, address, wave64, &mut code);
         // Compilers state the wave size only after the code, in the kernel's descriptor.
@@ -268,6 +271,10 @@ impl<'a> Assembler<'a> {
         })?;
         if findings.is_deferred() || (findings.depends_on_address && self.is_adrift()) {
             let deferred = self.deferred(text, wave64, &findings);
+            // In a spec of the user's, an absolute label might choose the length.
+            if self.family != Family::Plain {
+                self.branches.learn(&deferred, &code);
+            }
             self.sections.active().bytes.extend_from_slice(&code);
             self.defer(code.len(), FixupKind::Instruction(deferred));
         } else {

@@ -248,7 +248,7 @@ impl Assembler<'_> {
         let content = substitute(source, arguments, self.macros.expansions)?;
         let range = 0..content.len();
         let provenance = Provenance::Expansion { of: text.clone(), start: body.start };
-        Ok((Rc::new(Text { content, provenance }), range))
+        Ok((Rc::new(Text { content: content.into(), provenance }), range))
     }
 
     fn arguments<'t>(
@@ -337,7 +337,8 @@ mod tests {
         let run = |uses: &str| {
             let tree = ".macro tree n\n.if \\n\n tree (\\n-1)\n tree (\\n-1)\n.else\n.byte 0\n.endif\n.endm\n";
             let options = Options { raw_base: Some(0), ..Options::default() };
-            let made = assemble("tree.s".as_ref(), [tree, uses].concat().as_bytes(), &options);
+            let made =
+                assemble("tree.s".as_ref(), [tree, uses].concat().into_bytes().into(), &options);
             made.map(|made| made.bytes.len()).map_err(|error| error.to_string())
         };
         assert_eq!(run("tree 8\n tree 8\n tree 8"), Ok(768));

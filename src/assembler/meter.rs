@@ -1,5 +1,6 @@
 //! Measures how far a source has expanded, and ends one that runs away long before it gets to a limit.
 
+use std::mem::take;
 use std::ops::Sub;
 
 use super::Assembler;
@@ -7,7 +8,8 @@ use super::diagnostic::{Outcome, Problem};
 use super::limits::{EXPANDED_BYTES, INCLUDES, LINES, OUTPUT_BYTES, OUTPUT_TOO_LARGE};
 
 /// A repeat that has taken this much of anything is expected to go on as it has so far.
-const TELLING: Work = Work { lines: 1_000_000, text: 32 << 20, filled: 32 << 20, includes: 10_000 };
+const TELLING: Work =
+    Work { lines: 1_000_000, text: 32 << 20, filled: 32 << 20, includes: 10_000, kept: 32 << 20 };
 /// Memory is checked after this much text, which can't take more than [`SPARE_MEMORY`].
 const CHECKED_BYTES: u64 = 256 << 10;
 const SPARE_MEMORY: usize = 64 << 20;
@@ -21,6 +23,8 @@ pub struct Work {
     /// Bytes that fills, strings and included files have added.
     pub filled: u64,
     pub includes: u64,
+    /// Bytes of memory that fixups and labels hold. Only the machine limits these.
+    pub kept: u64,
 }
 
 impl Work {
@@ -30,6 +34,7 @@ impl Work {
             text: combine(self.text, other.text),
             filled: combine(self.filled, other.filled),
             includes: combine(self.includes, other.includes),
+            kept: combine(self.kept, other.kept),
         }
     }
 
@@ -60,6 +65,8 @@ pub struct Meter {
     pub decisions: u64,
     /// The amount of text at which memory is next checked.
     next_check: u64,
+    /// The most that a repeat has expected to keep in the end, since that check.
+    kept_in_the_end: u64,
 }
 
 /// What the rounds of one `.rept` or `.irp` have shown of those still to come.
@@ -86,9 +93,11 @@ impl Forecast {
     }
 
     /// Fails if `rounds` more would pass a limit.
-    fn check(&self, meter: &Meter, rounds: u64) -> Outcome {
+    fn check(&self, meter: &mut Meter, rounds: u64) -> Outcome {
         let in_the_end = |done: u64, each: u64| done.saturating_add(each.saturating_mul(rounds));
-        meter.done.combined(self.expected, in_the_end).check()
+        let total = meter.done.combined(self.expected, in_the_end);
+        meter.kept_in_the_end = meter.kept_in_the_end.max(total.kept);
+        total.check()
     }
 
     fn learn(&mut self, meter: &Meter, round: Work, decided: bool) {
@@ -98,8 +107,8 @@ impl Forecast {
         if is_later && (meter.done - self.start).combined(TELLING, u64::max) != TELLING {
             self.expected = least;
         } else if self.same_text && !decided {
-            // All the others will read the same lines, though they may fill other amounts.
-            self.expected = Work { filled: 0, ..round };
+            // All the others will read the same lines, though they may fill and keep other amounts.
+            self.expected = Work { filled: 0, kept: 0, ..round };
         }
     }
 }
@@ -116,11 +125,17 @@ impl Assembler<'_> {
         left: u64,
         run: impl FnOnce(&mut Self) -> Outcome,
     ) -> Outcome {
-        forecast.check(&self.meter, left)?;
+        forecast.check(&mut self.meter, left)?;
         let (before, decisions) = (self.meter.done, self.meter.decisions);
         run(self)?;
         forecast.learn(&self.meter, self.meter.done - before, self.meter.decisions != decisions);
         Ok(())
+    }
+
+    #[inline]
+    pub(super) fn count_lines(&mut self, lines: u64) -> Outcome {
+        self.meter.done.lines += lines;
+        if self.meter.done.lines > LINES { self.meter.done.check() } else { Ok(()) }
     }
 
     /// Counts an expansion that is about to be run.
@@ -133,11 +148,13 @@ impl Assembler<'_> {
         self.meter.done.check()?;
         // A small allocation that fails would abort the process, so the room is asked for ahead.
         let items = CHECKED_BYTES as usize / 2;
+        let to_keep = take(&mut self.meter.kept_in_the_end).saturating_sub(self.meter.done.kept);
+        let wanted = usize::try_from(to_keep).unwrap_or(usize::MAX).max(SPARE_MEMORY);
         let mut spare = Vec::<u8>::new();
         (self.fixups.try_reserve(items))
             .and_then(|()| self.symbols.try_reserve(items))
             .and_then(|()| self.sections.active().bytes.try_reserve(8 * items))
-            .and_then(|()| spare.try_reserve(SPARE_MEMORY))
+            .and_then(|()| spare.try_reserve(wanted))
             .map_err(|_| out_of_memory())?;
         std::hint::black_box(spare);
         Ok(())

@@ -6,6 +6,8 @@
 //! bare code, a new object (`amd`, `itanium`), or the file that the source describes (`elf`).
 
 mod amd;
+mod batch;
+mod branches;
 mod cache;
 mod control;
 mod cursor;
@@ -29,7 +31,9 @@ mod statement;
 mod symbols;
 mod value;
 
+use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
+use std::mem::{forget, take};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -59,6 +63,10 @@ pub struct Options<'a> {
     pub include: Vec<PathBuf>,
     /// Assignments such as `TILE=64`, made before the first line.
     pub definitions: Vec<String>,
+    /// Told how many bytes of the source are done.
+    pub progress: Option<&'a dyn Fn(usize)>,
+    /// The process is about to end, so no time is spent on freeing memory.
+    pub leak: bool,
 }
 
 /// A finished file.
@@ -74,8 +82,12 @@ pub struct Assembled {
 pub struct AssemblyError(Vec<String>);
 
 /// Assembles `source`. `path` names it in messages, and `.include` looks beside it.
-pub fn assemble(path: &Path, source: &[u8], options: &Options) -> Result<Assembled, AssemblyError> {
-    let file = |path: &Path, content: String| {
+pub fn assemble(
+    path: &Path,
+    source: Cow<'static, [u8]>,
+    options: &Options,
+) -> Result<Assembled, AssemblyError> {
+    let file = |path: &Path, content| {
         let text = Text { content, provenance: Provenance::File(path.to_owned()) };
         Rc::new(Frame { text: Rc::new(text), caller: None })
     };
@@ -85,17 +97,19 @@ pub fn assemble(path: &Path, source: &[u8], options: &Options) -> Result<Assembl
     let targets = OnceCell::new();
     let mut assembler = Assembler::new(options, &targets, main.clone());
     let definitions =
-        options.definitions.iter().map(|text| file("--defsym".as_ref(), text.clone()));
+        options.definitions.iter().map(|text| file("--defsym".as_ref(), text.clone().into()));
     for frame in definitions.chain([main]) {
         let result = assembler.run(&frame, 0..frame.text.content.len());
         assembler.check(result);
     }
     let bytes = assembler.finish();
+    let (errors, warnings) = (take(&mut assembler.errors), take(&mut assembler.warnings));
+    if options.leak {
+        forget(assembler);
+    }
     match bytes {
-        Some(bytes) if assembler.errors.is_empty() => {
-            Ok(Assembled { bytes, warnings: assembler.warnings })
-        }
-        _ => Err(AssemblyError(assembler.errors)),
+        Some(bytes) if errors.is_empty() => Ok(Assembled { bytes, warnings }),
+        _ => Err(AssemblyError(errors)),
     }
 }
 
@@ -124,6 +138,7 @@ struct Assembler<'a> {
     machine: Option<Machine<'a>>,
     encoding: elf::Encoding,
     cache: cache::Cache,
+    branches: branches::Branches,
     /// The instruction being encoded.
     code: Vec<u8>,
 
@@ -167,6 +182,7 @@ impl<'a> Assembler<'a> {
             machine: None,
             encoding: elf::Encoding { wide: true, big_endian: false },
             cache: cache::Cache::default(),
+            branches: branches::Branches::default(),
             code: Vec::new(),
             frame,
             current: Current::default(),
@@ -214,7 +230,7 @@ impl<'a> Assembler<'a> {
 
     #[cold]
     fn report(&mut self, problem: Problem) {
-        if self.errors.len() > limits::ERRORS {
+        if self.has_enough_errors() {
             return;
         }
         let origin = match problem.culprit() {
@@ -236,11 +252,13 @@ impl<'a> Assembler<'a> {
         if self.errors.len() == limits::ERRORS {
             self.errors.push(format!("error: stopping after {} errors", limits::ERRORS));
         }
-        let is_enough =
-            self.errors.len() > limits::ERRORS || self.reports > limits::REPEATED_ERRORS;
-        if problem.is_fatal() || is_enough {
+        if problem.is_fatal() || self.has_enough_errors() {
             self.flow = Flow::Stop;
         }
+    }
+
+    fn has_enough_errors(&self) -> bool {
+        self.errors.len() > limits::ERRORS || self.reports > limits::REPEATED_ERRORS
     }
 
     /// Reports the problem, if there is one.
@@ -301,10 +319,12 @@ impl<'a> Assembler<'a> {
     }
 
     fn check_zero_sections(&self) -> Outcome {
-        let patched: rustc_hash::FxHashSet<_> = self.fixups.iter().map(|f| f.section).collect();
+        let is_zeros = |id| self.sections[id].kind == object::elf::SHT_NOBITS;
+        let patched = self.fixups.iter().map(|fixup| fixup.section).filter(|&id| is_zeros(id));
+        let patched: rustc_hash::FxHashSet<_> = patched.collect();
         for id in self.sections.ids() {
             let section = &self.sections[id];
-            if section.kind == object::elf::SHT_NOBITS
+            if is_zeros(id)
                 && (patched.contains(&id) || section.bytes.iter().any(|&byte| byte != 0))
             {
                 return Err(Problem::new(format!("`{}` can hold only zeros", section.name)));
@@ -330,6 +350,14 @@ impl<'a> Assembler<'a> {
             end = end.saturating_add(section.len());
         }
         self.resolve_fixups(&mut fixup::link_in_place);
+        // Usually one section is the whole file, and no check of registers will need it.
+        if let [only] = order[..]
+            && self.sections[only].reserved == 0
+            && end <= limits::OUTPUT_BYTES
+            && self.budgets.is_empty()
+        {
+            return Ok(take(&mut self.sections[only].bytes));
+        }
         let mut file = zeroed(end)?;
         for id in order {
             let section = &self.sections[id];

@@ -20,6 +20,19 @@ pub struct Unreadable {
     pub reason: &'static str,
 }
 
+enum Stop {
+    /// The statement ends at `end`, and reading goes on at `next`.
+    End {
+        end: usize,
+        next: usize,
+    },
+    Comment {
+        at: usize,
+        closer: &'static [u8; 2],
+    },
+}
+
+#[derive(Clone)]
 pub struct Reader<'t> {
     text: &'t str,
     at: usize,
@@ -27,8 +40,8 @@ pub struct Reader<'t> {
     count: u64,
 }
 
-/// Bytes that may end a statement or start a comment or string in some family.
-const SPECIAL: &[u8; 8] = b"\n;/\"'({}";
+/// Bytes that may end a statement or mark a comment or string in some family.
+const SPECIAL: &[u8; 8] = b"\n;/\"'*{}";
 
 /// How many bytes come before the first special one.
 #[inline]
@@ -54,6 +67,10 @@ impl<'t> Reader<'t> {
         self.at
     }
 
+    pub fn seek(&mut self, position: usize) {
+        self.at = position;
+    }
+
     pub fn take_count(&mut self) -> u64 {
         std::mem::take(&mut self.count)
     }
@@ -75,7 +92,7 @@ impl<'t> Reader<'t> {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, family: Family) -> Result<Option<Statement<'t>>, Unreadable> {
         while self.at < self.text.len() {
             self.count += 1;
@@ -98,6 +115,7 @@ impl<'t> Reader<'t> {
     }
 
     /// Where the statement begins: past blanks, a byte order mark and leading comments.
+    #[inline]
     fn skip_blanks(&self) -> Result<usize, Unreadable> {
         let (bytes, mut at) = (self.text.as_bytes(), self.at);
         loop {
@@ -112,53 +130,76 @@ impl<'t> Reader<'t> {
         }
     }
 
-    #[inline]
-    fn cut(&mut self, family: Family) -> Result<Statement<'t>, Unreadable> {
+    /// Finds the end of the statement that began at `start`, or its next comment, from `at` on.
+    #[inline(always)]
+    fn next_stop(&self, start: usize, mut at: usize, family: Family) -> Stop {
         let bytes = self.text.as_bytes();
-        let start = self.skip_blanks()?;
-        let mut comments: Vec<Range<usize>> = Vec::new();
-        let mut at = start;
-        let (end, next) = loop {
+        loop {
             at += ordinary_len(&bytes[at..]);
-            let comment = match (&bytes[at..], family) {
-                ([], _) => break (at, at),
-                ([b'\n', ..], _) => break (at, at + 1),
-                ([b';', b';', ..], Family::Itanium) => break (at + 2, at + 2),
-                ([b';', ..], Family::Itanium | Family::Nvidia) => break (at, at + 1),
+            let (end, next) = match (&bytes[at..], family) {
+                ([b'\n', ..], _) => (at, at + 1),
+                ([], _) => (at, at),
+                ([b';', b';', ..], Family::Itanium) => (at + 2, at + 2),
+                ([b';', ..], Family::Itanium | Family::Nvidia) => (at, at + 1),
                 ([b';', ..] | [b'/', b'/', ..], _) => {
-                    break (at, (self.line_end(at) + 1).min(bytes.len()));
+                    (at, (self.line_end(at) + 1).min(bytes.len()))
                 }
-                ([b'{' | b'}', ..], Family::Itanium) => {
-                    let end = at + usize::from(at == start);
-                    break (end, end);
+                ([b'{' | b'}', ..], Family::Itanium) if at == start => (at + 1, at + 1),
+                ([b'{' | b'}', ..], Family::Itanium) => (at, at),
+                ([b'/', b'*', ..], _) => return Stop::Comment { at, closer: b"*/" },
+                ([b'*', ..], Family::Nvidia) if bytes[start..at].ends_with(b"(") => {
+                    return Stop::Comment { at: at - 1, closer: b"*)" };
                 }
-                ([b'/', b'*', ..], _) => b"*/",
-                ([b'(', b'*', ..], Family::Nvidia) => b"*)",
                 (rest, _) => {
                     at += quoted_len(rest);
                     continue;
                 }
             };
-            comments.push(at..self.comment_end(at, comment)?);
-            at = comments[comments.len() - 1].end;
-        };
+            return Stop::End { end, next };
+        }
+    }
+
+    /// Goes on to `next`, past the statement that began at `start`.
+    #[inline]
+    fn pass(&mut self, start: usize, next: usize) -> Result<(), Unreadable> {
         if next - self.at > LINE_BYTES && self.line_end(start) - start > LINE_BYTES {
             return Err(Unreadable { at: start, reason: "this line is past the limit of 1 MiB" });
         }
         self.at = next;
-        let text = &self.text[start..end];
-        if comments.is_empty() {
-            return Ok(Statement { text: Cow::Borrowed(text.trim_ascii_end()), start });
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn cut(&mut self, family: Family) -> Result<Statement<'t>, Unreadable> {
+        let start = self.skip_blanks()?;
+        let text = match self.next_stop(start, start, family) {
+            Stop::End { end, next } => {
+                self.pass(start, next)?;
+                Cow::Borrowed(self.text[start..end].trim_ascii_end())
+            }
+            Stop::Comment { .. } => Cow::Owned(self.cut_with_comments(start, family)?),
+        };
+        Ok(Statement { text, start })
+    }
+
+    #[inline(never)]
+    fn cut_with_comments(&mut self, start: usize, family: Family) -> Result<String, Unreadable> {
+        let mut text = String::new();
+        loop {
+            let copied = start + text.len();
+            match self.next_stop(start, copied, family) {
+                Stop::Comment { at, closer } => {
+                    text += &self.text[copied..at];
+                    text += &" ".repeat(self.comment_end(at, closer)? - at);
+                }
+                Stop::End { end, next } => {
+                    self.pass(start, next)?;
+                    text += &self.text[copied..end];
+                    text.truncate(text.trim_ascii_end().len());
+                    return Ok(text);
+                }
+            }
         }
-        let mut text = text.to_owned();
-        for comment in comments {
-            text.replace_range(
-                comment.start - start..comment.end - start,
-                &" ".repeat(comment.len()),
-            );
-        }
-        text.truncate(text.trim_ascii_end().len());
-        Ok(Statement { text: Cow::Owned(text), start })
     }
 }
 

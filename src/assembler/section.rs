@@ -1,5 +1,6 @@
 //! Sections, and the directives that choose one.
 
+use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 
 use object::elf;
@@ -58,6 +59,8 @@ pub struct Sections {
     pub current: SectionId,
     previous: SectionId,
     pushed: Vec<(SectionId, SectionId)>,
+    /// Those that have stopped being current since [`Sections::take_visited`].
+    left: BTreeSet<SectionId>,
 }
 
 impl Default for Sections {
@@ -69,6 +72,7 @@ impl Default for Sections {
             current: text,
             previous: text,
             pushed: Vec::new(),
+            left: BTreeSet::new(),
         }
     }
 }
@@ -104,7 +108,14 @@ impl Sections {
     }
 
     pub fn enter(&mut self, id: SectionId) {
+        self.left.insert(self.current);
         self.previous = std::mem::replace(&mut self.current, id);
+    }
+
+    /// The sections that have been current since the last call.
+    pub fn take_visited(&mut self) -> BTreeSet<SectionId> {
+        self.left.insert(self.current);
+        std::mem::take(&mut self.left)
     }
 
     pub fn active(&mut self) -> &mut Section {
@@ -130,8 +141,10 @@ impl Assembler<'_> {
             }
             ".popsection" => {
                 let pushed = sections.pushed.pop();
-                (sections.current, sections.previous) =
+                let (current, previous) =
                     pushed.ok_or_else(|| Problem::new("no `.pushsection` is open"))?;
+                sections.enter(current);
+                sections.previous = previous;
             }
             ".previous" => sections.enter(sections.previous),
             _ => return Ok(false),

@@ -7,7 +7,7 @@ use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Outcome, Problem};
 use super::expression::{Expr, Parser};
 use super::reader::{self, Statement};
-use super::symbols::Definition;
+use super::symbols::{Definition, Symbol};
 use super::value::{Base, Unknown, Value};
 use super::{Assembler, Current, Format};
 use crate::family::Family;
@@ -28,14 +28,7 @@ impl Assembler<'_> {
         self.current = Current { span: *start..start + text.len(), address: text.as_ptr().addr() };
     }
 
-    #[inline]
     pub(super) fn statement(&mut self, mut text: &str, block: &mut Block) -> Outcome {
-        if self.family != Family::Itanium
-            && let Some(code) = self.cache.get(text)
-        {
-            self.sections.active().bytes.extend_from_slice(code);
-            return Ok(());
-        }
         if text.as_bytes()[0].is_ascii_hexdigit() {
             text = reader::without_columns(text);
             if let Some(name) = reader::heading_name(text) {
@@ -88,6 +81,7 @@ impl Assembler<'_> {
     pub(super) fn label(&mut self, name: &str) -> Outcome {
         self.close_bundle()?;
         self.symbols.define_label(name, self.sections.here())?;
+        self.meter.done.kept += (size_of::<Symbol>() + name.len()) as u64;
         if self.format == Format::Described {
             self.note_label(name);
         }

@@ -116,6 +116,12 @@ impl Symbols {
         Expr { steps: steps.collect(), modifier }
     }
 
+    /// The expression that is just this symbol.
+    pub fn mention(&mut self, id: SymbolId) -> Expr {
+        self[id].bound = true;
+        Expr { steps: Box::new([Step::Symbol(id)]), modifier: None }
+    }
+
     pub fn define_label(&mut self, name: &str, place: Value) -> Outcome<SymbolId> {
         let id = if name.bytes().all(|byte| byte.is_ascii_digit()) {
             // What was `1f` until here is `1b` from here on.

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::objects::InputArgs;
 use super::options::{TargetArgs, parse_address};
 use super::output::{map_file, report, write_file};
+use super::progress;
 use crate::assembler::{Options, assemble};
 
 #[derive(clap::Args)]
@@ -44,7 +45,10 @@ fn assignment(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let source = map_file(&args.source)?;
+    // The assembler can then borrow it, and the process ends with the command.
+    let source: &[u8] = Box::leak(Box::new(map_file(&args.source)?));
+    let bar = progress::bar([source.len() as u64], true);
+    let progress = |done: usize| bar.set_position(done as u64);
     let find_target = |name: &str| args.target.named(name).map_err(|error| format!("{error:#}"));
     let options = Options {
         target: match (&args.target.target, &args.target.spec) {
@@ -57,8 +61,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         raw_base: args.raw.then_some(args.base.unwrap_or(0)),
         include: args.include,
         definitions: args.defsym,
+        progress: (!bar.is_hidden()).then_some(&progress),
+        leak: true,
     };
-    let assembled = assemble(&args.source, &source, &options)?;
+    let assembled = assemble(&args.source, source.into(), &options)?;
+    bar.finish_and_clear();
     for warning in &assembled.warnings {
         report("warning", warning);
     }

@@ -135,7 +135,7 @@ pub fn assembler(data: &[u8]) {
     }
     for raw_base in [None, Some(BASE)] {
         let options = Options { target: Some(target.clone()), raw_base, ..Options::default() };
-        if let Err(error) = assemble(Path::new("fuzz.s"), source, &options) {
+        if let Err(error) = assemble(Path::new("fuzz.s"), source.to_vec().into(), &options) {
             assert!(!error.to_string().contains(['\u{1b}', '\u{9b}', '\r']), "{error:?}");
         }
     }
@@ -147,7 +147,7 @@ pub fn source(data: &[u8]) {
     let Ok(target) = Target::builtin(&object.target) else { return };
     let mut source = Vec::new();
     if write_source(data, &target, Layout::of(&object), &mut source).is_ok() {
-        let rebuilt = assemble(Path::new("fuzz.s"), &source, &Options::default());
+        let rebuilt = assemble(Path::new("fuzz.s"), source.into(), &Options::default());
         assert!(
             rebuilt.unwrap_or_else(|error| panic!("{error}")).bytes == data,
             "the bytes differ"

@@ -60,6 +60,18 @@ fn an_expansion_that_outgrows_memory_is_an_error() {
     ran.fails(1, "not enough memory");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_repeat_that_will_outgrow_memory_ends_early() {
+    let folder = Folder::new();
+    let count = "rounds = rounds + 1\n.if rounds == 50000\n.error \"late\"\n.endif\n";
+    let branches = "s_branch .Llater\n".repeat(10);
+    folder.write("a.s", format!("rounds = 0\n.rept 5000000\n{count}{branches}.endr"));
+    let ran = shell(&folder, "ulimit -v 2000000; \"$0\" asm -t gfx942 --raw a.s -o a");
+    ran.fails(1, "not enough memory");
+    assert!(!ran.err.contains("error: late"), "{}", ran.err);
+}
+
 #[test]
 fn no_command_passes_on_a_name_s_control_characters() {
     let commands = [

@@ -108,8 +108,9 @@ impl Assembler<'_> {
         if self.amd.id.is_none() || !text.contains(".amdgcn.next_free_") {
             return Ok(());
         }
-        for id in self.sections.ids().filter(|&id| self.sections[id].is_code()).collect::<Vec<_>>()
-        {
+        let mut visited = self.sections.take_visited();
+        visited.retain(|&id| self.sections[id].is_code());
+        for id in visited {
             let end = self.sections[id].bytes.len();
             let start = self.amd.counted.insert(id, end).unwrap_or(0);
             if start == end {

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use self::group::{Facts, Group};
 use super::diagnostic::{Origin, Outcome, Problem};
-use super::fixup::{Fixup, FixupKind};
+use super::fixup::FixupKind;
 use super::section::SectionId;
 use super::{Assembler, Format};
 use crate::family::itanium::{
@@ -255,12 +255,7 @@ impl Assembler<'_> {
         if findings.is_deferred() || self.is_adrift() {
             let kind = FixupKind::Slot(self.deferred(text, false, &findings), slot);
             let offset = self.sections.active().bytes.len();
-            self.fixups.push(Fixup {
-                section: self.sections.current,
-                offset,
-                len: BUNDLE_LEN,
-                kind,
-            });
+            self.defer_at(offset, BUNDLE_LEN, kind);
         }
         Ok(())
     }

@@ -1,0 +1,59 @@
+//! Runs statements a few at a time, so that the cache can fetch for later ones during earlier ones.
+
+use super::Assembler;
+use super::cache::Key;
+use super::control::{Block, Flow};
+use super::diagnostic::Outcome;
+use super::reader::Statement;
+
+const BATCH: usize = 16;
+
+/// A statement that has been read but not run.
+struct Ahead<'t> {
+    statement: Statement<'t>,
+    key: Key,
+    /// Where the reader is after it.
+    end: usize,
+    lines: u64,
+}
+
+impl Assembler<'_> {
+    /// Runs the next statements. Returns whether there were any.
+    #[inline]
+    pub(super) fn run_batch(&mut self, block: &mut Block) -> Outcome<bool> {
+        let (mut reader, family) = (block.reader.clone(), self.family);
+        let mut batch = [const { None }; BATCH];
+        for place in &mut batch {
+            let Ok(Some(statement)) = reader.next(family) else { break };
+            let is_directive =
+                matches!(statement.text.as_bytes(), [b'.', .., last] if *last != b':');
+            let key = self.cache.key(&statement.text);
+            *place =
+                Some(Ahead { statement, key, end: reader.position(), lines: reader.take_count() });
+            if is_directive {
+                break;
+            }
+        }
+        if batch[0].is_none() {
+            // This counts the last lines, or says why they cannot be read.
+            return self.next_statement(block).map(|_| false);
+        }
+        let batch = || batch.iter().map_while(Option::as_ref);
+        batch().for_each(|ahead| self.cache.prefetch(ahead.key));
+        for Ahead { statement, key, end, lines } in batch() {
+            block.reader.seek(*end);
+            self.count_lines(*lines)?;
+            if let Some(code) = self.cache.get(*key, &statement.text) {
+                self.sections.active().bytes.extend_from_slice(code);
+                continue;
+            }
+            self.point_at(statement);
+            self.statement(&statement.text, block)?;
+            // It may have taken the statements after it, or changed how they are cut.
+            if (block.reader.position(), self.family, self.flow) != (*end, family, Flow::Continue) {
+                break;
+            }
+        }
+        Ok(true)
+    }
+}
