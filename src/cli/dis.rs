@@ -60,7 +60,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         bail!(super::Usage("--live and --lines are for the listing and JSON formats".into()));
     }
     let bytes = super::output::map_file(&args.file)?;
-    let objects = Objects::open(&args.input, &args.file, &bytes)?;
+    let objects = Objects::open(&args.input, &args.file, &bytes)?.selecting(&args.kernel);
     let mut out = Output::open(args.output.as_deref())?;
     if args.format == Format::Source {
         return source(&args, &objects, out);
@@ -76,7 +76,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let mut margins = Margins::new(&args.margins, &args.kernel, args.syntax.get(), args.jobs.get());
     let mut listers = BTreeMap::new();
-    let (mut listed, mut unknown, mut number) = (0, 0, 0);
+    let (mut listed, mut unknown) = (0, 0);
     let status = objects.for_each(&bar, |object: Object| {
         let lister = listers
             .entry(object.target.name())
@@ -97,7 +97,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let record = |line: &Line, out: &mut Text| {
             let place = Place {
                 target: object.target.name(),
-                object: number,
+                object: object.number,
                 section: &line.section.name,
                 function: line.function.map(|function| &*function.name),
             };
@@ -114,7 +114,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
             Options { records: (args.format == Format::Json).then_some(&record), ..options };
         let totals =
             lister.write(&subject, options, &mut out).context("cannot write the output")?;
-        number += 1;
         (listed, unknown) = (listed + totals.listed, unknown + totals.unknown);
         Ok(())
     })?;
@@ -143,6 +142,8 @@ fn source(args: &Args, objects: &Objects, mut out: Output) -> Result<ExitCode> {
     }
     let mut unknown = 0;
     let status = objects.for_each(&ProgressBar::hidden(), |object| {
+        let size = object.bytes.len() as u64;
+        let _spinner = super::progress::spinner("writing source", size, !out.is_terminal());
         let layout =
             object.parsed.map_or(Layout::Raw { base: args.input.base.unwrap_or(0) }, Layout::of);
         unknown +=

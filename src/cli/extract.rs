@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 
+use super::damage::Damage;
 use super::output::{self, Output};
 use super::progress;
 use super::selection::Selection;
@@ -37,7 +38,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     std::fs::create_dir_all(&args.output)
         .with_context(|| format!("cannot create {}", args.output.display()))?;
     let mut list = Output::open(None)?;
-    let mut status = ExitCode::SUCCESS;
+    let mut damage = Damage::default();
     let progress = progress::bar(entries.iter().map(|entry| entry.size), true);
     for entry in entries {
         match file.load(entry) {
@@ -59,15 +60,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
                         .and_then(|()| list.flush())
                 });
             }
-            Err(cause) => {
-                progress
-                    .suspend(|| output::report("error", format_args!("{name}: {entry}: {cause}")));
-                status = ExitCode::FAILURE;
-            }
+            Err(cause) => damage.report(&progress, format_args!("{name}: {entry}: {cause}"))?,
         }
         progress.inc(entry.size);
     }
-    Ok(status)
+    Ok(damage.status())
 }
 
 /// `STEM.NUMBER.TARGET.EXTENSION`. The number makes it unique, and no part can name a folder.

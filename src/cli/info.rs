@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::damage::Damage;
 use super::output::{self, Output};
 use super::progress;
 use super::selection::Selection;
@@ -89,7 +90,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Format::Text => text::write_summary(&mut out, &name, &file)?,
         Format::Json => start_json(&mut out, &name, &file)?,
     }
-    let mut status = ExitCode::SUCCESS;
+    let mut damage = Damage::default();
     let progress =
         progress::bar(entries.iter().map(|entry| entry.size), !args.brief && !out.is_terminal());
     for (index, entry) in entries.iter().enumerate() {
@@ -103,8 +104,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         if let Some(cause) = &report.error {
             out.flush()?;
-            progress.suspend(|| output::report("error", format_args!("{name}: {entry}: {cause}")));
-            status = ExitCode::FAILURE;
+            damage.report(&progress, format_args!("{name}: {entry}: {cause}"))?;
         }
         progress.inc(entry.size);
     }
@@ -112,7 +112,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         writeln!(out, "\n]}}")?;
     }
     out.finish()?;
-    Ok(status)
+    Ok(damage.status())
 }
 
 /// Opens the JSON object, as far as its list of entries.

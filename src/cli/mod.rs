@@ -4,6 +4,7 @@ mod asm;
 mod cfg;
 mod check;
 mod compare;
+mod damage;
 mod diff;
 mod dis;
 mod explain;

@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
 
-use super::options::{TargetArgs, parse_address};
+use super::damage::Damage;
+use super::options::{KernelArgs, TargetArgs, parse_address};
 use super::output::report;
 use super::{progress, selection};
 use crate::container::{
@@ -31,6 +32,8 @@ pub struct InputArgs {
 pub struct Object<'a, 't> {
     /// The file, and the entry if it has several. It is safe to print.
     pub title: String,
+    /// Counts from 0, among the readable objects of the chosen targets.
+    pub number: usize,
     pub target: &'t Target,
     pub bytes: &'a [u8],
     /// Nothing for bare code.
@@ -49,6 +52,7 @@ enum Content<'a> {
 pub struct Objects<'a> {
     name: String,
     content: Content<'a>,
+    kernel: Option<&'a KernelArgs>,
 }
 
 impl<'a> Objects<'a> {
@@ -70,7 +74,12 @@ impl<'a> Objects<'a> {
                 }
             })?,
         };
-        Ok(Objects { name, content })
+        Ok(Objects { name, content, kernel: None })
+    }
+
+    /// Allows passing over the objects in which `kernel` selects nothing.
+    pub fn selecting(self, kernel: &'a KernelArgs) -> Objects<'a> {
+        Objects { kernel: kernel.is_given().then_some(kernel), ..self }
     }
 
     /// How many there are.
@@ -103,6 +112,7 @@ impl<'a> Objects<'a> {
                 let sections = std::slice::from_ref(section);
                 visit(Object {
                     title: self.name.clone(),
+                    number: 0,
                     target,
                     bytes: section.bytes,
                     parsed: None,
@@ -113,8 +123,15 @@ impl<'a> Objects<'a> {
                 return Ok(ExitCode::SUCCESS);
             }
         };
-        let (mut status, mut done) = (ExitCode::SUCCESS, 0u64);
+        let (mut damage, mut done, mut number) = (Damage::default(), 0u64, 0);
         for entry in entries {
+            bar.set_position(done);
+            done = done.saturating_add(entry.size);
+            if self.kernel.is_some_and(|kernel| file.lacks_name(entry, |name| kernel.matches(name)))
+            {
+                number += 1;
+                continue;
+            }
             let title =
                 if file.is_bare() { self.name.clone() } else { format!("{}, {entry}", self.name) };
             let bytes = file.load(entry);
@@ -126,25 +143,22 @@ impl<'a> Objects<'a> {
                     let (sections, symbols) = (&object.sections, &object.symbols);
                     visit(Object {
                         title,
+                        number,
                         target,
                         bytes: object.bytes,
                         parsed: Some(&object),
                         format: Some(object.format),
                         sections,
                         symbols,
-                    })?
+                    })?;
+                    number += 1;
                 }
                 (Err(error), _) if entries.len() == 1 => bail!("{title}: {error}"),
-                (Err(error), _) => {
-                    bar.suspend(|| report("error", format_args!("{title}: {error}")));
-                    status = ExitCode::FAILURE;
-                }
+                (Err(error), _) => damage.report(bar, format_args!("{title}: {error}"))?,
                 (Ok(_), None) => {}
             }
-            done = done.saturating_add(entry.size);
-            bar.set_position(done);
         }
-        Ok(status)
+        Ok(damage.status())
     }
 }
 

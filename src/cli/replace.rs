@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 
 use super::output::{self, Output};
+use super::progress;
 use crate::container::Container;
 
 #[derive(clap::Args)]
@@ -29,10 +30,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let name = args.file.display().to_string();
     let bytes = output::map_file(&args.file)?;
     let (old, new) = (output::map_file(&args.old)?, output::map_file(&args.new)?);
+    let spinner = progress::spinner("replacing", bytes.len() as u64, true);
     let replaced =
         Container::parse(&bytes).context(name.clone())?.replace(&old, &new).with_context(|| {
             format!("cannot replace {} by {} in {name}", args.old.display(), args.new.display())
         })?;
+    spinner.finish_and_clear();
 
     let cannot_write = || format!("cannot write {}", args.output.display());
     let is_new = !args.output.exists();

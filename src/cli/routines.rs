@@ -149,7 +149,7 @@ impl Job<'_> {
         analyse: impl Fn(&mut Analyzer, &Routine, Option<&Kernel>) -> T + Sync,
         mut consume: impl FnMut(Subject, T) -> Result<()>,
     ) -> Result<ExitCode> {
-        let objects = Objects::open(self.input, self.path, self.bytes)?;
+        let objects = Objects::open(self.input, self.path, self.bytes)?.selecting(self.kernel);
         let mut workers = Workers::new(self.jobs);
         let bar = objects.progress(true);
         let status = objects.for_each(&bar, |object| {

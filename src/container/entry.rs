@@ -5,7 +5,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use bstr::ByteSlice;
+
 use super::compression::{Compression, SIZE_LIMIT, Stream};
+use super::nvidia::names;
 use super::{Error, Result, bundle, code, elf, error, identify, scan};
 
 /// What an entry holds.
@@ -241,6 +244,17 @@ impl<'a> Container<'a> {
         ))
     }
 
+    /// Whether the start of a compressed cubin shows that none of its names is `wanted`, so that the
+    /// rest need not be decompressed.
+    pub fn lacks_name(&self, entry: &Entry, wanted: impl Fn(&str) -> bool) -> bool {
+        let Storage::Compressed(method @ Compression::Zstd, _) = entry.storage else {
+            return false;
+        };
+        let stream = Stream::open(method, &self.bytes[entry.stored()], entry.size).ok();
+        let tables = stream.and_then(|stream| names::string_tables(stream, entry.size));
+        tables.is_some_and(|tables| !tables.to_str_lossy().split('\0').any(wanted))
+    }
+
     /// The bytes of one of this container's entries. Loading them in order is fastest.
     pub fn load(&self, entry: &Entry) -> Result<Cow<'a, [u8]>> {
         if let Some(damage) = &entry.damage {
@@ -250,9 +264,10 @@ impl<'a> Container<'a> {
         match entry.storage {
             Storage::Plain(_) => Ok(Cow::Borrowed(stored)),
             Storage::Padded(_) => Ok(Cow::Borrowed(elf::without_padding(stored))),
-            Storage::Compressed(method, _) => {
-                read(&mut Stream::open(method, stored, entry.size)?, entry)
-            }
+            Storage::Compressed(method, _) => match unpack_at_once(method, stored, entry.size) {
+                Some(bytes) => Ok(Cow::Owned(bytes)),
+                None => read(&mut Stream::open(method, stored, entry.size)?, entry),
+            },
             Storage::Bundled { ref bundle, layers, offset } => {
                 let mut open = self.open_bundle.lock().unwrap_or_else(PoisonError::into_inner);
                 let mut stream = match open.take() {
@@ -288,9 +303,17 @@ fn refuse_excess(entries: &mut [Entry], file_size: u64) {
     }
 }
 
+/// Past this size, data has to look right before memory is spent on it.
+const TRUSTED: u64 = 16 << 20;
+
+/// The usual entry, without the second buffer that a stream needs. A stream explains any failure.
+fn unpack_at_once(method: Compression, stored: &[u8], size: u64) -> Option<Vec<u8>> {
+    let is_usual = method == Compression::Zstd && size <= TRUSTED && !stored.is_empty();
+    let bytes = is_usual.then(|| zstd::bulk::decompress(stored, size as usize))?;
+    bytes.ok().filter(|bytes| bytes.len() as u64 == size)
+}
+
 fn read(stream: &mut Stream, entry: &Entry) -> Result<Cow<'static, [u8]>> {
-    /// Past this size, data has to look right before memory is spent on it.
-    const TRUSTED: u64 = 16 << 20;
     let mut bytes = Vec::new();
     stream.append(entry.size.min(TRUSTED), &mut bytes)?;
     if entry.size > TRUSTED {

@@ -15,7 +15,7 @@ use super::{
 };
 
 pub const DEPTH_LIMIT: usize = 8;
-const ENTRY_LIMIT: usize = 1_000_000;
+pub const ENTRY_LIMIT: usize = 1_000_000;
 
 /// The sections that hold nothing but fatbins or bundles. PE cuts the names to eight bytes.
 const DEVICE_SECTIONS: &[&str] = &[
@@ -33,8 +33,8 @@ pub fn too_deep() -> Error {
 }
 
 pub fn entries(file: &[u8]) -> Result<Vec<Entry>> {
-    let mut scan =
-        Scan { file, entries: Vec::new(), places: Vec::new(), budget: Budget::for_file(file) };
+    let budget = Budget::for_file(file);
+    let mut scan = Scan { file, entries: Vec::new(), listed: 0, places: Vec::new(), budget };
     let known = scan.contents(0..file.len())?;
     scan.check_count()?;
     match &scan.entries[..] {
@@ -61,6 +61,8 @@ enum Region {
 struct Scan<'a> {
     file: &'a [u8],
     entries: Vec<Entry>,
+    /// How many entries have been read from lists, whether or not they were kept.
+    listed: usize,
     /// The containers that we are in, outermost first.
     places: Vec<String>,
     budget: Budget,
@@ -97,7 +99,7 @@ impl Scan<'_> {
     }
 
     fn check_count(&self) -> Result<()> {
-        if self.entries.len() > ENTRY_LIMIT {
+        if self.entries.len().max(self.listed) > ENTRY_LIMIT {
             return Err(error!("it has more than {ENTRY_LIMIT} entries, which is the limit"));
         }
         Ok(())
@@ -266,6 +268,8 @@ impl Scan<'_> {
                     ("bytes", Err(error!("damaged: neither a fatbin nor a bundle starts here")))
                 }
             };
+            self.listed += found.as_ref().map_or(0, |(entries, _)| entries.len());
+            self.check_count()?;
             let place = format!("{name} at {at:#x}");
             match (kind, found) {
                 (Some(kind), Ok((entries, length)))

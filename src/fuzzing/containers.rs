@@ -18,6 +18,7 @@ pub fn container(data: &[u8]) {
     file.require_code().unwrap_or_else(|error| assert_printable(&error));
     for entry in file.entries() {
         assert_printable(entry);
+        assert!(!file.lacks_name(entry, |_| true));
         let result = file.load(entry).and_then(|bytes| code_object(&CodeObject::parse(&bytes)?));
         result.unwrap_or_else(|error| assert_printable(&error));
     }

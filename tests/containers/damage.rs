@@ -82,11 +82,51 @@ fn false_sizes_and_bombs_are_refused() {
 }
 
 #[test]
+fn reading_stops_after_a_thousand_damaged_entries() {
+    let file = build::fatbin(ZSTD, b"", 0).repeat(1500);
+    for command in ["info f", "dis f", "stats f", "extract f -o out"] {
+        let run = run(command, &[("f", &file)]).fails("stopping after 1000 damaged entries");
+        assert_eq!(run.ran.err.lines().count(), 1001, "{command}");
+    }
+}
+
+#[test]
+fn lists_that_are_passed_over_count_towards_the_limit() {
+    // Each header is hidden in a damaged entry of the one before, and lists all that follow.
+    let count = 1500;
+    let entry = build::fields(&[(2, 4), (64, 4), (16, 8), (99, 8), (0, 8), (0, 8), (ZSTD, 8)]);
+    let mut file = sample("saxpy.gfx942.co")[..64].to_vec();
+    for left in (1..=count).rev() {
+        file.extend(build::fields(&[(0xba55_ed50, 4), (1, 2), (16, 2), (80 * left, 8)]));
+        file.extend(entry.iter().chain(&[0; 16]));
+    }
+    file[40..48].fill(0x7f);
+    run("info f", &[("f", &file)]).fails("more than 1000000 entries");
+}
+
+#[test]
 fn only_the_entries_asked_for_are_decompressed() {
     let file = [build::fatbin(ZSTD, b"not zstd", 100), sample("saxpy.bundle")].concat();
     run("info f", &[("f", &file)]).fails("cannot decompress");
     run("info f -t gfx942", &[("f", &file)]).succeeds();
     run("info f --brief", &[("f", &file)]).succeeds();
+}
+
+#[test]
+fn a_cubin_without_the_kernel_is_decompressed_only_as_far_as_its_names() {
+    let mut other = sample("saxpy.sm_90a.cubin");
+    while let Some(at) = memchr::memmem::find(&other, b"saxpy") {
+        other[at..at + 5].copy_from_slice(b"other");
+    }
+    // This has a byte more than it claims, which shows only at its end.
+    let overlong = build::fatbin(ZSTD, &build::zstd_bomb(&other, 4), other.len() + (4 << 17) - 1);
+    let wanted = sample("saxpy.sm_90a.cubin");
+    let packed = zstd::bulk::compress(&wanted, 1).unwrap();
+    let file = [overlong, build::fatbin(ZSTD, &packed, wanted.len())].concat();
+    let listed = run("dis f --kernel sax*y --format json", &[("f", &file)]).succeeds();
+    assert!(listed.ran.out.contains(r#""object":1"#), "{}", listed.ran.out);
+    run("stats f --kernel saxpy", &[("f", &file)]).succeeds();
+    run("dis f --kernel other", &[("f", &file)]).fails("decompresses to more than");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::container::bytes::{self, field, set_field};
 use crate::container::compression::{Effort, compress};
 use crate::container::entry::Storage;
+use crate::container::scan::ENTRY_LIMIT;
 use crate::container::{Compression, Entry, EntryKind, Result, error};
 
 pub const MAGIC: &[u8] = b"\x50\xed\x55\xba";
@@ -115,7 +116,7 @@ impl OwnedRecord {
     }
 }
 
-/// The entries and length of the fatbin that starts `range` of `file`.
+/// The entries and length of the fatbin that starts `range` of `file`. It stops one past the limit.
 pub fn entries(file: &[u8], range: Range<usize>) -> Result<(Vec<Entry>, usize)> {
     let bytes = &file[range.clone()];
     let header = bytes::slice(bytes, 0, HEADER_SIZE as u64, "the fatbin's header")?;
@@ -129,7 +130,7 @@ pub fn entries(file: &[u8], range: Range<usize>) -> Result<(Vec<Entry>, usize)> 
     let fatbin = &bytes[..claimed.min(bytes.len() as u64) as usize];
     let mut entries = Vec::new();
     let mut at = HEADER_SIZE;
-    while (at as u64) < claimed {
+    while (at as u64) < claimed && entries.len() <= ENTRY_LIMIT {
         match Record::parse(fatbin, at) {
             Ok(record) => {
                 entries.push(record.entry(range.start + at + record.header.len()));

@@ -2,6 +2,7 @@
 
 pub mod attribute;
 pub(super) mod fatbin;
+pub(super) mod names;
 
 use object::elf::SHT_SYMTAB;
 use rustc_hash::FxHashMap;
