@@ -126,7 +126,8 @@ impl Scope for Replay<'_> {
 
 /// An AMD line with its values written out. Those that were given a literal keep it, by `lit(...)`,
 /// even if an inline constant would now do.
-fn with_literals(line: &Deferred, Replay(mut terms): Replay) -> String {
+fn with_literals(line: &Deferred, replay: &Replay) -> String {
+    let mut terms = replay.0.clone();
     terms.sort_by_key(|(term, _)| std::cmp::Reverse(term.from_end));
     let (mut text, mut copied) = (String::new(), 0);
     for (term, value) in terms {
@@ -138,6 +139,20 @@ fn with_literals(line: &Deferred, Replay(mut terms): Replay) -> String {
         }
     }
     text + &line.text[copied..]
+}
+
+/// What to say if the error is at a label, which the encoder took until its address was known.
+fn out_of_reach(
+    line: &Deferred,
+    replay: &Replay,
+    address: u64,
+    error: &EncodeError,
+) -> Option<String> {
+    let (_, label) = replay.0.iter().find(|(term, _)| {
+        term.place == Place::Label && error.span.contains(&(line.text.len() - term.from_end))
+    })?;
+    let distance = label.wrapping_sub_unsigned(address);
+    Some(format!("this label is {distance} bytes away, which is too far or not aligned"))
 }
 
 impl Assembler<'_> {
@@ -276,9 +291,12 @@ impl Assembler<'_> {
             _ => encoder.encode(&line.text, address, &replay, code),
         };
         if result.is_err() && self.family == Family::Amd {
-            result = encoder.encode(&with_literals(line, replay), address, &(), code).or(result);
+            result = encoder.encode(&with_literals(line, &replay), address, &(), code).or(result);
         }
-        result.map_err(|error| Problem::from(&line.origin.narrowed(error.span), error.message))?;
+        result.map_err(|error| {
+            let message = out_of_reach(line, &replay, address, &error).unwrap_or(error.message);
+            Problem::from(&line.origin.narrowed(error.span), message)
+        })?;
         if code.len() != fixup.len {
             let message = "a later symbol changes this instruction's length; define it earlier";
             return Err(Problem::from(&line.origin, message));

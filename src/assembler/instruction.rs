@@ -271,10 +271,7 @@ impl<'a> Assembler<'a> {
         })?;
         if findings.is_deferred() || (findings.depends_on_address && self.is_adrift()) {
             let deferred = self.deferred(text, wave64, &findings);
-            // In a spec of the user's, an absolute label might choose the length.
-            if self.family != Family::Plain {
-                self.branches.learn(&deferred, &code);
-            }
+            self.branches.learn(&deferred, &code, self.family);
             self.sections.active().bytes.extend_from_slice(&code);
             self.defer(code.len(), FixupKind::Instruction(deferred));
         } else {

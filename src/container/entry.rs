@@ -250,7 +250,10 @@ impl<'a> Container<'a> {
         let Storage::Compressed(method @ Compression::Zstd, _) = entry.storage else {
             return false;
         };
-        let stream = Stream::open(method, &self.bytes[entry.stored()], entry.size).ok();
+        let stored = &self.bytes[entry.stored()];
+        // A bomb could hold millions of names.
+        let is_modest = entry.size <= 64 * stored.len() as u64;
+        let stream = is_modest.then(|| Stream::open(method, stored, entry.size).ok()).flatten();
         let tables = stream.and_then(|stream| names::string_tables(stream, entry.size));
         tables.is_some_and(|tables| !tables.to_str_lossy().split('\0').any(wanted))
     }

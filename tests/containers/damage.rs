@@ -119,7 +119,7 @@ fn a_cubin_without_the_kernel_is_decompressed_only_as_far_as_its_names() {
         other[at..at + 5].copy_from_slice(b"other");
     }
     // This has a byte more than it claims, which shows only at its end.
-    let overlong = build::fatbin(ZSTD, &build::zstd_bomb(&other, 4), other.len() + (4 << 17) - 1);
+    let overlong = build::fatbin(ZSTD, &build::zstd_bomb(&other, 2), other.len() + (2 << 17) - 1);
     let wanted = sample("saxpy.sm_90a.cubin");
     let packed = zstd::bulk::compress(&wanted, 1).unwrap();
     let file = [overlong, build::fatbin(ZSTD, &packed, wanted.len())].concat();

@@ -7,3 +7,6 @@
     s_branch .Lwords            // = 050082bf
 .Lahead:
     s_branch .Lahead + 4        // = 000082bf
+again:
+    s_branch again              // = ffff82bf
+    s_branch 7                  // = 070082bf
