@@ -36,7 +36,7 @@ mod family;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", fuzzing, test))]
 mod listing;
 #[cfg(feature = "cli")]
 mod reference;

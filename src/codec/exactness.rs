@@ -82,6 +82,15 @@ impl<'t> Exactness<'t> {
         self.plain.has(path, key)
     }
 
+    /// Surveys a word, if the words on its path need no annotation when they are in the cube given too.
+    pub fn survey_plain(&mut self, word: &Word, form: u32) -> Option<(&Survey, Cube)> {
+        self.survey.run(&self.tables, form, word, Blanking::All)?;
+        let known = self.judged.get(&self.survey.path).copied();
+        let index = known.unwrap_or_else(|| self.judge(word, form));
+        let Verdict { certain, loose, tail, .. } = &self.verdicts[index as usize];
+        (*certain && tail.is_none()).then_some((&self.survey, *loose))
+    }
+
     /// Appends what the instruction's text, which begins at `start`, does not say.
     #[inline(always)]
     pub fn annotate(&mut self, printed: &Decoded, start: usize, out: &mut Text) -> Option<()> {
@@ -102,7 +111,10 @@ impl<'t> Exactness<'t> {
         let &Decoded { word, path, len, address, .. } = printed;
         let index = match self.judged.get(&path) {
             Some(&index) => index,
-            None => self.judge(printed)?,
+            None => {
+                self.survey.run(&self.tables, printed.form, word, Blanking::All)?;
+                self.judge(word, printed.form)
+            }
         } as usize;
         let Verdict { certain, tail, immediates, ref loose, .. } = self.verdicts[index];
         if certain && self.keys.covers(loose.mask) {
@@ -201,10 +213,10 @@ impl<'t> Exactness<'t> {
         text.is_some_and(|text| self.parser.reads_only_as(text, given, &self.survey.rules))
     }
 
-    /// Judges a new path, and gives the index of its verdict.
+    /// Judges the surveyed path, and gives the index of its verdict.
     #[cold]
-    fn judge(&mut self, &Decoded { word, form, path, len, .. }: &Decoded) -> Option<u32> {
-        self.survey.run(&self.tables, form, word, Blanking::All)?;
+    fn judge(&mut self, word: &Word, form: u32) -> u32 {
+        let Survey { path, len, .. } = self.survey;
         let Account { fixed, guarded, numbers, immediates, defaults, relative } =
             self.survey.account;
         let (given, whole) = (self.tables.header.given, Word::low(8 * len as u32));
@@ -227,6 +239,6 @@ impl<'t> Exactness<'t> {
         let index = self.verdicts.len() as u32;
         self.verdicts.push(verdict);
         self.judged.insert(path, index);
-        Some(index)
+        index
     }
 }

@@ -71,7 +71,23 @@ impl Keys {
     }
 }
 
+impl Key {
+    pub fn low_half(Word([low, high, ..]): Word) -> Key {
+        Key { low, high }
+    }
+}
+
+impl From<u128> for Key {
+    #[inline(always)]
+    fn from(bits: u128) -> Key {
+        Key { low: bits as u64, high: (bits >> 64) as u64 }
+    }
+}
+
 impl Test {
+    pub const IMPOSSIBLE: Test =
+        Test { mask: Key { low: 0, high: 0 }, value: Key { low: 1, high: 1 } };
+
     #[inline(always)]
     pub fn passes(&self, key: Key) -> bool {
         (key.low & self.mask.low ^ self.value.low) | (key.high & self.mask.high ^ self.value.high)

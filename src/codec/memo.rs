@@ -8,7 +8,7 @@ use std::hint::cold_path;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::arena::{self, Arena};
+use super::arena::Arena;
 use super::key::Key;
 use crate::spec::tables::Run;
 
@@ -123,8 +123,7 @@ impl Step {
 
     #[inline(always)]
     fn find<'m>(&self, limbs: &'m [u64; LIMBS], key: Key) -> Option<&'m Entry> {
-        let (key, entry) =
-            (self.key(key), |place: u16| arena::read::<Entry>(limbs, usize::from(place) * CELL));
+        let (key, entry) = (self.key(key), |place: u16| entry_at(limbs, place));
         let place = self.place(key);
         if entry(place).key == key {
             return Some(entry(place));
@@ -145,16 +144,21 @@ struct Table {
     evictions: u32,
 }
 
-struct Cells(Arena<LIMBS>);
+#[inline(always)]
+fn entry_at(limbs: &[u64; LIMBS], place: u16) -> &Entry {
+    &bytemuck::cast_slice(&limbs[usize::from(place) * CELL..][..size_of::<Entry>() / 8])[0]
+}
+
+struct Cells(Arena<[u64; LIMBS]>);
 
 impl Cells {
     #[inline(always)]
     fn entry(&self, place: u16) -> &Entry {
-        arena::read(self.0.limbs(), usize::from(place) * CELL)
+        entry_at(self.0.get(), place)
     }
 
     fn clear(&mut self, base: u16, bits: u8) {
-        self.0.limbs_mut()[usize::from(base) * CELL..][..CELL << bits].fill(EMPTY);
+        self.0.get_mut()[usize::from(base) * CELL..][..CELL << bits].fill(EMPTY);
     }
 
     /// Writes an entry at its key's first place, and moves what was there to the second. Says whether
@@ -173,7 +177,8 @@ impl Cells {
 
     #[inline(always)]
     fn write(&mut self, step: &Step, place: u16, entry: &Entry) {
-        let target: &mut Entry = arena::edit(self.0.limbs_mut(), usize::from(place) * CELL);
+        let limbs = &mut self.0.get_mut()[usize::from(place) * CELL..][..size_of::<Entry>() / 8];
+        let target: &mut Entry = &mut bytemuck::cast_slice_mut(limbs)[0];
         (target.key, target.tally) = (entry.key, entry.tally);
         target.block[..BLOCK / 2].copy_from_slice(&entry.block[..BLOCK / 2]);
         if step.stride() == 2 {
@@ -215,7 +220,7 @@ impl Memo {
 
     #[inline(always)]
     pub fn get(&self, step: &Step, key: Key) -> Option<&Entry> {
-        step.find(self.cells.0.limbs(), key)
+        step.find(self.cells.0.get(), key)
     }
 
     /// Copies the text of steps to `room`, from `tally.len()` on, and takes them off `steps`. If one is
@@ -229,7 +234,7 @@ impl Memo {
         room: &mut [u8; (1 << LENGTH_BITS) + BLOCK],
     ) -> Option<u32> {
         let (mut left, end) = (steps.of(&self.steps).iter(), steps.start + steps.len);
-        let limbs = self.cells.0.limbs();
+        let limbs = self.cells.0.get();
         while let Some(step) = left.next() {
             let Some(entry) = step.find(limbs, key) else {
                 *steps = Run { start: end - left.len() as u32, len: left.len() as u32 };

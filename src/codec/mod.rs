@@ -12,7 +12,6 @@ mod failure;
 pub mod float;
 pub mod format;
 mod key;
-mod lines;
 mod memo;
 mod parser;
 mod plain;
@@ -23,18 +22,20 @@ mod rules;
 mod runner;
 mod settle;
 mod sieve;
+mod stencil;
 mod survey;
 mod text;
 mod trace;
 
 use std::ops::Range;
 
+pub use arena::Arena;
 pub use examples::Examples;
 pub use failure::EncodeError;
-pub use lines::Lengths;
 pub use parser::{Encoded, Parser, mnemonic_span};
-pub use printer::{Namer, Printer, RECALL_ROOM, Recalled};
+pub use printer::{Namer, Printer, RECALL_ROOM};
 pub use sieve::Sieve;
+pub use stencil::{Found, STENCIL_ROOM, Stencils};
 pub use text::{Text, hex_digits, hex_pairs};
 pub use trace::{Part, RegisterUse, Trace};
 

@@ -2,7 +2,6 @@
 //! so that a turn takes one load.
 
 use super::key::{Key, Keys, Test};
-use super::lines;
 use super::memo::{BLOCK, LENGTH_BITS, Tally};
 use super::program::{Label, Programs};
 use crate::spec::tables::{Fork, NONE, Rule, Run, Syntax, Tables, flag};
@@ -179,10 +178,10 @@ fn cases(tables: &Tables, form: &Rule) -> Option<Vec<Cube>> {
 }
 
 /// What the rivals that look past a form's `len` bytes have in common within them. If there are none, no
-/// word of the form is in it; if the target's lines can't be remembered, all are.
+/// word of the form is in it; if text can depend on more given bits than the framing's lowest byte, all are.
 fn contested(tables: &Tables, form: &Rule, len: u8) -> Cube {
     let own = Word::low(8 * u32::from(len)) | tables.header.given;
-    if !lines::suits(tables.header) {
+    if !(tables.header.tested_given[0] & !Word([0, 0, 0, 0xff])).is_zero() {
         return Cube::ANY;
     }
     let rivals = form.rivals.of(tables.ids).iter().map(|&rival| tables.rule(rival));

@@ -3,14 +3,14 @@
 use super::Branch;
 use super::exactness::{Decoded, Exactness};
 use super::key::Keys;
-use super::lines::{Lengths, Lines};
 use super::memo::{BLOCK, LENGTH_BITS};
 use super::plans::{Plan, Plans};
 use super::program::Programs;
 use super::runner::{Job, Runner};
+use super::stencil::{Found, Stencils};
 use super::text::Text;
-use crate::spec::Word;
 use crate::spec::tables::{Syntax, Tables, flag};
+use crate::spec::{MAX_LEN, Word};
 
 /// The bytes that [`Printer::recall`] may write.
 pub const RECALL_ROOM: usize = (1 << LENGTH_BITS) + BLOCK;
@@ -27,7 +27,7 @@ pub struct Printer<'t> {
     plans: Plans<'t>,
     runner: Runner<'t>,
     exactness: Exactness<'t>,
-    lines: Lines,
+    stencils: Option<Stencils<'t>>,
     scratch: Text,
 }
 
@@ -36,6 +36,7 @@ pub struct Printed {
     pub len: usize,
     pub form: u32,
     pub branch: Option<Branch>,
+    repeatable: bool,
 }
 
 pub struct Recalled {
@@ -43,14 +44,14 @@ pub struct Recalled {
     pub len: usize,
     pub form: u32,
     pub text_len: usize,
+    /// Whether its own bytes and the framing's lowest decide its text.
+    pub repeatable: bool,
 }
 
 /// An instruction that lacks only its annotation.
 struct Plain {
     printed: Printed,
     path: u64,
-    /// Whether its own bytes alone decide its text.
-    contained: bool,
 }
 
 impl<'t> Printer<'t> {
@@ -63,61 +64,77 @@ impl<'t> Printer<'t> {
             plans: Plans::new(tables, syntax, keys),
             runner: Runner::new(tables, syntax, Programs::new(tables, syntax, keys)),
             exactness: Exactness::new(tables, keys),
-            lines: Lines::new(tables.header),
+            stencils: None,
             scratch: Text::default(),
         }
     }
 
-    /// The quick way to what [`Printer::print`] writes in the exact syntax. It gives up on all that is
-    /// rare: a new form or path, an annotation, a label without a `name`. A printer must always be asked
-    /// for the same `lengths`.
+    /// The quick way to what [`Printer::print`] writes in the exact syntax, for a word whose bytes are all
+    /// real. It gives up on a word that is no instruction, and on a label without a `name`.
     #[inline(always)]
     pub fn recall(
         &mut self,
-        (word, address): (&Word, u64),
-        lengths: Lengths,
+        word: &Word,
+        address: u64,
         name: impl Namer,
         room: &mut [u8; RECALL_ROOM],
     ) -> Option<Recalled> {
-        if let Some(recalled) = self.lines.recall(word, lengths, room.first_chunk_mut()?) {
-            return Some(recalled);
-        }
-        self.lines.asked = Some(lengths);
         let key = self.keys.of(word);
-        let plan = self.plans.recall(word, key)?;
+        let Some(plan) = self.plans.recall(word, key) else {
+            return self.print_into(word, address, room);
+        };
         room[..BLOCK].copy_from_slice(&plan.head);
         let (mut tally, mut steps) = (plan.tally, plan.steps);
-        while let Some(missing) =
-            self.runner.programs.memo.replay(&mut steps, key, &mut tally, room)
-        {
-            let block = room[tally.len()..].first_chunk_mut()?;
-            let added = match plan.label {
-                Some(label) if label.step == missing => {
-                    let target = self.tables.number(self.tables.value(label.value), word, address);
-                    label.path + name(target as u64, block).filter(|&len| len < BLOCK)? as u64
-                }
-                _ => {
-                    let entry = self.runner.fill(missing, word, key, &mut self.scratch)?;
-                    *block = entry.block;
-                    entry.tally.0
-                }
-            };
-            tally.0 = tally.0.wrapping_add(added);
+        if let Some(missing) = self.runner.programs.memo.replay(&mut steps, key, &mut tally, room) {
+            let instruction = (word, key, address);
+            match self.runner.finish(
+                instruction,
+                plan.label.as_ref(),
+                (missing, steps, tally),
+                name,
+                room,
+            ) {
+                Some(whole) => tally = whole,
+                None if plan.label.is_some() => return None,
+                None => return self.print_into(word, address, room),
+            }
         }
         if !self.exactness.says_everything(tally.path(), key) {
-            return None;
+            return self.print_into(word, address, room);
         }
-        let recalled = Recalled { len: plan.len.into(), form: plan.form, text_len: tally.len() };
-        if plan.label.is_none() && !plan.contested.passes(key) {
-            self.lines.remember(word, lengths, &recalled, room.first_chunk()?);
-        }
-        Some(recalled)
+        let repeatable = plan.label.is_none() && !plan.contested.passes(key);
+        Some(Recalled { len: plan.len.into(), form: plan.form, text_len: tally.len(), repeatable })
     }
 
-    /// Starts fetching what recalling a word takes, and guesses its length.
+    /// See [`Stencils::find`].
     #[inline(always)]
-    pub fn foresee(&self, word: &Word, lengths: Lengths) -> usize {
-        self.lines.foresee(word, lengths)
+    pub fn find_stencils<'f>(
+        &mut self,
+        code: &[[u8; 16]],
+        lead: impl Fn(u128) -> usize,
+        found: &'f mut [Found],
+    ) -> (&Stencils<'t>, &'f [Found]) {
+        let stencils = self.stencils.get_or_insert_with(|| Stencils::new(self.tables));
+        let count = stencils.find(&mut self.exactness, code, lead, found);
+        (stencils, &found[..count])
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn print_into(
+        &mut self,
+        word: &Word,
+        address: u64,
+        room: &mut [u8; RECALL_ROOM],
+    ) -> Option<Recalled> {
+        let mut text = std::mem::take(&mut self.scratch);
+        text.clear();
+        let printed = self.print(word, MAX_LEN, address, &mut text);
+        self.scratch = text;
+        let Printed { len, form, branch: None, repeatable } = printed? else { return None };
+        let text = self.scratch.as_bytes();
+        room[..1 << LENGTH_BITS].get_mut(..text.len())?.copy_from_slice(text);
+        Some(Recalled { len, form, text_len: text.len(), repeatable })
     }
 
     /// Appends the instruction in `word`, of which only `available` bytes are real. If there is none, or
@@ -132,15 +149,9 @@ impl<'t> Printer<'t> {
         let start = out.len();
         let plain = self.print_plainly(word, address, out);
         let printed = plain.filter(|plain| plain.printed.len <= available).and_then(|plain| {
-            let Plain { printed: Printed { len, form, .. }, path, contained } = plain;
+            let Plain { printed: Printed { len, form, .. }, path } = plain;
             if self.syntax == Syntax::Exact {
                 self.exactness.annotate(&Decoded { word, address, form, path, len }, start, out)?;
-                if contained
-                    && let Some(lengths) = self.lines.asked
-                    && let Some((text, text_len)) = out.block_from(start)
-                {
-                    self.lines.remember(word, lengths, &Recalled { len, form, text_len }, text);
-                }
             }
             Some(plain.printed)
         });
@@ -193,15 +204,14 @@ impl<'t> Printer<'t> {
             true => self.tables.length(self.tables.rule(form), job.bits),
             false => plan.len.into(),
         };
-        let contained = (!job.strayed || usize::from(reach) <= len)
+        let repeatable = (!job.strayed || usize::from(reach) <= len)
             && !plan.contested.passes(self.keys.of(word));
         if job.overflowed && self.runner.programs.is_outdated(plan.steps) {
             self.plans.forget(word, form);
         }
         Some(Plain {
-            printed: Printed { len, form, branch: job.branch },
+            printed: Printed { len, form, branch: job.branch, repeatable },
             path: job.path,
-            contained,
         })
     }
 }

@@ -2,8 +2,9 @@
 
 use super::Branch;
 use super::key::Key;
-use super::memo::{Entry, Step, Tally};
-use super::program::{Kept, Programs};
+use super::memo::{BLOCK, Entry, Step, Tally};
+use super::printer::{Namer, RECALL_ROOM};
+use super::program::{Kept, Label, Programs};
 use super::text::Text;
 use crate::spec::tables::{Kind, Run, Syntax, Tables};
 use crate::spec::{Cube, Word};
@@ -12,6 +13,7 @@ pub struct Runner<'t> {
     tables: Tables<'t>,
     syntax: Syntax,
     pub programs: Programs<'t>,
+    scratch: Text,
 }
 
 /// An instruction, and what its steps have gathered so far.
@@ -58,7 +60,7 @@ impl<'a> Job<'a> {
 
 impl<'t> Runner<'t> {
     pub fn new(tables: Tables<'t>, syntax: Syntax, programs: Programs<'t>) -> Self {
-        Runner { tables, syntax, programs }
+        Runner { tables, syntax, programs, scratch: Text::default() }
     }
 
     #[inline(always)]
@@ -73,17 +75,54 @@ impl<'t> Runner<'t> {
         Some(())
     }
 
+    /// Goes on with a [replay](super::memo::Memo::replay) from its missing step, which is the label or is
+    /// added to the memo. It gives up on a step that the memo won't keep.
+    #[inline(never)]
+    pub fn finish(
+        &mut self,
+        (word, key, address): (&Word, Key, u64),
+        label: Option<&Label>,
+        (mut missing, mut steps, mut tally): (u32, Run, Tally),
+        name: impl Namer,
+        room: &mut [u8; RECALL_ROOM],
+    ) -> Option<Tally> {
+        loop {
+            let block = room[tally.len()..].first_chunk_mut()?;
+            let added = match label {
+                Some(label) if label.step == missing => {
+                    let target = self.tables.number(self.tables.value(label.value), word, address);
+                    label.path + name(target as u64, block).filter(|&len| len < BLOCK)? as u64
+                }
+                _ => {
+                    let entry = self.fill(missing, word, key)?;
+                    *block = entry.block;
+                    entry.tally.0
+                }
+            };
+            tally.0 = tally.0.wrapping_add(added);
+            if steps.len == 0 {
+                return Some(tally);
+            }
+            let Some(next) = self.programs.memo.replay(&mut steps, key, &mut tally, room) else {
+                return Some(tally);
+            };
+            missing = next;
+        }
+    }
+
     /// Adds a form's step to the memo and gives its entry, if it is one that the memo keeps.
     #[inline(never)]
-    pub fn fill(&mut self, step: u32, word: &Word, key: Key, scratch: &mut Text) -> Option<&Entry> {
+    fn fill(&mut self, step: u32, word: &Word, key: Key) -> Option<&Entry> {
         let missing = self.programs.memo.steps[step as usize];
         let kept = self.programs.sources[missing.table as usize].kept;
         if kept == Kept::None {
             return None;
         }
+        let mut scratch = std::mem::take(&mut self.scratch);
         scratch.clear();
-        self.work_out(missing, &mut Job::new(word, key, 0), scratch)?;
-        self.programs.memo.get(&self.programs.memo.steps[step as usize], key)
+        let printed = self.work_out(missing, &mut Job::new(word, key, 0), &mut scratch);
+        self.scratch = scratch;
+        printed.and(self.programs.memo.get(&self.programs.memo.steps[step as usize], key))
     }
 
     /// Prints a step that the memo lacks, and adds it there.

@@ -41,7 +41,9 @@ impl Sieve {
         let passing = |window: &Window| -> u64 {
             fixed.iter().map(|cube| 1 << window.index(cube.mask.0[0], 0).count_zeros()).sum()
         };
-        let windows = (0..=64 - INDEX_BITS).map(|low| Window { low, own });
+        let windows = (0..=64 - INDEX_BITS)
+            .step_by(if framed { 1 } else { 8 })
+            .map(|low| Window { low, own });
         let window = windows.min_by_key(passing).unwrap_or(Window { low: 0, own });
         let project = |Cube { mask, value }: &Cube| {
             (!window.index(mask.0[0], mask.0[3]), window.index(value.0[0], value.0[3]))
@@ -66,21 +68,29 @@ impl Sieve {
         step: usize,
         framing: u64,
     ) -> Option<usize> {
-        let (mut offset, whole) = (offsets.start, offsets.end.min(code.len().saturating_sub(7)));
-        while offset < whole
-            && code[offset..]
-                .first_chunk()
-                .is_some_and(|&first| !self.passes(u64::from_le_bytes(first), framing))
+        let Window { low, own } = self.window;
+        let (byte, framed) = (low as usize / 8, self.window.index(0, framing));
+        // Past the last whole window, every word may have one.
+        let end = (offsets.end + byte + 1).min(code.len());
+        let mut rest = code.get(offsets.start + byte..end).unwrap_or_default();
+        let before = rest.len();
+        while let Some(&window) = rest.first_chunk()
+            && !self.is_open(u16::from_le_bytes(window) & own | framed)
         {
-            offset += step;
+            let Some(later) = rest.get(step..) else { return None };
+            rest = later;
         }
-        (offset < offsets.end).then_some(offset)
+        Some(offsets.start + before - rest.len()).filter(|&offset| offset < offsets.end)
+    }
+
+    #[inline(always)]
+    fn is_open(&self, index: u16) -> bool {
+        self.open[usize::from(index / 64)] >> (index % 64) & 1 == 1
     }
 
     /// Whether a word with these first and last limbs may have a label.
     #[inline(always)]
     pub fn passes(&self, first: u64, framing: u64) -> bool {
-        let index = usize::from(self.window.index(first, framing));
-        self.open[index / 64] >> (index % 64) & 1 == 1
+        self.is_open(self.window.index(first, framing))
     }
 }

@@ -1,6 +1,9 @@
 //! One walk over a form that gathers what judging its path takes: the rules, the bits that they account
 //! for, and the text with its numbers blanked out.
 
+use std::ops::Range;
+
+use super::memo::Tally;
 use super::parser::{BLANK, FLOAT_BLANK, mnemonic_span};
 use super::text::Text;
 use crate::spec::tables::{Format, Kind, Run, Syntax, Tables, Value, is_word_byte};
@@ -35,9 +38,24 @@ pub struct Survey {
     /// The form, then the rules in text order.
     pub rules: Vec<u32>,
     pub account: Account,
+    pub path: u64,
+    /// In bytes.
+    pub len: usize,
+    bits: u8,
     text: Text,
-    /// The places and formats of the blanks.
-    blanks: Vec<(usize, Format)>,
+    pub blanks: Vec<Blank>,
+    pub labels: Vec<Label>,
+}
+
+pub struct Blank {
+    pub at: usize,
+    pub value: u32,
+    pub format: Format,
+}
+
+pub struct Label {
+    pub span: Range<usize>,
+    pub value: u32,
 }
 
 struct Walk<'a, 't> {
@@ -62,14 +80,23 @@ impl Survey {
         self.rules.clear();
         self.text.clear();
         self.blanks.clear();
-        self.account = Account::default();
-        self.rule(&Walk { tables, word, blanking }, form)
+        self.labels.clear();
+        (self.account, self.path, self.bits) = Default::default();
+        self.rule(&Walk { tables, word, blanking }, form)?;
+        self.len = tables.length(tables.rule(form), self.bits);
+        Some(())
+    }
+
+    pub fn text(&self) -> &[u8] {
+        self.text.as_bytes()
     }
 
     fn rule(&mut self, walk: &Walk, id: u32) -> Option<()> {
         let (tables, account) = (walk.tables, &mut self.account);
         let rule = tables.rule(id);
         self.rules.push(id);
+        (self.path, self.bits) =
+            (self.path.wrapping_add(Tally::path_of(id)), self.bits.max(rule.bits));
         account.fixed |= tables.word(rule.fixed.mask);
         if rule.guards.len != 0 {
             account.guarded |= tables.tested(rule);
@@ -88,9 +115,14 @@ impl Survey {
                 Kind::Text(text) => {
                     self.text.push_from(&tables.text[text.start as usize..], text.len as usize)
                 }
-                Kind::Number { value, format } => self.number(walk, tables.value(value), format),
-                Kind::Choice { node } | Kind::Label { node, .. } => {
+                Kind::Number { value, format } => self.number(walk, value, format),
+                Kind::Choice { node } => {
                     self.rule(walk, tables.choose(tables.node(node), walk.word, Syntax::Exact)?)?
+                }
+                Kind::Label { value, node } => {
+                    let start = self.text.len();
+                    self.rule(walk, tables.choose(tables.node(node), walk.word, Syntax::Exact)?)?;
+                    self.labels.push(Label { span: start..self.text.len(), value });
                 }
                 Kind::Any(members) => self.members(walk, members)?,
             }
@@ -102,7 +134,8 @@ impl Survey {
         self.items(walk, members)
     }
 
-    fn number(&mut self, walk: &Walk, value: &Value, format: Format) {
+    fn number(&mut self, walk: &Walk, id: u32, format: Format) {
+        let value = walk.tables.value(id);
         let (bits, account) = (walk.tables.word(value.bits), &mut self.account);
         account.numbers |= bits;
         account.immediates |= if is_immediate(value) { bits } else { Word::ZERO };
@@ -112,7 +145,7 @@ impl Survey {
             let number = walk.tables.number(value, walk.word, 0);
             return format.print(number, value.width, Syntax::Exact, &mut self.text);
         }
-        self.blanks.push((self.text.len(), format));
+        self.blanks.push(Blank { at: self.text.len(), value: id, format });
         self.text.push_block(&[if format.float().is_some() { FLOAT_BLANK } else { BLANK }], 1);
     }
 
@@ -121,7 +154,7 @@ impl Survey {
         let text = self.text.as_bytes();
         let (mnemonic, is_blank) =
             (mnemonic_span(text), |byte: u8| byte == BLANK || byte == FLOAT_BLANK);
-        let is_unsafe = |&(at, format): &(usize, Format)| {
+        let is_unsafe = |&Blank { at, format, .. }: &Blank| {
             let glued = at > 0 && is_word_byte(text[at - 1]);
             let continues = |&next: &u8| match format {
                 _ if is_blank(next) => true,

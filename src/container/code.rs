@@ -54,8 +54,8 @@ pub struct CodeObject<'a> {
     pub relocatable: bool,
     /// In the file's order.
     pub sections: Vec<CodeSection<'a>>,
-    /// Named symbols, static and dynamic, ordered by section and address, and with functions and
-    /// then global symbols first at each address. None is of kind `Section` or `File`.
+    /// The named symbols of its sections, static and dynamic, ordered by section and address, and with
+    /// functions and then global symbols first at each address. None is of kind `Section` or `File`.
     pub symbols: Vec<Symbol<'a>>,
 }
 
@@ -159,13 +159,11 @@ impl<'a> CodeObject<'a> {
 
     /// Puts the symbols in order and derives each section's functions from them.
     pub(super) fn find_functions(&mut self) {
-        self.symbols.retain(|symbol| symbol.kind < SymbolKind::Section && !symbol.name.is_empty());
-        let rank = |symbol: &Symbol| (symbol.section, symbol.address, symbol.kind, !symbol.global);
-        // Outside the sections, the order only has to bring equal names together, and they are many and long.
-        let length = |symbol: &Symbol| symbol.section.is_none().then_some(symbol.name.len());
-        self.symbols.sort_by(|a, b| {
-            (rank(a), length(a)).cmp(&(rank(b), length(b))).then_with(|| a.name.cmp(&b.name))
+        self.symbols.retain(|symbol| {
+            symbol.section.is_some() && symbol.kind < SymbolKind::Section && !symbol.name.is_empty()
         });
+        let rank = |symbol: &Symbol| (symbol.section, symbol.address, symbol.kind, !symbol.global);
+        self.symbols.sort_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| a.name.cmp(&b.name)));
         self.symbols.dedup_by(|a, b| rank(a) == rank(b) && a.name == b.name);
         let is_cubin = matches!(self.format, Format::Cubin { .. });
         for section in &mut self.sections {

@@ -4,12 +4,9 @@ mod scan;
 
 use super::instruction::Instruction;
 use super::{Family, Target, data, itanium, nvidia};
-use crate::codec::{self, Branch, Lengths, Namer, Printer, Recalled, Sieve, Syntax, Text, Trace};
+use crate::codec::{Branch, Printer, Sieve, Syntax, Text, Trace};
+use crate::spec::Word;
 use crate::spec::tables::Tables;
-use crate::spec::{MAX_LEN, Word};
-
-/// The bytes that [`Disassembler::recall`] may write.
-pub const RECALL_ROOM: usize = codec::RECALL_ROOM + 32;
 
 /// One printed instruction, or piece of data.
 #[derive(Clone, Debug)]
@@ -69,51 +66,16 @@ impl<'t> Disassembler<'t> {
         self.family
     }
 
-    /// Writes what [`Disassembler::print`] would in the exact syntax, if that is a plain instruction whose
-    /// text is at hand. `family` only says which framing it has, so that the caller's loop can be specialised.
+    /// The framing's limb of each word, but for Itanium's.
     #[inline(always)]
-    pub fn recall(
-        &mut self,
-        family: Family,
-        (code, offset, base): (&[u8], usize, u64),
-        name: impl Namer,
-        room: &mut [u8; RECALL_ROOM],
-    ) -> Option<Recalled> {
-        if family == Family::Itanium {
-            return itanium::recall(&mut self.printer, (code, offset, base), name, room);
-        }
-        let (word, address) = self.word(
-            code.get(offset..)?.first_chunk::<MAX_LEN>()?,
-            0,
-            base.wrapping_add(offset as u64),
-        );
-        if family != Family::Nvidia {
-            return self.printer.recall(
-                (&word, address),
-                Lengths::Short,
-                name,
-                room.first_chunk_mut()?,
-            );
-        }
-        let (control, body) = room.split_first_chunk_mut()?;
-        nvidia::write_control(&word, control);
-        let recalled =
-            self.printer.recall((&word, address), Lengths::Long, name, body.first_chunk_mut()?)?;
-        Some(Recalled { text_len: nvidia::CONTROL_LEN + recalled.text_len, ..recalled })
+    pub fn context(&self) -> u64 {
+        self.context
     }
 
-    /// Gets ready to recall what probably stands at `offset`, and guesses where the next instruction is.
+    /// For a caller that does the framing itself.
     #[inline(always)]
-    pub fn foresee(&self, family: Family, code: &[u8], offset: usize) -> usize {
-        let Some(bytes) = code.get(offset..).and_then(<[u8]>::first_chunk::<MAX_LEN>) else {
-            return offset;
-        };
-        let (word, lengths) = match family {
-            Family::Itanium => (itanium::word(code, offset, 0).0, Lengths::Short),
-            Family::Nvidia => (self.word(bytes, 0, 0).0, Lengths::Long),
-            _ => (self.word(bytes, 0, 0).0, Lengths::Short),
-        };
-        offset + self.printer.foresee(&word, lengths)
+    pub fn printer(&mut self) -> &mut Printer<'t> {
+        &mut self.printer
     }
 
     /// Appends what stands at `offset`, which must be inside `code`. `base` is the address of `code`.

@@ -12,7 +12,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 
-pub use disassembler::{Disassembler, RECALL_ROOM, Step};
+pub use disassembler::{Disassembler, Step};
 pub use encoder::Encoder;
 pub use instruction::Instruction;
 pub use operand::{Operand, RegisterRun};

@@ -2,7 +2,7 @@
 
 use crate::codec::{EncodeError, Parser, Scope, Syntax, Text, Trace};
 use crate::spec::tables::Tables;
-use crate::spec::{Cube, Word};
+use crate::spec::{Cube, Word, low_mask};
 
 const LOW_BIT: u32 = 105;
 const WIDTH: u32 = 17;
@@ -118,13 +118,19 @@ impl Control {
 /// Appends a word's control code and a space.
 #[inline]
 pub fn print_control(word: &Word, out: &mut Text) {
-    write_control(word, out.room());
+    write_control(u128::from(word.0[1]) << 64, out.room());
     out.advance(CONTROL_LEN);
 }
 
-/// Writes a word's control code and a space.
+/// The opcode and the bit that extends it, which nearly always settle an instruction's form.
 #[inline(always)]
-pub(super) fn write_control(word: &Word, text: &mut [u8; CONTROL_LEN]) {
+pub fn lead(instruction: u128) -> usize {
+    (instruction as usize & 0xfff) << 1 | (instruction >> 91) as usize & 1
+}
+
+/// Writes an instruction's control code and a space.
+#[inline(always)]
+pub fn write_control(instruction: u128, text: &mut [u8; CONTROL_LEN]) {
     static WAITS: [[u8; 8]; 64] = {
         let (mut all, mut at) = ([*b"[B------"; 64], 0);
         while at < 64 * 6 {
@@ -152,7 +158,7 @@ pub(super) fn write_control(word: &Word, text: &mut [u8; CONTROL_LEN]) {
         }
         all
     };
-    let bits = word.get(LOW_BIT, WIDTH) as usize;
+    let bits = ((instruction >> LOW_BIT) as u64 & low_mask(WIDTH)) as usize;
     text[..8].copy_from_slice(&WAITS[bits >> 11]);
     text[8..16].copy_from_slice(&BARRIERS[bits >> 5 & 63]);
     text[14..].copy_from_slice(&PACES[bits & 31]);

@@ -1,8 +1,8 @@
 //! Properties that hold for every built-in target.
 
 use super::{Disassembler, Encoder, Family, Target, nvidia};
-use crate::codec::{Examples, Parser, Printer, Syntax, Text, Trace};
-use crate::fuzzing::compare_recall_with_print;
+use crate::codec::{Examples, Found, Parser, Printer, STENCIL_ROOM, Syntax, Text, Trace};
+use crate::fuzzing::compare_listings;
 use crate::spec::tables::flag;
 use crate::spec::{Cube, MAX_LEN, Word, low_mask};
 
@@ -138,10 +138,48 @@ fn repetitive_code(target: &Target) -> Vec<u8> {
 }
 
 #[test]
-fn recalled_text_is_the_printed_text() {
+fn the_quick_listing_is_the_plain_one() {
+    for_each_target(|target| compare_listings(target, &repetitive_code(target)));
+}
+
+#[test]
+fn a_stencil_prints_every_word_that_finds_it() {
     for_each_target(|target| {
-        let code = repetitive_code(target);
-        let (recalled, all) = compare_recall_with_print(target, &code);
-        assert!(2 * recalled > all, "{}: only {recalled} of {all} were recalled", target.name());
+        if target.family() != Family::Nvidia {
+            return;
+        }
+        let [mut quick, mut plain] = [(); 2].map(|()| Printer::new(target.tables(), Syntax::Exact));
+        let (mut random, mut room, mut text) =
+            (fastrand::Rng::with_seed(5), [0; STENCIL_ROOM], Text::default());
+        let name = |address: u64, room: &mut [u8; 32]| {
+            room[..16].copy_from_slice(format!("{address:016x}").as_bytes());
+            Some(16)
+        };
+        let (mut stencilled, mut all) = (0, 0);
+        for case in cases(target).into_iter().step_by(4) {
+            // The case cuts the stencil, and its neighbours may find it.
+            let changes = (0..24).map(|_| {
+                let (low, width) = (random.u32(12..120), random.u32(1..=8));
+                case.with(low, width, [0, u64::MAX, random.u64(..)][random.usize(..3)])
+            });
+            for word in std::iter::once(case).chain(changes) {
+                let (bytes, mut found) = (word.to_bytes(), [Found::default()]);
+                let (stencils, found) =
+                    quick.find_stencils(bytes.as_chunks().0, nvidia::lead, &mut found);
+                all += 1;
+                let &[found] = found else { continue };
+                let len =
+                    stencils.print(found, (bytes.first_chunk().unwrap(), 0x100), name, &mut room);
+                text.clear();
+                let printed = plain.print(&word, 16, 0x100, &mut text).unwrap();
+                let mut expected = text.as_str().to_owned();
+                if let Some(branch) = printed.branch {
+                    expected.replace_range(branch.span, &format!("{:016x}", branch.address));
+                }
+                assert_eq!(String::from_utf8_lossy(&room[..len.unwrap()]), expected, "{word:x?}");
+                stencilled += 1;
+            }
+        }
+        assert!(2 * stencilled > all, "{}: only {stencilled} of {all} had stencils", target.name());
     });
 }

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use crate::assembler::{Layout, Options, assemble, write_source};
 use crate::codec::{Syntax, Text};
-use crate::container::CodeObject;
-use crate::family::{self, Disassembler, Encoder, Family, RECALL_ROOM, Target};
+use crate::container::{CodeObject, CodeSection, Function};
+use crate::family::{self, Disassembler, Encoder, Family, Target};
+use crate::listing::{self, Lister, Subject};
 use crate::spec::Source;
 
 const BASE: u64 = 0x1000;
@@ -18,44 +19,31 @@ fn with_target(data: &[u8]) -> Option<(Target, &[u8])> {
     Some((Target::builtin(name).ok()?.with_wave64(name != line), &data[end + 1..]))
 }
 
-/// Walks the code as a listing does, in both wave sizes, and checks the quick way against the plain one.
-/// Gives how many instructions went the quick way, and how many there were.
-pub(crate) fn compare_recall_with_print(target: &Target, code: &[u8]) -> (usize, usize) {
-    let [mut quick, mut plain] = [(); 2].map(|()| Disassembler::new(target, Syntax::Exact));
-    let (mut text, mut room, mut counts) = (Text::default(), [0; RECALL_ROOM], (0, 0));
-    let name = |address: u64, room: &mut [u8; 32]| {
-        let name = format!("<{address:x}>");
-        room[..name.len()].copy_from_slice(name.as_bytes());
-        Some(name.len())
-    };
-    for sized in [false, true].map(|wave64| target.with_wave64(wave64)) {
-        quick.set_context(&sized);
-        plain.set_context(&sized);
-        let mut offset = 0;
-        while offset < code.len() {
-            text.clear();
-            let step = plain.print(code, offset, BASE, &mut text);
-            let mut expected = text.as_str().to_owned();
-            if let Some(branch) = step.branch {
-                expected.replace_range(branch.span, &format!("<{:x}>", branch.address));
-            }
-            if let Some(recalled) =
-                quick.recall(target.family(), (code, offset, BASE), name, &mut room)
-            {
-                let found = String::from_utf8_lossy(&room[..recalled.text_len]);
-                assert_eq!(
-                    (&*found, recalled.len, recalled.form),
-                    (&*expected, step.len, step.form),
-                    "{sized:?}"
-                );
-                counts.0 += 1;
-            } else {
-                quick.print(code, offset, BASE, &mut text);
-            }
-            (offset, counts.1) = (offset + step.len, counts.1 + usize::from(step.known));
-        }
-    }
-    counts
+/// Lists the code twice over, as a function of each wave size, and checks the quick way against the plain one.
+pub(crate) fn compare_listings(target: &Target, code: &[u8]) {
+    let twice = code.repeat(2);
+    // Its addresses gain a digit on the way.
+    let mut section = CodeSection::new("".into(), 0, 0xff00, 0, &twice).unwrap();
+    section.functions.extend([(0, false), (code.len(), true)].map(|(start, wave64)| Function {
+        name: "".into(),
+        range: start..start + code.len(),
+        is_kernel: true,
+        wave64,
+    }));
+    let sections = &[section];
+    let subject = Subject { title: String::new(), format: None, sections, symbols: &[] };
+    let [quick, plain] = [None, Some(&|_: &CodeSection, _, _: &mut Text| {})].map(|beside| {
+        let options =
+            listing::Options { beside: beside.map(|beside| beside as _), ..Default::default() };
+        let mut text = Vec::new();
+        Lister::new(target, Syntax::Exact, 1).write(&subject, options, &mut text).unwrap();
+        String::from_utf8(text).unwrap()
+    });
+    quick
+        .lines()
+        .zip(plain.lines())
+        .for_each(|(quick, plain)| assert_eq!(quick, plain, "{target:?}"));
+    assert_eq!(quick.len(), plain.len());
 }
 
 fn assert_round_trip(target: &Target, code: &[u8]) {
@@ -76,7 +64,7 @@ pub fn codec(data: &[u8]) {
         return;
     };
     assert_round_trip(&target, code);
-    compare_recall_with_print(&target, &code.repeat(2));
+    compare_listings(&target, code);
     for syntax in [Syntax::Exact, Syntax::Vendor] {
         let mut disassembler = Disassembler::new(&target, syntax);
         let mut offset = 0;

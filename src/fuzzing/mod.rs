@@ -8,7 +8,7 @@ mod engine;
 
 pub use containers::{attributes, bundle, container, descriptor, fatbin, metadata};
 #[cfg(test)]
-pub(crate) use engine::compare_recall_with_print;
+pub(crate) use engine::compare_listings;
 pub use engine::{assembler, codec, hex, instruction, source, spec};
 
 #[cfg(test)]

@@ -1,14 +1,11 @@
 //! How a listing looks: our own layout, and those of the reference tools.
 
-use bytemuck::cast;
-
 use super::Subject;
 use super::labels::Name;
-use crate::codec::{Syntax, Text, hex_digits, hex_pairs};
+use crate::codec::{Syntax, Text, hex_digits};
 use crate::container::{CodeSection, Format, SymbolKind, demangle, printable};
 use crate::family::Family;
 use crate::family::itanium::BUNDLE_LEN;
-use crate::spec::low_mask;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -157,97 +154,11 @@ pub fn local_name(address: u64, quoted: bool, room: &mut [u8; 32]) -> usize {
 
 /// The most spaces before a line of our own layout.
 pub const MAX_INDENT: usize = 64;
-/// The bytes that [`Comment::write`] may write.
-pub const COMMENT_ROOM: usize = 160;
 
 /// The spaces before a line that is not nested. Itanium's slots line up after the first one's template.
 #[inline(always)]
-pub fn own_margin(family: Family, offset: usize) -> usize {
-    if family == Family::Itanium && !offset.is_multiple_of(BUNDLE_LEN) { 10 } else { 4 }
-}
-
-/// The end of a line of our own layout: `// 0xADDRESS: BYTES` as `decode` reads it, and a newline.
-pub struct Comment {
-    pub column: usize,
-    pub semicolon: bool,
-    pub address: u64,
-}
-
-/// How many digits an address is shown with.
-#[derive(Clone, Copy)]
-pub struct Width(u32);
-
-impl Width {
-    #[inline(always)]
-    pub fn of(address: u64) -> Width {
-        Width((address | 0x1000).ilog2() / 4 + 1)
-    }
-
-    /// How many addresses from this one on have the same width, less one.
-    #[inline(always)]
-    pub fn reach(self, address: u64) -> usize {
-        usize::try_from(low_mask(4 * self.0) - address).unwrap_or(usize::MAX)
-    }
-}
-
-impl Comment {
-    #[inline(always)]
-    pub fn column(family: Family) -> usize {
-        if matches!(family, Family::Nvidia | Family::Agx) { 79 } else { 59 }
-    }
-
-    /// Writes it after `used` bytes of a line, with the first `shown` of `bytes`. Gives its length.
-    #[inline(always)]
-    pub fn write(
-        &self,
-        (used, Width(digits)): (usize, Width),
-        bytes: [u8; 16],
-        shown: usize,
-        room: &mut [u8; COMMENT_ROOM],
-    ) -> usize {
-        let padding = self.column.saturating_sub(used).clamp(2 * usize::from(self.semicolon), 80);
-        room[..self.column.next_multiple_of(16).min(80)].fill(b' ');
-        if self.semicolon {
-            room[1] = b';';
-        }
-        let room = &mut room[padding..];
-        let address = (self.address << (64 - 4 * digits)).to_be();
-        let [first, _] = cast::<_, [u64; 2]>(bytes);
-        let [address, first] = cast::<_, [[u8; 16]; 2]>(hex_pairs(cast([address, first]), false));
-        let digits = digits.min(16) as usize;
-        room[..8].copy_from_slice(b" // 0x  ");
-        room[6..22].copy_from_slice(&address);
-        let room = &mut room[6 + digits..];
-        if shown == 0 {
-            room[0] = b'\n';
-            return padding + 7 + digits;
-        }
-        let shown = shown.min(bytes.len());
-        room[..2].copy_from_slice(b": ");
-        room[2..18].copy_from_slice(&first);
-        if shown > 8 {
-            room[18..34].copy_from_slice(&hex_pairs(bytes, false)[16..]);
-        }
-        room[2 + 2 * shown] = b'\n';
-        padding + 9 + digits + 2 * shown
-    }
-
-    /// Appends it to the line that began at `start`, with the first `shown` bytes of `code`.
-    #[inline(always)]
-    pub fn push(&self, start: usize, code: &[u8], shown: usize, out: &mut Text) {
-        let bytes = code
-            .first_chunk()
-            .copied()
-            .unwrap_or_else(|| std::array::from_fn(|index| code.get(index).copied().unwrap_or(0)));
-        let len =
-            self.write((out.len() - start, Width::of(self.address)), bytes, shown, out.room());
-        out.advance(len);
-        if shown > bytes.len() {
-            out.truncate(out.len() - 1);
-            out.push_hex_bytes(&code[bytes.len()..shown]);
-            out.push("\n");
-        }
-    }
+pub const fn own_margin(family: Family, offset: usize) -> usize {
+    if matches!(family, Family::Itanium) && !offset.is_multiple_of(BUNDLE_LEN) { 10 } else { 4 }
 }
 
 pub fn nvdisasm_line(text: &[u8], place: Place, out: &mut Text) {

@@ -5,6 +5,7 @@
 
 mod chunks;
 mod colour;
+mod comment;
 mod labels;
 mod layout;
 mod nesting;
@@ -23,7 +24,7 @@ use chunks::Chunk;
 use labels::Labels;
 use layout::Layout;
 use parallel::lock;
-use render::{Renderer, Resume};
+use render::{Recent, Renderer, Resume};
 
 /// What is listed: a code object, or bare code as one section.
 pub struct Subject<'a> {
@@ -84,6 +85,7 @@ pub struct Lister<'t> {
 struct Worker<'t> {
     disassembler: Disassembler<'t>,
     nesting: nesting::Effects,
+    recent: Recent,
     /// Its place among the workers.
     number: usize,
 }
@@ -110,6 +112,7 @@ impl<'t> Lister<'t> {
                 number,
                 disassembler: Disassembler::new(target, syntax),
                 nesting: nesting::Effects::default(),
+                recent: Recent::new(),
             }));
         }
         let workers = &mut self.workers[..jobs];

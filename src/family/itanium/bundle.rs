@@ -1,5 +1,8 @@
 //! Bundles, and the templates that shape them.
 
+use super::slot::spec_word;
+use crate::spec::Word;
+
 pub const BUNDLE_LEN: usize = 16;
 pub(super) const SLOT_BITS: u32 = 41;
 pub(super) const SLOT_MASK: u128 = (1 << SLOT_BITS) - 1;
@@ -37,9 +40,10 @@ impl Unit {
 pub struct Template(u8);
 
 impl Template {
+    /// What goes before a bundle's first slot. The last two bytes are no part of it.
     #[inline(always)]
-    pub fn letters(self) -> [u8; 3] {
-        self.shape().letters
+    pub fn opening(self) -> [u8; 8] {
+        self.shape().opening
     }
 
     #[inline(always)]
@@ -70,7 +74,7 @@ impl Template {
 #[derive(Clone, Copy)]
 #[repr(align(8))]
 struct Shape {
-    letters: [u8; 3],
+    opening: [u8; 8],
     units: [Unit; 3],
     /// A bit for each slot that a stop follows.
     stops: u8,
@@ -90,7 +94,7 @@ impl Shape {
         }
         let (pair, name) = (template / 2, NAMES[template / 2].as_bytes());
         Shape {
-            letters: [name[0], name[1], name[2]],
+            opening: [b'[', name[0], name[1], name[2], b']', b' ', 0, 0],
             units: [unit(name, 0), unit(name, 1), unit(name, 2)],
             stops: (pair == 5) as u8 | ((pair == 1) as u8) << 1 | (template as u8 & 1) << 2,
         }
@@ -164,6 +168,12 @@ impl Bundle {
         }
     }
 
+    /// What the spec sees of a slot.
+    #[inline(always)]
+    pub fn word(self, slot: usize) -> Word {
+        spec_word(self.instruction(slot), self.template().unit(slot))
+    }
+
     #[must_use]
     pub fn with_instruction(self, slot: usize, bits: u128) -> Bundle {
         match self.template().unit(slot) {
@@ -173,7 +183,7 @@ impl Bundle {
     }
 
     #[inline(always)]
-    fn slot(self, slot: usize) -> u128 {
+    pub fn slot(self, slot: usize) -> u128 {
         self.0 >> (TEMPLATE_BITS + SLOT_BITS * slot as u32) & SLOT_MASK
     }
 

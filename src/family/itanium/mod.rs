@@ -13,6 +13,6 @@ mod statement;
 pub use bundle::{BUNDLE_LEN, Bundle, Templates, Unit};
 pub use frame::Frame;
 pub use packer::{Packer, Position};
-pub use print::{for_each_word, print, recall, word};
+pub use print::{for_each_word, print, slot_start, word};
 pub use slot::{Encodings, SlotEncoder};
 pub use statement::{Statement, encode_line, slots_of, without_names};

@@ -1,9 +1,9 @@
 //! Prints a bundle a slot at a time. As in objdump, the slots count as starting at bytes 0, 6 and 12.
 
-use super::bundle::{BUNDLE_LEN, Bundle, SLOT_BITS, SLOT_MASK, Template, Unit};
+use super::bundle::{BUNDLE_LEN, Bundle, SLOT_BITS, SLOT_MASK, Unit};
 use super::slot::spec_word;
-use crate::codec::{Lengths, Namer, Printer, Recalled, Syntax, Text};
-use crate::family::{RECALL_ROOM, Step, data};
+use crate::codec::{Printer, Syntax, Text};
+use crate::family::{Step, data};
 use crate::spec::Word;
 
 const SLOT_SPACING: usize = 6;
@@ -14,22 +14,17 @@ fn locate(offset: usize) -> (usize, usize) {
     (offset - offset % BUNDLE_LEN, offset % BUNDLE_LEN / SLOT_SPACING)
 }
 
-/// The bytes from `offset` to a later slot of its bundle. Slot 3 is the next bundle.
+/// Where in its bundle a slot counts as starting. Slot 3 is the next bundle.
 #[inline(always)]
-fn distance_to(slot: usize, offset: usize) -> usize {
-    (slot * SLOT_SPACING).min(BUNDLE_LEN) - offset % BUNDLE_LEN
-}
-
-#[inline(always)]
-fn word_in(bundle: Bundle, slot: usize) -> Word {
-    spec_word(bundle.instruction(slot), bundle.template().unit(slot))
+pub const fn slot_start(slot: usize) -> usize {
+    if slot < 3 { slot * SLOT_SPACING } else { BUNDLE_LEN }
 }
 
 /// What the spec sees of the slot at `offset`, and the address of its bundle.
 #[inline(always)]
 pub fn word(code: &[u8], offset: usize, base: u64) -> (Word, u64) {
     let (start, slot) = locate(offset);
-    let word = Bundle::read(&code[start..]).map(|bundle| word_in(bundle, slot));
+    let word = Bundle::read(&code[start..]).map(|bundle| bundle.word(slot));
     (word.unwrap_or(Word::ZERO), base.wrapping_add(start as u64))
 }
 
@@ -37,48 +32,9 @@ pub fn word(code: &[u8], offset: usize, base: u64) -> (Word, u64) {
 #[inline(always)]
 pub fn for_each_word(bytes: &[u8; BUNDLE_LEN], mut visit: impl FnMut(Word)) {
     let Some(bundle) = Bundle::read(bytes) else { return };
-    visit(word_in(bundle, 0));
-    visit(word_in(bundle, 1));
-    visit(word_in(bundle, 2));
-}
-
-/// What goes before a bundle's first slot. The last two bytes are no part of it.
-#[inline(always)]
-fn opening(template: Template) -> [u8; 8] {
-    let [a, b, c] = template.letters();
-    [b'[', a, b, c, b']', b' ', 0, 0]
-}
-
-/// Like [`print`], through [`Printer::recall`].
-#[inline(always)]
-pub fn recall(
-    printer: &mut Printer,
-    (code, offset, base): (&[u8], usize, u64),
-    name: impl Namer,
-    room: &mut [u8; RECALL_ROOM],
-) -> Option<Recalled> {
-    let (start, slot) = locate(offset);
-    let bundle = Bundle::read(code.get(start..)?)?;
-    let template = bundle.template();
-    let unit = Some(template.unit(slot)).filter(|&unit| unit != Unit::Reserved)?;
-    let body = if slot == 0 { OPENING_LEN } else { 0 };
-    room[..8].copy_from_slice(&opening(template));
-    let word = word_in(bundle, slot);
-    let recalled = printer
-        .recall(
-            (&word, base.wrapping_add(start as u64)),
-            Lengths::Short,
-            name,
-            room[body..].first_chunk_mut()?,
-        )
-        .filter(|recalled| recalled.len <= BUNDLE_LEN)?;
-    let (end, next) = (body + recalled.text_len, unit.after(slot));
-    room[end..][..2].copy_from_slice(b";;");
-    Some(Recalled {
-        len: distance_to(next, offset),
-        text_len: end + 2 * usize::from(template.stops_after(next - 1)),
-        ..recalled
-    })
+    visit(bundle.word(0));
+    visit(bundle.word(1));
+    visit(bundle.word(2));
 }
 
 /// Appends the slot at `offset`, with the template before the first and any stop after it.
@@ -96,7 +52,7 @@ pub fn print(
         return Step { len, known: false, form: 0, body, branch: None };
     };
     let template = bundle.template();
-    out.push_block(&opening(template), if slot == 0 { OPENING_LEN } else { 0 });
+    out.push_block(&template.opening(), if slot == 0 { OPENING_LEN } else { 0 });
     let (body, unit, bits) = (out.len(), template.unit(slot), bundle.instruction(slot));
     let printed = match unit {
         Unit::Reserved => None,
@@ -112,7 +68,7 @@ pub fn print(
     let next = unit.after(slot);
     let stops = template.stops_after(next - 1) && (known || syntax == Syntax::Exact);
     out.push_block(b";;", 2 * usize::from(stops));
-    let len = distance_to(next, offset);
+    let len = slot_start(next) - offset % BUNDLE_LEN;
     Step {
         len,
         known,

@@ -2,8 +2,10 @@
 
 mod names;
 mod own;
-mod recalled;
+mod quick;
 mod vendor;
+
+pub use quick::Recent;
 
 use super::chunks::{Chunk, function_at};
 use super::labels::{Labels, Name};
@@ -58,6 +60,7 @@ struct Walk<'a, 'w, 't> {
     out: &'w mut Text,
     scratch: Text,
     nesting: &'w mut nesting::Effects,
+    recent: &'w mut Recent,
 }
 
 impl Renderer<'_> {
@@ -85,7 +88,7 @@ impl Renderer<'_> {
         from: Resume,
         out: &mut Text,
     ) -> Rendered {
-        let Worker { disassembler, nesting, .. } = worker;
+        let Worker { disassembler, nesting, recent, .. } = worker;
         let section = &self.subject.sections[chunk.section];
         let mut symbols = self.labels.symbols(chunk.section, chunk.range.start);
         // The name at the very end belongs here only if no other code follows.
@@ -118,6 +121,7 @@ impl Renderer<'_> {
             out,
             scratch: Text::default(),
             nesting,
+            recent,
         };
         let mut functions = &section.functions
             [section.functions.partition_point(|function| function.range.start <= from.offset)..];

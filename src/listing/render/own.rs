@@ -1,12 +1,13 @@
 //! Lines in our own layout.
 
-use super::recalled::{Framing, Lines};
+use super::quick::Code;
 use super::{Renderer, Walk};
 use crate::codec::Text;
 use crate::container::printable;
 use crate::family::itanium::BUNDLE_LEN;
 use crate::family::{Family, Step};
-use crate::listing::layout::{Comment, Layout, own_margin};
+use crate::listing::comment::Comments;
+use crate::listing::layout::{Layout, own_margin};
 use crate::spec::MAX_LEN;
 
 impl Walk<'_, '_, '_> {
@@ -24,11 +25,10 @@ impl Walk<'_, '_, '_> {
         if options.records.is_none() {
             let line = self.out.len();
             write!(self.out, "    .zero {zeros}");
-            let address = self.section.address.wrapping_add(start as u64);
-            Comment { column: Comment::column(self.family), semicolon: false, address }.push(
+            Comments::new(self.section.address, start).push(
+                (self.family, false),
                 line,
-                &[],
-                0,
+                (start, &[], 0),
                 self.out,
             );
             self.out.truncate(self.out.len() - 1);
@@ -40,39 +40,19 @@ impl Walk<'_, '_, '_> {
 
     /// Writes our own layout up to `stop`, with its local labels but nothing to note beside the lines.
     pub(super) fn plain_lines(&mut self, code: &[u8], stop: usize) {
-        // Each closure gets its own copy of the loop, without the other framings' branches.
-        match self.family {
-            _ if !self.renderer.indents.is_empty() => {
-                self.plain_lines_of(|| Family::Plain, code, stop)
-            }
-            Family::Nvidia => self.plain_lines_of(|| Family::Nvidia, code, stop),
-            Family::Itanium => self.plain_lines_of(|| Family::Itanium, code, stop),
-            Family::Amd => self.plain_lines_of(|| Family::Amd, code, stop),
-            Family::Agx | Family::Plain => self.plain_lines_of(|| Family::Plain, code, stop),
-        }
-    }
-
-    #[inline(never)]
-    fn plain_lines_of(&mut self, framing: impl Framing, code: &[u8], stop: usize) {
-        let (family, locals) = (framing(), self.locals);
+        let (family, locals) = (self.family, self.locals);
         let (base, nests) = (self.section.address, &self.renderer.indents);
-        // The loop that nests knows no control codes and no bundles.
-        let recalls =
-            family != Family::Plain || !matches!(self.family, Family::Nvidia | Family::Itanium);
         while self.at.offset < stop {
             self.define_locals(self.at.offset);
-            if recalls {
-                let lines = Lines { code, base, locals, depth: self.at.depth, nests };
-                let (span, mut label) = ((self.at.offset, stop), self.local);
-                self.at.offset =
-                    lines.write(framing, self.disassembler, span, &mut label, self.out);
-                if label != self.local {
-                    self.find_local(label);
-                }
+            let quick = Code { bytes: code, base, locals, depth: self.at.depth, nests };
+            let lines = (self.at.offset..stop, self.local);
+            let (offset, label) = quick.write(self.disassembler, self.recent, lines, self.out);
+            self.at.offset = offset;
+            if label != self.local {
+                self.find_local(label);
             }
             if self.at.offset < stop.min(self.local) {
                 let (offset, start) = (self.at.offset, self.out.len());
-                let family = if family == Family::Plain { self.family } else { family };
                 let (step, _) = self.begin_own_line(family, code, offset);
                 end_own_line(family, start, (code, offset, base), &step, self.out);
                 self.unknown += if step.known { 0 } else { step.len };
@@ -164,6 +144,5 @@ fn end_own_line(
         _ => step.len,
     };
     let semicolon = family == Family::Nvidia && step.known;
-    let address = base.wrapping_add(offset as u64);
-    Comment { column: Comment::column(family), semicolon, address }.push(start, rest, len, out);
+    Comments::new(base, offset).push((family, semicolon), start, (offset, rest, len), out);
 }

@@ -1,0 +1,135 @@
+//! Reduces a word of a form to its *shape*: no more than what decides the rules that print it.
+//!
+//! Most fields are tested for one value at most, such as the register that is spelled `RZ`. One addition
+//! turns all such fields into a bit each, which says whether the field differs from that value.
+
+use rustc_hash::FxHashMap;
+
+use super::piece::Hole;
+use crate::codec::key::Key;
+use crate::spec::tables::{Kind, Rule, Run, Syntax, Tables};
+use crate::spec::{Cube, Word};
+
+#[derive(Clone, Copy, Default)]
+pub struct Shaper {
+    /// The value that each field is tested for.
+    special: Key,
+    /// The highest bit of each field, and its others.
+    highest: Key,
+    lower: Key,
+}
+
+/// What some rules ask of a word's bits.
+#[derive(Clone, Copy, Default)]
+struct Demands {
+    /// The bits that some test wants set, and those that some test wants clear. Those that are both count
+    /// one by one.
+    ones: Word,
+    zeros: Word,
+    /// The bits that a test covers without the next, or the other way round.
+    edges: Word,
+}
+
+/// Makes shapers, and remembers the classes that forms share.
+#[derive(Default)]
+pub struct Shapers(FxHashMap<u32, Demands>);
+
+impl Shaper {
+    #[inline(always)]
+    pub fn shape(&self, word: Key) -> Key {
+        let limb = |word: u64, special: u64, lower: u64, highest: u64| {
+            let differing = word ^ special;
+            ((differing & lower).wrapping_add(lower) | differing) & highest
+        };
+        Key {
+            low: limb(word.low, self.special.low, self.lower.low, self.highest.low),
+            high: limb(word.high, self.special.high, self.lower.high, self.highest.high),
+        }
+    }
+
+    /// Whether the words of one shape agree in these bits.
+    pub fn fixes(&self, Word([low, high, higher, framing]): Word) -> bool {
+        let alone = |lower: u64, highest: u64| highest & !(lower << 1);
+        low & !alone(self.lower.low, self.highest.low) == 0
+            && high & !alone(self.lower.high, self.highest.high) == 0
+            && higher | framing == 0
+    }
+}
+
+/// Each bit's higher neighbour in its limb.
+fn next_bits(word: Word) -> Word {
+    Word(word.0.map(|limb| limb >> 1))
+}
+
+impl Demands {
+    fn test(&mut self, Cube { mask, value }: Cube) {
+        self.ones |= value;
+        self.zeros |= mask ^ value;
+        self.edges |= mask ^ next_bits(mask);
+    }
+
+    fn tests_of(&mut self, tables: &Tables, rule: &Rule) {
+        if !rule.fixed.is_any() {
+            self.test(tables.cube(rule.fixed));
+        }
+        for &guard in rule.guards.of(tables.guards) {
+            tables.guard(guard).for_each(|cube| self.test(cube));
+        }
+    }
+}
+
+impl Shapers {
+    /// Nothing if the form's text can depend on more than 128 bits.
+    pub fn of(&mut self, tables: &Tables, form: &Rule) -> Option<Shaper> {
+        let mut demands = Demands::default();
+        demands.tests_of(tables, form);
+        for &rival in form.rivals.of(tables.ids) {
+            demands.tests_of(tables, tables.rule(rival));
+        }
+        self.items(tables, form.flat, &mut demands);
+        let Demands { ones, zeros, edges } = demands;
+        let one_way = ones ^ zeros;
+        let lower = one_way & next_bits(one_way) & !edges;
+        let Word([low, high, 0, 0]) = (ones | zeros) & !lower else { return None };
+        Some(Shaper {
+            special: Key::low_half(ones),
+            highest: Key { low, high },
+            lower: Key::low_half(lower),
+        })
+    }
+
+    fn items(&mut self, tables: &Tables, items: Run, demands: &mut Demands) {
+        for item in items.of(tables.items) {
+            match item.kind() {
+                Kind::Text(_) => {}
+                Kind::Number { value, format } => {
+                    let value = tables.value(value);
+                    if value.relative == 0 && Hole::of(tables, value, format).is_none() {
+                        demands.ones |= tables.word(value.bits);
+                        demands.zeros |= tables.word(value.bits);
+                    }
+                }
+                Kind::Choice { node } | Kind::Label { node, .. } => {
+                    let Demands { ones, zeros, edges } = self.node(tables, node);
+                    demands.ones |= ones;
+                    demands.zeros |= zeros;
+                    demands.edges |= edges;
+                }
+                Kind::Any(members) => self.items(tables, members, demands),
+            }
+        }
+    }
+
+    fn node(&mut self, tables: &Tables, node: u32) -> Demands {
+        if let Some(&demands) = self.0.get(&node) {
+            return demands;
+        }
+        let mut demands = Demands::default();
+        let rules = tables.node(node).rules.of(tables.rules);
+        for rule in rules.iter().filter(|rule| rule.prints_in(Syntax::Exact)) {
+            demands.tests_of(tables, rule);
+            self.items(tables, rule.flat, &mut demands);
+        }
+        *self.0.entry(node).or_insert(demands)
+    }
+}

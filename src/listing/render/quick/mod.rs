@@ -1,0 +1,126 @@
+//! The common case, kept tight: lines of our own layout with nothing to note beside them. Each framing has
+//! a loop of its own, which stops at the first line that needs more.
+
+mod itanium;
+mod recent;
+mod sass;
+mod unframed;
+
+use std::ops::Range;
+
+use crate::codec::{Namer, RECALL_ROOM, Text};
+use crate::family::{Disassembler, Family};
+use crate::listing::comment::{COMMENT_ROOM, Comments};
+use crate::listing::layout::{MAX_INDENT, local_name};
+use crate::listing::offsets::Offsets;
+use crate::spec::MAX_LEN;
+pub use recent::Recent;
+
+type Room = [u8; MAX_INDENT + RECALL_ROOM + COMMENT_ROOM];
+
+/// What lines are made from.
+#[derive(Clone, Copy)]
+pub struct Code<'a> {
+    pub bytes: &'a [u8],
+    /// The address of `bytes`.
+    pub base: u64,
+    pub locals: &'a Offsets,
+    pub depth: u8,
+    /// By form: whether it changes the depth.
+    pub nests: &'a [bool],
+}
+
+/// The lines that are still to be written.
+struct Run<'a> {
+    code: Code<'a>,
+    comments: Comments,
+    offsets: Range<usize>,
+    /// The offset of the next local label to define, if it is among them.
+    label: usize,
+    out: &'a mut Text,
+}
+
+/// The bytes of code and of text that a line took.
+struct Taken {
+    code: usize,
+    text: usize,
+}
+
+impl<'a> Code<'a> {
+    /// Writes the lines at `offsets` up to one that needs more, with their local labels from `label` on.
+    /// Gives where that line starts, and where to look for the next label.
+    pub fn write(
+        self,
+        disassembler: &mut Disassembler,
+        recent: &mut Recent,
+        (offsets, label): (Range<usize>, usize),
+        out: &mut Text,
+    ) -> (usize, usize) {
+        let comments = Comments::new(self.base, offsets.start);
+        let end = offsets.end.min(comments.end()).min(self.bytes.len().saturating_sub(MAX_LEN - 1));
+        let mut run = Run { code: self, comments, offsets: offsets.start..end, label, out };
+        match (disassembler.family(), self.nests.is_empty()) {
+            (Family::Nvidia, true) => sass::write(&mut run, disassembler.printer()),
+            (Family::Itanium, true) => itanium::write(&mut run, disassembler.printer(), recent),
+            (Family::Amd, true) => unframed::write::<true>(&mut run, disassembler, recent),
+            (Family::Nvidia | Family::Itanium, false) => {}
+            _ => unframed::write::<false>(&mut run, disassembler, recent),
+        }
+        (run.offsets.start, run.label)
+    }
+
+    #[inline(always)]
+    fn address(&self, offset: usize) -> u64 {
+        self.base.wrapping_add(offset as u64)
+    }
+
+    /// Names the addresses that have a local label.
+    #[inline(always)]
+    fn namer<const QUOTED: bool>(&self) -> impl Namer {
+        move |address: u64, room: &mut _| {
+            let offset = usize::try_from(address.wrapping_sub(self.base)).ok()?;
+            self.locals.has(offset).then(|| local_name(address, QUOTED, room))
+        }
+    }
+}
+
+impl Run<'_> {
+    /// Writes labels and lines up to `stop`, or until `line` gives up.
+    #[inline(always)]
+    fn write(&mut self, stop: usize, mut line: impl FnMut(usize, &mut Room) -> Option<Taken>) {
+        let mut offset = self.offsets.start;
+        while offset < stop && offset <= self.label {
+            if offset == self.label {
+                self.define_label();
+            }
+            self.out.reserve(2 * size_of::<Room>());
+            let (until, mut spare) = (stop.min(self.label), self.out.spare());
+            let (before, mut stuck) = (spare.len(), false);
+            while offset < until
+                && let Some(room) = spare.first_chunk_mut()
+            {
+                let Some(Taken { code, text }) = line(offset, room) else {
+                    stuck = true;
+                    break;
+                };
+                (offset, spare) = (offset + code, &mut spare[text..]);
+            }
+            let written = before - spare.len();
+            self.out.advance(written);
+            if stuck {
+                break;
+            }
+        }
+        self.offsets.start = offset;
+    }
+
+    #[inline(always)]
+    fn define_label(&mut self) {
+        let (room, end) = (self.out.room::<40>(), self.offsets.end);
+        let address = self.code.address(self.label);
+        let len = room.first_chunk_mut().map_or(0, |room| local_name(address, false, room));
+        room[len..][..2].copy_from_slice(b":\n");
+        self.out.advance(len + 2);
+        self.label = self.code.locals.first(self.label + 1..end).unwrap_or(end);
+    }
+}

@@ -1,0 +1,57 @@
+//! SASS lines: a control code, and the text from a stencil.
+
+use super::{Room, Run, Taken};
+use crate::codec::{Found, Printer, Stencils};
+use crate::family::{Family, nvidia};
+use crate::listing::layout::own_margin;
+use crate::spec::MAX_LEN;
+
+const LEN: usize = 16;
+/// Stencils are found for this many instructions at a time, so that both loops are tight.
+const BATCH: usize = 128;
+const MARGIN: usize = own_margin(Family::Nvidia, 0);
+const BODY: usize = MARGIN + nvidia::CONTROL_LEN;
+
+pub fn write(run: &mut Run, printer: &mut Printer) {
+    let mut found = [Found::default(); BATCH];
+    while !run.offsets.is_empty() {
+        let (start, count) = (run.offsets.start, run.offsets.len().div_ceil(LEN).min(BATCH));
+        let (instructions, _) = run.code.bytes[start..].as_chunks();
+        let (stencils, found) =
+            printer.find_stencils(instructions, nvidia::lead, &mut found[..count]);
+        write_found(run, stencils, found);
+        if run.offsets.start < start + LEN * count {
+            return;
+        }
+    }
+}
+
+#[inline(never)]
+fn write_found(run: &mut Run, stencils: &Stencils, found: &[Found]) {
+    let (code, comments) = (run.code, run.comments);
+    let stop = run.offsets.end.min(run.offsets.start + LEN * found.len());
+    let (mut found, name) = (found.iter(), code.namer::<true>());
+    run.write(
+        stop,
+        #[inline(always)]
+        |offset: usize, room: &mut Room| {
+            let bytes: &[u8; MAX_LEN] = code.bytes.get(offset..)?.first_chunk()?;
+            let (start, body) = room.split_first_chunk_mut::<BODY>()?;
+            start[..MARGIN].fill(b' ');
+            nvidia::write_control(
+                u128::from_le_bytes(*bytes.first_chunk()?),
+                start.last_chunk_mut()?,
+            );
+            let address = code.address(offset);
+            let len =
+                stencils.print(*found.next()?, (bytes, address), name, body.first_chunk_mut()?)?;
+            let text = comments.write(
+                Family::Nvidia,
+                (offset, bytes.first_chunk()?, LEN),
+                room,
+                BODY + len,
+            )?;
+            Some(Taken { code: LEN, text })
+        },
+    );
+}
