@@ -53,6 +53,8 @@ pub struct Exactness<'t> {
     /// By path: an index into `verdicts`.
     judged: FxHashMap<u64, u32>,
     verdicts: Vec<Verdict>,
+    /// By path, for stencils, which need no more of a verdict.
+    certain: FxHashMap<u64, bool>,
     /// By path and immediates: whether the parser takes the path.
     narrowed: FxHashMap<(u64, Word), bool>,
     /// By path and word: the annotation, or nothing if no text gives the word back.
@@ -69,6 +71,7 @@ impl<'t> Exactness<'t> {
             plain: PlainPaths::new(),
             judged: FxHashMap::default(),
             verdicts: Vec::with_capacity(USUAL_PATHS),
+            certain: FxHashMap::default(),
             narrowed: FxHashMap::default(),
             compared: FxHashMap::default(),
             parser: Parser::new(tables),
@@ -85,10 +88,19 @@ impl<'t> Exactness<'t> {
     /// Surveys a word, if the words on its path need no annotation when they are in the cube given too.
     pub fn survey_plain(&mut self, word: &Word, form: u32) -> Option<(&Survey, Cube)> {
         self.survey.run(&self.tables, form, word, Blanking::All)?;
-        let known = self.judged.get(&self.survey.path).copied();
-        let index = known.unwrap_or_else(|| self.judge(word, form));
-        let Verdict { certain, loose, tail, .. } = &self.verdicts[index as usize];
-        (*certain && tail.is_none()).then_some((&self.survey, *loose))
+        let (loose, settled) = self.survey.loose(&self.tables);
+        let path = self.survey.path;
+        if !settled || self.tables.rule(form).short_bits != 0 {
+            return None;
+        }
+        let certain = self.certain.get(&path).copied().unwrap_or_else(|| {
+            if self.certain.len() == MAX_REMEMBERED {
+                self.certain.clear();
+            }
+            let certain = self.reads_first(word);
+            *self.certain.entry(path).or_insert(certain)
+        });
+        certain.then_some((&self.survey, loose))
     }
 
     /// Appends what the instruction's text, which begins at `start`, does not say.
@@ -217,12 +229,11 @@ impl<'t> Exactness<'t> {
     #[cold]
     fn judge(&mut self, word: &Word, form: u32) -> u32 {
         let Survey { path, len, .. } = self.survey;
-        let Account { fixed, guarded, numbers, immediates, defaults, relative } =
+        let Account { fixed, guarded, numbers, immediates, relative, .. } =
             self.survey.account;
         let (given, whole) = (self.tables.header.given, Word::low(8 * len as u32));
         let (determined, tested) = (fixed | numbers, fixed | guarded);
-        let loose = Cube::of(defaults.value, whole & !(determined | given));
-        let settled = (tested & loose.mask).is_zero();
+        let (loose, settled) = self.survey.loose(&self.tables);
         let short_bits = self.tables.rule(form).short_bits;
         let verdict = Verdict {
             certain: settled && self.reads_first(word),

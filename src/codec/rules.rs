@@ -20,10 +20,13 @@ impl<'t> Tables<'t> {
     }
 
     /// Whether each of the rule's guards could pass for some word in `known`.
-    #[inline]
+    #[inline(always)]
     pub fn guards_allow(&self, rule: &Rule, known: &Cube) -> bool {
-        rule.guards.len == 0
-            || rule
+        rule.guards.len == 0 || self.each_guard_allows(rule, known)
+    }
+
+    fn each_guard_allows(&self, rule: &Rule, known: &Cube) -> bool {
+        rule
                 .guards
                 .of(self.guards)
                 .iter()

@@ -109,10 +109,12 @@ impl Settler<'_, '_> {
 }
 
 /// Whether settling must refuse this rule, whatever the bits outside `known` are.
+#[inline(always)]
 pub fn always_beaten(tables: &Tables, rule: &Rule, known: &Cube) -> bool {
-    if rule.rivals.len == 0 {
-        return false;
-    }
+    rule.rivals.len != 0 && has_sure_rival(tables, rule, known)
+}
+
+fn has_sure_rival(tables: &Tables, rule: &Rule, known: &Cube) -> bool {
     let rivals = || rule.rivals.of(tables.ids).iter().map(|&id| tables.rule(id));
     let is_decided = |rival: &Rule| (tables.tested(rival) & !known.mask).is_zero();
     let beats = |rival: &Rule| {

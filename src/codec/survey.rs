@@ -87,6 +87,13 @@ impl Survey {
         Some(())
     }
 
+    /// The bits that the text does not determine, at their defaults, and whether no rule tests them.
+    pub fn loose(&self, tables: &Tables) -> (Cube, bool) {
+        let Account { fixed, guarded, numbers, defaults, .. } = self.account;
+        let mask = Word::low(8 * self.len as u32) & !(fixed | numbers | tables.header.given);
+        (Cube::of(defaults.value, mask), (guarded & mask).is_zero())
+    }
+
     pub fn text(&self) -> &[u8] {
         self.text.as_bytes()
     }

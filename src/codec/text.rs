@@ -33,6 +33,10 @@ pub fn hex_digits(value: u64, least: u32, upper: bool) -> ([u8; 16], usize) {
 }
 
 impl Text {
+    pub fn with_capacity(capacity: usize) -> Text {
+        Text { bytes: Vec::with_capacity(capacity), len: 0 }
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.len

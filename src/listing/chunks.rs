@@ -6,6 +6,8 @@ use crate::container::{CodeSection, Function};
 
 /// A multiple of every family's granule.
 const SIZE: usize = 16 << 10;
+/// More than the text of most chunks. Growing a buffer to this would touch twice the memory.
+pub const USUAL_TEXT: usize = 24 * SIZE;
 
 pub struct Chunk {
     /// An index into the subject's sections.

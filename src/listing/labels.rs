@@ -53,6 +53,15 @@ pub fn branches(
     )
 }
 
+/// The addresses in a section that its relocations and jump tables lead to.
+fn noted_targets(section: &CodeSection) -> Vec<u64> {
+    let returns = section.relocations.iter().filter(|relocation| relocation.symbol.section == Some(section.index));
+    let tabled = section.jump_tables.iter().flat_map(|table| &table.targets);
+    let tabled = tabled.map(|offset| section.address.wrapping_add(*offset));
+    returns.filter_map(|relocation| relocation.code_address()).chain(tabled).collect()
+}
+
+#[inline]
 pub fn offset_in(section: &CodeSection, address: u64) -> Option<usize> {
     usize::try_from(address.wrapping_sub(section.address))
         .ok()
@@ -94,38 +103,29 @@ impl<'a> Labels<'a> {
     ) -> Self {
         let mut sections: Vec<Marks> =
             subject.sections.iter().map(|section| Marks::new(subject, section)).collect();
-        let (mut count, mut found) = (0, vec![Vec::new(); sections.len()]);
-        let mut add = |section: usize, address: u64| {
-            let Some(offset) = offset_in(&subject.sections[section], address) else { return };
-            let marks = &mut sections[section];
-            if layout == Layout::Nvdisasm && marks.symbol(offset).is_none() {
-                marks.numbers.entry(offset).or_insert_with(|| {
-                    count += 1;
-                    count - 1
-                });
-            }
-            found[section].push(offset);
-        };
+        let mut by_section: Vec<Vec<Vec<u64>>> = vec![Vec::new(); sections.len()];
         for (chunk, targets) in chunks.iter().zip(targets) {
-            targets.into_iter().for_each(|address| add(chunk.section, address));
+            by_section[chunk.section].push(targets);
         }
-        for (index, section) in subject.sections.iter().enumerate() {
-            let returns = section
-                .relocations
-                .iter()
-                .filter(|relocation| relocation.symbol.section == Some(section.index));
-            let tabled = section
-                .jump_tables
-                .iter()
-                .flat_map(|table| &table.targets)
-                .map(|offset| section.address.wrapping_add(*offset));
-            returns
-                .filter_map(|relocation| relocation.code_address())
-                .chain(tabled)
-                .for_each(|address| add(index, address));
+        let noted: Vec<Vec<u64>> = subject.sections.iter().map(noted_targets).collect();
+        if layout == Layout::Nvdisasm {
+            let branched = by_section.iter().enumerate().flat_map(|(index, lists)| lists.iter().map(move |list| (index, list)));
+            let mut count = 0;
+            for (index, addresses) in branched.chain(noted.iter().enumerate()) {
+                let (section, marks) = (&subject.sections[index], &mut sections[index]);
+                for offset in addresses.iter().filter_map(|&address| offset_in(section, address)) {
+                    if marks.symbol(offset).is_none() {
+                        marks.numbers.entry(offset).or_insert_with(|| {
+                            count += 1;
+                            count - 1
+                        });
+                    }
+                }
+            }
         }
-        for (marks, found) in sections.iter_mut().zip(found).filter(|_| layout.has_local_labels()) {
-            marks.local = Offsets::new(&found);
+        for (index, marks) in sections.iter_mut().enumerate().filter(|_| layout.has_local_labels()) {
+            let addresses = by_section[index].iter().flatten().chain(&noted[index]);
+            marks.local = Offsets::new(addresses.filter_map(|&address| offset_in(&subject.sections[index], address)));
             marks.symbols.iter().for_each(|&(offset, _)| marks.local.remove(offset));
         }
         let shares_addresses =

@@ -113,9 +113,7 @@ impl<'a, 't> Search<'a, 't> {
 
     fn try_form(&mut self, id: u32, known: &Cube) -> bool {
         let form = self.tables.rule(id);
-        let Some(known) = known
-            .meet(&self.tables.cube(form.fixed))
-            .filter(|known| self.tables.guards_allow(form, known))
+        let Some(known) = narrowed(self.tables, known, form).filter(|known| self.tables.guards_allow(form, known))
         else {
             return false;
         };
@@ -158,27 +156,31 @@ impl<'a, 't> Search<'a, 't> {
         at > 0 && self.in_word(at - 1)
     }
 
-    /// Matches a template's text, and gives where the match ends, or where it fails.
+    /// Matches a template's text, and gives where the match ends.
     #[inline(always)]
-    fn literal(&self, literal: &[u8], at: usize) -> Result<usize, usize> {
-        let rest = self.text.get(at..).unwrap_or_default();
-        let same = literal.iter().zip(rest).take_while(|(want, found)| want == found).count();
-        if same == literal.len() {
-            let end = at + same;
-            return Ok(if literal.last() == Some(&b' ') { self.skip_spaces(end) } else { end });
+    fn literal(&self, literal: &[u8], at: usize) -> Option<usize> {
+        for (index, &want) in literal.iter().enumerate() {
+            let found = self.text.get(at + index).copied().unwrap_or(b'\n');
+            if want != found {
+                let is_plain = want > b' ' && (found > b' ' || found == BLANK && want > b'9');
+                let may_match = !is_plain || want | 0x20 == found | 0x20;
+                return may_match.then(|| self.loose_literal(literal, at))?;
+            }
         }
-        self.loose_literal(literal, at)
+        let end = at + literal.len();
+        Some(if literal.last() == Some(&b' ') { self.skip_spaces(end) } else { end })
     }
 
     /// Matches text that differs in its spaces or letter case, or that has blanks.
-    fn loose_literal(&self, literal: &[u8], mut at: usize) -> Result<usize, usize> {
+    #[inline(never)]
+    fn loose_literal(&self, literal: &[u8], mut at: usize) -> Option<usize> {
         let mut index = 0;
         while let Some(&want) = literal.get(index) {
             let found = self.text.get(at).copied().unwrap_or(b'\n');
             if want == b' ' {
                 // A space is needed only between two words.
                 if self.after_word(at) && is_word_byte(found) {
-                    return Err(at);
+                    return None;
                 }
                 at = self.skip_spaces(at);
             } else if want == found || want.eq_ignore_ascii_case(&found) {
@@ -192,15 +194,15 @@ impl<'a, 't> Search<'a, 't> {
             } else if matches!(self.goal, Goal::Compare(_))
                 && (found == BLANK || found == FLOAT_BLANK)
             {
-                let len = spelled_number(&literal[index..], found == FLOAT_BLANK).ok_or(at)?;
+                let len = spelled_number(&literal[index..], found == FLOAT_BLANK)?;
                 at += usize::from(len > 0);
                 index += len.max(1) - 1;
             } else {
-                return Err(at);
+                return None;
             }
             index += 1;
         }
-        Ok(at)
+        Some(at)
     }
 
     fn items<'i>(
@@ -224,8 +226,8 @@ impl<'a, 't> Search<'a, 't> {
             };
             match item.kind() {
                 Kind::Text(text) => match self.literal(text.of(tables.text), at) {
-                    Ok(end) => (at, items) = (end, rest),
-                    Err(_) => return self.fail(at, Cause::Expected(*item), then),
+                    Some(end) => (at, items) = (end, rest),
+                    None => return self.fail(at, Cause::Expected(*item), then),
                 },
                 Kind::Number { value, format } => {
                     return self.number(item, tables.value(value), format, at, known, rest, then);
@@ -313,14 +315,21 @@ impl<'a, 't> Search<'a, 't> {
         let tables = self.tables;
         let (viable, depth) = (self.viable(at), self.parser.path.len());
         let mut empty_is_hopeless = false;
-        let mut rules = node.rules.of(tables.rules).iter();
-        while let Some(rule) =
-            rules.find(|rule| (rule.starts & viable.starts) | (rule.sizes & viable.sizes) != 0)
-        {
-            if empty_is_hopeless && rule.items.len == 0 {
+        for (id, rule) in node.rules.ids().zip(node.rules.of(tables.rules)) {
+            if (rule.starts & viable.starts) | (rule.sizes & viable.sizes) == 0
+                || empty_is_hopeless && rule.items.len == 0
+            {
                 continue;
             }
-            let id = node.rules.start + node.rules.len - rules.len() as u32 - 1;
+            // Most rules fail in their first text, which is quicker to test than their bits.
+            let (mut items, mut from) = (self.template(rule), at);
+            if let [first, others @ ..] = items
+                && let Kind::Text(text) = first.kind()
+                && self.failures.is_none()
+            {
+                let Some(end) = self.literal(text.of(tables.text), at) else { continue };
+                (items, from) = (others, end);
+            }
             self.steps += 1;
             if self.steps >= MAX_STEPS {
                 return false;
@@ -330,17 +339,16 @@ impl<'a, 't> Search<'a, 't> {
             let known = if rule.fixed.is_any() {
                 known
             } else {
-                let fixed = tables.cube(rule.fixed);
-                if !known.overlaps(&fixed) {
+                met = narrowed(tables, known, rule);
+                let Some(met) = &met else {
                     self.conflict(rule, at, &close);
                     continue;
-                }
-                met = Cube { mask: known.mask | fixed.mask, value: known.value | fixed.value };
-                &met
+                };
+                met
             };
             let conflicts = self.conflicts;
             self.parser.path.push(id);
-            if self.items(self.template(rule), at, known, &close) {
+            if self.items(items, from, known, &close) {
                 return true;
             }
             self.parser.path.truncate(depth);
@@ -357,7 +365,7 @@ impl<'a, 't> Search<'a, 't> {
         if self.failures.is_some()
             && let [only] = rule.items.of(self.tables.items)
             && let Kind::Text(text) = only.kind()
-            && let Ok(end) = self.literal(text.of(self.tables.text), at)
+            && let Some(end) = self.literal(text.of(self.tables.text), at)
             && !self.in_word(end)
         {
             self.fail(end, Cause::Conflict, close);
@@ -499,4 +507,10 @@ impl<'a, 't> Search<'a, 't> {
         self.goal = Goal::Encode(Some(Encoded { word, len, relative: self.relative }));
         true
     }
+}
+
+/// The words in `known` that have a rule's fixed bits. Out of line, it is done with vectors.
+#[inline(never)]
+fn narrowed(tables: &Tables, known: &Cube, rule: &Rule) -> Option<Cube> {
+    known.meet(&tables.cube(rule.fixed))
 }
