@@ -229,8 +229,7 @@ impl<'t> Exactness<'t> {
     #[cold]
     fn judge(&mut self, word: &Word, form: u32) -> u32 {
         let Survey { path, len, .. } = self.survey;
-        let Account { fixed, guarded, numbers, immediates, relative, .. } =
-            self.survey.account;
+        let Account { fixed, guarded, numbers, immediates, relative, .. } = self.survey.account;
         let (given, whole) = (self.tables.header.given, Word::low(8 * len as u32));
         let (determined, tested) = (fixed | numbers, fixed | guarded);
         let (loose, settled) = self.survey.loose(&self.tables);

@@ -26,11 +26,10 @@ impl<'t> Tables<'t> {
     }
 
     fn each_guard_allows(&self, rule: &Rule, known: &Cube) -> bool {
-        rule
-                .guards
-                .of(self.guards)
-                .iter()
-                .all(|&guard| self.guard(guard).any(|cube| cube.overlaps(known)))
+        rule.guards
+            .of(self.guards)
+            .iter()
+            .all(|&guard| self.guard(guard).any(|cube| cube.overlaps(known)))
     }
 
     /// The bits that the rule tests.

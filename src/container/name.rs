@@ -36,7 +36,7 @@ pub fn demangle(symbol: &str) -> Option<String> {
     let parsed =
         cpp_demangle::BorrowedSymbol::new(symbol.starts_with("_Z").then_some(symbol.as_bytes())?)
             .ok()?;
-    let mut text = Bounded(String::new(), symbol.len() * 64);
+    let mut text = Bounded(String::with_capacity(symbol.len() * 8), symbol.len() * 64);
     parsed.structured_demangle(&mut text, &Default::default()).ok()?;
     Some(text.0)
 }

@@ -141,12 +141,9 @@ impl Target {
 
     /// The framing's bits, as far as they are the same for all instructions.
     pub(crate) fn context(&self) -> Cube {
-        let wave64 = Word::ZERO.with(WAVE64_BIT, 1, self.wave64.into());
-        Cube::of(
-            wave64,
-            self.tables().header.given
-                & if self.family() == Family::Amd { Word::single(WAVE64_BIT) } else { Word::ZERO },
-        )
+        let tables = self.tables();
+        let bit = Word::ZERO.with(WAVE64_BIT, 1, (tables.family() == Family::Amd).into());
+        Cube::of(Word::ZERO.with(WAVE64_BIT, 1, self.wave64.into()), tables.header.given & bit)
     }
 }
 

@@ -55,7 +55,10 @@ pub fn branches(
 
 /// The addresses in a section that its relocations and jump tables lead to.
 fn noted_targets(section: &CodeSection) -> Vec<u64> {
-    let returns = section.relocations.iter().filter(|relocation| relocation.symbol.section == Some(section.index));
+    let returns = section
+        .relocations
+        .iter()
+        .filter(|relocation| relocation.symbol.section == Some(section.index));
     let tabled = section.jump_tables.iter().flat_map(|table| &table.targets);
     let tabled = tabled.map(|offset| section.address.wrapping_add(*offset));
     returns.filter_map(|relocation| relocation.code_address()).chain(tabled).collect()
@@ -109,7 +112,10 @@ impl<'a> Labels<'a> {
         }
         let noted: Vec<Vec<u64>> = subject.sections.iter().map(noted_targets).collect();
         if layout == Layout::Nvdisasm {
-            let branched = by_section.iter().enumerate().flat_map(|(index, lists)| lists.iter().map(move |list| (index, list)));
+            let branched = by_section
+                .iter()
+                .enumerate()
+                .flat_map(|(index, lists)| lists.iter().map(move |list| (index, list)));
             let mut count = 0;
             for (index, addresses) in branched.chain(noted.iter().enumerate()) {
                 let (section, marks) = (&subject.sections[index], &mut sections[index]);
@@ -123,9 +129,12 @@ impl<'a> Labels<'a> {
                 }
             }
         }
-        for (index, marks) in sections.iter_mut().enumerate().filter(|_| layout.has_local_labels()) {
+        for (index, marks) in sections.iter_mut().enumerate().filter(|_| layout.has_local_labels())
+        {
             let addresses = by_section[index].iter().flatten().chain(&noted[index]);
-            marks.local = Offsets::new(addresses.filter_map(|&address| offset_in(&subject.sections[index], address)));
+            marks.local = Offsets::new(
+                addresses.filter_map(|&address| offset_in(&subject.sections[index], address)),
+            );
             marks.symbols.iter().for_each(|&(offset, _)| marks.local.remove(offset));
         }
         let shares_addresses =

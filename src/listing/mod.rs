@@ -163,7 +163,15 @@ fn write_chunks(
         let guess = || renderer.guess_start(&mut worker.disassembler, chunk);
         let (from, text) =
             (known.map_or_else(guess, |(_, from)| from), lock(&spare[worker.number]).pop());
-        (worker.number, render(worker, index, from, text.unwrap_or_else(|| Text::with_capacity(chunks::USUAL_TEXT))))
+        (
+            worker.number,
+            render(
+                worker,
+                index,
+                from,
+                text.unwrap_or_else(|| Text::with_capacity(chunks::USUAL_TEXT)),
+            ),
+        )
     };
     parallel::in_order(
         workers,

@@ -13,10 +13,14 @@ impl Offsets {
     pub const NONE: Offsets = Offsets { bits: Vec::new(), shift: 0 };
 
     pub fn new(offsets: impl Iterator<Item = usize> + Clone) -> Offsets {
-        let (all, end) = offsets.clone().fold((1 << 16, 0), |(all, end), offset| (all | offset, offset.max(end)));
+        let (all, end) = offsets
+            .clone()
+            .fold((1 << 16, 0), |(all, end), offset| (all | offset, offset.max(end)));
         let shift = usize::trailing_zeros(all);
         let mut bits = vec![0; (end >> shift) / 64 + 1];
-        offsets.map(|offset| offset >> shift).for_each(|index| bits[index / 64] |= 1 << (index % 64));
+        offsets
+            .map(|offset| offset >> shift)
+            .for_each(|index| bits[index / 64] |= 1 << (index % 64));
         Offsets { bits, shift }
     }
 

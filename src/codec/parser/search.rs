@@ -113,7 +113,8 @@ impl<'a, 't> Search<'a, 't> {
 
     fn try_form(&mut self, id: u32, known: &Cube) -> bool {
         let form = self.tables.rule(id);
-        let Some(known) = narrowed(self.tables, known, form).filter(|known| self.tables.guards_allow(form, known))
+        let Some(known) = narrowed(self.tables, known, form)
+            .filter(|known| self.tables.guards_allow(form, known))
         else {
             return false;
         };
