@@ -25,7 +25,7 @@ pub enum Flow {
 }
 
 /// The predicate that an instruction runs under.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Guard {
     pub register: Span,
     pub negated: bool,

@@ -10,6 +10,8 @@ pub mod diff;
 mod facts;
 mod flowchart;
 mod graph;
+#[cfg(test)]
+mod growth;
 #[cfg(feature = "cli")]
 mod lines;
 mod liveness;

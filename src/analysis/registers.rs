@@ -186,6 +186,11 @@ impl Span {
             .then(|| Span { start: self.start.max(other.start), end: self.end.min(other.end) })
     }
 
+    /// Its registers' numbers modulo 64, as bits. Spans that overlap have a bit in common.
+    pub fn sieve(self) -> u64 {
+        self.words().fold(0, |sieve, (_, bits)| sieve | bits)
+    }
+
     /// Each word of a set that it touches, and its bits there.
     fn words(self) -> impl Iterator<Item = (usize, u64)> {
         let (start, end) = (usize::from(self.start), usize::from(self.end));
@@ -208,6 +213,10 @@ impl Set {
 
     pub fn insert(&mut self, span: Span) {
         span.words().for_each(|(word, bits)| self.0[word] |= bits);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Set::default()
     }
 
     fn count_in(&self, span: Span) -> u32 {

@@ -15,14 +15,19 @@ use super::routines::{Format, Job, ReportArgs, Subject, counted, readable, write
 use crate::analysis::Finding;
 
 #[derive(clap::Args)]
-#[command(after_help = "The exit status is 1 if there is a finding. Warnings leave it at 0.
+#[command(
+    after_help = "The exit status is 1 if there is a finding. Warnings leave it at 0, without --strict.
 
 Examples:
   isaloom check edited.cubin
-  isaloom check libfat.so -t gfx942 --kernel 'gemm*' --format json")]
+  isaloom check libfat.so -t gfx942 --kernel 'gemm*' --format json"
+)]
 pub struct Args {
     #[command(flatten)]
     report: ReportArgs,
+    /// Exit with 1 for a warning too. Compiled code gets none, so one points to an edit
+    #[arg(long)]
+    strict: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -45,7 +50,7 @@ struct Tally {
     warnings: usize,
 }
 
-pub fn run(Args { report: args }: Args) -> Result<ExitCode> {
+pub fn run(Args { report: args, strict }: Args) -> Result<ExitCode> {
     let bytes = map_file(&args.file)?;
     let mut out = Output::open(args.analysis.output.as_deref())?;
     let (status, tally) = find(&args.analysis.job(&args.file, &bytes), |subject, record| {
@@ -62,7 +67,8 @@ pub fn run(Args { report: args }: Args) -> Result<ExitCode> {
         writeln!(out, "{}", counts.join(", "))?;
     }
     out.finish()?;
-    Ok(if tally.findings > 0 { ExitCode::FAILURE } else { status })
+    let fails = tally.findings > 0 || strict && tally.warnings > 0;
+    Ok(if fails { ExitCode::FAILURE } else { status })
 }
 
 /// For `asm --check`: reports what is wrong with the bytes that were to become `path`.

@@ -37,7 +37,7 @@ fn run_cases(target: &str) {
 
 #[test]
 fn sass_barriers() {
-    run_cases("sm_90a");
+    ["sm_90a", "sm_120a"].into_iter().for_each(run_cases);
 }
 
 #[test]
@@ -112,6 +112,8 @@ fn a_load_that_is_pending_at_a_local_call_is_only_a_warning() {
         report.starts_with("warning: edited.cubin: ") && report.contains("\n1 warning\n"),
         "{report}"
     );
+    assert_eq!(folder.run("check --strict edited.cubin").status, 1);
+    assert_eq!(folder.ok("check --strict saxpy.sm_90a.cubin"), "");
     // The callee reads its return address, which is loaded just before the call.
     let address = listing.split_once("RET.REL.NODEC ").unwrap().1.split(' ').next().unwrap();
     assert_eq!(edit(&format!("LDS {address}, [RZ]")).status, 1);

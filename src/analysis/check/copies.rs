@@ -28,13 +28,12 @@ fn part(node: &Node) -> Part {
 
 /// For each instruction, one of the `origins` that may run before it.
 fn preceded_by(program: &Program, origins: impl Fn(&Node) -> bool) -> Vec<Option<usize>> {
-    let (mut follower, mut before) = (Follower::new(program), vec![None; program.nodes.len()]);
-    for (origin, _) in program.reachable().filter(|(_, node)| origins(node)) {
-        follower.follow(origin, (), |node, _, _| {
-            before[node].get_or_insert(origin);
-            Continue(())
-        });
-    }
+    let mut before = vec![None; program.nodes.len()];
+    let origins = program.reachable().filter(|(_, node)| origins(node));
+    Follower::new(program).follow(origins.map(|(origin, _)| (origin, ())), |origin, node, _| {
+        before[node].get_or_insert(origin);
+        Continue(())
+    });
     before
 }
 

@@ -3,17 +3,20 @@
 //! An access raises a counter, and a wait holds until the counter is at most some number. Operations that
 //! finish in order are covered once that many later ones have been issued; others only by a wait for 0.
 
-use std::ops::ControlFlow::{Break, Continue};
+use std::ops::ControlFlow::{self, Break, Continue};
 
-use super::follow::Follower;
+use super::follow::{Follower, Pending};
+use super::wait_states::Chip;
 use super::{Draft, Drafts};
-use crate::analysis::facts::{Flow, immediate};
+use crate::analysis::facts::{Facts, Flow, immediate};
 use crate::analysis::program::Program;
 use crate::analysis::registers::Span;
 use crate::family::Instruction;
 
 /// A fence belongs to a barrier if it is among this many instructions after it.
 const FENCE_REACH: usize = 8;
+/// LDS offsets are compared in pages of this size.
+const PAGE: u32 = 2048;
 
 struct Counter {
     /// As the `counter` tag has it.
@@ -52,10 +55,12 @@ fn capacity(counter: usize, is_gfx9: bool) -> u8 {
     }
 }
 
-/// Memory that other waves can see.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Space {
-    Shared,
+/// An access to memory that other waves can see.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Access {
+    /// With the page of its offset.
+    SharedStore(u8),
+    SharedLoad,
     Global,
 }
 
@@ -64,8 +69,10 @@ pub struct Traits {
     /// A bit for each counter that it raises.
     raises: u16,
     in_order: bool,
-    /// The memory in which other waves may rely on it to have finished.
-    publishes: Option<Space>,
+    /// What other waves may rely on it to have finished.
+    access: Option<Access>,
+    /// The page of its offset, if it has just one.
+    page: Option<u8>,
     is_barrier: bool,
     is_fence: bool,
     /// The value that it waits for each counter to fall to.
@@ -77,11 +84,16 @@ impl Traits {
         let has = |tag| instruction.tag(tag).is_some();
         let stores = matches!(instruction.tag("kind"), Some("store" | "atomic"));
         let loads = instruction.tag("kind") == Some("load");
+        let offset = instruction.text.split_once("offset:").map(|(_, rest)| rest.split(' ').next());
+        let page = offset.flatten().and_then(|offset| offset.parse::<u32>().ok());
+        let page = page.map(|offset| (offset / PAGE) as u8);
         let mut traits = Traits {
+            page,
             in_order: !has("unordered"),
-            publishes: match instruction.tag("space") {
-                Some("shared") if stores => Some(Space::Shared),
-                Some("global") if stores || loads => Some(Space::Global),
+            access: match instruction.tag("space") {
+                Some("shared") if stores => Some(Access::SharedStore(page.unwrap_or(0))),
+                Some("shared") if loads => Some(Access::SharedLoad),
+                Some("global") if stores || loads => Some(Access::Global),
                 _ => None,
             },
             is_barrier: has("barrier"),
@@ -128,17 +140,25 @@ impl Traits {
 }
 
 /// What an operation leaves unfinished until its counter is waited for.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Unfinished {
     Result(Span),
-    Access(Space),
+    Access(Access),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Operation {
     unfinished: Unfinished,
     counter: usize,
     in_order: bool,
+    /// The number of operations that must finish after it.
+    later: u8,
+}
+
+impl Pending for Operation {
+    fn is_covered(&self, mut by: impl Iterator<Item = Self>) -> bool {
+        by.any(|other| other.later <= self.later)
+    }
 }
 
 impl Operation {
@@ -149,27 +169,19 @@ impl Operation {
 
     /// Before a barrier, any wait will do for an access: a pipeline leaves its newest stores pending on
     /// purpose, and which ones the other waves read is not known.
-    fn is_ended_by(&self, traits: &Traits, later: u8) -> bool {
+    fn is_ended_by(&self, traits: &Traits) -> bool {
         let is_access = matches!(self.unfinished, Unfinished::Access(_));
-        traits.waits[self.counter].is_some_and(|most| most <= later || is_access)
+        traits.waits[self.counter].is_some_and(|most| most <= self.later || is_access)
     }
 
     /// What goes wrong if an instruction runs before it has finished.
-    fn clash(&self, program: &Program, consumer: usize) -> Option<String> {
+    fn clash(&self, program: &Program, chip: Option<Chip>, consumer: usize) -> Option<Clash> {
         let facts = &program.nodes[consumer].facts;
         let traits = &facts.traits.counters;
         let result = match self.unfinished {
             Unfinished::Result(result) => result,
-            Unfinished::Access(space) => {
-                let is_ordered =
-                    traits.is_barrier && (space == Space::Shared || is_fenced(program, consumer));
-                let memory = if space == Space::Shared { "LDS" } else { "global memory" };
-                return is_ordered.then(|| {
-                    format!(
-                        "other waves may pass the barrier before an access to {memory} has finished"
-                    )
-                });
-            }
+            Unfinished::Access(_) if !traits.is_barrier => return None,
+            Unfinished::Access(access) => return access.at_barrier(program, chip, consumer),
         };
         let queues = self.precedes(traits) && COUNTERS[self.counter].writes_in_order;
         let mut accesses = facts.accesses.iter().filter(|access| !(queues && access.writes()));
@@ -179,8 +191,57 @@ impl Operation {
         // A function waits when it starts, so only its return needs everything finished.
         let returns = facts.flow == Flow::Return && program.changes_function(consumer);
         let (registers, verb) = touched.or(returns.then_some((result, "left to the caller")))?;
-        Some(format!("{} is {verb} before its load has finished", program.files.name(registers)))
+        let name = program.files.name(registers);
+        Some(Clash::Mistake(format!("{name} is {verb} before its load has finished")))
     }
+}
+
+enum Clash {
+    Mistake(String),
+    /// It takes addresses to tell whether it is one.
+    Doubt(String),
+}
+
+impl Access {
+    fn at_barrier(self, program: &Program, chip: Option<Chip>, barrier: usize) -> Option<Clash> {
+        let message = |what| format!("other waves may pass the barrier before {what} has finished");
+        Some(match self {
+            Access::SharedStore(page) if is_for_another_buffer(program, barrier, page) => {
+                let message = message("an access to LDS");
+                Clash::Doubt(format!("{message}, though their offsets suggest another buffer"))
+            }
+            Access::SharedStore(_) => Clash::Mistake(message("an access to LDS")),
+            Access::SharedLoad if is_fenced(program, barrier) => {
+                Clash::Mistake(message("a load from LDS"))
+            }
+            // On later chips, compiled pipelines leave loads pending too.
+            Access::SharedLoad if chip == Some(Chip::Gcn5) => {
+                Clash::Doubt(message("a load from LDS"))
+            }
+            Access::Global if is_fenced(program, barrier) => {
+                Clash::Mistake(message("an access to global memory"))
+            }
+            Access::SharedLoad | Access::Global => return None,
+        })
+    }
+}
+
+/// Whether straight code leads to another barrier, and on the way only loads from LDS, at offsets far
+/// from a store's page.
+fn is_for_another_buffer(program: &Program, barrier: usize, page: u8) -> bool {
+    let mut loads = false;
+    for facts in program.nodes[barrier + 1..].iter().map(|node| &node.facts) {
+        let traits = &facts.traits.counters;
+        let is_far = traits.page.is_some_and(|other| other.abs_diff(page) > 1);
+        match traits.access {
+            _ if traits.is_barrier => return loads,
+            _ if facts.flow != Flow::Next => break,
+            Some(Access::SharedLoad) if is_far => loads = true,
+            Some(Access::SharedLoad | Access::SharedStore(_)) => break,
+            Some(Access::Global) | None => {}
+        }
+    }
+    false
 }
 
 /// Whether a barrier orders global memory, as the fence after it shows. Where the waves of a workgroup
@@ -191,36 +252,48 @@ fn is_fenced(program: &Program, barrier: usize) -> bool {
     waits.any(|facts| facts.traits.counters.is_fence)
 }
 
-pub fn check(program: &Program, is_gfx9: bool, drafts: &mut Drafts) {
-    let mut follower = Follower::new(program);
-    for (producer, node) in program.reachable() {
-        let traits = &node.facts.traits.counters;
-        for counter in (0..COUNTERS.len()).filter(|&counter| traits.raises(counter)) {
-            let capacity = capacity(counter, is_gfx9);
-            let results = node.facts.writes().map(|access| Unfinished::Result(access.span));
-            for unfinished in results.chain(traits.publishes.map(Unfinished::Access)) {
-                let operation = Operation { unfinished, counter, in_order: traits.in_order };
-                // A path's progress is the number of operations that must finish after this one.
-                follower.follow(producer, operation, |consumer, operation, later| {
-                    let facts = &program.nodes[consumer].facts;
-                    let traits = &facts.traits.counters;
-                    if !facts.known || operation.is_ended_by(traits, *later) {
-                        return Break(());
-                    }
-                    if let Some(message) = operation.clash(program, consumer) {
-                        let wait = COUNTERS[counter].wait.replace('#', &later.to_string());
-                        let (producer, fix) =
-                            (Some(producer), format!("put `{wait}` before the consumer"));
-                        let draft =
-                            Draft { kind: "missing-wait", producer, consumer, message, fix };
-                        drafts.add(draft, counter as u8, capacity - *later);
-                        return Break(());
-                    }
-                    *later += u8::from(operation.precedes(traits));
-                    let is_past = traits.is_barrier && matches!(unfinished, Unfinished::Access(_));
-                    if *later < capacity && !is_past { Continue(()) } else { Break(()) }
-                });
-            }
+/// What an instruction leaves unfinished.
+fn operations(facts: &Facts) -> impl Iterator<Item = Operation> {
+    let traits = &facts.traits.counters;
+    (0..COUNTERS.len()).filter(|&counter| traits.raises(counter)).flat_map(move |counter| {
+        let results = facts.writes().map(|access| Unfinished::Result(access.span));
+        let unfinished = results.chain(traits.access.map(Unfinished::Access));
+        let in_order = traits.in_order;
+        unfinished.map(move |unfinished| Operation { unfinished, counter, in_order, later: 0 })
+    })
+}
+
+pub fn check(program: &Program, chip: Option<Chip>, drafts: &mut Drafts) {
+    let mut visit = |producer, consumer: usize, operation: &mut Operation| -> ControlFlow<()> {
+        let facts = &program.nodes[consumer].facts;
+        let (traits, Operation { counter, later, .. }) = (&facts.traits.counters, *operation);
+        if !facts.known || operation.is_ended_by(traits) {
+            return Break(());
         }
+        let capacity = capacity(counter, chip.is_some());
+        if let Some(clash) = operation.clash(program, chip, consumer) {
+            let wait = COUNTERS[counter].wait.replace('#', &later.to_string());
+            let (producer, fix) = (Some(producer), format!("put `{wait}` before the consumer"));
+            let draft = |message| Draft { kind: "missing-wait", producer, consumer, message, fix };
+            match clash {
+                Clash::Mistake(message) => {
+                    drafts.add(draft(message), counter as u8, capacity - later)
+                }
+                Clash::Doubt(message) => drafts.warn(draft(message), counter as u8),
+            }
+            return Break(());
+        }
+        operation.later += u8::from(operation.precedes(traits));
+        let is_past = traits.is_barrier && matches!(operation.unfinished, Unfinished::Access(_));
+        if operation.later < capacity && !is_past { Continue(()) } else { Break(()) }
+    };
+    let started = program.reachable().filter(|(_, node)| node.facts.traits.counters.raises != 0);
+    let mut started: Vec<_> = started
+        .flat_map(|(index, node)| operations(&node.facts).map(move |started| (index, started)))
+        .collect();
+    started.sort_by_key(|&(_, operation)| operation);
+    let mut follower = Follower::new(program);
+    for alike in started.chunk_by(|(_, a), (_, b)| a == b) {
+        follower.follow(alike.iter().copied(), &mut visit);
     }
 }

@@ -1,85 +1,182 @@
 //! Follows something that an instruction leaves pending along every path, until it is settled.
 //!
-//! Paths that reach a place in the same state go on alike, whichever instruction they started from, so
-//! only the first goes on. That keeps the work linear in the size of the routine.
+//! The paths in the worst state go first, and one that gets to a place where it can find nothing more than
+//! they did ends there. States are few, so the work is linear in the size of the routine.
 
-use std::hash::Hash;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::ControlFlow;
 
 use rustc_hash::FxHashMap;
 
 use crate::analysis::facts::Flow;
+use crate::analysis::graph::Block;
 use crate::analysis::program::Program;
 
 /// Paths are compared at the start of each block, and this often within it.
-const CHECKPOINT: usize = 64;
+const CHECKPOINT: usize = 32;
+/// A local function is walked once for each state that it is called in, up to this many.
+const MOST_CALL_STATES: usize = 16;
 
-/// Where a return leads.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Caller {
-    /// The path started in this function, so to any of its callers.
-    Any,
-    /// To this block.
-    Known(usize),
-    /// Nowhere: the path has been through nested calls, and only the innermost is remembered.
-    Forgotten,
+/// What a path carries. It should sort after those that cover it, and after what it was before.
+pub trait Pending: Copy + Ord {
+    /// Whether paths in those states find all that a path in this one would.
+    fn is_covered(&self, by: impl Iterator<Item = Self>) -> bool;
+}
+
+impl Pending for () {
+    fn is_covered(&self, mut by: impl Iterator<Item = ()>) -> bool {
+        by.next().is_some()
+    }
+}
+
+/// The greatest goes on first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Path<State> {
+    state: Reverse<State>,
+    /// The next instruction, and its block.
+    node: usize,
+    block: usize,
+    /// The call that it is in. If it started in this function, it may return to any caller.
+    call: Option<usize>,
+    origin: usize,
+}
+
+/// A local function that is called in one state.
+struct Call<State> {
+    state: Reverse<State>,
+    /// The paths that wait for it to return, each at the block after its call.
+    callers: Vec<Path<State>>,
+    returns: Vec<Reverse<State>>,
+}
+
+/// A state that has passed a place.
+struct Passage<State> {
+    state: State,
+    call: Option<usize>,
+    place: usize,
+    /// The one before it at that place.
+    earlier: Option<usize>,
 }
 
 pub struct Follower<'a, State> {
     program: &'a Program<'a>,
-    /// The least progress with which a state has reached an instruction.
-    seen: FxHashMap<(usize, State, Caller), u8>,
-    /// A block, an instruction in it, and how the path gets there.
-    work: Vec<(usize, usize, State, u8, Caller)>,
+    work: BinaryHeap<Path<State>>,
+    /// The newest passage at each place: before each instruction, and then where each function's returns meet.
+    newest: Vec<Option<usize>>,
+    passed: Vec<Passage<State>>,
+    calls: Vec<Call<State>>,
+    /// Those of each function, by its first block.
+    calls_of: FxHashMap<usize, Vec<usize>>,
 }
 
-impl<'a, State: Copy + Eq + Hash> Follower<'a, State> {
+impl<'a, State: Pending> Follower<'a, State> {
     pub fn new(program: &'a Program<'a>) -> Self {
-        Follower { program, seen: FxHashMap::default(), work: Vec::new() }
+        Follower {
+            program,
+            work: BinaryHeap::new(),
+            newest: vec![None; program.nodes.len() + program.graph.blocks.len()],
+            passed: Vec::new(),
+            calls: Vec::new(),
+            calls_of: FxHashMap::default(),
+        }
     }
 
-    /// Visits what may run after `origin`. Beside the state, a path has its progress, which starts at 0
-    /// and of which more is never worse. A call that leaves the routine ends a path.
+    /// Visits what may run after each origin, with the origin. Give it only origins whose states may cover
+    /// each other. A call that leaves the routine ends a path.
     pub fn follow(
         &mut self,
-        origin: usize,
-        state: State,
-        mut visit: impl FnMut(usize, &mut State, &mut u8) -> ControlFlow<()>,
+        origins: impl IntoIterator<Item = (usize, State)>,
+        mut visit: impl FnMut(usize, usize, &mut State) -> ControlFlow<()>,
     ) {
-        let (graph, nodes) = (&self.program.graph, &self.program.nodes);
-        self.work.push((graph.block_of(origin), origin + 1, state, 0, Caller::Any));
-        'paths: while let Some((index, start, mut state, mut progress, caller)) = self.work.pop() {
-            let block = &graph.blocks[index];
-            for node in start..block.nodes.end {
-                if node == block.nodes.start || node % CHECKPOINT == 0 {
-                    let least = self.seen.entry((node, state, caller)).or_insert(u8::MAX);
-                    if *least <= progress {
-                        continue 'paths;
-                    }
-                    *least = progress;
-                }
-                if visit(node, &mut state, &mut progress).is_break() {
-                    continue 'paths;
-                }
+        let graph = &self.program.graph;
+        self.work.extend(origins.into_iter().map(|(origin, state)| {
+            let block = graph.block_of(origin);
+            Path { state: Reverse(state), node: origin + 1, block, call: None, origin }
+        }));
+        while let Some(mut path) = self.work.pop() {
+            #[cfg(test)]
+            crate::analysis::growth::count_step();
+            let block = &graph.blocks[path.block];
+            let meets = path.node == block.nodes.start
+                || path.node % CHECKPOINT == 0 && path.node < block.nodes.end;
+            if meets && !self.passes(path.node, &path) {
+                continue;
             }
-            let mut enter = |block: usize, caller| {
-                self.work.push((block, graph.blocks[block].nodes.start, state, progress, caller))
+            let end = block.nodes.end.min((path.node + 1).next_multiple_of(CHECKPOINT));
+            if (path.node..end).any(|node| visit(path.origin, node, &mut path.state.0).is_break()) {
+                continue;
+            }
+            if end < block.nodes.end {
+                self.work.push(Path { node: end, ..path });
+            } else {
+                self.leave(block, path);
+            }
+        }
+        self.passed.drain(..).for_each(|passage| self.newest[passage.place] = None);
+        self.calls.clear();
+        self.calls_of.clear();
+    }
+
+    /// Whether a path brings something new to a place. If so, that is remembered.
+    fn passes(&mut self, place: usize, path: &Path<State>) -> bool {
+        let (Reverse(state), call, earlier) = (path.state, path.call, self.newest[place]);
+        let passages = std::iter::successors(earlier, |&index| self.passed[index].earlier);
+        let alike = passages.map(|index| &self.passed[index]).filter(|other| other.call == call);
+        if state.is_covered(alike.map(|other| other.state)) {
+            return false;
+        }
+        self.newest[place] = Some(self.passed.len());
+        self.passed.push(Passage { state, call, place, earlier });
+        true
+    }
+
+    fn enter(&mut self, block: usize, path: Path<State>) {
+        let node = self.program.graph.blocks[block].nodes.start;
+        self.work.push(Path { node, block, ..path });
+    }
+
+    fn leave(&mut self, block: &Block, path: Path<State>) {
+        let last = &self.program.nodes[block.last()].facts;
+        let exit = self.program.nodes.len() + block.entry.unwrap_or(0);
+        if last.flow != Flow::Call || last.conditional {
+            block.successors.iter().for_each(|&next| self.enter(next, path));
+        }
+        if let Some(callee) = block.callee {
+            self.call(callee, block.falls_through.then_some(path.block + 1), path);
+        } else if last.flow == Flow::Return && self.passes(exit, &path) {
+            let Some(call) = path.call else {
+                let sites = self.program.graph.return_sites(block);
+                return sites.iter().for_each(|&site| self.enter(site, path));
             };
-            let last = &nodes[block.last()].facts;
-            if last.flow != Flow::Call || last.conditional {
-                block.successors.iter().for_each(|&next| enter(next, caller));
+            self.calls[call].returns.push(path.state);
+            for caller in self.calls[call].callers.clone() {
+                self.enter(caller.block, Path { state: path.state, ..caller });
             }
-            match (block.callee, last.flow, caller) {
-                (Some(callee), ..) if block.falls_through => {
-                    enter(callee, Caller::Known(index + 1))
-                }
-                (Some(callee), ..) => enter(callee, Caller::Forgotten),
-                (_, Flow::Return, Caller::Known(site)) => enter(site, Caller::Forgotten),
-                (_, Flow::Return, Caller::Any) => {
-                    graph.return_sites(block).iter().for_each(|&site| enter(site, Caller::Any))
-                }
-                _ => {}
+        }
+    }
+
+    fn call(&mut self, callee: usize, return_site: Option<usize>, path: Path<State>) {
+        let known = self.calls_of.entry(callee).or_default();
+        let call = match known.iter().find(|&&call| self.calls[call].state == path.state) {
+            Some(&call) => call,
+            None if known.len() == MOST_CALL_STATES => return,
+            None => {
+                let call = self.calls.len();
+                known.push(call);
+                self.calls.push(Call {
+                    state: path.state,
+                    callers: Vec::new(),
+                    returns: Vec::new(),
+                });
+                self.enter(callee, Path { call: Some(call), ..path });
+                call
             }
+        };
+        let Some(block) = return_site else { return };
+        self.calls[call].callers.push(Path { block, ..path });
+        for state in self.calls[call].returns.clone() {
+            self.enter(block, Path { state, ..path });
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Itanium: a register that is written, and then read or written again in the same instruction group.
 
+use std::collections::BTreeMap;
+
 use super::{Draft, Drafts};
 use crate::analysis::facts::{Access, Facts, Flow, Guard};
 use crate::analysis::program::Program;
@@ -79,42 +81,56 @@ fn depends((first, write): (&Facts, &Access), (second, access): (&Facts, &Access
     !is_forwarded && !first.traits.groups.is_check_load
 }
 
+/// What an instruction group has done so far.
+#[derive(Default)]
+struct Group {
+    /// The last write of each register under each guard.
+    writes: BTreeMap<(u16, Option<Guard>), (usize, Access)>,
+    /// For each guard, the last branch that showed it to be false by not being taken.
+    refuted: BTreeMap<Guard, usize>,
+}
+
+impl Group {
+    /// The last write that an access may not follow, and the registers that the two share.
+    fn conflict(&self, program: &Program, later: (&Facts, &Access)) -> Option<(usize, Span)> {
+        let span = later.1.span;
+        let writes = self.writes.range((span.start, None)..(span.end, None));
+        let conflicts = writes.map(|(_, write)| write).filter(|(producer, write)| {
+            let facts = &*program.nodes[*producer].facts;
+            let refuted = condition(facts, write).and_then(|guard| self.refuted.get(&guard));
+            refuted.is_none_or(|branch| branch < producer) && depends((facts, write), later)
+        });
+        let (producer, write) = conflicts.max_by_key(|(producer, _)| producer)?;
+        Some((*producer, write.span.common(span)?))
+    }
+}
+
 pub fn check(program: &Program, drafts: &mut Drafts) {
-    // This group's writes. Those that conflict are reported and dropped, so few stay for a register.
-    let mut written: Vec<(usize, Access)> = Vec::new();
-    let mut next = 0;
+    let (mut group, mut next) = (Group::default(), 0);
     for (consumer, node) in program.reachable() {
         let facts = &*node.facts;
         if std::mem::replace(&mut next, consumer + 1) != consumer {
-            written.clear();
+            group = Group::default();
         }
         let accesses = || facts.accesses.iter().filter(|access| is_checked(facts, access));
-        let conflict = accesses().find_map(|access| {
-            written.iter().rev().find_map(|(producer, write)| {
-                let common = write.span.common(access.span)?;
-                let first = (&*program.nodes[*producer].facts, write);
-                depends(first, (facts, access)).then_some((*producer, common, access.reads()))
-            })
-        });
-        if let Some((producer, common, reads)) = conflict {
+        let conflict = accesses()
+            .find_map(|access| Some((group.conflict(program, (facts, access))?, access.reads())));
+        if let Some(((producer, common), reads)) = conflict {
             drafts.add(draft(program, (producer, consumer), common, reads), 0, 0);
             // The fix starts a new group here.
-            written.clear();
+            group = Group::default();
         }
-        for access in accesses().filter(|access| access.writes()) {
-            let guard_of = |node: usize| program.nodes[node].facts.guard;
-            written.retain(|(node, write)| {
-                write.span != access.span || guard_of(*node) != facts.guard
-            });
-            written.push((consumer, *access));
-        }
-        // A taken branch ends the group. After one that is not taken, its predicate is false.
+        // A taken branch ends the group.
         if node.ends_group || !facts.known || facts.flow != Flow::Next && !facts.conditional {
-            written.clear();
-        } else if facts.flow != Flow::Next && facts.guard.is_some() {
-            written.retain(|(node, write)| {
-                condition(&program.nodes[*node].facts, write) != facts.guard
-            });
+            group = Group::default();
+            continue;
+        }
+        for &access in accesses().filter(|access| access.writes()) {
+            let registers = access.span.start..access.span.end;
+            group.writes.extend(registers.map(|at| ((at, facts.guard), (consumer, access))));
+        }
+        if let Some(guard) = facts.guard.filter(|_| facts.flow != Flow::Next) {
+            group.refuted.insert(guard, consumer);
         }
     }
 }

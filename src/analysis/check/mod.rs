@@ -8,6 +8,7 @@ mod copies;
 mod counters;
 mod follow;
 mod groups;
+mod holds;
 mod pipeline;
 mod queues;
 mod wait_states;
@@ -131,10 +132,10 @@ impl Analyzer<'_> {
             }
             Family::Amd => {
                 let chip = wait_states::Chip::named(self.target.name());
-                counters::check(&program, chip.is_some(), &mut drafts);
+                counters::check(&program, chip, &mut drafts);
                 chip.inspect(|&chip| wait_states::check(&program, chip, &mut drafts));
             }
-            Family::Agx => counters::check(&program, false, &mut drafts),
+            Family::Agx => counters::check(&program, None, &mut drafts),
             Family::Itanium => groups::check(&program, &mut drafts),
             Family::Plain => {}
         }

@@ -7,13 +7,14 @@ use crate::family::Instruction;
 pub const BARRIERS: u8 = 6;
 
 /// A unit that takes its instructions in order.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Queue {
     Shared,
     Global,
     Texture,
-    /// Its answers come in any order.
     Constant,
+    /// Constant loads into uniform registers.
+    Uniform,
     Special,
     /// It has a fixed latency on the chips that are made for double precision.
     Double,
@@ -37,6 +38,11 @@ impl Default for Queue {
 #[derive(Default)]
 pub struct Traits {
     pub queue: Queue,
+    /// Whether its result comes in its turn among those of its queue that do too.
+    pub answers_in_order: bool,
+    pub is_block_barrier: bool,
+    /// Whether it sets up a barrier in shared memory, which a block barrier then shows to other warps.
+    pub sets_up: bool,
     /// Whether it holds the warp until the memory queues have read their sources.
     pub drains: bool,
     /// Whether its barrier stands for the memory accesses before it.
@@ -59,13 +65,14 @@ impl Traits {
             Some("global") => Queue::Global,
             Some("texture") => Queue::Texture,
             Some("constant") => Queue::Constant,
+            Some("uniform") => Queue::Uniform,
             Some("special") => Queue::Special,
             Some("double") => Queue::Double,
             _ => Queue::Own(mnemonic_id(instruction)),
         };
         // The solver learns modifiers as text alone, so no tag tells the barriers that don't block, or the
         // `SYNCS` that only sets one up.
-        let initializes = || instruction.text.contains(".EXCH");
+        let sets_up = instruction.tag("kind") == Some("sync") && instruction.text.contains(".EXCH");
         let goes_on = || [".DEFER_BLOCKING", ".ARV"].iter().any(|m| instruction.text.contains(m));
         let part = match (instruction.tag("kind"), instruction.tag("space")) {
             _ if has("commits") => Part::Commits,
@@ -76,12 +83,22 @@ impl Traits {
             _ if instruction.tag("flow") == Some("call") => Part::Supplies,
             _ => Part::None,
         };
+        // ptxas relies on no order among the loads that may miss a cache, but for textures.
+        let answers_in_order = match queue {
+            Queue::Global => {
+                [".STRONG.SM", ".STRONG.CTA"].iter().any(|m| instruction.text.contains(m))
+            }
+            _ => !matches!(queue, Queue::Constant | Queue::Uniform),
+        };
         let mut traits = Traits {
             part,
             queue,
+            answers_in_order,
+            is_block_barrier: has("drains"),
+            sets_up,
             drains: has("drains") && !goes_on(),
             is_fence: has("fence"),
-            is_fenced: has("fenced") && !initializes()
+            is_fenced: has("fenced") && !sets_up
                 || matches!(instruction.tag("space"), Some("global" | "generic")),
             ..Traits::default()
         };

@@ -5,7 +5,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::follow::Follower;
+use super::follow::{Follower, Pending};
 use super::pipeline::{Class, Traits, Unit};
 use super::{Draft, Drafts};
 use crate::analysis::facts::{Access, Facts, Flow};
@@ -232,6 +232,20 @@ fn reach(facts: &Facts) -> u8 {
     }
 }
 
+/// The wait states that a path has passed.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Distance {
+    passed: u8,
+    /// A jump that counts as one more, even if the path does not take it.
+    jump: Option<usize>,
+}
+
+impl Pending for Distance {
+    fn is_covered(&self, mut by: impl Iterator<Item = Self>) -> bool {
+        by.any(|other| other.passed <= self.passed && other.jump == self.jump)
+    }
+}
+
 pub fn check(program: &Program, chip: Chip, drafts: &mut Drafts) {
     let mut follower = Follower::new(program);
     for (origin, node) in program.reachable() {
@@ -239,10 +253,9 @@ pub fn check(program: &Program, chip: Chip, drafts: &mut Drafts) {
         if reach == 0 {
             continue;
         }
-        // A path's progress is the wait states that have passed.
-        follower.follow(origin, (origin, None), |index, (_, skipped), passed| {
-            *passed += u8::from(skipped.take().is_some_and(|skipped| skipped != index));
-            *skipped = jump_after_branch(program, index);
+        follower.follow([(origin, Distance::default())], |_, index, Distance { passed, jump }| {
+            *passed += u8::from(jump.is_some_and(|jump| jump != index));
+            *jump = jump_after_branch(program, index);
             let consumer = &*program.nodes[index].facts;
             let mut pair = Pair { chip, producer, consumer, need: Need::default() };
             pair.apply_rules();

@@ -21,6 +21,26 @@ s_waitcnt lgkmcnt(1)
 ds_load_b32 v2, v0
 s_barrier
 
+// Offsets may suggest that the waves read another buffer until the next barrier.
+ds_store_b32 v0, v1 offset:512
+s_barrier  // warns: another buffer
+ds_load_b32 v2, v3 offset:16384
+s_waitcnt lgkmcnt(0)
+s_barrier
+
+// Here they don't.
+ds_store_b32 v0, v1 offset:512
+s_barrier  // finds: lgkmcnt(0)
+ds_load_b32 v2, v3 offset:16384
+ds_load_b32 v4, v3 offset:1024
+s_waitcnt lgkmcnt(0)
+s_barrier
+
+// A fence shows that a barrier is to order loads from LDS too.
+ds_load_b32 v2, v0
+s_barrier  // finds: a load from LDS
+buffer_gl0_inv
+
 // Global memory counts only where a fence shows that the barrier is to order it.
 global_store_b32 v[4:5], v6, off
 s_barrier

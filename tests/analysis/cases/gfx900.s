@@ -65,3 +65,7 @@ v_mov_b32 v9, 0  // finds: v9 is overwritten
 // Only CDNA3 needs these apart.
 v_rcp_f32 v1, v0
 v_mov_b32 v2, v1
+
+// On this chip, LLVM leaves no load pending at a barrier.
+ds_read_b32 v2, v0
+s_barrier  // warns: a load from LDS

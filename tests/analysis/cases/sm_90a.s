@@ -9,9 +9,15 @@
 [B------:R-:W-:-:S01] FADD R0, R4, R4 ;
 [B------:R-:W-:-:S01] MOV R4, RZ ;  // finds: wait for barrier 1
 
-// A result that has arrived shows that the sources have been read.
-[B------:R1:W2:-:S01] LDS R4, [R2] ;
+// A result that has arrived shows that the sources have been read, but ptxas waits for a read barrier too.
+[B------:R-:W2:-:S01] LDS R4, [R2] ;
 [B--2---:R-:W-:-:S01] MOV R2, R4 ;
+[B------:R1:W2:-:S01] LDS R4, [R2] ;
+[B--2---:R-:W-:-:S01] MOV R2, R4 ;  // warns: wait for barrier 1
+
+// It does not if the result replaces the source.
+[B------:R1:W2:-:S01] LDS R2, [R2] ;
+[B--2---:R-:W-:-:S01] FADD R2, R2, R2 ;
 
 // Memory instructions read their sources in order, and all before a block's barrier.
 [B------:R-:W-:-:S01] STG.E desc[UR4][R2.64], R4 ;
@@ -93,8 +99,45 @@ callee:
 [B------:R-:W0:-:S01] LDS R4, [R2] ;
 [B------:R-:W1:-:S01] LDS R5, [R2+0x4] ;
 [B-1----:R-:W-:-:S01] FADD R0, R4, R5 ;  // warns: wait for barrier 0
+
+// Global loads answer in any order, except those that are strong within an SM.
+[B------:R-:W0:-:S01] LDG.E R4, desc[UR4][R2.64] ;
+[B------:R-:W1:-:S01] LDG.E R5, desc[UR4][R2.64+0x4] ;
+[B-1----:R-:W-:-:S01] FADD R0, R4, R5 ;  // finds: wait for barrier 0
+[B------:R-:W2:-:S01] LDG.E.STRONG.SM R6, desc[UR4][R2.64] ;
+[B------:R-:W3:-:S01] LDG.E.STRONG.SM R7, desc[UR4][R2.64+0x4] ;
+[B---3--:R-:W-:-:S01] FADD R0, R6, R7 ;  // warns: wait for barrier 2
+
+// They all read their sources in order.
 [B------:R2:W-:-:S01] STG.E desc[UR4][R2.64], R0 ;
 [B------:R-:W3:-:S01] LDG.E R0, desc[UR4][R6.64] ;  // warns: keep their order
+
+// A later load in the queue may take over a result.
+[B------:R-:W0:-:S01] LDS R4, [R2] ;
+[B------:R-:W1:-:S01] LDS R4, [R2+0x4] ;
+[B-1----:R-:W-:-:S01] FADD R0, R4, R4 ;
+
+// A guard excludes only one of two producers.
+[B------:R-:W0:-:S01] @P0 LDS R4, [R2] ;
+[B------:R-:W0:-:S01] @P1 LDS R4, [R2] ;
+[B------:R-:W-:-:S05] BRA join ;
+join:
+[B------:R-:W-:-:S01] @!P1 MOV R0, R4 ;  // finds: @P0 LDS
+
+// A barrier in shared memory is set up before other warps go on.
+[B------:R-:W0:-:S01] SYNCS.EXCH.64 URZ, [UR4], UR8 ;
+[B------:R-:W-:-:S01] BAR.SYNC.DEFER_BLOCKING 0x0 ;  // finds: before the setup
+
+// Calls nest.
+[B------:R-:W0:-:S01] LDS R4, [R2] ;
+[B------:R-:W-:-:S05] CALL.REL.NOINC outer ;
+[B------:R-:W-:-:S01] FADD R0, R4, R4 ;  // finds: R4 is read
+[B------:R-:W-:-:S05] EXIT ;
+outer:
+[B------:R-:W-:-:S05] CALL.REL.NOINC inner ;
+[B------:R-:W-:-:S05] RET.REL.NODEC R20 0x0 ;
+inner:
+[B------:R-:W-:-:S05] RET.REL.NODEC R22 0x0 ;
 
 // One path has only the order, and the other not even that.
 [B------:R-:W0:-:S01] LDS R4, [R2] ;
