@@ -1,24 +1,42 @@
 //! Which registers hold a value that may still be read.
+//!
+//! SASS users compare with nvdisasm, whose life ranges keep some values that nothing reads, and lose
+//! others that are needed. So by default, a register is live if it is by nvdisasm's rule or the exact one.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
 
 use super::facts::Flow;
 use super::graph::{Block, Cuts};
+use super::needs::Needs;
 use super::program::Program;
 use super::registers::{Set, Span, sass};
 use super::{Analyzer, Routine};
 use crate::codec::{Syntax, Text};
 use crate::family::Family;
 
-pub struct Liveness<'a> {
+#[derive(Clone, Copy, PartialEq)]
+enum Rules {
+    Exact,
+    /// A guarded write ends a value that passes through its block, and no other. Local calls follow the ABI.
+    Nvdisasm,
+    /// The same, but a local function does not hold all that the ABI saves.
+    NvdisasmInCallers,
+}
+
+struct Liveness<'a> {
     program: &'a Program<'a>,
     /// What is live at the start of each block.
-    live_in: Vec<Set>,
+    live_in: Vec<Needs>,
     /// The same if nothing were live after a return, which at a function's start is its arguments.
     /// Empty while those are being found.
     arguments: Vec<Set>,
+    /// For each function that is called, by its first block, what is live after any of the calls.
+    /// Empty while the arguments are being found.
+    after_calls: FxHashMap<usize, Set>,
     abi: Abi,
-    /// Whether to give nvdisasm's life ranges, which lose some values that are still needed. It lets a
-    /// guarded write end a value that passes through the block, and takes local calls to follow the ABI.
-    as_nvdisasm: bool,
+    rules: Rules,
 }
 
 /// SASS's calling convention. For other families every set is empty.
@@ -52,21 +70,23 @@ impl Abi {
 }
 
 impl<'a> Liveness<'a> {
-    pub fn new(program: &'a Program<'a>) -> Self {
-        Liveness::with_rules(program, None, false)
-    }
-
-    fn with_rules(program: &'a Program<'a>, declared: Option<u64>, as_nvdisasm: bool) -> Self {
+    fn new(program: &'a Program<'a>, declared: Option<u64>, rules: Rules) -> Self {
         let graph = &program.graph;
-        let empty = vec![Set::default(); graph.blocks.len()];
+        let empty = vec![Needs::default(); graph.blocks.len()];
         let abi = Abi::of(program, declared);
-        let mut liveness =
-            Liveness { program, live_in: empty.clone(), arguments: Vec::new(), abi, as_nvdisasm };
-        let summaries: Vec<_> = graph.blocks.iter().map(|block| liveness.summary(block)).collect();
-        liveness.solve(&summaries);
-        if graph.has_local_calls() && !as_nvdisasm {
-            liveness.arguments = std::mem::replace(&mut liveness.live_in, empty);
-            liveness.solve(&summaries);
+        let mut liveness = Liveness {
+            program,
+            live_in: empty.clone(),
+            arguments: Vec::new(),
+            after_calls: FxHashMap::default(),
+            abi,
+            rules,
+        };
+        liveness.solve();
+        if graph.has_local_calls() && rules == Rules::Exact {
+            let first = std::mem::replace(&mut liveness.live_in, empty);
+            liveness.arguments = first.into_iter().map(|needs| needs.live).collect();
+            liveness.solve();
         }
         liveness
     }
@@ -75,10 +95,12 @@ impl<'a> Liveness<'a> {
     fn effect(&self, node: usize) -> (Set, Set) {
         let (facts, abi, nothing) = (&self.program.nodes[node].facts, &self.abi, Set::default());
         let (mut reads, mut writes) = match facts.flow {
-            Flow::Call if self.as_nvdisasm => {
+            Flow::Call if self.rules != Rules::Exact => {
                 (abi.stack_pointer | Set::of(Span::single(sass::GENERAL.start)), abi.scratch)
             }
-            Flow::Return if self.as_nvdisasm || self.program.changes_function(node) => {
+            Flow::Return
+                if self.rules == Rules::Nvdisasm || self.program.changes_function(node) =>
+            {
                 (abi.saved, nothing)
             }
             Flow::Stop => (abi.stack_pointer, nothing),
@@ -89,64 +111,128 @@ impl<'a> Liveness<'a> {
         (reads, writes)
     }
 
-    /// The registers whose earlier values a block may read, and those whose values end in it.
-    fn summary(&self, block: &Block) -> (Set, Set) {
-        let (mut used, mut ended) = (Set::default(), Set::default());
-        for index in block.nodes.clone().rev() {
-            let (node, (reads, writes)) = (&self.program.nodes[index], self.effect(index));
-            used = reads | if node.facts.replaces { used - writes } else { used };
-            if node.facts.replaces || self.as_nvdisasm {
-                ended = ended | writes;
-            }
-        }
-        (used, ended)
+    /// Goes back past an instruction, and gives the registers that it touches or that are live across it.
+    /// As in nvdisasm, a guarded write ends no value within its block.
+    fn pass(&self, node: usize, live: &mut Set) -> Set {
+        let ((reads, writes), after) = (self.effect(node), *live);
+        *live =
+            reads | if self.program.nodes[node].facts.replaces { after - writes } else { after };
+        after | reads | writes
     }
 
-    fn solve(&mut self, summaries: &[(Set, Set)]) {
+    /// What is live at the start of a block.
+    fn live_before(&self, block: &Block) -> Needs {
+        let mut needs = self.live_out(block);
+        let effects = block.nodes.clone().rev();
+        let effects = effects.map(|index| (&*self.program.nodes[index].facts, self.effect(index)));
+        if self.rules != Rules::Exact {
+            let mut used = Set::default();
+            for (facts, (reads, writes)) in effects {
+                used = reads | if facts.replaces { used - writes } else { used };
+                needs.live = needs.live - writes;
+            }
+            return (used | needs.live).into();
+        }
+        for (facts, (reads, writes)) in effects {
+            // Itanium's predicates rotate.
+            let guard = facts.guard.filter(|_| self.program.family == Family::Nvidia);
+            needs.forget_guards_in(writes);
+            if facts.replaces || guard.is_some() {
+                needs.replace(guard, writes);
+            }
+            needs.read(guard, reads);
+            guard.inspect(|guard| needs.read(None, Set::of(guard.register)));
+        }
+        needs
+    }
+
+    /// Solves each block, and again whenever something that it leads to has grown.
+    fn solve(&mut self) {
         let graph = &self.program.graph;
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &index in &graph.postorder {
-                let (used, replaced) = summaries[index];
-                let live = used | (self.live_out(&graph.blocks[index]) - replaced);
-                changed |= std::mem::replace(&mut self.live_in[index], live) != live;
+        let mut sources = vec![Vec::new(); graph.blocks.len()];
+        let mut returns: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
+        for &index in &graph.postorder {
+            let block = &graph.blocks[index];
+            block.successors.iter().chain(&block.callee).for_each(|&to| sources[to].push(index));
+            let is_return = self.program.nodes[block.last()].facts.flow == Flow::Return;
+            if let Some(entry) = block.entry.filter(|_| is_return) {
+                returns.entry(entry).or_default().push(index);
+            }
+        }
+        let mut work: VecDeque<usize> = graph.postorder.iter().copied().collect();
+        let mut is_queued = vec![true; graph.blocks.len()];
+        while let Some(index) = work.pop_front() {
+            #[cfg(test)]
+            super::growth::count_step();
+            is_queued[index] = false;
+            let needs = self.live_before(&graph.blocks[index]);
+            if needs == self.live_in[index] {
+                continue;
+            }
+            let live = needs.live;
+            self.live_in[index] = needs;
+            let mut queue = |blocks: &[usize]| {
+                work.extend(blocks.iter().filter(|&&b| !std::mem::replace(&mut is_queued[b], true)))
+            };
+            queue(&sources[index]);
+            // The block before may be a call that returns here.
+            let callee = index.checked_sub(1).and_then(|before| graph.blocks[before].callee);
+            if let Some(callee) = callee.filter(|_| !self.arguments.is_empty()) {
+                let after = self.after_calls.entry(callee).or_default();
+                if std::mem::replace(after, *after | live) != *after {
+                    returns.get(&callee).inspect(|blocks| queue(blocks));
+                }
             }
         }
     }
 
-    fn live_out(&self, block: &Block) -> Set {
-        let union = |blocks: &[usize], start: Set| {
-            blocks.iter().fold(start, |live, &block| live | self.live_in[block])
-        };
+    fn live_out(&self, block: &Block) -> Needs {
         let last = &self.program.nodes[block.last()].facts;
         let leaves = block.successors.is_empty() || matches!(last.flow, Flow::Return | Flow::Stop);
-        let after =
-            union(&block.successors, if leaves { self.abi.stack_pointer } else { Set::default() });
-        match block.callee.filter(|_| !self.as_nvdisasm) {
-            Some(callee) if self.arguments.is_empty() => after | self.live_in[callee],
+        let kept = if leaves { self.abi.stack_pointer } else { Set::default() };
+        let mut needs = Needs::from(kept);
+        block.successors.iter().for_each(|&next| needs.include(&self.live_in[next]));
+        // Another function may change any predicate.
+        let after = needs.live;
+        Needs::from(match (last.flow, block.callee.filter(|_| self.rules == Rules::Exact)) {
+            (_, Some(callee)) if self.arguments.is_empty() => after | self.live_in[callee].live,
             // The callee's start has what any caller keeps across it. This caller needs only its own.
-            Some(callee) => {
-                let called = self.live_in[callee] & (self.arguments[callee] | after);
+            (_, Some(callee)) => {
+                let called = self.live_in[callee].live & (self.arguments[callee] | after);
                 if last.conditional { called | after } else { called }
             }
-            None if last.flow == Flow::Return && !self.arguments.is_empty() => {
-                union(self.program.graph.return_sites(block), after)
+            (Flow::Call, None) => after,
+            (Flow::Return, None) => {
+                let callers = block.entry.and_then(|entry| self.after_calls.get(&entry));
+                callers.map_or(after, |&callers| after | callers)
             }
-            None => after,
-        }
+            _ => return needs,
+        })
     }
+}
 
-    /// Visits the instructions that can run, last first, with the registers that each one reads or
-    /// writes or that are live across it.
-    pub fn for_each(&self, mut visit: impl FnMut(usize, &Set)) {
-        for block in self.program.graph.blocks.iter().rev().filter(|block| block.is_reachable()) {
-            let mut live = self.live_out(block);
-            for index in block.nodes.clone().rev() {
-                let facts = &self.program.nodes[index].facts;
-                let (reads, writes) = self.effect(index);
-                visit(index, &(live | reads | writes));
-                live = reads | if facts.replaces { live - writes } else { live };
+/// Visits the instructions that can run, last first, with the registers that each one reads or writes or
+/// that are live across it.
+pub fn for_each_live(
+    program: &Program,
+    syntax: Syntax,
+    declared: Option<u64>,
+    mut visit: impl FnMut(usize, &Set),
+) {
+    let solve = |rules| Liveness::new(program, declared, rules);
+    let (main, wider) = match (program.family, syntax) {
+        (Family::Nvidia, Syntax::Vendor) => (solve(Rules::Nvdisasm), None),
+        (Family::Nvidia, _) => (solve(Rules::Exact), Some(solve(Rules::NvdisasmInCallers))),
+        _ => (solve(Rules::Exact), None),
+    };
+    for block in program.graph.blocks.iter().rev().filter(|block| block.is_reachable()) {
+        let mut live = main.live_out(block).live;
+        let mut added = wider.as_ref().map(|wider| wider.live_out(block).live).unwrap_or_default();
+        for index in block.nodes.clone().rev() {
+            if let Some(wider) = &wider {
+                wider.pass(index, &mut added);
             }
+            visit(index, &(main.pass(index, &mut live) | added));
         }
     }
 }
@@ -167,6 +253,11 @@ impl LiveColumn {
 }
 
 impl Analyzer<'_> {
+    pub(super) fn program_for_liveness<'a>(&mut self, routine: &'a Routine<'a>) -> Program<'a> {
+        let is_sass = self.target.family() == Family::Nvidia;
+        self.program_with_cuts(routine, if is_sass { Cuts::Nvdisasm } else { Cuts::Basic })
+    }
+
     /// For SASS, the vendor's syntax gives nvdisasm's life ranges, which depend on the `declared` count.
     pub fn live_column(
         &mut self,
@@ -174,13 +265,11 @@ impl Analyzer<'_> {
         syntax: Syntax,
         declared: Option<u64>,
     ) -> LiveColumn {
-        let as_vendor = syntax == Syntax::Vendor && self.target.family() == Family::Nvidia;
-        let program =
-            self.program_with_cuts(routine, if as_vendor { Cuts::Nvdisasm } else { Cuts::Basic });
+        let program = self.program_for_liveness(routine);
         let (mut rows, mut previous) = (Vec::new(), None);
         let (text, mut start): (&mut Text, _) = (&mut self.text, 0);
         text.clear();
-        Liveness::with_rules(&program, declared, as_vendor).for_each(|index, live| {
+        for_each_live(&program, syntax, declared, |index, live| {
             if previous.replace(*live) != Some(*live) {
                 start = text.len();
                 write!(text, "{:3} ", program.files.0[0].count(live));

@@ -16,6 +16,7 @@ mod growth;
 mod lines;
 mod liveness;
 mod loops;
+mod needs;
 mod program;
 mod registers;
 mod routine;

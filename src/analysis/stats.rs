@@ -3,9 +3,10 @@
 use serde::{Serialize, Serializer};
 
 use super::facts::KINDS;
-use super::liveness::Liveness;
+use super::liveness::for_each_live;
 use super::loops::Loops;
 use super::{Analyzer, Routine};
+use crate::codec::Syntax;
 
 #[derive(Serialize)]
 pub struct Stats {
@@ -36,7 +37,7 @@ fn as_map<S: Serializer>(pairs: &[(&str, usize)], serializer: S) -> Result<S::Ok
 impl Analyzer<'_> {
     /// Only the size counts code that cannot run, such as padding.
     pub fn stats(&mut self, routine: &Routine) -> Stats {
-        let program = self.program(routine);
+        let program = self.program_for_liveness(routine);
         let mut mix: Vec<_> = KINDS.iter().map(|&kind| (kind, 0)).collect();
         let (mut unknown, mut scratch_accesses) = (0, 0);
         for (index, node) in program.reachable() {
@@ -48,7 +49,7 @@ impl Analyzer<'_> {
         }
         let files: Vec<_> = program.files.0.iter().filter(|file| file.span.len() > 1).collect();
         let mut peak_live: Vec<_> = files.iter().map(|file| (file.prefix(), 0)).collect();
-        Liveness::new(&program).for_each(|_, live| {
+        for_each_live(&program, Syntax::Exact, None, |_, live| {
             for (file, (_, peak)) in files.iter().zip(&mut peak_live) {
                 *peak = (file.count(live) as usize).max(*peak);
             }

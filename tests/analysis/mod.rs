@@ -2,6 +2,7 @@
 
 mod check;
 mod diff;
+mod liveness;
 mod views;
 
 use serde_json::Value;

@@ -100,6 +100,24 @@ fn only_the_vendors_rules_lose_a_value_at_a_guarded_write() {
 }
 
 #[test]
+fn guards_that_agree_or_complete_each_other_end_a_value() {
+    let folder = Folder::new();
+    for (first, second, is_live) in [
+        ("@P0 MOV R2, 0x1 ;\n@!P0 MOV R2, 0x2", "MOV R3, R2", false),
+        ("@P0 MOV R2, 0x1", "@P0 MOV R3, R2", false),
+        ("@P0 MOV R2, 0x1", "@!P0 MOV R3, R2", true),
+        ("@P0 MOV R2, 0x1", "@P0 MOV R3, R2 ;\n@P1 MOV R4, R2", true),
+        ("@P0 MOV R2, 0x1 ;\nISETP.NE.AND P0, PT, R0, RZ, PT", "@P0 MOV R3, R2", true),
+        ("@P0 MOV R2, 0x1", "@P1 BRA c ;\n@P0 MOV R3, R2 ;\nEXIT ;\nc:\nMOV R3, R2", true),
+    ] {
+        let source = format!("BRA a ;\na:\n{first} ;\nBRA b ;\nb:\n{second} ;\nEXIT ;");
+        folder.assemble("sm_90a", "code", &source);
+        let listing = folder.ok("dis --live --raw -t sm_90a code");
+        assert_eq!(live(&listing)[0].contains("R2"), is_live, "{listing}");
+    }
+}
+
+#[test]
 fn a_guarded_exit_ends_no_block_under_the_vendors_rules() {
     let folder = Folder::new();
     let source = "MOV R2, 0x0 ;\n@P1 EXIT ;\n@P0 MOV R2, 0x1 ;\nBRA a ;\na:\nMOV R3, R2 ;\nEXIT ;";
