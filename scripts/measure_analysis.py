@@ -28,7 +28,7 @@ AMD_WAIT = re.compile(r"s_waitcnt(_[a-z]+cnt)? |s_wait_[a-z_]+cnt ")
 class Removal:
     """New bytes for one instruction, and what to call it if `check` stays silent."""
 
-    routine: str
+    function: str
     file_offset: int
     replacement: bytes
     description: str
@@ -72,8 +72,9 @@ def removals(isaloom: str, path: Path) -> list[Removal]:
         offset = record["address"] + shifts[section]
         if text.startswith("["):
             word = int.from_bytes(bytes.fromhex(record["bytes"]), "little")
+            kernel = section.removeprefix(".text.")
             for new, description in sass_removals(text, record["mnemonic"], word):
-                found.append(Removal(section, offset, new.to_bytes(16, "little"), description))
+                found.append(Removal(kernel, offset, new.to_bytes(16, "little"), description))
         elif AMD_WAIT.match(text):
             wait = re.sub(r"\(\d+\)| 0x\w+|, ", "", text)
             following = json.loads(lines[index + 1])["mnemonic"]
@@ -81,19 +82,21 @@ def removals(isaloom: str, path: Path) -> list[Removal]:
     return found
 
 
-def findings(isaloom: str, path: Path) -> set[tuple[str, str, int, str]]:
-    records = map(json.loads, output(isaloom, "check", "--format", "json", path).splitlines())
+def findings(isaloom: str, path: Path, functions: list[str]) -> set[tuple[str, str, int, str]]:
+    only = [f"--kernel={function}" for function in functions]
+    report = output(isaloom, "check", "--format", "json", path, *only)
+    records = map(json.loads, report.splitlines())
     return {(r["function"], r["severity"], r["consumer"]["address"], r["fix"]) for r in records}
 
 
 def measure_waits(isaloom: str, path: Path, sample: int, seed: int, tally: Counter[str]) -> None:
     candidates, original = removals(isaloom, path), path.read_bytes()
-    by_routine = defaultdict(list)
+    by_function = defaultdict(list)
     for removal in random.Random(seed).sample(candidates, min(sample, len(candidates))):
-        by_routine[removal.routine].append(removal)
-    before = findings(isaloom, path)
+        by_function[removal.function].append(removal)
+    before = findings(isaloom, path, list(by_function))
     # Functions are checked apart, so one run can try a removal in each of them.
-    for batch in zip_longest(*by_routine.values()):
+    for batch in zip_longest(*by_function.values()):
         edited, chosen = bytearray(original), [removal for removal in batch if removal]
         for removal in chosen:
             end = removal.file_offset + len(removal.replacement)
@@ -101,12 +104,12 @@ def measure_waits(isaloom: str, path: Path, sample: int, seed: int, tally: Count
         with tempfile.NamedTemporaryFile() as file:
             file.write(edited)
             file.flush()
-            flagged = {found[:2] for found in findings(isaloom, Path(file.name)) - before}
+            after = findings(isaloom, Path(file.name), [removal.function for removal in chosen])
+        flagged = {found[:2] for found in after - before}
         for removal in chosen:
-            function = removal.routine.removeprefix(".text.")
-            if (function, "error") in flagged:
+            if (removal.function, "error") in flagged:
                 tally["found"] += 1
-            elif (function, "warning") in flagged:
+            elif (removal.function, "warning") in flagged:
                 tally["warned of"] += 1
             else:
                 tally[f"missed: {removal.description}"] += 1
