@@ -72,7 +72,7 @@ fn steps(spelling: &Spelling, shape: Shape, loads: usize) -> usize {
     let source = format!("{}\n{parts}{}", spelling.start, spelling.use_and_end);
     let target = Target::builtin(spelling.target).unwrap();
     let options = Options { target: Some(target.clone()), raw_base: Some(0), ..Options::default() };
-    let code = assemble(Path::new("test.s"), source.as_bytes(), &options).unwrap().bytes;
+    let code = assemble(Path::new("test.s"), source.into_bytes().into(), &options).unwrap().bytes;
     let sections = [CodeSection::new("".into(), 0, 0, 0, &code).unwrap()];
     let routine = &Routine::all(&sections, target.family(), None)[0];
     let mut analyzer = Analyzer::new(&target);
