@@ -69,6 +69,7 @@ pub mod amd {
     pub const VCC: Span = AMD[4].span.through(AMD[5].span);
     pub const EXEC: Span = AMD[6].span.through(AMD[7].span);
     pub const M0: Span = AMD[8].span;
+    pub const FLAT_SCRATCH: Span = AMD[9].span.through(AMD[10].span);
 }
 
 pub mod itanium {

@@ -132,6 +132,35 @@ fn a_local_function_may_leave_its_caller_a_wait() {
 
 /// The assembler refuses such code, so these are patched in.
 #[test]
+fn flat_scratch_takes_sgprs_only_if_it_is_set_up() {
+    let folder = Folder::new();
+    for (setup, register, status) in [("s0", 13, 0), ("s0", 14, 1), ("flat_scratch_lo", 13, 1)] {
+        let source = format!(
+            ".amdgcn_target \"amdgcn-amd-amdhsa--gfx900:xnack-\"
+            .text
+            .type k,@function
+            k:
+            s_mov_b32 {setup}, 0
+            s_movk_i32 s9, 0x1234
+            s_endpgm
+            .rodata
+            .amdhsa_kernel k
+            .amdhsa_next_free_vgpr 1
+            .amdhsa_next_free_sgpr 10
+            .amdhsa_user_sgpr_flat_scratch_init 1
+            .end_amdhsa_kernel"
+        );
+        folder.write("k.s", source);
+        folder.ok("asm k.s -o k.co");
+        let mut file = folder.read("k.co");
+        let at = file.windows(3).position(|bytes| bytes == [0x34, 0x12, 9]).unwrap();
+        file[at + 2] = register;
+        folder.write("k.co", file);
+        assert_eq!(folder.run("check k.co").status, status, "{setup}, s{register}");
+    }
+}
+
+#[test]
 fn registers_beyond_the_declared_count() {
     let folder = Folder::new();
     for (name, target, old, new, fix) in [

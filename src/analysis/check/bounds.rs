@@ -1,15 +1,20 @@
 //! Branches that miss an instruction, and registers that a kernel was not given.
 
+use super::wait_states::Chip;
 use super::{Draft, Drafts};
 use crate::analysis::facts::Flow;
 use crate::analysis::program::Program;
-use crate::analysis::registers::{Span, sass};
+use crate::analysis::registers::{Span, amd, sass};
 use crate::family::Family;
 
 /// In SASS, this count stands for all the registers.
 const SASS_MOST: u64 = 255;
 /// An Itanium frame starts after the static registers.
 const ITANIUM_STATIC: u64 = 32;
+/// gfx9's SGPRs come in blocks, and the last ones hold VCC, or with flat scratch that and two more pairs.
+const SGPR_BLOCK: u64 = 8;
+const FLAT_SCRATCH_SGPRS: u64 = 4;
+const VCC_SGPRS: u64 = 2;
 
 pub fn check_branches(program: &Program, drafts: &mut Drafts) {
     let (routine, section) = (program.routine, program.routine.section);
@@ -39,7 +44,22 @@ pub fn check_branches(program: &Program, drafts: &mut Drafts) {
     }
 }
 
-pub fn check_registers(program: &Program, declared: &[(&str, u64)], drafts: &mut Drafts) {
+/// LLVM may ask for flat scratch's address, never set it up, and use its room for other SGPRs.
+fn spare_sgprs(program: &Program, chip: Option<Chip>, count: u64) -> u64 {
+    let is_reserved = (count + VCC_SGPRS + FLAT_SCRATCH_SGPRS).is_multiple_of(SGPR_BLOCK);
+    let is_set_up =
+        || program.reachable().any(|(_, node)| node.facts.overwrites(amd::FLAT_SCRATCH));
+    // From CDNA3 on, the hardware sets it up.
+    let is_spare = chip.is_some_and(|chip| chip < Chip::Cdna3) && is_reserved && !is_set_up();
+    if is_spare { FLAT_SCRATCH_SGPRS } else { 0 }
+}
+
+pub fn check_registers(
+    program: &Program,
+    chip: Option<Chip>,
+    declared: &[(&str, u64)],
+    drafts: &mut Drafts,
+) {
     let setters = program.reachable().filter(|(_, node)| node.facts.traits.sets_register_count);
     let requested =
         setters.map(|(_, node)| node.facts.immediate.map_or(SASS_MOST, |n| n as u64)).max();
@@ -60,6 +80,7 @@ pub fn check_registers(program: &Program, declared: &[(&str, u64)], drafts: &mut
                 (count.max(requested.unwrap_or(0)), SASS_MOST.min(used + sass::RESERVED))
             }
             Family::Itanium => (count, used.saturating_sub(ITANIUM_STATIC)),
+            Family::Amd if name == "s" => (count + spare_sgprs(program, chip, count), used),
             _ => (count, used),
         };
         if needed > count {

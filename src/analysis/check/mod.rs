@@ -124,14 +124,14 @@ impl Analyzer<'_> {
         let program = self.program(routine);
         let mut drafts = Drafts::default();
         bounds::check_branches(&program, &mut drafts);
-        bounds::check_registers(&program, declared, &mut drafts);
+        let chip = wait_states::Chip::named(self.target.name());
+        bounds::check_registers(&program, chip, declared, &mut drafts);
         match program.family {
             Family::Nvidia => {
                 barriers::check(&program, &mut drafts);
                 copies::check(&program, &mut drafts);
             }
             Family::Amd => {
-                let chip = wait_states::Chip::named(self.target.name());
                 counters::check(&program, chip, &mut drafts);
                 chip.inspect(|&chip| wait_states::check(&program, chip, &mut drafts));
             }
