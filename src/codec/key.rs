@@ -2,20 +2,22 @@
 
 use std::ops::BitAnd;
 
+use bytemuck::Zeroable;
+
 use crate::spec::tables::{Header, Syntax};
 use crate::spec::{Cube, Word};
 
 /// Where the framing's lowest bits go in a key, in place of the instruction's.
 const FRAMING_SHIFT: u32 = 56;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Zeroable)]
 pub struct Key {
     pub low: u64,
     pub high: u64,
 }
 
 /// The keys whose bits under `mask` equal `value`.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Zeroable)]
 pub struct Test {
     pub mask: Key,
     pub value: Key,
@@ -71,23 +73,7 @@ impl Keys {
     }
 }
 
-impl Key {
-    pub fn low_half(Word([low, high, ..]): Word) -> Key {
-        Key { low, high }
-    }
-}
-
-impl From<u128> for Key {
-    #[inline(always)]
-    fn from(bits: u128) -> Key {
-        Key { low: bits as u64, high: (bits >> 64) as u64 }
-    }
-}
-
 impl Test {
-    pub const IMPOSSIBLE: Test =
-        Test { mask: Key { low: 0, high: 0 }, value: Key { low: 1, high: 1 } };
-
     #[inline(always)]
     pub fn passes(&self, key: Key) -> bool {
         (key.low & self.mask.low ^ self.value.low) | (key.high & self.mask.high ^ self.value.high)

@@ -5,6 +5,7 @@
 
 mod annotation;
 mod arena;
+mod branches;
 pub mod describe;
 mod exactness;
 mod examples;
@@ -33,9 +34,9 @@ pub use arena::Arena;
 pub use examples::Examples;
 pub use failure::EncodeError;
 pub use parser::{Encoded, Parser, mnemonic_span};
-pub use printer::{Namer, Printer, RECALL_ROOM};
+pub use printer::{Namer, Printer, RECALL_ROOM, Recalled};
 pub use sieve::Sieve;
-pub use stencil::{Found, STENCIL_ROOM, Stencils};
+pub use stencil::{Found, Stencils};
 pub use text::{Text, hex_digits, hex_pairs};
 pub use trace::{Part, RegisterUse, Trace};
 

@@ -1,6 +1,7 @@
 //! Prints instructions fast. The text is always what a trace would give.
 
 use super::Branch;
+use super::branches::Branches;
 use super::exactness::{Decoded, Exactness};
 use super::key::Keys;
 use super::memo::{BLOCK, LENGTH_BITS};
@@ -24,6 +25,7 @@ pub struct Printer<'t> {
     tables: Tables<'t>,
     syntax: Syntax,
     keys: Keys,
+    branches: Branches,
     plans: Plans<'t>,
     runner: Runner<'t>,
     exactness: Exactness<'t>,
@@ -61,6 +63,7 @@ impl<'t> Printer<'t> {
             tables,
             syntax,
             keys,
+            branches: Branches::new(),
             plans: Plans::new(tables, syntax, keys),
             runner: Runner::new(tables, syntax, Programs::new(tables, syntax, keys)),
             exactness: Exactness::new(tables, keys),
@@ -69,8 +72,8 @@ impl<'t> Printer<'t> {
         }
     }
 
-    /// The quick way to what [`Printer::print`] writes in the exact syntax, for a word whose bytes are all
-    /// real. It gives up on a word that is no instruction, and on a label without a `name`.
+    /// The quick way to what [`Printer::print`] writes in the exact syntax, if all of the instruction's
+    /// bytes are real. It gives up on a word that is no instruction, and on a label without a `name`.
     #[inline(always)]
     pub fn recall(
         &mut self,
@@ -80,29 +83,53 @@ impl<'t> Printer<'t> {
         room: &mut [u8; RECALL_ROOM],
     ) -> Option<Recalled> {
         let key = self.keys.of(word);
+        let write_label = |value: u32, start: usize, room: &mut [u8; RECALL_ROOM]| {
+            let target = self.tables.number(self.tables.value(value), word, address);
+            name(target as u64, room[start..].first_chunk_mut()?).filter(|&len| len < BLOCK)
+        };
+        if let Some(known) = self.branches.find(key).filter(|known| known.text_len != 0) {
+            room[..BLOCK].copy_from_slice(&known.text);
+            let start = usize::from(known.text_len);
+            let text_len = start + write_label(known.value, start, room)?;
+            return Some(Recalled {
+                len: known.len.into(),
+                form: known.form,
+                text_len,
+                repeatable: false,
+            });
+        }
         let Some(plan) = self.plans.recall(word, key) else {
             return self.print_into(word, address, room);
         };
         room[..BLOCK].copy_from_slice(&plan.head);
-        let (mut tally, mut steps) = (plan.tally, plan.steps);
-        if let Some(missing) = self.runner.programs.memo.replay(&mut steps, key, &mut tally, room) {
-            let instruction = (word, key, address);
-            match self.runner.finish(
-                instruction,
-                plan.label.as_ref(),
-                (missing, steps, tally),
-                name,
-                room,
-            ) {
-                Some(whole) => tally = whole,
-                None if plan.label.is_some() => return None,
-                None => return self.print_into(word, address, room),
-            }
+        let (mut tally, mut steps, mut before_label) = (plan.tally, plan.steps, None);
+        while let Some(missing) =
+            self.runner.programs.memo.replay(&mut steps, key, &mut tally, room)
+        {
+            std::hint::cold_path();
+            let added = match plan.label {
+                Some(label) if label.step == missing => {
+                    before_label = Some(tally.len());
+                    label.path + write_label(label.value, tally.len(), room)? as u64
+                }
+                _ => match self.runner.fill(missing, word, key) {
+                    Some(entry) => {
+                        room[tally.len()..][..BLOCK].copy_from_slice(&entry.block);
+                        entry.tally.0
+                    }
+                    None if plan.label.is_some() => return None,
+                    None => return self.print_into(word, address, room),
+                },
+            };
+            tally.0 = tally.0.wrapping_add(added);
         }
         if !self.exactness.says_everything(tally.path(), key) {
             return self.print_into(word, address, room);
         }
-        let repeatable = plan.label.is_none() && !plan.contested.passes(key);
+        if let Some(len) = before_label {
+            self.branches.remember(plan, key, &room[..len]);
+        }
+        let repeatable = before_label.is_none() && !plan.contested.passes(key);
         Some(Recalled { len: plan.len.into(), form: plan.form, text_len: tally.len(), repeatable })
     }
 
@@ -182,10 +209,21 @@ impl<'t> Printer<'t> {
     }
 
     /// Where the instruction in `word` branches to, found without printing it.
-    #[inline(never)]
+    #[inline(always)]
     pub fn label(&mut self, word: &Word, address: u64) -> Option<u64> {
-        let plan = self.plans.find(word, &mut self.runner.programs)?;
+        match self.branches.find(self.keys.of(word)) {
+            Some(known) => {
+                Some(self.tables.number(self.tables.value(known.value), word, address) as u64)
+            }
+            None => self.new_label(word, address),
+        }
+    }
+
+    #[inline(never)]
+    fn new_label(&mut self, word: &Word, address: u64) -> Option<u64> {
+        let (plan, key) = (self.plans.find(word, &mut self.runner.programs)?, self.keys.of(word));
         if let Some(label) = plan.label {
+            self.plans.recall(word, key).inspect(|plan| self.branches.remember(plan, key, &[]));
             return Some(self.tables.number(self.tables.value(label.value), word, address) as u64);
         }
         let form = self.tables.rule(plan.form);

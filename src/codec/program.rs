@@ -5,9 +5,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::key::Keys;
+use super::key::{Key, Keys};
 use super::memo::{BLOCK, Memo, Selector, Tally};
-use crate::spec::tables::{Item, Kind, Role, Run, Syntax, Tables, flag};
+use crate::spec::tables::{Item, Kind, Role, Rule, Run, Syntax, Tables, flag};
 use crate::spec::{Cube, Word};
 
 /// A field of this many bits takes so many values that sharing a step with another would mostly miss.
@@ -64,6 +64,8 @@ pub struct Label {
     pub value: u32,
     /// Of the rules that spell it as a number.
     pub path: u64,
+    /// The instruction's other bits, if the label comes last and nothing else depends on its own.
+    pub others: Option<Key>,
 }
 
 pub struct Programs<'t> {
@@ -112,13 +114,14 @@ impl<'t> Programs<'t> {
             items = rest;
         }
         let steps = self.compile(items, flat.bits, true);
-        let label = self.label(items, steps, flat.bits, known);
+        let label = self.label(form, items, steps, flat.bits);
         let extent = |bits: Word| (bits & !tables.header.given).extent().div_ceil(8) as u8;
         let reach = self.bits_of_all(items).map_or(u8::MAX, extent);
         Program { head, steps, bits: flat.bits, path: flat.path, label, reach }
     }
 
-    fn label(&mut self, items: &[Item], steps: Run, bits: u8, known: Cube) -> Option<Label> {
+    fn label(&mut self, form: &Rule, items: &[Item], steps: Run, bits: u8) -> Option<Label> {
+        let known = self.tables.cube(form.fixed);
         let mut placed = items.iter().filter(|item| self.bits_of(item).is_none());
         let item = *placed.next().filter(|_| placed.next().is_none())?;
         let Kind::Label { value, node } = item.kind() else { return None };
@@ -131,7 +134,19 @@ impl<'t> Programs<'t> {
             step,
             value,
             path: flat.path,
+            others: self.bits_beside(value, form, items, bits),
         })
+    }
+
+    /// See [`Label::others`].
+    fn bits_beside(&self, value: u32, form: &Rule, items: &[Item], bits: u8) -> Option<Key> {
+        let (tables, earlier) = (&self.tables, self.bits_of_all(items.split_last()?.1)?);
+        let rivals = form.rivals.of(tables.ids).iter().map(|&rival| tables.rule(rival));
+        let used = rivals.chain([form]).fold(earlier, |used, rule| used | tables.tested(rule));
+        let label = tables.word(tables.value(value).bits);
+        let whole = Word::low(8 * tables.length(form, bits) as u32) | tables.header.given;
+        // Whether a long form needs `!len` depends on its label.
+        ((used & label).is_zero() && form.short_bits == 0).then(|| self.keys.of(&(whole & !label)))
     }
 
     /// Whether compiling these steps again would split one.

@@ -2,9 +2,8 @@
 
 use super::Branch;
 use super::key::Key;
-use super::memo::{BLOCK, Entry, Step, Tally};
-use super::printer::{Namer, RECALL_ROOM};
-use super::program::{Kept, Label, Programs};
+use super::memo::{Entry, Step, Tally};
+use super::program::{Kept, Programs};
 use super::text::Text;
 use crate::spec::tables::{Kind, Run, Syntax, Tables};
 use crate::spec::{Cube, Word};
@@ -75,44 +74,9 @@ impl<'t> Runner<'t> {
         Some(())
     }
 
-    /// Goes on with a [replay](super::memo::Memo::replay) from its missing step, which is the label or is
-    /// added to the memo. It gives up on a step that the memo won't keep.
-    #[inline(never)]
-    pub fn finish(
-        &mut self,
-        (word, key, address): (&Word, Key, u64),
-        label: Option<&Label>,
-        (mut missing, mut steps, mut tally): (u32, Run, Tally),
-        name: impl Namer,
-        room: &mut [u8; RECALL_ROOM],
-    ) -> Option<Tally> {
-        loop {
-            let block = room[tally.len()..].first_chunk_mut()?;
-            let added = match label {
-                Some(label) if label.step == missing => {
-                    let target = self.tables.number(self.tables.value(label.value), word, address);
-                    label.path + name(target as u64, block).filter(|&len| len < BLOCK)? as u64
-                }
-                _ => {
-                    let entry = self.fill(missing, word, key)?;
-                    *block = entry.block;
-                    entry.tally.0
-                }
-            };
-            tally.0 = tally.0.wrapping_add(added);
-            if steps.len == 0 {
-                return Some(tally);
-            }
-            let Some(next) = self.programs.memo.replay(&mut steps, key, &mut tally, room) else {
-                return Some(tally);
-            };
-            missing = next;
-        }
-    }
-
     /// Adds a form's step to the memo and gives its entry, if it is one that the memo keeps.
     #[inline(never)]
-    fn fill(&mut self, step: u32, word: &Word, key: Key) -> Option<&Entry> {
+    pub fn fill(&mut self, step: u32, word: &Word, key: Key) -> Option<&Entry> {
         let missing = self.programs.memo.steps[step as usize];
         let kept = self.programs.sources[missing.table as usize].kept;
         if kept == Kept::None {

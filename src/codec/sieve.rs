@@ -8,12 +8,13 @@ use crate::spec::Cube;
 use crate::spec::tables::{Tables, flag};
 
 const INDEX_BITS: u32 = 16;
-/// How many of them are the framing's, if it decides which forms have labels.
+/// How many of them are the framing's, in a framed sieve.
 const FRAMING_BITS: u32 = 3;
+const FRAMED: u16 = u16::MAX >> FRAMING_BITS;
 
 pub struct Sieve {
     window: Window,
-    open: Box<[u64; 1 << INDEX_BITS >> 6]>,
+    open: Box<[bool; 1 << INDEX_BITS]>,
 }
 
 #[derive(Clone, Copy)]
@@ -32,65 +33,60 @@ impl Window {
 }
 
 impl Sieve {
-    pub fn new(tables: &Tables) -> Sieve {
+    /// With `slot_bits` it is *framed*: it looks at no more of a word than those, and at its framing.
+    pub fn new(tables: &Tables, slot_bits: Option<u32>) -> Sieve {
         let forms = tables.rules[..tables.header.forms as usize].iter();
         let labelled = forms.filter(|form| form.is(flag::LABEL));
         let fixed: Vec<Cube> = labelled.map(|form| tables.cube(form.fixed)).collect();
-        let framed = fixed.iter().any(|cube| cube.mask.0[3] != 0);
-        let own = if framed { u16::MAX >> FRAMING_BITS } else { u16::MAX };
+        let (own, step) = if slot_bits.is_some() { (FRAMED, 1) } else { (u16::MAX, 8) };
         let passing = |window: &Window| -> u64 {
             fixed.iter().map(|cube| 1 << window.index(cube.mask.0[0], 0).count_zeros()).sum()
         };
-        let windows = (0..=64 - INDEX_BITS)
-            .step_by(if framed { 1 } else { 8 })
+        let windows = (0..=slot_bits.unwrap_or(64) - own.count_ones())
+            .step_by(step)
             .map(|low| Window { low, own });
         let window = windows.min_by_key(passing).unwrap_or(Window { low: 0, own });
         let project = |Cube { mask, value }: &Cube| {
             (!window.index(mask.0[0], mask.0[3]), window.index(value.0[0], value.0[3]))
         };
-        let mut open = Box::new([0; _]);
+        let mut open: Box<[bool; 1 << INDEX_BITS]> = bytemuck::zeroed_box();
         for (free, value) in fixed.iter().map(project).collect::<FxHashSet<_>>() {
             let subsets =
                 std::iter::successors(Some(free), |subset| Some(subset.checked_sub(1)? & free));
-            for index in subsets.map(|subset| usize::from(value | subset)) {
-                open[index / 64] |= 1 << (index % 64);
-            }
+            subsets.for_each(|subset| open[usize::from(value | subset)] = true);
         }
         Sieve { window, open }
     }
 
-    /// The first of the `offsets` in `code`, taken `step` apart, where a word may have a label.
+    /// Those of the `offsets` in `code`, taken `step` apart, where a word may have a label. The sieve must
+    /// not be framed.
     #[inline(never)]
-    pub fn find(
-        &self,
-        code: &[u8],
-        offsets: Range<usize>,
-        step: usize,
-        framing: u64,
-    ) -> Option<usize> {
-        let Window { low, own } = self.window;
-        let (byte, framed) = (low as usize / 8, self.window.index(0, framing));
-        // Past the last whole window, every word may have one.
-        let end = (offsets.end + byte + 1).min(code.len());
-        let mut rest = code.get(offsets.start + byte..end).unwrap_or_default();
-        let before = rest.len();
-        while let Some(&window) = rest.first_chunk()
-            && !self.is_open(u16::from_le_bytes(window) & own | framed)
-        {
-            let Some(later) = rest.get(step..) else { return None };
-            rest = later;
+    pub fn find(&self, code: &[u8], offsets: Range<usize>, step: usize) -> Vec<usize> {
+        let windows = code.get(offsets.start + self.window.low as usize / 8..).unwrap_or_default();
+        let count = offsets.len().div_ceil(step).min(windows.len() / step);
+        let is_open = |window: &[u8]| {
+            window
+                .first_chunk()
+                .is_none_or(|&pair| self.open[usize::from(u16::from_le_bytes(pair))])
+        };
+        let mut found = Vec::with_capacity(count / 8);
+        for (index, group) in windows[..count * step].chunks(64 * step).enumerate() {
+            let verdicts = group.chunks_exact(step).map(is_open);
+            let end = offsets.start + step * (64 * index + verdicts.len());
+            let mut open = verdicts.fold(0, |open, is_open| 2 * open + u64::from(is_open));
+            while let Some(back) = open.checked_ilog2() {
+                found.push(end - step * (back as usize + 1));
+                open ^= 1 << back;
+            }
         }
-        Some(offsets.start + before - rest.len()).filter(|&offset| offset < offsets.end)
+        // Past the last whole window, every word may have one.
+        found.extend((offsets.start + count * step..offsets.end).step_by(step));
+        found
     }
 
+    /// Whether a slot with these bits and this framing may have a label. The sieve must be framed.
     #[inline(always)]
-    fn is_open(&self, index: u16) -> bool {
-        self.open[usize::from(index / 64)] >> (index % 64) & 1 == 1
-    }
-
-    /// Whether a word with these first and last limbs may have a label.
-    #[inline(always)]
-    pub fn passes(&self, first: u64, framing: u64) -> bool {
-        self.is_open(self.window.index(first, framing))
+    pub fn passes(&self, slot: u64, framing: u8) -> bool {
+        self.open[usize::from(Window { own: FRAMED, ..self.window }.index(slot, framing.into()))]
     }
 }

@@ -141,27 +141,19 @@ pub fn write_control(instruction: u128, text: &mut [u8; CONTROL_LEN]) {
         }
         all
     };
-    static BARRIERS: [[u8; 8]; 64] = {
-        let (mut all, mut at) = ([*b":R-:W-::"; 64], 0);
-        while at < 64 {
-            (all[at][2], all[at][5]) = (b"0123456-"[at / 8], b"0123456-"[at % 8]);
-            at += 1;
-        }
-        all
-    };
-    static PACES: [[u8; 8]; 32] = {
-        let (mut all, mut at) = ([*b":Y:S00] "; 32], 0);
-        while at < 32 {
-            all[at][1] = b"Y-"[at / 16];
-            (all[at][4], all[at][5]) = (b'0' + at as u8 % 16 / 10, b'0' + at as u8 % 16 % 10);
+    static OTHERS: [[u8; 16]; 1 << 11] = {
+        let (mut all, mut at) = ([*b"--:R-:W-:Y:S00] "; 1 << 11], 0);
+        while at < all.len() {
+            (all[at][4], all[at][7]) = (b"0123456-"[at >> 8], b"0123456-"[at >> 5 & 7]);
+            all[at][9] = b"Y-"[at >> 4 & 1];
+            (all[at][12], all[at][13]) = (b'0' + at as u8 % 16 / 10, b'0' + at as u8 % 16 % 10);
             at += 1;
         }
         all
     };
     let bits = ((instruction >> LOW_BIT) as u64 & low_mask(WIDTH)) as usize;
+    text[6..].copy_from_slice(&OTHERS[bits % OTHERS.len()]);
     text[..8].copy_from_slice(&WAITS[bits >> 11]);
-    text[8..16].copy_from_slice(&BARRIERS[bits >> 5 & 63]);
-    text[14..].copy_from_slice(&PACES[bits & 31]);
 }
 
 /// Encodes an instruction with or without a control code and a final `;`.

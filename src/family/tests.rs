@@ -1,7 +1,9 @@
 //! Properties that hold for every built-in target.
 
+use std::ops::Range;
+
 use super::{Disassembler, Encoder, Family, Target, nvidia};
-use crate::codec::{Examples, Found, Parser, Printer, STENCIL_ROOM, Syntax, Text, Trace};
+use crate::codec::{Examples, Found, Parser, Printer, RECALL_ROOM, Syntax, Text, Trace};
 use crate::fuzzing::compare_listings;
 use crate::spec::tables::flag;
 use crate::spec::{Cube, MAX_LEN, Word, low_mask};
@@ -142,6 +144,33 @@ fn the_quick_listing_is_the_plain_one() {
     for_each_target(|target| compare_listings(target, &repetitive_code(target)));
 }
 
+const ADDRESS: u64 = 0x100;
+
+fn name_by_address(address: u64, room: &mut [u8; 32]) -> Option<usize> {
+    room[..16].copy_from_slice(format!("{address:016x}").as_bytes());
+    Some(16)
+}
+
+/// A word's text by the general way, with its label named by its address, and that address.
+fn named_text(printer: &mut Printer, word: &Word) -> Option<(String, Option<u64>)> {
+    let mut text = Text::default();
+    let branch = printer.print(word, MAX_LEN, ADDRESS, &mut text)?.branch;
+    let mut text = text.as_str().to_owned();
+    if let Some(branch) = branch.clone() {
+        text.replace_range(branch.span, &format!("{:016x}", branch.address));
+    }
+    Some((text, branch.map(|branch| branch.address)))
+}
+
+/// A word, and then others that differ from it in one field among `bits`.
+fn neighbours(word: Word, bits: Range<u32>, random: &mut fastrand::Rng) -> Vec<Word> {
+    let changes = (0..24).map(|_| {
+        let (low, width) = (random.u32(bits.clone()), random.u32(1..=8));
+        word.with(low, width, [0, u64::MAX, random.u64(..)][random.usize(..3)])
+    });
+    std::iter::once(word).chain(changes).collect()
+}
+
 #[test]
 fn a_stencil_prints_every_word_that_finds_it() {
     for_each_target(|target| {
@@ -149,37 +178,43 @@ fn a_stencil_prints_every_word_that_finds_it() {
             return;
         }
         let [mut quick, mut plain] = [(); 2].map(|()| Printer::new(target.tables(), Syntax::Exact));
-        let (mut random, mut room, mut text) =
-            (fastrand::Rng::with_seed(5), [0; STENCIL_ROOM], Text::default());
-        let name = |address: u64, room: &mut [u8; 32]| {
-            room[..16].copy_from_slice(format!("{address:016x}").as_bytes());
-            Some(16)
-        };
+        let (mut random, mut room) = (fastrand::Rng::with_seed(5), [0; _]);
         let (mut stencilled, mut all) = (0, 0);
         for case in cases(target).into_iter().step_by(4) {
-            // The case cuts the stencil, and its neighbours may find it.
-            let changes = (0..24).map(|_| {
-                let (low, width) = (random.u32(12..120), random.u32(1..=8));
-                case.with(low, width, [0, u64::MAX, random.u64(..)][random.usize(..3)])
-            });
-            for word in std::iter::once(case).chain(changes) {
+            for word in neighbours(case, 12..120, &mut random) {
                 let (bytes, mut found) = (word.to_bytes(), [Found::default()]);
                 let (stencils, found) =
                     quick.find_stencils(bytes.as_chunks().0, nvidia::lead, &mut found);
                 all += 1;
-                let &[found] = found else { continue };
-                let len =
-                    stencils.print(found, (bytes.first_chunk().unwrap(), 0x100), name, &mut room);
-                text.clear();
-                let printed = plain.print(&word, 16, 0x100, &mut text).unwrap();
-                let mut expected = text.as_str().to_owned();
-                if let Some(branch) = printed.branch {
-                    expected.replace_range(branch.span, &format!("{:016x}", branch.address));
-                }
-                assert_eq!(String::from_utf8_lossy(&room[..len.unwrap()]), expected, "{word:x?}");
+                let [found] = found else { continue };
+                let len = stencils.print(found, ADDRESS, name_by_address, &mut room).unwrap();
+                let (expected, _) = named_text(&mut plain, &word).unwrap();
+                assert_eq!(String::from_utf8_lossy(&room[..len]), expected, "{word:x?}");
                 stencilled += 1;
             }
         }
         assert!(2 * stencilled > all, "{}: only {stencilled} of {all} had stencils", target.name());
+    });
+}
+
+#[test]
+fn a_remembered_branch_holds_for_every_word_that_finds_it() {
+    for_each_target(|target| {
+        let [mut quick, mut plain] = [(); 2].map(|()| Printer::new(target.tables(), Syntax::Exact));
+        let (mut random, mut room, mut recalled) =
+            (fastrand::Rng::with_seed(6), [0; RECALL_ROOM], 0);
+        for case in cases(target) {
+            let Some((_, Some(_))) = named_text(&mut plain, &case) else { continue };
+            // The first round teaches the printer what the second needs to remember a branch.
+            for word in neighbours(case, 0..56, &mut random).repeat(2) {
+                let Some((text, label)) = named_text(&mut plain, &word) else { continue };
+                assert_eq!(quick.label(&word, ADDRESS), label, "{text}");
+                if let Some(found) = quick.recall(&word, ADDRESS, name_by_address, &mut room) {
+                    assert_eq!(String::from_utf8_lossy(&room[..found.text_len]), text, "{word:x?}");
+                    recalled += usize::from(label.is_some());
+                }
+            }
+        }
+        assert!(recalled > 0, "{}: no branch was recalled", target.name());
     });
 }

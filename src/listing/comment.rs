@@ -4,7 +4,7 @@ use crate::codec::{Text, hex_digits, hex_pairs};
 use crate::family::Family;
 
 /// The bytes that [`Comments::write`] may use after a line's text.
-pub const COMMENT_ROOM: usize = 160;
+pub const COMMENT_ROOM: usize = 72;
 /// The address's last digits, which are written for each line.
 const OWN_DIGITS: usize = 4;
 
@@ -16,6 +16,12 @@ static PAIRS: [[u8; 2]; 256] = {
     }
     all
 };
+
+/// Where a comment starts, unless the text is longer.
+#[inline(always)]
+pub const fn column(family: Family) -> usize {
+    if matches!(family, Family::Nvidia | Family::Agx) { 79 } else { 59 }
+}
 
 /// Writes the comments of the lines whose addresses differ only in their last digits.
 #[derive(Clone, Copy)]
@@ -46,6 +52,7 @@ impl Comments {
     }
 
     /// Ends the instruction in `line[..used]` with the first `shown` of `bytes`, and gives the line's length.
+    /// The line must have its spaces up to the [`column`].
     #[inline(always)]
     pub fn write(
         &self,
@@ -54,15 +61,15 @@ impl Comments {
         line: &mut [u8],
         used: usize,
     ) -> Option<usize> {
-        let room = line.get_mut(used..)?.first_chunk_mut()?;
-        Some(used + self.write_after((family, family == Family::Nvidia), used, place, room))
+        let start = used.max(column(family));
+        Some(start + self.write_alone(place, line.get_mut(start..)?.first_chunk_mut()?))
     }
 
     /// Appends a comment to the line that began at `start`, with the first `shown` bytes of `code`.
     #[inline(always)]
     pub fn push(
         &self,
-        style: (Family, bool),
+        family: Family,
         start: usize,
         (offset, code, shown): (usize, &[u8], usize),
         out: &mut Text,
@@ -71,7 +78,8 @@ impl Comments {
             .first_chunk()
             .copied()
             .unwrap_or_else(|| std::array::from_fn(|index| code.get(index).copied().unwrap_or(0)));
-        let len = self.write_after(style, out.len() - start, (offset, &bytes, shown), out.room());
+        out.pad_to(start + column(family));
+        let len = self.write_alone((offset, &bytes, shown), out.room());
         out.advance(len);
         if shown > bytes.len() {
             out.truncate(out.len() - 1);
@@ -81,21 +89,13 @@ impl Comments {
     }
 
     #[inline(always)]
-    fn write_after(
+    fn write_alone(
         &self,
-        (family, semicolon): (Family, bool),
-        used: usize,
         (offset, bytes, shown): (usize, &[u8; 16], usize),
         room: &mut [u8; COMMENT_ROOM],
     ) -> usize {
-        let column: usize = if matches!(family, Family::Nvidia | Family::Agx) { 79 } else { 59 };
-        let padding = column - used.min(column - 2 * usize::from(semicolon));
-        room[..if semicolon { 64 } else { column.next_multiple_of(16) }].fill(b' ');
-        if semicolon {
-            room[1] = b';';
-        }
-        room[padding..][..24].copy_from_slice(&self.opening);
-        let start = padding + usize::from(self.opening_len % 32);
+        room[..24].copy_from_slice(&self.opening);
+        let start = usize::from(self.opening_len % 32);
         let (digits, room) = room[start..].split_at_mut(OWN_DIGITS);
         let address = self.base.wrapping_add(offset as u16);
         digits[..2].copy_from_slice(&PAIRS[usize::from(address >> 8)]);

@@ -31,6 +31,10 @@ impl Offsets {
             && self.bits.get(index / 64).is_some_and(|bits| bits >> (index % 64) & 1 == 1)
     }
 
+    pub fn are_multiples_of(&self, alignment: usize) -> bool {
+        (1usize << self.shift).is_multiple_of(alignment)
+    }
+
     pub fn remove(&mut self, offset: usize) {
         if self.has(offset) {
             let index = offset >> self.shift;

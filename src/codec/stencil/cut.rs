@@ -1,6 +1,6 @@
 //! Cuts a stencil from the blanked text of one word.
 
-use super::piece::{Hole, Piece};
+use super::piece::{Hole, Piece, Pieces};
 use super::shape::Shaper;
 use crate::codec::survey::Survey;
 use crate::codec::text::Text;
@@ -17,10 +17,10 @@ pub struct Cutter<'a> {
 impl Cutter<'_> {
     /// Adds the stencil's pieces. Nothing if its text can be too long, or depends on the address in another
     /// way than through one label.
-    pub fn cut(&self, scratch: &mut Text, pieces: &mut Vec<Piece>) -> Option<()> {
+    pub fn cut(&self, scratch: &mut Text, pieces: &mut Vec<Piece>) -> Option<Pieces> {
         let &Cutter { tables, shaper, word, survey } = self;
         let (text, mut labels) = (survey.text(), &survey.labels[..]);
-        let (mut done, mut longest) = (0, 0);
+        let (mut done, mut holes) = (0, Vec::with_capacity(survey.blanks.len()));
         scratch.clear();
         for blank in &survey.blanks {
             let (value, own) = (tables.value(blank.value), blank.at..blank.at + 1);
@@ -36,7 +36,7 @@ impl Cutter<'_> {
             scratch.push_from(&text[done..], span.start - done);
             done = span.end;
             match hole {
-                Some(hole) => longest += hole.add_after(scratch, pieces),
+                Some(hole) => holes.push((scratch.len(), hole)),
                 None => blank.format.print(
                     tables.number(value, word, 0),
                     value.width,
@@ -46,7 +46,8 @@ impl Cutter<'_> {
             }
         }
         scratch.push(&text[done..]);
-        longest += Hole::END.add_after(scratch, pieces);
-        (labels.is_empty() && longest <= u8::MAX.into()).then_some(())
+        let longest = holes.iter().fold(scratch.len(), |len, (_, hole)| len + hole.longest());
+        (labels.is_empty() && longest <= u8::MAX.into())
+            .then(|| Pieces::add(scratch, &holes, pieces))
     }
 }

@@ -6,18 +6,19 @@ mod piece;
 mod shape;
 
 use std::hint::cold_path;
+use std::iter::successors;
 
+use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
+use wide::u64x2;
 
 use super::exactness::Exactness;
-use super::key::{Key, Test};
 use super::printer::Namer;
 use super::text::Text;
 use crate::spec::tables::{Syntax, Tables};
-use crate::spec::{MAX_LEN, Word};
-pub use piece::STENCIL_ROOM;
-use piece::{HOLE_ROOM, Piece};
-use shape::{Shaper, Shapers};
+use crate::spec::{Cube, Word};
+use piece::{HOLE_ROOM, Piece, Pieces, STENCIL_ROOM};
+use shape::{Shaper, Shapers, low_half};
 
 /// The bytes of an instruction.
 const LEN: usize = 16;
@@ -30,17 +31,22 @@ const MAX_SHAPERS: usize = 1 << 12;
 /// Growing a vector to this touches twice the memory.
 const USUAL_STENCILS: usize = 1 << 12;
 
-/// Names a stencil, until the next [`Stencils::find`].
-#[derive(Clone, Copy, Default)]
-pub struct Found(u32);
+/// An instruction and its stencil, until the next [`Stencils::find`].
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Found {
+    pub bytes: [u8; LEN],
+    pieces: Pieces,
+}
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct Stencil {
-    shape: Key,
-    /// Passed by the words that it prints: those that need no annotation.
-    plain: Test,
-    first_piece: u32,
+    shape: u64x2,
+    /// It prints the words that need no annotation: those whose `loose` bits have these `defaults`.
+    loose: u64x2,
+    defaults: u64x2,
+    pieces: Pieces,
     shaper: u16,
     /// An older stencil in the same slot.
     next: u16,
@@ -62,17 +68,31 @@ pub struct Stencils<'t> {
 }
 
 #[inline(always)]
-fn slot(shaper: u16, Key { low, high }: Key) -> usize {
-    const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
-    let mixed = (low ^ u64::from(shaper)).wrapping_mul(MIX) ^ high.rotate_right(7);
-    (mixed.wrapping_mul(MIX) >> (64 - SLOT_BITS)) as usize
+fn slot(shaper: u16, shape: u64x2) -> usize {
+    let [low, high] = shape.to_array();
+    let mixed = (low ^ high.rotate_right(7)).wrapping_add(shaper.into());
+    (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize
+}
+
+#[inline(always)]
+fn word_of(bytes: [u8; LEN]) -> Word {
+    let [low, high] = bytemuck::cast(bytes);
+    Word([u64::from_le(low), u64::from_le(high), 0, 0])
+}
+
+impl Stencil {
+    /// Without its pieces and the cube of their words, it prints none.
+    fn new(shape: u64x2, printed: Option<(Pieces, Cube)>, shaper: u16, next: u16) -> Stencil {
+        let impossible = Cube { mask: Word::ZERO, value: Word::ONES };
+        let (pieces, Cube { mask, value }) = printed.unwrap_or((Pieces::default(), impossible));
+        Stencil { shape, loose: low_half(mask), defaults: low_half(value), pieces, shaper, next }
+    }
 }
 
 impl<'t> Stencils<'t> {
     pub fn new(tables: Tables<'t>) -> Self {
         let mut stencils = Vec::with_capacity(USUAL_STENCILS);
-        let (shape, plain) = (Key::default(), Test::IMPOSSIBLE);
-        stencils.push(Stencil { shape, plain, first_piece: 0, shaper: u16::MAX, next: 0 });
+        stencils.push(Stencil::new(u64x2::ZERO, None, u16::MAX, 0));
         Stencils {
             tables,
             leads: bytemuck::zeroed_box(),
@@ -98,36 +118,56 @@ impl<'t> Stencils<'t> {
         if self.stencils.len() + found.len() > MAX_STENCILS || self.shapers.len() > MAX_SHAPERS {
             *self = Stencils::new(self.tables);
         }
-        for (index, (&bytes, found)) in code.iter().zip(found.iter_mut()).enumerate() {
-            let instruction = u128::from_le_bytes(bytes);
-            let (key, lead) = (Key::from(instruction), lead(instruction) % (1 << LEAD_BITS));
-            let stencil = match self.look_up(self.leads[lead], key) {
-                Some(stencil) => stencil,
-                None => self.prepare(exactness, key, lead),
-            };
-            if !stencil.plain.passes(key) {
-                return index;
+        let (end, mut count) = (code.len().min(found.len()), 0);
+        loop {
+            count += self.find_known(&code[count..end], &lead, &mut found[count..end]);
+            if count == end || !self.prepare(exactness, code[count], &lead) {
+                return count;
             }
-            *found = Found(stencil.first_piece);
         }
-        code.len().min(found.len())
     }
 
-    /// Writes the exact text of the instruction in `bytes`, and gives its length. It gives up on a label
+    #[inline(always)]
+    fn find_known(
+        &self,
+        code: &[[u8; LEN]],
+        lead: impl Fn(u128) -> usize,
+        found: &mut [Found],
+    ) -> usize {
+        let (leads, slots) = (&*self.leads, &*self.slots);
+        let (shapers, stencils) = (&self.shapers[..], &self.stencils[..]);
+        let find = |(&bytes, found): (&[u8; LEN], &mut Found)| {
+            let shaper = leads[lead(u128::from_le_bytes(bytes)) % leads.len()];
+            let word = low_half(word_of(bytes));
+            let shape = shapers.get(usize::from(shaper))?.shape(word);
+            let mut stencil = stencils.get(usize::from(slots[slot(shaper, shape)]))?;
+            while (stencil.shape ^ shape) | (word & stencil.loose ^ stencil.defaults) != u64x2::ZERO
+                || stencil.shaper != shaper
+            {
+                cold_path();
+                stencil = stencils.get(usize::from(stencil.next)).filter(|_| stencil.next != 0)?;
+            }
+            *found = Found { bytes, pieces: stencil.pieces };
+            Some(())
+        };
+        code.iter().zip(found).map_while(find).count()
+    }
+
+    /// Writes the exact text of an instruction, and gives its length. It gives up on a label
     /// without a `name`.
     #[inline(always)]
     pub fn print(
         &self,
-        Found(first_piece): Found,
-        (bytes, address): (&[u8; MAX_LEN], u64),
+        found: &Found,
+        address: u64,
         name: impl Namer,
         room: &mut [u8; STENCIL_ROOM],
     ) -> Option<usize> {
-        piece::print(
-            (&self.pieces, first_piece as usize),
-            bytes,
+        found.pieces.print(
+            &self.pieces,
+            bytemuck::cast_ref(found),
             #[inline(always)]
-            move |value: u32, room: &mut _| self.label(value, bytes, address, name, room),
+            move |value: u32, room: &mut _| self.label(value, &found.bytes, address, name, room),
             room,
         )
     }
@@ -137,62 +177,56 @@ impl<'t> Stencils<'t> {
     fn label(
         &self,
         value: u32,
-        bytes: &[u8; MAX_LEN],
+        bytes: &[u8; LEN],
         address: u64,
         name: impl Namer,
         room: &mut [u8; HOLE_ROOM],
     ) -> Option<usize> {
-        let target = self.tables.number(self.tables.value(value), &Word::load(bytes), address);
+        let target = self.tables.number(self.tables.value(value), &word_of(*bytes), address);
         name(target as u64, room)
     }
 
-    #[inline(always)]
-    fn look_up(&self, shaper: u16, key: Key) -> Option<&Stencil> {
-        let shape = self.shapers.get(usize::from(shaper))?.shape(key);
-        let mut index = self.slots[slot(shaper, shape)];
-        loop {
-            let stencil = self.stencils.get(usize::from(index))?;
-            if stencil.shape.low == shape.low
-                && stencil.shape.high == shape.high
-                && stencil.shaper == shaper
-            {
-                return Some(stencil);
-            }
-            cold_path();
-            index = Some(stencil.next).filter(|&next| next != 0)?;
-        }
-    }
-
-    /// The stencil of a word that its lead did not find.
+    /// Learns what a word that was not found needs, and says whether that was anything.
     #[cold]
     #[inline(never)]
-    fn prepare(&mut self, exactness: &mut Exactness, key: Key, lead: usize) -> &Stencil {
-        let (tables, word) = (&self.tables, Word([key.low, key.high, 0, 0]));
-        let Some(form) = tables.form(&word, Syntax::Exact) else { return &self.stencils[0] };
+    fn prepare(
+        &mut self,
+        exactness: &mut Exactness,
+        bytes: [u8; LEN],
+        lead: impl Fn(u128) -> usize,
+    ) -> bool {
+        let (tables, word) = (&self.tables, word_of(bytes));
+        let Some(form) = tables.form(&word, Syntax::Exact) else { return false };
         let shaper = self.by_form.entry(form).or_insert_with(|| {
             self.shapers.push(self.maker.of(tables, tables.rule(form))?);
             Some(self.shapers.len() as u16 - 1)
         });
-        let &mut Some(shaper) = shaper else { return &self.stencils[0] };
-        self.leads[lead] = shaper;
-        if self.look_up(shaper, key).is_none() {
+        let &mut Some(shaper) = shaper else { return false };
+        let lead = &mut self.leads[lead(u128::from_le_bytes(bytes)) % (1 << LEAD_BITS)];
+        let misled = std::mem::replace(lead, shaper) != shaper;
+        let shape = self.shapers[usize::from(shaper)].shape(low_half(word));
+        let stencil = |index: u16| (index != 0).then(|| &self.stencils[usize::from(index)]);
+        let is_new =
+            !successors(stencil(self.slots[slot(shaper, shape)]), |older| stencil(older.next))
+                .any(|stencil| (stencil.shaper, stencil.shape) == (shaper, shape));
+        if is_new {
             self.add(exactness, &word, form, shaper);
         }
-        self.look_up(shaper, key).unwrap_or(&self.stencils[0])
+        misled || is_new
     }
 
     /// Adds a word's stencil, or else one that prints no word, so that it is not tried again.
     fn add(&mut self, exactness: &mut Exactness, word: &Word, form: u32, index: u16) {
-        let (shaper, first_piece) = (&self.shapers[usize::from(index)], self.pieces.len() as u32);
-        let plain = exactness.survey_plain(word, form).and_then(|(survey, loose)| {
+        let shaper = &self.shapers[usize::from(index)];
+        let printed = exactness.survey_plain(word, form).and_then(|(survey, loose)| {
             let cutter = cut::Cutter { tables: &self.tables, shaper, word, survey };
-            (survey.len == LEN).then(|| cutter.cut(&mut self.scratch, &mut self.pieces))??;
-            Some(Test { mask: Key::low_half(loose.mask), value: Key::low_half(loose.value) })
+            let pieces =
+                (survey.len == LEN).then(|| cutter.cut(&mut self.scratch, &mut self.pieces))?;
+            Some((pieces?, loose))
         });
-        let shape = shaper.shape(Key::low_half(*word));
+        let shape = shaper.shape(low_half(*word));
         let next =
             std::mem::replace(&mut self.slots[slot(index, shape)], self.stencils.len() as u16);
-        let plain = plain.unwrap_or(Test::IMPOSSIBLE);
-        self.stencils.push(Stencil { shape, plain, first_piece, shaper: index, next });
+        self.stencils.push(Stencil::new(shape, printed, index, next));
     }
 }

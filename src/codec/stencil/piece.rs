@@ -1,4 +1,6 @@
-//! The pieces of a stencil: some text, and then a hole for a number that is quick to print.
+//! The pieces of a stencil: its head of text, and then each hole for a number with the text after it.
+
+use bytemuck::{Pod, Zeroable};
 
 use crate::codec::text::{Text, hex_digits};
 use crate::spec::tables::{Format, Tables, Value};
@@ -8,20 +10,32 @@ use crate::spec::{MAX_LEN, low_mask};
 const TEXT: usize = 16;
 /// The bytes that a hole may write.
 pub const HOLE_ROOM: usize = 32;
-/// The bytes that [`print`] may write.
+/// The bytes that [`Pieces::print`] may write.
 pub const STENCIL_ROOM: usize = 256 + HOLE_ROOM;
 
-#[derive(Clone, Copy)]
-#[repr(align(32))]
+/// A stencil's first piece is all text: its head.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(32))]
 pub struct Piece {
     text: [u8; TEXT],
-    len: u8,
     hole: Hole,
+    len: u32,
 }
 
-#[derive(Clone, Copy)]
+/// Where a stencil's pieces are.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Pieces {
+    head: u32,
+    head_len: u16,
+    /// Those after the head.
+    count: u16,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct Hole {
-    kind: Kind,
+    kind: u8,
     /// Where the number's bits start.
     byte: u8,
     shift: u8,
@@ -33,14 +47,12 @@ pub struct Hole {
 }
 
 /// Each has a bit of its own. A `match` would become an indirect jump, which is predicted less well.
-#[derive(Clone, Copy)]
-enum Kind {
-    /// The text goes on in the next piece.
-    Empty = 0,
-    Decimal = 1,
-    Hex = 2,
-    Label = 4,
-    End = 8,
+mod kind {
+    /// The text goes on from the piece before.
+    pub const EMPTY: u8 = 0;
+    pub const DECIMAL: u8 = 1;
+    pub const HEX: u8 = 2;
+    pub const LABEL: u8 = 4;
 }
 
 /// Up to three digits, and their count.
@@ -61,11 +73,10 @@ static DECIMALS: [[u8; 4]; 256] = {
 };
 
 impl Hole {
-    const EMPTY: Hole = Hole { kind: Kind::Empty, byte: 0, shift: 0, scale: 0, mask: 0, extra: 0 };
-    pub const END: Hole = Hole { kind: Kind::End, ..Hole::EMPTY };
+    const EMPTY: Hole = Hole { kind: kind::EMPTY, byte: 0, shift: 0, scale: 0, mask: 0, extra: 0 };
 
     pub fn label(value: u32) -> Hole {
-        Hole { kind: Kind::Label, extra: value, ..Hole::EMPTY }
+        Hole { kind: kind::LABEL, extra: value, ..Hole::EMPTY }
     }
 
     /// Nothing unless the number is one run of bits, and small or in hex.
@@ -85,31 +96,22 @@ impl Hole {
         }
         let (mask, scale) = (low_mask(width.into()) as u32, scale.trailing_zeros() as u8);
         let kind = match (format, width, scale, signed) {
-            (Format::Dec, ..=8, 0, 0) => Kind::Decimal,
-            (Format::Hex, ..) => Kind::Hex,
+            (Format::Dec, ..=8, 0, 0) => kind::DECIMAL,
+            (Format::Hex, ..) => kind::HEX,
             _ => return None,
         };
         let extra = u32::from(signed != 0) << (width - 1);
         Some(Hole { kind, byte: piece.low / 8, shift: piece.low % 8, scale, mask, extra })
     }
 
-    /// Adds the pieces for some text and this hole, and gives the most that they can print.
-    pub fn add_after(self, text: &mut Text, pieces: &mut Vec<Piece>) -> usize {
-        let (len, last) = (text.len(), text.len().saturating_sub(1) / TEXT * TEXT);
-        text.reserve(TEXT);
-        text.advance(TEXT);
-        let (blocks, _) = text.as_bytes()[..last + TEXT].as_chunks();
-        for (start, &text) in (0..).step_by(TEXT).zip(blocks) {
-            let (len, hole) = if start == last { (len - last, self) } else { (TEXT, Hole::EMPTY) };
-            pieces.push(Piece { text, len: len as u8, hole });
-        }
-        text.clear();
-        len + if self.is(Kind::Decimal) { 3 } else { HOLE_ROOM }
+    /// The most that it can print.
+    pub fn longest(&self) -> usize {
+        if self.is(kind::DECIMAL) { 3 } else { HOLE_ROOM }
     }
 
     #[inline(always)]
-    fn is(&self, kind: Kind) -> bool {
-        self.kind as u8 & kind as u8 != 0
+    fn is(&self, kind: u8) -> bool {
+        self.kind & kind != 0
     }
 
     #[inline(always)]
@@ -131,31 +133,62 @@ impl Hole {
     }
 }
 
-/// Prints the stencil that starts at a piece, and gives its length, which must fit a byte.
-#[inline(always)]
-pub fn print(
-    (pieces, mut at): (&[Piece], usize),
-    bytes: &[u8; MAX_LEN],
-    label: impl Fn(u32, &mut [u8; HOLE_ROOM]) -> Option<usize>,
-    room: &mut [u8; STENCIL_ROOM],
-) -> Option<usize> {
-    let mut len = 0u8;
-    loop {
-        let Piece { text, len: text_len, hole } = pieces.get(at)?;
-        room[len.into()..][..TEXT].copy_from_slice(text);
-        len = len.wrapping_add(*text_len);
-        let room: &mut [u8; HOLE_ROOM] = room[len.into()..].first_chunk_mut()?;
-        if hole.is(Kind::Decimal) {
-            let digits = &DECIMALS[usize::from(hole.field(bytes) as u8)];
-            room[..4].copy_from_slice(digits);
-            len = len.wrapping_add(digits[3]);
-        } else if hole.is(Kind::End) {
-            return Some(len.into());
-        } else if hole.is(Kind::Hex) {
-            len = len.wrapping_add(hole.write_hex(bytes, room) as u8);
-        } else if hole.is(Kind::Label) {
-            len = len.wrapping_add(label(hole.extra, room)? as u8);
+impl Pieces {
+    /// Adds the pieces of a text with holes at these places.
+    pub fn add(text: &mut Text, holes: &[(usize, Hole)], all: &mut Vec<Piece>) -> Pieces {
+        let (head, end) = (all.len(), text.len());
+        let end_before = |hole: usize| holes.get(hole).map_or(end, |&(at, _)| at);
+        text.pad_to(end + size_of::<Piece>());
+        let text = text.as_bytes();
+        all.push(bytemuck::pod_read_unaligned(&text[..size_of::<Piece>()]));
+        let head_len = end_before(0).min(size_of::<Piece>());
+        let (mut at, mut passed) = (head_len, 0);
+        while at < end || passed < holes.len() {
+            let hole = holes.get(passed).filter(|&&(place, _)| place == at);
+            passed += usize::from(hole.is_some());
+            let (hole, len) =
+                (hole.map_or(Hole::EMPTY, |&(_, hole)| hole), TEXT.min(end_before(passed) - at));
+            all.push(Piece {
+                text: bytemuck::pod_read_unaligned(&text[at..][..TEXT]),
+                hole,
+                len: len as u32,
+            });
+            at += len;
         }
-        at += 1;
+        Pieces {
+            head: head as u32,
+            head_len: head_len as u16,
+            count: (all.len() - head - 1) as u16,
+        }
+    }
+
+    /// Prints them, and gives the length, which must fit a byte.
+    #[inline(always)]
+    pub fn print(
+        self,
+        all: &[Piece],
+        bytes: &[u8; MAX_LEN],
+        label: impl Fn(u32, &mut [u8; HOLE_ROOM]) -> Option<usize>,
+        room: &mut [u8; STENCIL_ROOM],
+    ) -> Option<usize> {
+        let (head, rest) = all.get(self.head as usize..)?.split_first()?;
+        let pieces = rest.get(..self.count.into())?;
+        room[..size_of::<Piece>()].copy_from_slice(bytemuck::bytes_of(head));
+        let mut len = self.head_len as u8;
+        for Piece { hole, text, len: text_len } in pieces {
+            let gap: &mut [u8; HOLE_ROOM] = room[len.into()..].first_chunk_mut()?;
+            if hole.is(kind::DECIMAL) {
+                let digits = &DECIMALS[usize::from(hole.field(bytes) as u8)];
+                gap[..4].copy_from_slice(digits);
+                len = len.wrapping_add(digits[3]);
+            } else if hole.is(kind::HEX) {
+                len = len.wrapping_add(hole.write_hex(bytes, gap) as u8);
+            } else if hole.is(kind::LABEL) {
+                len = len.wrapping_add(label(hole.extra, gap)? as u8);
+            }
+            room[len.into()..][..TEXT].copy_from_slice(text);
+            len = len.wrapping_add(*text_len as u8);
+        }
+        Some(len.into())
     }
 }

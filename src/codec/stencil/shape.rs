@@ -4,19 +4,19 @@
 //! turns all such fields into a bit each, which says whether the field differs from that value.
 
 use rustc_hash::FxHashMap;
+use wide::u64x2;
 
 use super::piece::Hole;
-use crate::codec::key::Key;
 use crate::spec::tables::{Kind, Rule, Run, Syntax, Tables};
 use crate::spec::{Cube, Word};
 
 #[derive(Clone, Copy, Default)]
 pub struct Shaper {
     /// The value that each field is tested for.
-    special: Key,
+    special: u64x2,
     /// The highest bit of each field, and its others.
-    highest: Key,
-    lower: Key,
+    highest: u64x2,
+    lower: u64x2,
 }
 
 /// What some rules ask of a word's bits.
@@ -36,24 +36,22 @@ pub struct Shapers(FxHashMap<u32, Demands>);
 
 impl Shaper {
     #[inline(always)]
-    pub fn shape(&self, word: Key) -> Key {
-        let limb = |word: u64, special: u64, lower: u64, highest: u64| {
-            let differing = word ^ special;
-            ((differing & lower).wrapping_add(lower) | differing) & highest
-        };
-        Key {
-            low: limb(word.low, self.special.low, self.lower.low, self.highest.low),
-            high: limb(word.high, self.special.high, self.lower.high, self.highest.high),
-        }
+    pub fn shape(&self, word: u64x2) -> u64x2 {
+        let differing = word ^ self.special;
+        (((differing & self.lower) + self.lower) | differing) & self.highest
     }
 
     /// Whether the words of one shape agree in these bits.
-    pub fn fixes(&self, Word([low, high, higher, framing]): Word) -> bool {
-        let alone = |lower: u64, highest: u64| highest & !(lower << 1);
-        low & !alone(self.lower.low, self.highest.low) == 0
-            && high & !alone(self.lower.high, self.highest.high) == 0
-            && higher | framing == 0
+    pub fn fixes(&self, bits: Word) -> bool {
+        let [low, high] = (self.highest & !(self.lower << 1u32)).to_array();
+        (bits & !Word([low, high, 0, 0])).is_zero()
     }
+}
+
+/// The limbs of a 16-byte instruction.
+#[inline(always)]
+pub fn low_half(Word([low, high, ..]): Word) -> u64x2 {
+    u64x2::from_array([low, high])
 }
 
 /// Each bit's higher neighbour in its limb.
@@ -90,12 +88,8 @@ impl Shapers {
         let Demands { ones, zeros, edges } = demands;
         let one_way = ones ^ zeros;
         let lower = one_way & next_bits(one_way) & !edges;
-        let Word([low, high, 0, 0]) = (ones | zeros) & !lower else { return None };
-        Some(Shaper {
-            special: Key::low_half(ones),
-            highest: Key { low, high },
-            lower: Key::low_half(lower),
-        })
+        let highest @ Word([_, _, 0, 0]) = (ones | zeros) & !lower else { return None };
+        Some(Shaper { special: low_half(ones), highest: low_half(highest), lower: low_half(lower) })
     }
 
     fn items(&mut self, tables: &Tables, items: Run, demands: &mut Demands) {

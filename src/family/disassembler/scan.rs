@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::Disassembler;
 use crate::codec::Sieve;
-use crate::family::{Family, itanium};
+use crate::family::Family;
+use crate::family::itanium::{BUNDLE_LEN, Bundle, SLOT_BITS};
 
 /// A decoder that starts at a wrong place falls into step within a few instructions.
 const LEAD_IN: usize = 96;
@@ -15,7 +16,7 @@ impl Disassembler<'_> {
     /// Instructions, or bundles, start only at multiples of this.
     fn alignment(&self) -> usize {
         if self.family == Family::Itanium {
-            itanium::BUNDLE_LEN
+            BUNDLE_LEN
         } else {
             self.tables.header.granule as usize
         }
@@ -89,32 +90,53 @@ impl Disassembler<'_> {
         base: u64,
         anchor: impl Fn(usize) -> usize,
     ) -> Vec<u64> {
-        let sieve = self.sieve.take().unwrap_or_else(|| Sieve::new(&self.tables));
-        let mut targets = Vec::new();
-        if self.family == Family::Itanium {
-            let first = self.align_up(range.start);
-            let (bundles, _) = code.get(first..).unwrap_or_default().as_chunks();
-            for (start, bundle) in (first..range.end).step_by(itanium::BUNDLE_LEN).zip(bundles) {
-                itanium::for_each_word(bundle, |word| {
-                    if sieve.passes(word.0[0], word.0[3]) {
-                        targets.extend(self.printer.label(&word, base.wrapping_add(start as u64)));
-                    }
-                });
+        let is_itanium = self.family == Family::Itanium;
+        let sieve = self
+            .sieve
+            .take()
+            .unwrap_or_else(|| Sieve::new(&self.tables, is_itanium.then_some(SLOT_BITS)));
+        let (offsets, mut targets) = (self.align_up(range.start)..range.end, Vec::new());
+        if is_itanium {
+            for place in sieved_slots(&sieve, code, offsets) {
+                let start = place - place % BUNDLE_LEN;
+                let word =
+                    Bundle::read(&code[start..]).map(|bundle| bundle.word(place % BUNDLE_LEN));
+                let address = base.wrapping_add(start as u64);
+                targets.extend(word.and_then(|word| self.printer.label(&word, address)));
             }
         } else {
-            let (mut start, step, mut known) = (self.align_up(range.start), self.alignment(), 0);
-            while let Some(found) = sieve.find(code, start..range.end, step, self.context) {
-                let (word, address) = self.word(code, found, base);
-                if let Some(target) = self.printer.label(&word, address)
+            let mut known = 0;
+            for offset in sieve.find(code, offsets, self.alignment()) {
+                let (word, address) = self.word(code, offset, base);
+                if offset >= known
+                    && let Some(target) = self.printer.label(&word, address)
                     && (self.has_fixed_length()
-                        || self.starts_instruction(code, found, &mut known, &anchor))
+                        || self.starts_instruction(code, offset, &mut known, &anchor))
                 {
                     targets.push(target);
                 }
-                start = known.max(found + step);
             }
         }
         self.sieve = Some(sieve);
         targets
     }
+}
+
+/// The slots that may have a label in the bundles at `offsets`, each as its bundle's offset plus its number.
+#[inline(never)]
+fn sieved_slots(sieve: &Sieve, code: &[u8], offsets: Range<usize>) -> Vec<usize> {
+    let (bundles, _) = code.get(offsets.start..).unwrap_or_default().as_chunks::<BUNDLE_LEN>();
+    let bundles = &bundles[..bundles.len().min(offsets.len().div_ceil(BUNDLE_LEN))];
+    let (mut found, mut count) = (vec![0; 3 * bundles.len()], 0);
+    for (index, bundle) in bundles.iter().filter_map(|bytes| Bundle::read(bytes)).enumerate() {
+        // Which of them pass can't be predicted, so all are written.
+        for slot in 0..3 {
+            found[count] = offsets.start + BUNDLE_LEN * index + slot;
+            count += usize::from(
+                sieve.passes(bundle.slot(slot) as u64, bundle.template().unit(slot) as u8),
+            );
+        }
+    }
+    found.truncate(count);
+    found
 }

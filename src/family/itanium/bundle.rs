@@ -4,7 +4,7 @@ use super::slot::spec_word;
 use crate::spec::Word;
 
 pub const BUNDLE_LEN: usize = 16;
-pub(super) const SLOT_BITS: u32 = 41;
+pub const SLOT_BITS: u32 = 41;
 pub(super) const SLOT_MASK: u128 = (1 << SLOT_BITS) - 1;
 const TEMPLATE_BITS: u32 = 5;
 

@@ -10,9 +10,9 @@ mod print;
 mod slot;
 mod statement;
 
-pub use bundle::{BUNDLE_LEN, Bundle, Templates, Unit};
+pub use bundle::{BUNDLE_LEN, Bundle, SLOT_BITS, Templates, Unit};
 pub use frame::Frame;
 pub use packer::{Packer, Position};
-pub use print::{for_each_word, print, slot_start, word};
+pub use print::{print, slot_start, word};
 pub use slot::{Encodings, SlotEncoder};
 pub use statement::{Statement, encode_line, slots_of, without_names};

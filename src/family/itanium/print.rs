@@ -28,15 +28,6 @@ pub fn word(code: &[u8], offset: usize, base: u64) -> (Word, u64) {
     (word.unwrap_or(Word::ZERO), base.wrapping_add(start as u64))
 }
 
-/// Gives what the spec sees of each slot. Unrolled, the shifts are constants.
-#[inline(always)]
-pub fn for_each_word(bytes: &[u8; BUNDLE_LEN], mut visit: impl FnMut(Word)) {
-    let Some(bundle) = Bundle::read(bytes) else { return };
-    visit(bundle.word(0));
-    visit(bundle.word(1));
-    visit(bundle.word(2));
-}
-
 /// Appends the slot at `offset`, with the template before the first and any stop after it.
 #[inline(always)]
 pub fn print(

@@ -26,7 +26,7 @@ impl Walk<'_, '_, '_> {
             let line = self.out.len();
             write!(self.out, "    .zero {zeros}");
             Comments::new(self.section.address, start).push(
-                (self.family, false),
+                self.family,
                 line,
                 (start, &[], 0),
                 self.out,
@@ -143,6 +143,6 @@ fn end_own_line(
         Family::Itanium if rest.len() >= BUNDLE_LEN => BUNDLE_LEN,
         _ => step.len,
     };
-    let semicolon = family == Family::Nvidia && step.known;
-    Comments::new(base, offset).push((family, semicolon), start, (offset, rest, len), out);
+    out.push_block(b" ;", 2 * usize::from(family == Family::Nvidia && step.known));
+    Comments::new(base, offset).push(family, start, (offset, rest, len), out);
 }

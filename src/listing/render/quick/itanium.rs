@@ -1,8 +1,8 @@
 //! Itanium lines: a slot each, with the template before the first and any stop after it.
 
-use super::recent::{Identity, Lines, Recent};
-use super::{Code, Room, Run, Taken};
-use crate::codec::{Printer, RECALL_ROOM};
+use super::recent::{Identity, Lines, Recent, TEXT};
+use super::{Code, LINE_ROOM, Room, Run, Taken};
+use crate::codec::{Printer, RECALL_ROOM, Recalled};
 use crate::family::Family;
 use crate::family::itanium::{BUNDLE_LEN, Bundle, Unit, slot_start};
 use crate::listing::comment::Comments;
@@ -13,6 +13,7 @@ use crate::spec::Word;
 const FETCHED: usize = 256;
 const BODY: usize = own_margin(Family::Itanium, slot_start(1));
 
+/// What the lines that are not recent need.
 struct Source<'a, 't> {
     code: Code<'a>,
     printer: &'a mut Printer<'t>,
@@ -32,9 +33,10 @@ pub fn write(run: &mut Run, printer: &mut Printer, recent: &mut Recent) {
     let (code, comments, lines) = (run.code, run.comments, recent.lines.get_mut());
     let mut source = Source { code, printer };
     let (bundles, _) = code.bytes.as_chunks::<BUNDLE_LEN>();
-    let mut fetched = run.offsets.start / BUNDLE_LEN;
-    while !run.offsets.is_empty() {
-        let stop = run.offsets.end.min(run.offsets.start + FETCHED);
+    let (mut fetched, last) =
+        (run.offsets.start / BUNDLE_LEN, run.offsets.end / BUNDLE_LEN * BUNDLE_LEN);
+    while run.offsets.start < last && run.offsets.start.is_multiple_of(BUNDLE_LEN) {
+        let stop = last.min(run.offsets.start + FETCHED);
         let end = bundles.len().min((stop + FETCHED / 2) / BUNDLE_LEN);
         for bundle in bundles[fetched..end].iter().filter_map(|bytes| Bundle::read(bytes)) {
             (0..3).for_each(|slot| lines.prefetch(identity(bundle, slot)));
@@ -44,12 +46,19 @@ pub fn write(run: &mut Run, printer: &mut Printer, recent: &mut Recent) {
             stop,
             #[inline(always)]
             |offset: usize, room: &mut Room| {
-                let line = (&comments, offset, bundles.get(offset / BUNDLE_LEN)?);
-                match offset % BUNDLE_LEN {
-                    0 => source.slot::<0>(lines, line, room),
-                    at if at == slot_start(1) => source.slot::<1>(lines, line, room),
-                    _ => source.slot::<2>(lines, line, room),
+                let bytes = code
+                    .bytes
+                    .get(offset..)?
+                    .first_chunk()
+                    .filter(|_| offset.is_multiple_of(BUNDLE_LEN))?;
+                let (bundle, mut taken) = ((&comments, offset, bytes), Taken { code: 0, text: 0 });
+                source.slot::<0>(lines, bundle, room, &mut taken)?;
+                if source.slot::<1>(lines, bundle, room, &mut taken).is_some()
+                    && taken.code < BUNDLE_LEN
+                {
+                    source.slot::<2>(lines, bundle, room, &mut taken);
                 }
+                Some(taken)
             },
         );
         if run.offsets.start < stop {
@@ -59,65 +68,59 @@ pub fn write(run: &mut Run, printer: &mut Printer, recent: &mut Recent) {
 }
 
 impl Source<'_, '_> {
+    /// Adds a slot's line to what is `taken` of the bundle at `offset`.
     #[inline(always)]
     fn slot<const SLOT: usize>(
         &mut self,
         lines: &mut Lines,
         (comments, offset, bytes): (&Comments, usize, &[u8; BUNDLE_LEN]),
         room: &mut Room,
-    ) -> Option<Taken> {
+        taken: &mut Taken,
+    ) -> Option<()> {
+        let room: &mut [u8; LINE_ROOM] = room.get_mut(taken.text..)?.first_chunk_mut()?;
         let bundle = Bundle::read(bytes)?;
         let template = bundle.template();
         room[..16].fill(b' ');
         if SLOT == 0 {
             room[own_margin(Family::Itanium, 0)..][..8].copy_from_slice(&template.opening());
         }
-        let body = &mut room[BODY..];
-        let (len, next) = match lines.recall(identity(bundle, SLOT), body.first_chunk_mut()?) {
+        let (identity, body) = (identity(bundle, SLOT), &mut room[BODY..]);
+        let (len, next) = match lines.recall(identity, body.first_chunk_mut()?) {
             Some(len) => (len, SLOT + 1),
             None => {
-                let len = self.print::<SLOT>(lines, bundle, offset, body.first_chunk_mut()?)?;
+                let instruction = (&bundle.word(SLOT), offset);
+                let len = self.print(lines, identity, instruction, body.first_chunk_mut()?)?;
                 (len, template.unit(SLOT).after(SLOT))
             }
         };
-        body.get_mut(len..len + 2)?.copy_from_slice(b";;");
-        let end = BODY + len + 2 * usize::from(template.stops_after(next - 1));
-        let shown = if SLOT == 0 { BUNDLE_LEN } else { 0 };
-        let text = comments.write(Family::Itanium, (offset, bytes, shown), room, end)?;
-        Some(Taken { code: slot_start(next) - offset % BUNDLE_LEN, text })
+        let stops = template.stops_after(next - 1);
+        body.get_mut(len..len + 2)?.copy_from_slice(if stops { b";;" } else { b"  " });
+        let place = (offset + slot_start(SLOT), bytes, if SLOT == 0 { BUNDLE_LEN } else { 0 });
+        let text =
+            comments.write(Family::Itanium, place, room, BODY + len + 2 * usize::from(stops))?;
+        *taken = Taken { code: slot_start(next), text: taken.text + text };
+        Some(())
     }
 
-    #[inline(always)]
-    fn print<const SLOT: usize>(
+    /// Writes and pads the text of an instruction that is not recent, and gives its length.
+    #[inline(never)]
+    fn print(
         &mut self,
         lines: &mut Lines,
-        bundle: Bundle,
-        offset: usize,
+        identity: Identity,
+        (word, bundle): (&Word, usize),
         room: &mut [u8; RECALL_ROOM],
     ) -> Option<usize> {
-        let unit = Some(bundle.template().unit(SLOT)).filter(|&unit| unit != Unit::Reserved)?;
-        let (len, repeatable) =
-            self.recall(&bundle.word(SLOT), offset - offset % BUNDLE_LEN, room)?;
-        if repeatable && unit != Unit::X {
-            lines.remember(identity(bundle, SLOT), room.first_chunk()?, len);
+        let (unit, address) = (word.0[3], self.code.address(bundle));
+        let Recalled { len, text_len, repeatable, .. } =
+            self.printer.recall(word, address, self.code.namer::<false>(), room)?;
+        if len > BUNDLE_LEN || unit == Unit::Reserved as u64 {
+            return None;
         }
-        Some(len)
-    }
-
-    /// Writes the text of an instruction that is not recent. Gives its length, and whether to remember it.
-    #[inline(never)]
-    fn recall(
-        &mut self,
-        word: &Word,
-        bundle: usize,
-        room: &mut [u8; RECALL_ROOM],
-    ) -> Option<(usize, bool)> {
-        let recalled = self.printer.recall(
-            word,
-            self.code.address(bundle),
-            self.code.namer::<false>(),
-            room,
-        )?;
-        (recalled.len <= BUNDLE_LEN).then_some((recalled.text_len, recalled.repeatable))
+        room[text_len..].first_chunk_mut::<TEXT>()?.fill(b' ');
+        if repeatable && unit != Unit::X as u64 {
+            lines.remember(identity, room.first_chunk()?, text_len);
+        }
+        Some(text_len)
     }
 }

@@ -9,14 +9,16 @@ mod unframed;
 use std::ops::Range;
 
 use crate::codec::{Namer, RECALL_ROOM, Text};
+use crate::family::itanium::BUNDLE_LEN;
 use crate::family::{Disassembler, Family};
 use crate::listing::comment::{COMMENT_ROOM, Comments};
 use crate::listing::layout::{MAX_INDENT, local_name};
 use crate::listing::offsets::Offsets;
-use crate::spec::MAX_LEN;
 pub use recent::Recent;
 
-type Room = [u8; MAX_INDENT + RECALL_ROOM + COMMENT_ROOM];
+const LINE_ROOM: usize = MAX_INDENT + RECALL_ROOM + COMMENT_ROOM;
+/// For a line, after the usual two of an Itanium bundle.
+type Room = [u8; 256 + LINE_ROOM];
 
 /// What lines are made from.
 #[derive(Clone, Copy)]
@@ -57,13 +59,15 @@ impl<'a> Code<'a> {
         out: &mut Text,
     ) -> (usize, usize) {
         let comments = Comments::new(self.base, offsets.start);
-        let end = offsets.end.min(comments.end()).min(self.bytes.len().saturating_sub(MAX_LEN - 1));
+        let end = offsets.end.min(comments.end());
         let mut run = Run { code: self, comments, offsets: offsets.start..end, label, out };
         match (disassembler.family(), self.nests.is_empty()) {
             (Family::Nvidia, true) => sass::write(&mut run, disassembler.printer()),
-            (Family::Itanium, true) => itanium::write(&mut run, disassembler.printer(), recent),
+            (Family::Itanium, true) if self.locals.are_multiples_of(BUNDLE_LEN) => {
+                itanium::write(&mut run, disassembler.printer(), recent)
+            }
             (Family::Amd, true) => unframed::write::<true>(&mut run, disassembler, recent),
-            (Family::Nvidia | Family::Itanium, false) => {}
+            (Family::Nvidia | Family::Itanium, _) => {}
             _ => unframed::write::<false>(&mut run, disassembler, recent),
         }
         (run.offsets.start, run.label)

@@ -9,24 +9,24 @@ const LINE_BITS: u32 = 15;
 const LEAD_BITS: u32 = 13;
 const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
 /// The most text in a line.
-const TEXT: usize = 48;
+pub const TEXT: usize = 54;
 
 /// All that an instruction's text depends on.
 #[derive(Clone, Copy)]
 pub struct Identity {
     pub bits: u64,
     /// It is never zero, which is an empty line's.
-    pub kind: u32,
+    pub kind: u8,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Line {
+    /// Padded with spaces.
     text: [u8; TEXT],
-    bits: u64,
-    kind: u32,
     len: u8,
-    padding: [u8; 3],
+    kind: u8,
+    bits: u64,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -36,6 +36,10 @@ pub struct Lines([Line; 1 << LINE_BITS]);
 /// Guesses an instruction's length from the last one with the same lead. A wrong guess only misses.
 #[derive(Clone, Copy, Zeroable)]
 pub struct Lengths([u8; 1 << LEAD_BITS]);
+
+/// A length from 1 to 8 bytes, as the bits that it lacks of a limb.
+#[derive(Clone, Copy)]
+pub struct Length(pub u8);
 
 pub struct Recent {
     pub(super) lines: Arena<Lines>,
@@ -56,43 +60,53 @@ fn place(bits: u64) -> usize {
 impl Lines {
     #[inline(always)]
     pub fn prefetch(&self, identity: Identity) {
-        prefetch_index::prefetch_index(&self.0, place(identity.bits));
+        prefetch_index::prefetch_index(self.0.as_slice(), place(identity.bits));
     }
 
-    /// Copies the text to `room`, and gives its length.
+    /// Copies the text and its padding to `room`, and gives its length.
     #[inline(always)]
     pub fn recall(
         &self,
         Identity { bits, kind }: Identity,
         room: &mut [u8; TEXT],
     ) -> Option<usize> {
-        let line = &self.0[place(bits)];
-        if line.bits != bits || line.kind != kind {
-            return None;
-        }
+        let line =
+            Some(&self.0[place(bits)]).filter(|line| line.bits == bits && line.kind == kind)?;
         *room = line.text;
-        Some(line.len.into())
+        Some(usize::from(line.len).min(TEXT))
     }
 
-    /// Keeps the first `len` bytes of `text`, if they fit.
+    /// Keeps a padded text of `len` bytes, if it fits.
     #[inline(always)]
     pub fn remember(&mut self, Identity { bits, kind }: Identity, text: &[u8; TEXT], len: usize) {
         if len <= TEXT {
-            self.0[place(bits)] = Line { text: *text, bits, kind, len: len as u8, padding: [0; 3] };
+            self.0[place(bits)] = Line { text: *text, len: len as u8, kind, bits };
         }
     }
 }
 
-impl Lengths {
-    /// From 1 to 8 bytes.
+impl Length {
+    /// A longer instruction counts as 8 bytes.
     #[inline(always)]
-    pub fn guess(&self, lead: u32) -> usize {
-        8 - usize::from(self.0[Self::place(lead)] % 8)
+    pub fn of(bytes: usize) -> Length {
+        Length(8 * (8 - bytes.clamp(1, 8)) as u8)
     }
 
     #[inline(always)]
-    pub fn learn(&mut self, lead: u32, len: usize) {
-        self.0[Self::place(lead)] = 8u8.saturating_sub(len as u8);
+    pub fn bytes(self) -> usize {
+        8 - usize::from(self.0) / 8
+    }
+}
+
+impl Lengths {
+    #[inline(always)]
+    pub fn guess(&self, lead: u32) -> Length {
+        Length(self.0[Self::place(lead)] & 0b11_1000)
+    }
+
+    #[inline(always)]
+    pub fn learn(&mut self, lead: u32, length: Length) {
+        self.0[Self::place(lead)] = length.0;
     }
 
     #[inline(always)]

@@ -4,7 +4,6 @@ use super::{Room, Run, Taken};
 use crate::codec::{Found, Printer, Stencils};
 use crate::family::{Family, nvidia};
 use crate::listing::layout::own_margin;
-use crate::spec::MAX_LEN;
 
 const LEN: usize = 16;
 /// Stencils are found for this many instructions at a time, so that both loops are tight.
@@ -35,21 +34,18 @@ fn write_found(run: &mut Run, stencils: &Stencils, found: &[Found]) {
         stop,
         #[inline(always)]
         |offset: usize, room: &mut Room| {
-            let bytes: &[u8; MAX_LEN] = code.bytes.get(offset..)?.first_chunk()?;
+            let found = found.next()?;
             let (start, body) = room.split_first_chunk_mut::<BODY>()?;
             start[..MARGIN].fill(b' ');
-            nvidia::write_control(
-                u128::from_le_bytes(*bytes.first_chunk()?),
-                start.last_chunk_mut()?,
-            );
-            let address = code.address(offset);
-            let len =
-                stencils.print(*found.next()?, (bytes, address), name, body.first_chunk_mut()?)?;
+            nvidia::write_control(u128::from_le_bytes(found.bytes), start.last_chunk_mut()?);
+            let len = stencils.print(found, code.address(offset), name, body.first_chunk_mut()?)?;
+            body[len..][..64].fill(b' ');
+            body[len + 1] = b';';
             let text = comments.write(
                 Family::Nvidia,
-                (offset, bytes.first_chunk()?, LEN),
+                (offset, &found.bytes, LEN),
                 room,
-                BODY + len,
+                BODY + len + 2,
             )?;
             Some(Taken { code: LEN, text })
         },

@@ -1,21 +1,23 @@
 //! Lines of instructions that simply follow each other. `AMD` says that they are AMD's and never nest.
 
-use std::num::NonZeroU8;
-
-use super::recent::{Identity, Lengths, Lines, Recent};
+use super::recent::{Identity, Length, Lengths, Lines, Recent, TEXT};
 use super::{Code, Room, Run, Taken};
-use crate::codec::{Printer, RECALL_ROOM};
+use crate::codec::{Printer, Recalled};
 use crate::family::{Disassembler, Family};
+use crate::listing::comment::{Comments, column};
 use crate::listing::layout::{MAX_INDENT, own_margin};
-use crate::spec::{MAX_LEN, Word, low_mask};
+use crate::spec::Word;
 
 /// How many bytes early a line is fetched. Wrong lengths make that drift, so it is reset for each stretch.
 const LOOKAHEAD: usize = 48;
 const STRETCH: usize = 1024;
 
+/// What the lines that are not recent need.
 struct Source<'a, 't, const AMD: bool> {
     code: Code<'a>,
+    comments: Comments,
     printer: &'a mut Printer<'t>,
+    family: Family,
     context: u64,
 }
 
@@ -25,17 +27,15 @@ fn lead<const AMD: bool>(first: u64) -> u32 {
     first as u32 & if AMD { 0xff80_00ff } else { 0xffff }
 }
 
+/// The framing's only bit is the wave size.
 #[inline(always)]
-fn identity(first: u64, len: usize, context: u64) -> Identity {
-    static MASKS: [u64; 9] = {
-        let (mut all, mut len) = ([0; 9], 0);
-        while len < all.len() {
-            all[len] = low_mask(8 * len as u32);
-            len += 1;
-        }
-        all
-    };
-    Identity { bits: first & MASKS[len], kind: ((context as u32) << 8) + len as u32 }
+fn identity(first: u64, Length(lacking): Length, context: u64) -> Identity {
+    Identity { bits: first << lacking, kind: lacking | (1 + context as u8) }
+}
+
+#[inline(always)]
+fn limb_at(code: &[u8], offset: usize) -> Option<u64> {
+    Some(u64::from_le_bytes(*code.get(offset..)?.first_chunk()?))
 }
 
 #[inline(never)]
@@ -44,7 +44,8 @@ pub fn write<const AMD: bool>(run: &mut Run, disassembler: &mut Disassembler, re
     let (family, depth) = if AMD { (Family::Amd, 0) } else { (disassembler.family(), code.depth) };
     let indent = (own_margin(family, 0) + 2 * usize::from(depth)).min(MAX_INDENT);
     let (lines, lengths) = (recent.lines.get_mut(), &mut *recent.lengths);
-    let mut source = Source::<AMD> { code, printer: disassembler.printer(), context };
+    let printer = disassembler.printer();
+    let mut source = Source::<AMD> { code, comments, printer, family, context };
     while !run.offsets.is_empty() {
         let stop = run.offsets.end.min(run.offsets.start + STRETCH);
         let mut ahead = run.offsets.start + LOOKAHEAD;
@@ -52,29 +53,22 @@ pub fn write<const AMD: bool>(run: &mut Run, disassembler: &mut Disassembler, re
             stop,
             #[inline(always)]
             |offset: usize, room: &mut Room| {
-                if let Some(&later) = code.bytes.get(ahead..ahead + 8).and_then(<[u8]>::first_chunk)
-                {
-                    let later = u64::from_le_bytes(later);
-                    let len = lengths.guess(lead::<AMD>(later));
-                    lines.prefetch(identity(later, len, context));
-                    ahead += len;
+                if let Some(later) = limb_at(code.bytes, ahead) {
+                    let length = lengths.guess(lead::<AMD>(later));
+                    lines.prefetch(identity(later, length, context));
+                    ahead += length.bytes();
                 }
-                let bytes: &[u8; 16] = code.bytes.get(offset..)?.first_chunk()?;
-                let first = u64::from_le_bytes(*bytes.first_chunk()?);
-                let len = lengths.guess(lead::<AMD>(first));
                 room[..if AMD { indent } else { MAX_INDENT }].fill(b' ');
-                let body = &mut room[indent..];
-                let (len, text) =
-                    match lines.recall(identity(first, len, context), body.first_chunk_mut()?) {
-                        Some(text) => (len, text),
-                        None => {
-                            let (len, text) =
-                                source.print(lines, lengths, offset, body.first_chunk_mut()?)?;
-                            (len.get().into(), text.into())
-                        }
-                    };
-                let text = comments.write(family, (offset, bytes, len), room, indent + text)?;
-                Some(Taken { code: len, text })
+                let first = limb_at(code.bytes, offset)?;
+                let length = lengths.guess(lead::<AMD>(first));
+                let (identity, body) = (identity(first, length, context), &mut room[indent..]);
+                let Some(len) = lines.recall(identity, body.first_chunk_mut()?) else {
+                    return source.line((lines, lengths), offset, (room, indent));
+                };
+                body[TEXT..column(if AMD { Family::Amd } else { Family::Agx })].fill(b' ');
+                let place = (offset, &u128::from(first).to_le_bytes(), length.bytes());
+                let text = comments.write(family, place, room, indent + len)?;
+                Some(Taken { code: length.bytes(), text })
             },
         );
         if run.offsets.start < stop {
@@ -84,35 +78,33 @@ pub fn write<const AMD: bool>(run: &mut Run, disassembler: &mut Disassembler, re
 }
 
 impl<const AMD: bool> Source<'_, '_, AMD> {
-    /// Writes the text of an instruction that is not recent. Gives its length and that of the text.
+    /// Writes the rest of a line that is not recent.
     #[inline(never)]
-    fn print(
+    fn line(
         &mut self,
-        lines: &mut Lines,
-        lengths: &mut Lengths,
+        (lines, lengths): (&mut Lines, &mut Lengths),
         offset: usize,
-        room: &mut [u8; RECALL_ROOM],
-    ) -> Option<(NonZeroU8, u16)> {
-        let Word([first, second, third, _]) =
-            Word::load(self.code.bytes.get(offset..)?.first_chunk::<MAX_LEN>()?);
+        (room, indent): (&mut Room, usize),
+    ) -> Option<Taken> {
+        let (code, family) = (&self.code, if AMD { Family::Amd } else { self.family });
+        let (rest, body) = (code.bytes.get(offset..)?, room[indent..].first_chunk_mut()?);
+        let Word([first, second, third, _]) = Word::load(rest);
         let word = Word([first, second, third, self.context]);
-        let recalled = self.printer.recall(
-            &word,
-            self.code.address(offset),
-            self.code.namer::<false>(),
-            room,
-        )?;
-        if recalled.len > 16 || !AMD && self.code.nests.get(recalled.form as usize) == Some(&true) {
+        let Recalled { len, form, text_len, repeatable } =
+            self.printer.recall(&word, code.address(offset), code.namer::<false>(), body)?;
+        if len > rest.len().min(16) || !AMD && code.nests.get(form as usize) == Some(&true) {
             return None;
         }
-        lengths.learn(lead::<AMD>(first), recalled.len);
-        if recalled.repeatable && recalled.len <= 8 {
-            lines.remember(
-                identity(first, recalled.len, self.context),
-                room.first_chunk()?,
-                recalled.text_len,
-            );
+        body[text_len..].get_mut(..if AMD { 64 } else { 80 })?.fill(b' ');
+        let length = Length::of(len);
+        lengths.learn(lead::<AMD>(first), length);
+        if repeatable && length.bytes() == len {
+            lines.remember(identity(first, length, self.context), body.first_chunk()?, text_len);
         }
-        Some((NonZeroU8::new(recalled.len as u8)?, recalled.text_len as u16))
+        let place = (offset, &bytemuck::cast([first, second].map(u64::to_le)), len);
+        Some(Taken {
+            code: len,
+            text: self.comments.write(family, place, room, indent + text_len)?,
+        })
     }
 }
