@@ -40,7 +40,7 @@ pub enum Format {
     Json,
 }
 
-/// The arguments of a command that reports on one file.
+// The arguments of a command that reports on one file. A doc comment would replace that command's summary.
 #[derive(clap::Args)]
 pub struct ReportArgs {
     /// Any container of machine code, or with --raw, bare code

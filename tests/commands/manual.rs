@@ -106,6 +106,18 @@ fn the_commands_that_stand_for_other_tools_run() {
 }
 
 #[test]
+fn each_command_s_help_opens_with_its_summary() {
+    let folder = Folder::new();
+    let overview = folder.ok("--help");
+    let commands = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let summaries: Vec<_> = commands.map_while(|line| line.trim().split_once(' ')).collect();
+    assert!(summaries.len() > 15);
+    for (name, summary) in summaries.into_iter().filter(|(name, _)| *name != "help") {
+        assert_eq!(folder.ok(&format!("{name} --help")).lines().next(), Some(summary.trim()));
+    }
+}
+
+#[test]
 fn links_between_the_pages_lead_somewhere() {
     for page in all_pages() {
         let text = fs::read_to_string(&page).unwrap();
