@@ -221,13 +221,16 @@ impl Bench {
         let (small, large) = (self.save("small", &once)?, self.save("large", once.repeat(10))?);
         let isaloom = self.args.isaloom.as_str();
         let list = |jobs, file| [isaloom, "dis", jobs, "--raw", "-t", "gfx942", file];
-        let commands: [(&[&str], usize); 4] = [
+        let twice =
+            [&["sh", "-c", r#""$@" & "$@"; wait"#, "sh"][..], &list("-j1", &large)].concat();
+        let commands: [(&[&str], usize); 5] = [
             (&[isaloom, "decode", "-t", "gfx942", "000081bf"], OUR_RUNS),
             (&list("-j1", &small), 1),
             (&list("-j1", &large), 1),
             (&list("-j2", &large), 1),
+            (&twice, 1),
         ];
-        if let Some([start_up, small, large, threaded]) =
+        if let Some([start_up, small, large, threaded, twice]) =
             measure(commands, 3 * usize::from(self.args.runs))
         {
             println!(
@@ -235,7 +238,11 @@ impl Bench {
                 start_up.wall * 1e3
             );
             println!("- Ten times the code takes {:.1} times the CPU time.", large.cpu / small.cpu);
-            println!("- Two threads are {:.2} times as fast as one.", large.wall / threaded.wall);
+            println!(
+                "- Two threads are {:.2} times as fast as one. Two separate processes reach {:.2}.",
+                large.wall / threaded.wall,
+                2.0 * large.wall / twice.wall
+            );
         }
         Ok(())
     }
