@@ -139,6 +139,29 @@ impl Traits {
     }
 }
 
+/// What most operations need to know of an instruction. They pass it far more often than they look at its facts.
+struct Step {
+    /// Of its registers.
+    sieve: u64,
+    /// The counters, as bits, on which it may end an operation or clash with one, whatever its registers.
+    stops: u16,
+    /// Those that it raises and lowers in its turn.
+    queues: u16,
+}
+
+impl Step {
+    fn of(facts: &Facts) -> Step {
+        let traits = &facts.traits.counters;
+        let stops_all = !facts.known || traits.is_barrier || facts.flow == Flow::Return;
+        let stopped = (0..COUNTERS.len()).filter(|&at| stops_all || traits.waits[at].is_some());
+        Step {
+            sieve: facts.accesses.iter().fold(0, |sieve, access| sieve | access.span.sieve()),
+            stops: stopped.fold(0, |stops, counter| stops | 1 << counter),
+            queues: if traits.in_order { traits.raises } else { 0 },
+        }
+    }
+}
+
 /// What an operation leaves unfinished until its counter is waited for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Unfinished {
@@ -263,30 +286,35 @@ fn operations(facts: &Facts) -> impl Iterator<Item = Operation> {
     })
 }
 
-pub fn check(program: &Program, chip: Option<Chip>, drafts: &mut Drafts) {
-    let mut visit = |producer, consumer: usize, operation: &mut Operation| -> ControlFlow<()> {
-        let facts = &program.nodes[consumer].facts;
-        let (traits, Operation { counter, later, .. }) = (&facts.traits.counters, *operation);
-        if !facts.known || operation.is_ended_by(traits) {
-            return Break(());
-        }
-        let capacity = capacity(counter, chip.is_some());
-        if let Some(clash) = operation.clash(program, chip, consumer) {
-            let wait = COUNTERS[counter].wait.replace('#', &later.to_string());
-            let (producer, fix) = (Some(producer), format!("put `{wait}` before the consumer"));
-            let draft = |message| Draft { kind: "missing-wait", producer, consumer, message, fix };
-            match clash {
-                Clash::Mistake(message) => {
-                    drafts.add(draft(message), counter as u8, capacity - later)
-                }
-                Clash::Doubt(message) => drafts.warn(draft(message), counter as u8),
-            }
-            return Break(());
-        }
-        operation.later += u8::from(operation.precedes(traits));
+/// Reports any clash with an instruction, and breaks if the operation need not be followed past that.
+fn meet(
+    program: &Program,
+    chip: Option<Chip>,
+    (producer, consumer): (usize, usize),
+    operation: &Operation,
+    drafts: &mut Drafts,
+) -> ControlFlow<()> {
+    let facts = &program.nodes[consumer].facts;
+    let (traits, Operation { counter, later, .. }) = (&facts.traits.counters, *operation);
+    if !facts.known || operation.is_ended_by(traits) {
+        return Break(());
+    }
+    let Some(clash) = operation.clash(program, chip, consumer) else {
         let is_past = traits.is_barrier && matches!(operation.unfinished, Unfinished::Access(_));
-        if operation.later < capacity && !is_past { Continue(()) } else { Break(()) }
+        return if is_past { Break(()) } else { Continue(()) };
     };
+    let wait = COUNTERS[counter].wait.replace('#', &later.to_string());
+    let (producer, fix) = (Some(producer), format!("put `{wait}` before the consumer"));
+    let draft = |message| Draft { kind: "missing-wait", producer, consumer, message, fix };
+    match clash {
+        Clash::Mistake(message) => drafts.add(draft(message), counter as u8, u8::MAX - later),
+        Clash::Doubt(message) => drafts.warn(draft(message), counter as u8),
+    }
+    Break(())
+}
+
+pub fn check(program: &Program, chip: Option<Chip>, drafts: &mut Drafts) {
+    let steps: Vec<_> = program.nodes.iter().map(|node| Step::of(&node.facts)).collect();
     let started = program.reachable().filter(|(_, node)| node.facts.traits.counters.raises != 0);
     let mut started: Vec<_> = started
         .flat_map(|(index, node)| operations(&node.facts).map(move |started| (index, started)))
@@ -294,6 +322,19 @@ pub fn check(program: &Program, chip: Option<Chip>, drafts: &mut Drafts) {
     started.sort_by_key(|&(_, operation)| operation);
     let mut follower = Follower::new(program);
     for alike in started.chunk_by(|(_, a), (_, b)| a == b) {
-        follower.follow(alike.iter().copied(), &mut visit);
+        let Operation { unfinished, counter, in_order, .. } = alike[0].1;
+        let (bit, capacity) = (1 << counter, capacity(counter, chip.is_some()));
+        let sieve = match unfinished {
+            Unfinished::Result(result) => result.sieve(),
+            Unfinished::Access(_) => 0,
+        };
+        follower.follow(alike.iter().copied(), |producer, consumer, operation| {
+            let step = &steps[consumer];
+            if step.stops & bit != 0 || step.sieve & sieve != 0 {
+                meet(program, chip, (producer, consumer), operation, drafts)?;
+            }
+            operation.later += u8::from(in_order && step.queues & bit != 0);
+            if operation.later < capacity { Continue(()) } else { Break(()) }
+        });
     }
 }
