@@ -64,12 +64,15 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn clash(&self, hold: &Hold, consumer: usize) -> Option<Clash> {
+    /// Whether any instruction could clash with the claim. One is most likely soon after an origin.
+    fn has_rival(&self, origin: usize) -> bool {
+        let mut all = (origin..self.steps.len()).chain(0..origin);
+        all.any(|at| self.claim.may_concern(&self.steps[at]) && self.clash(at).is_some())
+    }
+
+    fn clash(&self, consumer: usize) -> Option<Clash> {
         let (claim, step) = (&self.claim, &self.steps[consumer]);
         let (facts, traits) = (step.facts, &step.facts.traits.queues);
-        if hold.guard.is_some() && hold.guard == facts.guard.map(Guard::opposite) {
-            return None;
-        }
         let registers = match claim.held {
             Held::Result(registers) | Held::Source(registers) => registers,
             Held::Memory => return traits.is_fenced.then_some(Clash::Passes("the fence")),
@@ -82,8 +85,6 @@ impl Checker<'_> {
             (_, Some(_)) if claim.yields_to(step) => None,
             (_, Some(span)) if claim.is_source() => Some(Clash::OverwritesSource(span)),
             (_, Some(span)) => Some(Clash::OverwritesResult(span)),
-            // ptxas loads the stack pointer with no barrier where nothing uses it.
-            _ if hold.barrier.is_none() => None,
             _ => self.program.changes_function(consumer).then_some(Clash::Leaves(registers)),
         }
     }
@@ -111,7 +112,13 @@ impl Checker<'_> {
         hold: &Hold,
         drafts: &mut Drafts,
     ) -> ControlFlow<()> {
-        let Some(clash) = self.clash(hold, consumer) else { return Continue(()) };
+        let Some(clash) = self.clash(consumer) else { return Continue(()) };
+        let guard = self.steps[consumer].facts.guard;
+        let is_excluded = hold.guard.is_some() && hold.guard == guard.map(Guard::opposite);
+        // ptxas loads the stack pointer with no barrier where nothing uses it.
+        if is_excluded || hold.barrier.is_none() && matches!(clash, Clash::Leaves(_)) {
+            return Continue(());
+        }
         let (producer, resource) = (Some(producer), hold.barrier.unwrap_or(BARRIERS));
         let fix = fix(&self.claim, hold);
         let draft = |message| Draft { kind: "missing-wait", producer, consumer, message, fix };
@@ -139,6 +146,9 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
     let mut follower = Follower::new(program);
     for alike in taken.chunk_by(|a, b| a.0 == b.0) {
         let checker = Checker { program, steps: &steps, claim: alike[0].0 };
+        if !checker.has_rival(alike[0].1 + 1) {
+            continue;
+        }
         let origins = alike.iter().map(|&(_, origin, hold)| (origin, hold));
         follower.follow(origins, |producer, consumer, hold| {
             let (claim, step) = (&checker.claim, &steps[consumer]);

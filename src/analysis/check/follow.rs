@@ -62,7 +62,9 @@ struct Passage<State> {
 pub struct Follower<'a, State> {
     program: &'a Program<'a>,
     work: BinaryHeap<Path<State>>,
-    /// The newest passage at each place: before each instruction, and then where each function's returns meet.
+    /// Whether each block ends with neither a call nor a return.
+    is_plain: Vec<bool>,
+    /// The newest passage at each place: where each function's returns meet, and then the checkpoints.
     newest: Vec<Option<usize>>,
     passed: Vec<Passage<State>>,
     calls: Vec<Call<State>>,
@@ -72,10 +74,13 @@ pub struct Follower<'a, State> {
 
 impl<'a, State: Pending> Follower<'a, State> {
     pub fn new(program: &'a Program<'a>) -> Self {
+        let blocks = &program.graph.blocks;
+        let flows = blocks.iter().map(|block| program.nodes[block.last()].facts.flow);
         Follower {
             program,
+            is_plain: flows.map(|flow| !matches!(flow, Flow::Call | Flow::Return)).collect(),
             work: BinaryHeap::new(),
-            newest: vec![None; program.nodes.len() + program.graph.blocks.len()],
+            newest: vec![None; 2 * blocks.len() + program.nodes.len() / CHECKPOINT],
             passed: Vec::new(),
             calls: Vec::new(),
             calls_of: FxHashMap::default(),
@@ -100,7 +105,8 @@ impl<'a, State: Pending> Follower<'a, State> {
             let block = &graph.blocks[path.block];
             let meets = path.node == block.nodes.start
                 || path.node % CHECKPOINT == 0 && path.node < block.nodes.end;
-            if meets && !self.passes(path.node, &path) {
+            let place = graph.blocks.len() + path.block + path.node / CHECKPOINT;
+            if meets && !self.passes(place, &path) {
                 continue;
             }
             let end = block.nodes.end.min((path.node + 1).next_multiple_of(CHECKPOINT));
@@ -109,8 +115,10 @@ impl<'a, State: Pending> Follower<'a, State> {
             }
             if end < block.nodes.end {
                 self.work.push(Path { node: end, ..path });
+            } else if self.is_plain[path.block] {
+                block.successors.iter().for_each(|&next| self.enter(next, path));
             } else {
-                self.leave(block, path);
+                self.call_or_return(block, path);
             }
         }
         self.passed.drain(..).for_each(|passage| self.newest[passage.place] = None);
@@ -136,9 +144,9 @@ impl<'a, State: Pending> Follower<'a, State> {
         self.work.push(Path { node, block, ..path });
     }
 
-    fn leave(&mut self, block: &Block, path: Path<State>) {
+    fn call_or_return(&mut self, block: &Block, path: Path<State>) {
         let last = &self.program.nodes[block.last()].facts;
-        let exit = self.program.nodes.len() + block.entry.unwrap_or(0);
+        let exit = block.entry.unwrap_or(0);
         if last.flow != Flow::Call || last.conditional {
             block.successors.iter().for_each(|&next| self.enter(next, path));
         }
