@@ -1,20 +1,22 @@
 #!/usr/bin/env python3
-"""Measures `check` and `dis --live` on compiled kernels: cubins, or AMD code objects.
+"""Measures the analyses, on compiled kernels (cubins, or AMD code objects) and on generated code.
 
-waits  removes one wait at a time, and counts the removals that `check` finds.
-live   compares the live R registers of SASS with the life ranges that nvdisasm prints.
+waits   removes one wait at a time, and counts the removals that `check` finds.
+live    compares the live R registers of SASS with the life ranges that nvdisasm prints.
+growth  times each command on generated functions of 2k, 20k and 200k instructions.
 """
 
 import argparse
 import json
 import random
 import re
+import resource
 import struct
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import product, zip_longest
 from pathlib import Path
 
 SASS_WAIT_BIT = 116
@@ -190,14 +192,95 @@ def measure_live(isaloom: str, path: Path, tally: Counter[str]) -> None:
             tally[f"{group}: they lose a value"] += with_lost_values(theirs[section], ours)
 
 
+def sass_access(rng: random.Random) -> str:
+    result, source = (2 * rng.randrange(2, 120) for _ in range(2))
+    read, write = (rng.choice("-012345") for _ in range(2))
+    guard = rng.choice(["", "@P{} ", "@!P{} "]).format(rng.randrange(6))
+    accesses = [
+        f"LDS R{result}, [R{source}]",
+        f"LDG.E R{result}, desc[UR4][R{source}.64]",
+        f"MUFU.RCP R{result}, R{source}",
+        f"STS [R{source}], R{result + 1}",
+    ]
+    return f"[B------:R{read}:W{write}:-:S01] {guard}{rng.choice(accesses)} ;"
+
+
+def amd_access(rng: random.Random) -> str:
+    result, source = (2 * rng.randrange(2, 120) for _ in range(2))
+    accesses = [
+        f"global_load_dword v{result}, v[{source}:{source + 1}], off",
+        f"ds_read_b32 v{result}, v{source}",
+        f"s_load_dword s{rng.randrange(4, 100)}, s[0:1], 0x0",
+        f"ds_write_b32 v{source}, v{result + 1}",
+    ]
+    return rng.choice(accesses)
+
+
+def sass_wait(rng: random.Random) -> str:
+    barriers = "".join(rng.choice([barrier, "-"]) for barrier in "012345")
+    return f"[B{barriers}:R-:W-:-:S01] NOP ;"
+
+
+def amd_wait(rng: random.Random) -> str:
+    return f"s_waitcnt vmcnt({rng.randrange(4)}) lgkmcnt({rng.randrange(4)})"
+
+
+# For each target: an access, a wait, a branch, and the end.
+SPELLINGS = {
+    "sm_90a": (sass_access, sass_wait, "[B------:R-:W-:-:S05] @P0 BRA {} ;", "EXIT ;"),
+    "gfx942": (amd_access, amd_wait, "s_cbranch_scc0 {}", "s_endpgm"),
+}
+# The share of blocks that end with a wait, and with a branch up to 20 blocks either way.
+SHAPES = [(1, 1), (0.1, 1), (0, 1), (0, 0)]
+
+
+def generated(target: str, shape: tuple[float, float], size: int, rng: random.Random) -> str:
+    """Blocks of ten instructions."""
+    access, wait, branch, end = SPELLINGS[target]
+    lines, blocks = [], size // 10
+    for block in range(blocks):
+        near = rng.randrange(max(block - 20, 0), min(block + 20, blocks))
+        ends = zip([wait(rng), branch.format(f"at{near}")], shape, strict=True)
+        tail = [line for line, share in ends if rng.random() < share]
+        lines += [f"at{block}:", *(access(rng) for _ in range(10 - len(tail))), *tail]
+    return "\n".join([*lines, end])
+
+
+def cpu_seconds(*command: str | Path) -> float:
+    def so_far() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    start = so_far()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
+    return so_far() - start
+
+
+def measure_growth(isaloom: str, seed: int, folder: Path) -> None:
+    source, code = folder / "code.s", folder / "code"
+    for target, shape, size in product(SPELLINGS, SHAPES, [2_000, 20_000, 200_000]):
+        source.write_text(generated(target, shape, size, random.Random(seed)))
+        raw = ["--raw", "-t", target]
+        subprocess.run([isaloom, "asm", *raw, source, "-o", code], check=True)
+        commands = [["check"], ["cfg"], ["stats"], ["dis", "--live"], ["diff", str(code)]]
+        times = (f"{name[0]} {cpu_seconds(isaloom, *name, code, *raw):.3f}" for name in commands)
+        label = f"{target}  waits {shape[0]:4.0%}  branches {shape[1]:4.0%} {size:7}"
+        print(label, *times, sep="  ", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["waits", "live"])
-    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("what", choices=["waits", "live", "growth"])
+    parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--isaloom", default="isaloom")
     parser.add_argument("--sample", type=int, default=40, help="waits to remove from each file")
-    parser.add_argument("--seed", type=int, default=0, help="picks the waits")
-    args = parser.parse_args()
+    parser.add_argument("--seed", type=int, default=0, help="picks the waits, or the code")
+    args = parser.parse_intermixed_args()
+    if args.what == "growth":
+        with tempfile.TemporaryDirectory() as folder:
+            measure_growth(args.isaloom, args.seed, Path(folder))
+    elif not args.files:
+        parser.error(f"{args.what} needs files")
     tally: Counter[str] = Counter()
     for path in args.files:
         if args.what == "waits":
