@@ -62,6 +62,8 @@ struct Passage<State> {
 pub struct Follower<'a, State> {
     program: &'a Program<'a>,
     work: BinaryHeap<Path<State>>,
+    /// The greatest of the paths that the last step made. It is usually the next, and so skips the heap.
+    fresh: Option<Path<State>>,
     /// Whether each block ends with neither a call nor a return.
     is_plain: Vec<bool>,
     /// The newest passage at each place: where each function's returns meet, and then the checkpoints.
@@ -80,6 +82,7 @@ impl<'a, State: Pending> Follower<'a, State> {
             program,
             is_plain: flows.map(|flow| !matches!(flow, Flow::Call | Flow::Return)).collect(),
             work: BinaryHeap::new(),
+            fresh: None,
             newest: vec![None; 2 * blocks.len() + program.nodes.len() / CHECKPOINT],
             passed: Vec::new(),
             calls: Vec::new(),
@@ -99,14 +102,13 @@ impl<'a, State: Pending> Follower<'a, State> {
             let block = graph.block_of(origin);
             Path { state: Reverse(state), node: origin + 1, block, call: None, origin }
         }));
-        while let Some(mut path) = self.work.pop() {
+        while let Some(mut path) = self.take_next() {
             #[cfg(test)]
             crate::analysis::growth::count_step();
             let block = &graph.blocks[path.block];
             let meets = path.node == block.nodes.start
                 || path.node % CHECKPOINT == 0 && path.node < block.nodes.end;
-            let place = graph.blocks.len() + path.block + path.node / CHECKPOINT;
-            if meets && !self.passes(place, &path) {
+            if meets && !self.passes(self.checkpoint(&path), &path) {
                 continue;
             }
             let end = block.nodes.end.min((path.node + 1).next_multiple_of(CHECKPOINT));
@@ -114,7 +116,7 @@ impl<'a, State: Pending> Follower<'a, State> {
                 continue;
             }
             if end < block.nodes.end {
-                self.work.push(Path { node: end, ..path });
+                self.go_on(Path { node: end, ..path });
             } else if self.is_plain[path.block] {
                 block.successors.iter().for_each(|&next| self.enter(next, path));
             } else {
@@ -126,22 +128,48 @@ impl<'a, State: Pending> Follower<'a, State> {
         self.calls_of.clear();
     }
 
+    fn take_next(&mut self) -> Option<Path<State>> {
+        let Some(path) = self.fresh.take() else { return self.work.pop() };
+        Some(match self.work.peek_mut() {
+            Some(mut first) if *first > path => std::mem::replace(&mut *first, path),
+            _ => path,
+        })
+    }
+
+    /// Takes a path that has got to a checkpoint.
+    fn go_on(&mut self, path: Path<State>) {
+        if self.is_covered(self.checkpoint(&path), &path) {
+            return;
+        }
+        if let Some(other) = self.fresh.replace(path) {
+            self.fresh = Some(path.max(other));
+            self.work.push(path.min(other));
+        }
+    }
+
+    fn checkpoint(&self, path: &Path<State>) -> usize {
+        self.program.graph.blocks.len() + path.block + path.node / CHECKPOINT
+    }
+
+    fn is_covered(&self, place: usize, path: &Path<State>) -> bool {
+        let passages = std::iter::successors(self.newest[place], |&at| self.passed[at].earlier);
+        let alike = passages.map(|at| &self.passed[at]).filter(|other| other.call == path.call);
+        path.state.0.is_covered(alike.map(|other| other.state))
+    }
+
     /// Whether a path brings something new to a place. If so, that is remembered.
     fn passes(&mut self, place: usize, path: &Path<State>) -> bool {
-        let (Reverse(state), call, earlier) = (path.state, path.call, self.newest[place]);
-        let passages = std::iter::successors(earlier, |&index| self.passed[index].earlier);
-        let alike = passages.map(|index| &self.passed[index]).filter(|other| other.call == call);
-        if state.is_covered(alike.map(|other| other.state)) {
+        if self.is_covered(place, path) {
             return false;
         }
-        self.newest[place] = Some(self.passed.len());
-        self.passed.push(Passage { state, call, place, earlier });
+        let earlier = self.newest[place].replace(self.passed.len());
+        self.passed.push(Passage { state: path.state.0, call: path.call, place, earlier });
         true
     }
 
     fn enter(&mut self, block: usize, path: Path<State>) {
         let node = self.program.graph.blocks[block].nodes.start;
-        self.work.push(Path { node, block, ..path });
+        self.go_on(Path { node, block, ..path });
     }
 
     fn call_or_return(&mut self, block: &Block, path: Path<State>) {
