@@ -142,9 +142,12 @@ impl<'a> CodeObject<'a> {
                 "it has no section table; to read its code, use `dis --raw -t {target}`"
             ));
         }
-        let mut symbols = file.symbols(SHT_SYMTAB)?;
+        let mut symbols = match file.has_relocations() {
+            true => file.symbols(SHT_SYMTAB)?,
+            false => file.defined_symbols(SHT_SYMTAB)?,
+        };
         let sections = file.code_sections(&symbols)?;
-        symbols.append(&mut file.symbols(SHT_DYNSYM)?);
+        symbols.append(&mut file.defined_symbols(SHT_DYNSYM)?);
         let relocatable = file.header.kind == ET_REL;
         let mut object =
             CodeObject { bytes, format, target, features, relocatable, sections, symbols };

@@ -153,6 +153,20 @@ impl<'a> Elf<'a> {
 
     /// The whole of the first symbol table of `kind`, so that indices hold.
     pub fn symbols(&self, kind: u32) -> Result<Vec<Symbol<'a>>> {
+        self.read_symbols(kind, |_| true)
+    }
+
+    /// Those that a section defines. An AMD file has eight more for each kernel, with names as long.
+    pub fn defined_symbols(&self, kind: u32) -> Result<Vec<Symbol<'a>>> {
+        self.read_symbols(kind, |section| !matches!(section, elf::SHN_UNDEF | elf::SHN_ABS))
+    }
+
+    pub fn has_relocations(&self) -> bool {
+        self.sections.iter().any(|section| matches!(section.kind, elf::SHT_REL | elf::SHT_RELA))
+    }
+
+    /// The symbols whose `st_shndx` is `wanted`.
+    fn read_symbols(&self, kind: u32, wanted: fn(u16) -> bool) -> Result<Vec<Symbol<'a>>> {
         let Some(table) = self.sections_of(kind).next() else { return Ok(Vec::new()) };
         let strings = self
             .sections
@@ -163,8 +177,9 @@ impl<'a> Elf<'a> {
             self.sections_of(elf::SHT_SYMTAB_SHNDX).next().map(|s| self.data(s)).transpose()?;
         let (size, info_at, value_at, word) =
             if self.header.is_64 { (24, 4, 8, 8) } else { (16, 12, 4, 4) };
+        let section_of = |record: &[u8]| self.number(record, info_at + 2, 2) as u16;
         let read = |(index, record): (usize, &[u8])| {
-            let section = match self.number(record, info_at + 2, 2) as u16 {
+            let section = match section_of(record) {
                 elf::SHN_XINDEX => extended
                     .and_then(|table| table.get(index * 4..index * 4 + 4))
                     .map(|word| self.number(word, 0, 4) as usize),
@@ -199,7 +214,8 @@ impl<'a> Elf<'a> {
                 other: record[info_at + 1],
             })
         };
-        self.data(table)?.chunks_exact(size).enumerate().map(read).collect()
+        let records = self.data(table)?.chunks_exact(size).enumerate();
+        records.filter(|(_, record)| wanted(section_of(record))).map(read).collect()
     }
 
     /// The code sections, with their relocations. `symbols` is the static symbol table.
