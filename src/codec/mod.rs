@@ -34,7 +34,7 @@ pub use arena::Arena;
 pub use examples::Examples;
 pub use failure::EncodeError;
 pub use parser::{Encoded, Parser, mnemonic_span};
-pub use printer::{Namer, Printer, RECALL_ROOM, Recalled};
+pub use printer::{FinalLabel, Namer, Printer, RECALL_ROOM, Recalled};
 pub use sieve::Sieve;
 pub use stencil::{Found, Stencils};
 pub use text::{Text, hex_digits, hex_pairs};

@@ -6,7 +6,7 @@ use super::exactness::{Decoded, Exactness};
 use super::key::Keys;
 use super::memo::{BLOCK, LENGTH_BITS};
 use super::plans::{Plan, Plans};
-use super::program::Programs;
+use super::program::{Label, Programs};
 use super::runner::{Job, Runner};
 use super::stencil::{Found, Stencils};
 use super::text::Text;
@@ -48,12 +48,26 @@ pub struct Recalled {
     pub text_len: usize,
     /// Whether its own bytes and the framing's lowest decide its text.
     pub repeatable: bool,
+    /// If they decide all but the label that ends it, and how far away that is.
+    pub label: Option<FinalLabel>,
+}
+
+pub struct FinalLabel {
+    /// Where its name starts in the text.
+    pub start: usize,
+    /// From the instruction's address.
+    pub distance: i64,
 }
 
 /// An instruction that lacks only its annotation.
 struct Plain {
     printed: Printed,
     path: u64,
+}
+
+#[inline(always)]
+fn write_name(name: impl Namer, address: u64, room: &mut [u8]) -> Option<usize> {
+    name(address, room.first_chunk_mut()?).filter(|&len| len < BLOCK)
 }
 
 impl<'t> Printer<'t> {
@@ -82,35 +96,54 @@ impl<'t> Printer<'t> {
         name: impl Namer,
         room: &mut [u8; RECALL_ROOM],
     ) -> Option<Recalled> {
-        let key = self.keys.of(word);
-        let write_label = |value: u32, start: usize, room: &mut [u8; RECALL_ROOM]| {
-            let target = self.tables.number(self.tables.value(value), word, address);
-            name(target as u64, room[start..].first_chunk_mut()?).filter(|&len| len < BLOCK)
+        let Some(known) =
+            self.branches.find(self.keys.of(word)).filter(|known| known.text_len != 0)
+        else {
+            return self.replay(word, address, name, room);
         };
-        if let Some(known) = self.branches.find(key).filter(|known| known.text_len != 0) {
-            room[..BLOCK].copy_from_slice(&known.text);
-            let start = usize::from(known.text_len);
-            let text_len = start + write_label(known.value, start, room)?;
-            return Some(Recalled {
-                len: known.len.into(),
-                form: known.form,
-                text_len,
-                repeatable: false,
-            });
-        }
+        room[..BLOCK].copy_from_slice(&known.text);
+        let (start, target) =
+            (usize::from(known.text_len), self.target(known.value, word, address));
+        let text_len = start + write_name(name, target, &mut room[start..])?;
+        Some(Recalled {
+            len: known.len.into(),
+            form: known.form,
+            text_len,
+            repeatable: false,
+            label: None,
+        })
+    }
+
+    #[inline(always)]
+    fn target(&self, value: u32, word: &Word, address: u64) -> u64 {
+        self.tables.number(self.tables.value(value), word, address) as u64
+    }
+
+    /// Like [`Printer::recall`], for a caller that remembers branches itself.
+    #[inline(always)]
+    pub fn replay(
+        &mut self,
+        word: &Word,
+        address: u64,
+        name: impl Namer,
+        room: &mut [u8; RECALL_ROOM],
+    ) -> Option<Recalled> {
+        let key = self.keys.of(word);
         let Some(plan) = self.plans.recall(word, key) else {
             return self.print_into(word, address, room);
         };
         room[..BLOCK].copy_from_slice(&plan.head);
-        let (mut tally, mut steps, mut before_label) = (plan.tally, plan.steps, None);
+        let (mut tally, mut steps, mut named) = (plan.tally, plan.steps, None);
         while let Some(missing) =
             self.runner.programs.memo.replay(&mut steps, key, &mut tally, room)
         {
             std::hint::cold_path();
             let added = match plan.label {
                 Some(label) if label.step == missing => {
-                    before_label = Some(tally.len());
-                    label.path + write_label(label.value, tally.len(), room)? as u64
+                    let target = self.target(label.value, word, address);
+                    let distance = target.wrapping_sub(address) as i64;
+                    named = Some(FinalLabel { start: tally.len(), distance });
+                    label.path + write_name(name, target, &mut room[tally.len()..])? as u64
                 }
                 _ => match self.runner.fill(missing, word, key) {
                     Some(entry) => {
@@ -126,11 +159,16 @@ impl<'t> Printer<'t> {
         if !self.exactness.says_everything(tally.path(), key) {
             return self.print_into(word, address, room);
         }
-        if let Some(len) = before_label {
-            self.branches.remember(plan, key, &room[..len]);
-        }
-        let repeatable = before_label.is_none() && !plan.contested.passes(key);
-        Some(Recalled { len: plan.len.into(), form: plan.form, text_len: tally.len(), repeatable })
+        let (len, form, text_len) = (plan.len.into(), plan.form, tally.len());
+        let decided = !plan.contested.passes(key);
+        let Some(label) = named else {
+            return Some(Recalled { len, form, text_len, repeatable: decided, label: None });
+        };
+        self.branches.remember(plan, key, &room[..label.start]);
+        let is_final =
+            |label: Label| label.others.is_some() && self.tables.value(label.value).relative != 0;
+        let label = (decided && plan.label.is_some_and(is_final)).then_some(label);
+        Some(Recalled { len, form, text_len, repeatable: false, label })
     }
 
     /// See [`Stencils::find`].
@@ -161,7 +199,7 @@ impl<'t> Printer<'t> {
         let Printed { len, form, branch: None, repeatable } = printed? else { return None };
         let text = self.scratch.as_bytes();
         room[..1 << LENGTH_BITS].get_mut(..text.len())?.copy_from_slice(text);
-        Some(Recalled { len, form, text_len: text.len(), repeatable })
+        Some(Recalled { len, form, text_len: text.len(), repeatable, label: None })
     }
 
     /// Appends the instruction in `word`, of which only `available` bytes are real. If there is none, or
@@ -188,33 +226,31 @@ impl<'t> Printer<'t> {
         printed
     }
 
-    /// The length of the instruction in `word`.
+    /// The length of the instruction in `word`, and whether it is [repeatable](Recalled::repeatable).
     #[inline(always)]
-    pub fn measure(&mut self, word: &Word) -> Option<usize> {
+    pub fn measure(&mut self, word: &Word) -> Option<(usize, bool)> {
         let plan = self.plans.find(word, &mut self.runner.programs)?;
         let (key, memo) = (self.keys.for_text(word), &self.runner.programs.memo);
         if plan.steps.of(&memo.steps).iter().all(|step| memo.get(step, key).is_some()) {
-            return Some(plan.len.into());
+            return Some((plan.len.into(), !plan.contested.passes(self.keys.of(word))));
         }
         self.measure_by_printing(word)
     }
 
     #[inline(never)]
-    fn measure_by_printing(&mut self, word: &Word) -> Option<usize> {
+    fn measure_by_printing(&mut self, word: &Word) -> Option<(usize, bool)> {
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
         let plain = self.print_plainly(word, 0, &mut text);
         self.scratch = text;
-        plain.map(|plain| plain.printed.len)
+        plain.map(|plain| (plain.printed.len, plain.printed.repeatable))
     }
 
     /// Where the instruction in `word` branches to, found without printing it.
     #[inline(always)]
     pub fn label(&mut self, word: &Word, address: u64) -> Option<u64> {
         match self.branches.find(self.keys.of(word)) {
-            Some(known) => {
-                Some(self.tables.number(self.tables.value(known.value), word, address) as u64)
-            }
+            Some(known) => Some(self.target(known.value, word, address)),
             None => self.new_label(word, address),
         }
     }
@@ -224,7 +260,7 @@ impl<'t> Printer<'t> {
         let (plan, key) = (self.plans.find(word, &mut self.runner.programs)?, self.keys.of(word));
         if let Some(label) = plan.label {
             self.plans.recall(word, key).inspect(|plan| self.branches.remember(plan, key, &[]));
-            return Some(self.tables.number(self.tables.value(label.value), word, address) as u64);
+            return Some(self.target(label.value, word, address));
         }
         let form = self.tables.rule(plan.form);
         form.is(flag::LABEL).then(|| self.tables.label(form.items, word, address, self.syntax))?

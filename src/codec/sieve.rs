@@ -62,6 +62,17 @@ impl Sieve {
     /// not be framed.
     #[inline(never)]
     pub fn find(&self, code: &[u8], offsets: Range<usize>, step: usize) -> Vec<usize> {
+        // With a constant step, the loop is unrolled.
+        match step {
+            2 => self.find_every(2, code, offsets),
+            4 => self.find_every(4, code, offsets),
+            16 => self.find_every(16, code, offsets),
+            _ => self.find_every(step, code, offsets),
+        }
+    }
+
+    #[inline(always)]
+    fn find_every(&self, step: usize, code: &[u8], offsets: Range<usize>) -> Vec<usize> {
         let windows = code.get(offsets.start + self.window.low as usize / 8..).unwrap_or_default();
         let count = offsets.len().div_ceil(step).min(windows.len() / step);
         let is_open = |window: &[u8]| {

@@ -74,12 +74,6 @@ impl Text {
         self.bytes.resize(self.len + extra + self.len.clamp(256, 1 << 14), 0);
     }
 
-    /// All the bytes that can be filled before [`Text::advance`].
-    #[inline(always)]
-    pub fn spare(&mut self) -> &mut [u8] {
-        &mut self.bytes[self.len..]
-    }
-
     /// The next `N` bytes, to fill before [`Text::advance`].
     #[inline(always)]
     pub fn room<const N: usize>(&mut self) -> &mut [u8; N] {

@@ -31,6 +31,7 @@ pub struct Disassembler<'t> {
     context: u64,
     printer: Printer<'t>,
     sieve: Option<Sieve>,
+    short: scan::Short,
     trace: Trace,
     scratch: Text,
 }
@@ -45,6 +46,7 @@ impl<'t> Disassembler<'t> {
             context: target.context().value.0[3],
             printer: Printer::new(tables, syntax),
             sieve: None,
+            short: scan::Short::new(),
             trace: Trace::default(),
             scratch: Text::default(),
         }

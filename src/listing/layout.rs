@@ -3,7 +3,7 @@
 use super::Subject;
 use super::labels::Name;
 use crate::codec::{Syntax, Text, hex_digits};
-use crate::container::{CodeSection, Format, SymbolKind, demangle, printable};
+use crate::container::{CodeSection, Format, SymbolKind, printable};
 use crate::family::Family;
 use crate::family::itanium::BUNDLE_LEN;
 
@@ -89,6 +89,10 @@ impl Layout {
         }
     }
 
+    pub fn has_headings(self) -> bool {
+        matches!(self, Layout::Own | Layout::OwnSass | Layout::Applegpu)
+    }
+
     /// The lines that define a name. It lies `behind` bytes before the next instruction.
     #[inline]
     pub fn definition(self, name: Name, address: u64, behind: usize, out: &mut Text) {
@@ -102,14 +106,6 @@ impl Layout {
                     writeln!(out, "        .global         {name}");
                 }
                 writeln!(out, "        .type           {name},@function");
-            }
-            (_, Name::Symbol(symbol)) if symbol.kind == SymbolKind::Function => {
-                out.push("\n");
-                if let Some(readable) = demangle(&symbol.name) {
-                    ["// ", &printable(&readable), "\n"]
-                        .into_iter()
-                        .for_each(|part| out.push(part));
-                }
             }
             _ => {}
         }

@@ -6,6 +6,7 @@
 mod chunks;
 mod colour;
 mod comment;
+mod headings;
 mod labels;
 mod layout;
 mod nesting;
@@ -86,6 +87,7 @@ struct Worker<'t> {
     disassembler: Disassembler<'t>,
     nesting: nesting::Effects,
     recent: Recent,
+    headings: headings::Headings,
     /// Its place among the workers.
     number: usize,
 }
@@ -113,6 +115,7 @@ impl<'t> Lister<'t> {
                 disassembler: Disassembler::new(target, syntax),
                 nesting: nesting::Effects::default(),
                 recent: Recent::new(),
+                headings: headings::Headings::default(),
             }));
         }
         let workers = &mut self.workers[..jobs];
@@ -132,6 +135,7 @@ impl<'t> Lister<'t> {
             layout,
             labels: &labels,
             options,
+            alone: jobs == 1,
             indents: nesting::applies(target, syntax),
         };
         let unknown = write_chunks(&renderer, workers, &chunks, out)?;

@@ -13,7 +13,7 @@ use super::layout::Layout;
 use super::offsets::Offsets;
 use super::{Line, Options, Subject, Worker, nesting};
 use crate::codec::Text;
-use crate::container::{CodeSection, Function, Relocation};
+use crate::container::{CodeSection, Function, Relocation, SymbolKind, printable};
 use crate::family::{Disassembler, Family, Step, Target};
 use crate::spec::tables::Tables;
 
@@ -36,6 +36,8 @@ pub struct Renderer<'a> {
     pub layout: Layout,
     pub labels: &'a Labels<'a>,
     pub options: Options<'a>,
+    /// Whether one worker renders all the chunks.
+    pub alone: bool,
     /// From [`nesting::applies`].
     pub indents: Vec<bool>,
 }
@@ -88,7 +90,7 @@ impl Renderer<'_> {
         from: Resume,
         out: &mut Text,
     ) -> Rendered {
-        let Worker { disassembler, nesting, recent, .. } = worker;
+        let Worker { disassembler, nesting, recent, headings, .. } = worker;
         let section = &self.subject.sections[chunk.section];
         let mut symbols = self.labels.symbols(chunk.section, chunk.range.start);
         // The name at the very end belongs here only if no other code follows.
@@ -103,6 +105,7 @@ impl Renderer<'_> {
                 self.layout.section(section, named, out);
             }
         }
+        let whole = self.alone && self.options.only.is_none();
         let locals = self.labels.locals(chunk.section);
         let mut walk = Walk {
             renderer: self,
@@ -132,6 +135,10 @@ impl Renderer<'_> {
                 && offset < names_end
             {
                 walk.define_locals(offset);
+                if symbol.kind == SymbolKind::Function && self.layout.has_headings() {
+                    let own = later.iter().take_while(|&&(offset, _)| whole || offset < names_end);
+                    walk.heading(headings.of(symbol, own.map(|&(_, symbol)| symbol)));
+                }
                 walk.define(offset, Name::Symbol(symbol));
                 symbols = later;
             }
@@ -174,6 +181,13 @@ impl<'a> Walk<'a, '_, '_> {
             self.disassembler.set_context(&target.with_wave64(true))
         } else {
             self.disassembler.set_context(target)
+        }
+    }
+
+    fn heading(&mut self, name: Option<String>) {
+        self.out.push("\n");
+        if let Some(name) = name {
+            ["// ", &printable(&name), "\n"].into_iter().for_each(|part| self.out.push(part));
         }
     }
 

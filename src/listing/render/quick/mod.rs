@@ -19,6 +19,8 @@ pub use recent::Recent;
 const LINE_ROOM: usize = MAX_INDENT + RECALL_ROOM + COMMENT_ROOM;
 /// For a line, after the usual two of an Itanium bundle.
 type Room = [u8; 256 + LINE_ROOM];
+/// The text that is written between two checks for room.
+const WINDOW: usize = 4096;
 
 /// What lines are made from.
 #[derive(Clone, Copy)]
@@ -97,19 +99,19 @@ impl Run<'_> {
             if offset == self.label {
                 self.define_label();
             }
-            self.out.reserve(2 * size_of::<Room>());
-            let (until, mut spare) = (stop.min(self.label), self.out.spare());
-            let (before, mut stuck) = (spare.len(), false);
+            let (until, window) =
+                (stop.min(self.label), self.out.room::<{ WINDOW + size_of::<Room>() }>());
+            let (mut written, mut stuck) = (0, false);
             while offset < until
-                && let Some(room) = spare.first_chunk_mut()
+                && written < WINDOW
+                && let Some(room) = window[written..].first_chunk_mut()
             {
                 let Some(Taken { code, text }) = line(offset, room) else {
                     stuck = true;
                     break;
                 };
-                (offset, spare) = (offset + code, &mut spare[text..]);
+                (offset, written) = (offset + code, written + text);
             }
-            let written = before - spare.len();
             self.out.advance(written);
             if stuck {
                 break;

@@ -3,11 +3,13 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::codec::Arena;
+use crate::codec::{Arena, FinalLabel};
 
 const LINE_BITS: u32 = 15;
 const LEAD_BITS: u32 = 13;
 const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
+/// Marks the kind of a line that lacks its label, and ends with the distance to it.
+const BRANCH: u8 = 0x80;
 /// The most text in a line.
 pub const TEXT: usize = 54;
 
@@ -15,7 +17,7 @@ pub const TEXT: usize = 54;
 #[derive(Clone, Copy)]
 pub struct Identity {
     pub bits: u64,
-    /// It is never zero, which is an empty line's.
+    /// From 1 to 127. An empty line's is zero.
     pub kind: u8,
 }
 
@@ -81,6 +83,26 @@ impl Lines {
     pub fn remember(&mut self, Identity { bits, kind }: Identity, text: &[u8; TEXT], len: usize) {
         if len <= TEXT {
             self.0[place(bits)] = Line { text: *text, len: len as u8, kind, bits };
+        }
+    }
+
+    /// Copies a branch's text up to its label, and says where that is.
+    #[inline(always)]
+    pub fn recall_branch(&self, identity: Identity, room: &mut [u8; TEXT]) -> Option<FinalLabel> {
+        let start = self.recall(Identity { kind: identity.kind | BRANCH, ..identity }, room)?;
+        let distance = i64::from_le_bytes(*self.0[place(identity.bits)].text.last_chunk()?);
+        Some(FinalLabel { start, distance })
+    }
+
+    pub fn remember_branch(&mut self, identity: Identity, text: &[u8; TEXT], label: FinalLabel) {
+        let (mut text, room) = (*text, TEXT - size_of_val(&label.distance));
+        text[room..].copy_from_slice(&label.distance.to_le_bytes());
+        if label.start <= room {
+            self.remember(
+                Identity { kind: identity.kind | BRANCH, ..identity },
+                &text,
+                label.start,
+            );
         }
     }
 }

@@ -1,16 +1,19 @@
 //! Lines of instructions that simply follow each other. `AMD` says that they are AMD's and never nest.
 
+use prefetch_index::prefetch_index;
+
 use super::recent::{Identity, Length, Lengths, Lines, Recent, TEXT};
 use super::{Code, Room, Run, Taken};
-use crate::codec::{Printer, Recalled};
+use crate::codec::{FinalLabel, Printer, Recalled};
 use crate::family::{Disassembler, Family};
 use crate::listing::comment::{Comments, column};
 use crate::listing::layout::{MAX_INDENT, own_margin};
 use crate::spec::Word;
 
-/// How many bytes early a line is fetched. Wrong lengths make that drift, so it is reset for each stretch.
-const LOOKAHEAD: usize = 48;
+/// How many bytes early a line is fetched. Wrong lengths make that drift, so it is checked for each stretch.
+const LOOKAHEAD: usize = 128;
 const STRETCH: usize = 1024;
+const CACHE_LINE: usize = 64;
 
 /// What the lines that are not recent need.
 struct Source<'a, 't, const AMD: bool> {
@@ -38,6 +41,20 @@ fn limb_at(code: &[u8], offset: usize) -> Option<u64> {
     Some(u64::from_le_bytes(*code.get(offset..)?.first_chunk()?))
 }
 
+/// Fetches the line of the instruction at `offset`, and gives the offset of the next.
+#[inline(always)]
+fn fetch<const AMD: bool>(
+    (lines, lengths): (&Lines, &Lengths),
+    code: &[u8],
+    offset: usize,
+    context: u64,
+) -> Option<usize> {
+    let first = limb_at(code, offset)?;
+    let length = lengths.guess(lead::<AMD>(first));
+    lines.prefetch(identity(first, length, context));
+    Some(offset + length.bytes())
+}
+
 #[inline(never)]
 pub fn write<const AMD: bool>(run: &mut Run, disassembler: &mut Disassembler, recent: &mut Recent) {
     let (code, comments, context) = (run.code, run.comments, disassembler.context());
@@ -46,28 +63,40 @@ pub fn write<const AMD: bool>(run: &mut Run, disassembler: &mut Disassembler, re
     let (lines, lengths) = (recent.lines.get_mut(), &mut *recent.lengths);
     let printer = disassembler.printer();
     let mut source = Source::<AMD> { code, comments, printer, family, context };
+    let mut ahead = run.offsets.start;
     while !run.offsets.is_empty() {
         let stop = run.offsets.end.min(run.offsets.start + STRETCH);
-        let mut ahead = run.offsets.start + LOOKAHEAD;
+        ahead = ahead.min(run.offsets.start + 2 * LOOKAHEAD);
+        while ahead < run.offsets.start + LOOKAHEAD
+            && let Some(next) = fetch::<AMD>((lines, lengths), code.bytes, ahead, context)
+        {
+            ahead = next;
+        }
+        let coming = code.bytes.get(stop + LOOKAHEAD..).unwrap_or_default();
+        (0..STRETCH.min(coming.len()))
+            .step_by(CACHE_LINE)
+            .for_each(|at| prefetch_index(coming, at));
         run.write(
             stop,
             #[inline(always)]
             |offset: usize, room: &mut Room| {
-                if let Some(later) = limb_at(code.bytes, ahead) {
-                    let length = lengths.guess(lead::<AMD>(later));
-                    lines.prefetch(identity(later, length, context));
-                    ahead += length.bytes();
-                }
+                ahead = fetch::<AMD>((lines, lengths), code.bytes, ahead, context).unwrap_or(ahead);
                 room[..if AMD { indent } else { MAX_INDENT }].fill(b' ');
                 let first = limb_at(code.bytes, offset)?;
                 let length = lengths.guess(lead::<AMD>(first));
                 let (identity, body) = (identity(first, length, context), &mut room[indent..]);
-                let Some(len) = lines.recall(identity, body.first_chunk_mut()?) else {
-                    return source.line((lines, lengths), offset, (room, indent));
+                let len = match lines.recall(identity, body.first_chunk_mut()?) {
+                    Some(len) => len,
+                    None => match lines.recall_branch(identity, body.first_chunk_mut()?) {
+                        Some(label) => {
+                            source.finish_branch(offset, label, body.first_chunk_mut()?)?
+                        }
+                        None => return source.line((lines, lengths), offset, (room, indent)),
+                    },
                 };
                 body[TEXT..column(if AMD { Family::Amd } else { Family::Agx })].fill(b' ');
                 let place = (offset, &u128::from(first).to_le_bytes(), length.bytes());
-                let text = comments.write(family, place, room, indent + len)?;
+                let text = comments.write(family, place, room, indent + len.min(TEXT))?;
                 Some(Taken { code: length.bytes(), text })
             },
         );
@@ -78,6 +107,21 @@ pub fn write<const AMD: bool>(run: &mut Run, disassembler: &mut Disassembler, re
 }
 
 impl<const AMD: bool> Source<'_, '_, AMD> {
+    /// Adds the label and the padding to a recent branch's text, and gives its length.
+    #[inline(never)]
+    fn finish_branch(
+        &self,
+        offset: usize,
+        label: FinalLabel,
+        text: &mut [u8; 3 * TEXT],
+    ) -> Option<usize> {
+        let (start, target) =
+            (label.start.min(TEXT), self.code.address(offset).wrapping_add_signed(label.distance));
+        let len = start + self.code.namer::<false>()(target, text[start..].first_chunk_mut()?)?;
+        text[len..].first_chunk_mut::<TEXT>()?.fill(b' ');
+        Some(len).filter(|&len| len <= TEXT)
+    }
+
     /// Writes the rest of a line that is not recent.
     #[inline(never)]
     fn line(
@@ -90,16 +134,20 @@ impl<const AMD: bool> Source<'_, '_, AMD> {
         let (rest, body) = (code.bytes.get(offset..)?, room[indent..].first_chunk_mut()?);
         let Word([first, second, third, _]) = Word::load(rest);
         let word = Word([first, second, third, self.context]);
-        let Recalled { len, form, text_len, repeatable } =
-            self.printer.recall(&word, code.address(offset), code.namer::<false>(), body)?;
+        let Recalled { len, form, text_len, repeatable, label } =
+            self.printer.replay(&word, code.address(offset), code.namer::<false>(), body)?;
         if len > rest.len().min(16) || !AMD && code.nests.get(form as usize) == Some(&true) {
             return None;
         }
         body[text_len..].get_mut(..if AMD { 64 } else { 80 })?.fill(b' ');
         let length = Length::of(len);
         lengths.learn(lead::<AMD>(first), length);
-        if repeatable && length.bytes() == len {
-            lines.remember(identity(first, length, self.context), body.first_chunk()?, text_len);
+        let (identity, text) = (identity(first, length, self.context), body.first_chunk()?);
+        match label {
+            _ if length.bytes() != len => {}
+            Some(label) => lines.remember_branch(identity, text, label),
+            None if repeatable => lines.remember(identity, text, text_len),
+            None => {}
         }
         let place = (offset, &bytemuck::cast([first, second].map(u64::to_le)), len);
         Some(Taken {
