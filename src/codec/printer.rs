@@ -3,15 +3,15 @@
 use super::Branch;
 use super::branches::Branches;
 use super::exactness::{Decoded, Exactness};
-use super::key::Keys;
-use super::memo::{BLOCK, LENGTH_BITS};
+use super::key::{Key, Keys};
+use super::memo::{BLOCK, LENGTH_BITS, Tally};
 use super::plans::{Plan, Plans};
 use super::program::{Label, Programs};
 use super::runner::{Job, Runner};
 use super::stencil::{Found, Stencils};
 use super::text::Text;
-use crate::spec::tables::{Syntax, Tables, flag};
-use crate::spec::{MAX_LEN, Word};
+use crate::spec::Word;
+use crate::spec::tables::{Run, Syntax, Tables, flag};
 
 /// The bytes that [`Printer::recall`] may write.
 pub const RECALL_ROOM: usize = (1 << LENGTH_BITS) + BLOCK;
@@ -63,6 +63,13 @@ pub struct FinalLabel {
 struct Plain {
     printed: Printed,
     path: u64,
+}
+
+/// How far a program has been run.
+struct Progress {
+    key: Key,
+    tally: Tally,
+    left: Run,
 }
 
 #[inline(always)]
@@ -130,7 +137,7 @@ impl<'t> Printer<'t> {
     ) -> Option<Recalled> {
         let key = self.keys.of(word);
         let Some(plan) = self.plans.recall(word, key) else {
-            return self.print_into(word, address, room);
+            return self.print_into(word, address, None, room);
         };
         room[..BLOCK].copy_from_slice(&plan.head);
         let (mut tally, mut steps, mut named) = (plan.tally, plan.steps, None);
@@ -151,13 +158,23 @@ impl<'t> Printer<'t> {
                         entry.tally.0
                     }
                     None if plan.label.is_some() => return None,
-                    None => return self.print_into(word, address, room),
+                    None => {
+                        let left = Run { start: missing, len: steps.len + 1 };
+                        return self.print_into(
+                            word,
+                            address,
+                            Some(Progress { key, tally, left }),
+                            room,
+                        );
+                    }
                 },
             };
             tally.0 = tally.0.wrapping_add(added);
         }
         if !self.exactness.says_everything(tally.path(), key) {
-            return self.print_into(word, address, room);
+            let progress =
+                named.is_none().then_some(Progress { key, tally, left: Run::default() })?;
+            return self.print_into(word, address, Some(progress), room);
         }
         let (len, form, text_len) = (plan.len.into(), plan.form, tally.len());
         let decided = !plan.contested.passes(key);
@@ -184,17 +201,21 @@ impl<'t> Printer<'t> {
         (stencils, &found[..count])
     }
 
+    /// The general way to a line, whose text is in `room` as far as its `progress`.
     #[cold]
     #[inline(never)]
     fn print_into(
         &mut self,
         word: &Word,
         address: u64,
+        progress: Option<Progress>,
         room: &mut [u8; RECALL_ROOM],
     ) -> Option<Recalled> {
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
-        let printed = self.print(word, MAX_LEN, address, &mut text);
+        text.push_from(room, progress.as_ref().map_or(0, |progress| progress.tally.len()));
+        let plain = self.print_plainly(word, address, progress, &mut text);
+        let printed = plain.and_then(|plain| self.annotate(plain, (word, address), 0, &mut text));
         self.scratch = text;
         let Printed { len, form, branch: None, repeatable } = printed? else { return None };
         let text = self.scratch.as_bytes();
@@ -212,18 +233,30 @@ impl<'t> Printer<'t> {
         out: &mut Text,
     ) -> Option<Printed> {
         let start = out.len();
-        let plain = self.print_plainly(word, address, out);
-        let printed = plain.filter(|plain| plain.printed.len <= available).and_then(|plain| {
-            let Plain { printed: Printed { len, form, .. }, path } = plain;
-            if self.syntax == Syntax::Exact {
-                self.exactness.annotate(&Decoded { word, address, form, path, len }, start, out)?;
-            }
-            Some(plain.printed)
-        });
+        let plain = self.print_plainly(word, address, None, out);
+        let printed = plain
+            .filter(|plain| plain.printed.len <= available)
+            .and_then(|plain| self.annotate(plain, (word, address), start, out));
         if printed.is_none() {
             out.truncate(start);
         }
         printed
+    }
+
+    /// Completes the text that begins at `start`.
+    #[inline(always)]
+    fn annotate(
+        &mut self,
+        plain: Plain,
+        (word, address): (&Word, u64),
+        start: usize,
+        out: &mut Text,
+    ) -> Option<Printed> {
+        let Plain { printed: Printed { len, form, .. }, path } = plain;
+        if self.syntax == Syntax::Exact {
+            self.exactness.annotate(&Decoded { word, address, form, path, len }, start, out)?;
+        }
+        Some(plain.printed)
     }
 
     /// The length of the instruction in `word`, and whether it is [repeatable](Recalled::repeatable).
@@ -241,7 +274,7 @@ impl<'t> Printer<'t> {
     fn measure_by_printing(&mut self, word: &Word) -> Option<(usize, bool)> {
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
-        let plain = self.print_plainly(word, 0, &mut text);
+        let plain = self.print_plainly(word, 0, None, &mut text);
         self.scratch = text;
         plain.map(|plain| (plain.printed.len, plain.printed.repeatable))
     }
@@ -267,12 +300,21 @@ impl<'t> Printer<'t> {
     }
 
     #[inline(always)]
-    fn print_plainly(&mut self, word: &Word, address: u64, out: &mut Text) -> Option<Plain> {
+    fn print_plainly(
+        &mut self,
+        word: &Word,
+        address: u64,
+        progress: Option<Progress>,
+        out: &mut Text,
+    ) -> Option<Plain> {
         let plan = self.plans.find(word, &mut self.runner.programs)?;
-        let mut job = Job::new(word, self.keys.for_text(word), address);
-        job.add(plan.tally.path(), plan.bits);
-        out.push_block(&plan.head, plan.tally.len());
-        self.runner.run(plan.steps, &mut job, out)?;
+        let Progress { key, tally, left } = progress.unwrap_or_else(|| {
+            out.push_block(&plan.head, plan.tally.len());
+            Progress { key: self.keys.for_text(word), tally: plan.tally, left: plan.steps }
+        });
+        let mut job = Job::new(word, key, address);
+        job.add(tally.path(), plan.bits);
+        self.runner.run(left, &mut job, out)?;
         let &Plan { form, reach, .. } = plan;
         let len = match job.bits > plan.bits {
             true => self.tables.length(self.tables.rule(form), job.bits),

@@ -74,14 +74,15 @@ impl<'t> Runner<'t> {
         Some(())
     }
 
-    /// Adds a form's step to the memo and gives its entry, if it is one that the memo keeps.
+    /// Adds a form's step to the memo and gives its entry, unless the memo may well not keep it.
     #[inline(never)]
     pub fn fill(&mut self, step: u32, word: &Word, key: Key) -> Option<&Entry> {
         let missing = self.programs.memo.steps[step as usize];
-        let kept = self.programs.sources[missing.table as usize].kept;
-        if kept == Kept::None {
+        let Kept::Within { reaches_past: false, .. } =
+            self.programs.sources[missing.table as usize].kept
+        else {
             return None;
-        }
+        };
         let mut scratch = std::mem::take(&mut self.scratch);
         scratch.clear();
         let printed = self.work_out(missing, &mut Job::new(word, key, 0), &mut scratch);

@@ -110,10 +110,11 @@ impl Disassembler<'_> {
     ) -> bool {
         let granule = self.alignment();
         let overhang = MAX_OVERHANG.min((self.tables.header.longest as usize).saturating_sub(1));
-        let covers = |back: usize| {
-            offset.checked_sub(back).is_some_and(|start| self.skim(code, start) > back)
-        };
-        if !(granule..=overhang).step_by(granule).any(covers) {
+        let mut back = granule;
+        while back <= overhang.min(offset) && self.skim(code, offset - back) <= back {
+            back += granule;
+        }
+        if back > overhang.min(offset) {
             *known = offset;
             return true;
         }

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::codec::{Arena, FinalLabel};
 
-const LINE_BITS: u32 = 15;
+const LINE_BITS: u32 = 16;
 const LEAD_BITS: u32 = 13;
 const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
 /// Marks the kind of a line that lacks its label, and ends with the distance to it.

@@ -38,7 +38,7 @@ fn identity(first: u64, Length(lacking): Length, context: u64) -> Identity {
 
 #[inline(always)]
 fn limb_at(code: &[u8], offset: usize) -> Option<u64> {
-    Some(u64::from_le_bytes(*code.get(offset..)?.first_chunk()?))
+    Some(u64::from_le_bytes(*code.array_windows().nth(offset)?))
 }
 
 /// Fetches the line of the instruction at `offset`, and gives the offset of the next.
