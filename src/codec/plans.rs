@@ -11,6 +11,8 @@ use crate::spec::{Cube, Word};
 const MAX_STEPS: usize = (1 << LENGTH_BITS) / BLOCK - 2;
 /// The most plans for one form, whose guards otherwise stay to be tested.
 const MAX_CASES: usize = 8;
+/// Growing a vector to this touches twice the memory.
+const USUAL_PLANS: usize = 1 << 12;
 
 /// A field that indexes `turns` from `base`; or with no `mask`, the first plan to try.
 #[derive(Clone, Copy, Default)]
@@ -67,7 +69,9 @@ impl Turn {
 impl<'t> Plans<'t> {
     pub fn new(tables: Tables<'t>, syntax: Syntax, keys: Keys) -> Self {
         let end = Plan { form: NONE, ..Plan::default() };
-        Plans { tables, syntax, keys, turns: vec![Turn::default()], plans: vec![end] }
+        let mut plans = Vec::with_capacity(USUAL_PLANS);
+        plans.push(end);
+        Plans { tables, syntax, keys, turns: vec![Turn::default()], plans }
     }
 
     #[inline(always)]

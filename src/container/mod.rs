@@ -34,7 +34,7 @@ pub use compression::Compression;
 pub use entry::{Container, Entry, EntryKind};
 pub use identify::intermediate;
 pub use kernel::{Argument, Kernel};
-pub use name::{demangle, is_printable, printable};
+pub use name::{demangle, is_printable, printable, push_demangled};
 pub use relocation::Relocation;
 
 /// Why a file, or a part of one, cannot be read or written.

@@ -23,10 +23,16 @@ pub fn printable(name: &str) -> Cow<'_, str> {
 
 /// The C++ name behind a symbol, if it has one of a readable length.
 pub fn demangle(symbol: &str) -> Option<String> {
-    /// Back references let a short symbol stand for exponentially much text.
-    struct Bounded(String, usize);
+    let mut text = String::new();
+    push_demangled(symbol, &mut text).map(|()| text)
+}
 
-    impl cpp_demangle::DemangleWrite for Bounded {
+/// Appends what [`demangle`] gives. If that is nothing, it may have appended a part.
+pub fn push_demangled(symbol: &str, out: &mut String) -> Option<()> {
+    /// Back references let a short symbol stand for exponentially much text.
+    struct Bounded<'a>(&'a mut String, usize);
+
+    impl cpp_demangle::DemangleWrite for Bounded<'_> {
         fn write_string(&mut self, text: &str) -> fmt::Result {
             self.0.push_str(text);
             if self.0.len() > self.1 { Err(fmt::Error) } else { Ok(()) }
@@ -36,7 +42,6 @@ pub fn demangle(symbol: &str) -> Option<String> {
     let parsed =
         cpp_demangle::BorrowedSymbol::new(symbol.starts_with("_Z").then_some(symbol.as_bytes())?)
             .ok()?;
-    let mut text = Bounded(String::with_capacity(symbol.len() * 8), symbol.len() * 64);
-    parsed.structured_demangle(&mut text, &Default::default()).ok()?;
-    Some(text.0)
+    let limit = out.len() + symbol.len() * 64;
+    parsed.structured_demangle(&mut Bounded(out, limit), &Default::default()).ok()
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::container::{CodeSection, Function};
 
 /// A multiple of every family's granule.
-const SIZE: usize = 16 << 10;
+const SIZE: usize = 8 << 10;
 /// More than the text of most chunks. Growing a buffer to this would touch twice the memory.
 pub const USUAL_TEXT: usize = 24 * SIZE;
 

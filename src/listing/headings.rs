@@ -2,37 +2,45 @@
 //! core's caches, so it does many names in one go.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
-use crate::container::{Symbol, SymbolKind, demangle};
+use crate::container::{Symbol, SymbolKind, push_demangled};
 
-/// How many bytes of mangled names are done in one go.
-const BATCH: usize = 64 << 10;
+/// A batch ends when it has this many bytes of text.
+const BATCH: usize = 128 << 10;
 
 #[derive(Default)]
 pub struct Headings {
-    /// Symbols' names, and what they stand for.
-    ready: VecDeque<(String, Option<String>)>,
+    text: String,
+    /// In `text`: symbols' names, and what they stand for.
+    ready: VecDeque<(Range<usize>, Option<Range<usize>>)>,
 }
 
 impl Headings {
     /// The C++ name of a function. `later` are the symbols that will be asked for next.
     pub fn of<'a>(
         &mut self,
-        symbol: &Symbol,
+        symbol: &'a Symbol<'a>,
         later: impl Iterator<Item = &'a Symbol<'a>>,
-    ) -> Option<String> {
-        if let Some((_, heading)) = self.ready.pop_front_if(|(name, _)| *name == symbol.name) {
-            return heading;
-        }
-        self.ready.clear();
-        let mut bytes = 0;
-        for later in later.filter(|later| later.kind == SymbolKind::Function) {
-            bytes += later.name.len();
-            if bytes > BATCH {
-                break;
+    ) -> Option<&str> {
+        if self.ready.front().is_none_or(|(name, _)| self.text[name.clone()] != symbol.name) {
+            self.text.clear();
+            self.ready.clear();
+            let later = later.filter(|later| later.kind == SymbolKind::Function);
+            for symbol in std::iter::once(symbol).chain(later) {
+                self.add(&symbol.name);
+                if self.text.len() >= BATCH {
+                    break;
+                }
             }
-            self.ready.push_back((later.name.to_string(), demangle(&later.name)));
         }
-        demangle(&symbol.name)
+        Some(&self.text[self.ready.pop_front()?.1?])
+    }
+
+    fn add(&mut self, name: &str) {
+        let (start, end) = (self.text.len(), self.text.len() + name.len());
+        self.text.push_str(name);
+        let heading = push_demangled(name, &mut self.text).map(|()| end..self.text.len());
+        self.ready.push_back((start..end, heading));
     }
 }

@@ -184,10 +184,10 @@ impl<'a> Walk<'a, '_, '_> {
         }
     }
 
-    fn heading(&mut self, name: Option<String>) {
+    fn heading(&mut self, name: Option<&str>) {
         self.out.push("\n");
         if let Some(name) = name {
-            ["// ", &printable(&name), "\n"].into_iter().for_each(|part| self.out.push(part));
+            ["// ", &printable(name), "\n"].into_iter().for_each(|part| self.out.push(part));
         }
     }
 
