@@ -3,11 +3,29 @@
 use std::ops::Range;
 
 use crate::container::{CodeSection, Function};
+use crate::family::Family;
 
-/// A multiple of every family's granule.
-const SIZE: usize = 8 << 10;
 /// More than the text of most chunks. Growing a buffer to this would touch twice the memory.
-pub const USUAL_TEXT: usize = 24 * SIZE;
+pub const USUAL_TEXT: usize = 192 << 10;
+
+/// How a family's code is handed out.
+#[derive(Clone, Copy)]
+pub struct Portion {
+    /// The bytes in a chunk: a multiple of the granule.
+    size: usize,
+    /// The consecutive chunks that a worker takes at once.
+    pub run: usize,
+}
+
+impl Portion {
+    /// Neighbouring code is alike, so runs make recent lines hit. SASS keeps none, and has half the text per byte.
+    pub fn of(family: Family) -> Portion {
+        match family {
+            Family::Nvidia => Portion { size: 16 << 10, run: 1 },
+            _ => Portion { size: 8 << 10, run: 8 },
+        }
+    }
+}
 
 pub struct Chunk {
     /// An index into the subject's sections.
@@ -22,6 +40,7 @@ pub struct Chunk {
 
 pub fn split(
     sections: &[CodeSection],
+    Portion { size, .. }: Portion,
     only: Option<&(dyn Fn(&Function) -> bool + Sync)>,
 ) -> Vec<Chunk> {
     let mut chunks = Vec::new();
@@ -45,13 +64,13 @@ pub fn split(
         for Range { mut start, end: limit } in wanted {
             let mut continues = false;
             while start < limit {
-                let reach = limit.min(start + SIZE);
+                let reach = limit.min(start + size);
                 let before =
                     section.functions.partition_point(|function| function.range.start <= reach);
                 let boundary =
                     section.functions[..before].last().map(|function| function.range.start);
                 let boundary =
-                    boundary.filter(|&boundary| boundary > start + SIZE / 2 && reach < limit);
+                    boundary.filter(|&boundary| boundary > start + size / 2 && reach < limit);
                 let end = boundary.unwrap_or(reach);
                 chunks.push(Chunk {
                     section: index,

@@ -21,7 +21,7 @@ use std::sync::Mutex;
 use crate::codec::{Syntax, Text};
 use crate::container::{CodeSection, Format, Function, Symbol};
 use crate::family::{Disassembler, Instruction, Target};
-use chunks::Chunk;
+use chunks::{Chunk, Portion};
 use labels::Labels;
 use layout::Layout;
 use parallel::lock;
@@ -104,7 +104,7 @@ impl<'t> Lister<'t> {
         out: &mut (dyn Write + Send),
     ) -> io::Result<Totals> {
         let (target, syntax) = (self.target, self.syntax);
-        let chunks = chunks::split(subject.sections, options.only);
+        let chunks = chunks::split(subject.sections, Portion::of(target.family()), options.only);
         if chunks.is_empty() {
             return Ok(Totals::default());
         }
@@ -143,6 +143,15 @@ impl<'t> Lister<'t> {
     }
 }
 
+/// What a worker keeps from one chunk to the next.
+#[derive(Default)]
+struct Desk {
+    /// The chunk after its last one, and where that starts.
+    latest: Option<(usize, Resume)>,
+    /// A buffer goes back to the worker that filled it, in whose cache it is.
+    spare: Vec<Text>,
+}
+
 /// Renders the chunks and writes them in order. Gives the bytes that are no instruction.
 fn write_chunks(
     renderer: &Renderer,
@@ -152,34 +161,26 @@ fn write_chunks(
 ) -> io::Result<usize> {
     let Renderer { options, layout, .. } = *renderer;
     let (mut unknown, mut previous) = (0, None);
-    // A chunk inside a function starts where the one before ends. If that is not known yet, we guess.
-    let latest = Mutex::new(None);
-    // A buffer goes back to the worker that filled it, in whose cache it is.
-    let spare: Vec<Mutex<Vec<Text>>> = workers.iter().map(|_| Mutex::default()).collect();
+    let desks: Vec<Mutex<Desk>> = workers.iter().map(|_| Mutex::default()).collect();
     let render = |worker: &mut Worker, index: usize, from: Resume, mut text: Text| {
         let rendered = renderer.chunk(worker, &chunks[index], index == 0, from, &mut text);
-        *lock(&latest) = Some((index + 1, rendered.next));
+        lock(&desks[worker.number]).latest = Some((index + 1, rendered.next));
         (from, rendered, text)
     };
     let produce = |worker: &mut Worker, index: usize| {
-        let chunk = &chunks[index];
-        let known = lock(&latest).filter(|&(next, _)| next == index && chunk.continues);
+        let (chunk, mut desk) = (&chunks[index], lock(&desks[worker.number]));
+        let (latest, spare) = (desk.latest, desk.spare.pop());
+        drop(desk);
+        // A chunk inside a function starts where the one before ends. If that is not known yet, we guess.
+        let known = latest.filter(|&(next, _)| next == index && chunk.continues);
         let guess = || renderer.guess_start(&mut worker.disassembler, chunk);
-        let (from, text) =
-            (known.map_or_else(guess, |(_, from)| from), lock(&spare[worker.number]).pop());
-        (
-            worker.number,
-            render(
-                worker,
-                index,
-                from,
-                text.unwrap_or_else(|| Text::with_capacity(chunks::USUAL_TEXT)),
-            ),
-        )
+        let from = known.map_or_else(guess, |(_, from)| from);
+        let text = spare.unwrap_or_else(|| Text::with_capacity(chunks::USUAL_TEXT));
+        (worker.number, render(worker, index, from, text))
     };
     parallel::in_order(
         workers,
-        chunks.len(),
+        (chunks.len(), Portion::of(renderer.target.family()).run),
         produce,
         |worker, index, (owner, (from, rendered, text))| {
             let chunk = &chunks[index];
@@ -194,7 +195,7 @@ fn write_chunks(
                 true => out.write_all(&colour::paint(text.as_bytes(), layout)),
                 false => out.write_all(text.as_bytes()),
             };
-            lock(&spare[owner]).push(text);
+            lock(&desks[owner]).spare.push(text);
             written
         },
     )?;

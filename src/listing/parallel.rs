@@ -6,20 +6,31 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-/// How many results may wait for an earlier one, for each worker.
-const BACKLOG: usize = 4;
+/// How many results may wait for an earlier one, for each worker. It lets one go on while another is held up.
+const BACKLOG: usize = 16;
+/// With no order to keep, a run can be long.
+const MAP_RUN: usize = 64;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn spread<W: Send>(workers: &mut [W], count: usize, job: impl Fn(&mut W, usize) -> bool + Sync) {
-    let next = AtomicUsize::new(0);
-    let work = |worker: &mut W| {
-        std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-            .take_while(|&index| index < count)
-            .all(|index| job(worker, index))
+/// A worker takes a `run` of consecutive jobs at once. Runs get shorter towards the end, so that the workers
+/// finish together.
+fn spread<W: Send>(
+    workers: &mut [W],
+    count: usize,
+    run: usize,
+    job: impl Fn(&mut W, usize) -> bool + Sync,
+) {
+    let (next, shares) = (AtomicUsize::new(0), 2 * workers.len());
+    let end = |start: usize| start + ((count - start) / shares).clamp(1, run);
+    let claim = || {
+        let after = |start: usize| (start < count).then(|| end(start));
+        let start = next.try_update(Ordering::Relaxed, Ordering::Relaxed, after).ok()?;
+        Some(start..end(start))
     };
+    let work = |worker: &mut W| std::iter::from_fn(claim).flatten().all(|index| job(worker, index));
     let Some((first, others)) = workers.split_first_mut() else { return };
     thread::scope(|scope| {
         for worker in others {
@@ -36,7 +47,7 @@ pub fn map<W: Send, T: Default + Send>(
     job: impl Fn(&mut W, usize) -> T + Sync,
 ) -> Vec<T> {
     let results = Mutex::new(std::iter::repeat_with(T::default).take(count).collect::<Vec<T>>());
-    spread(workers, count, |worker, index| {
+    spread(workers, count, MAP_RUN, |worker, index| {
         let result = job(worker, index);
         lock(&results)[index] = result;
         true
@@ -49,6 +60,8 @@ struct Queue<T> {
     ready: BTreeMap<usize, T>,
     /// The job whose result is to be consumed next.
     next: usize,
+    /// How many workers are too far ahead of it.
+    waiting: usize,
     result: io::Result<()>,
 }
 
@@ -73,14 +86,14 @@ impl<T> Drop for Alarm<'_, T> {
 /// that is behind, and goes on. The first error ends them all.
 pub fn in_order<W: Send, T: Send>(
     workers: &mut [W],
-    count: usize,
+    (count, run): (usize, usize),
     produce: impl Fn(&mut W, usize) -> T + Sync,
     consume: impl FnMut(&mut W, usize, T) -> io::Result<()> + Send,
 ) -> io::Result<()> {
-    let queue = Mutex::new(Queue { ready: BTreeMap::new(), next: 0, result: Ok(()) });
+    let queue = Mutex::new(Queue { ready: BTreeMap::new(), next: 0, waiting: 0, result: Ok(()) });
     let shared = Shared { queue, advanced: Condvar::new() };
     let (consume, backlog) = (Mutex::new(consume), BACKLOG * workers.len());
-    spread(workers, count, |worker, index| {
+    spread(workers, count, run, |worker, index| {
         let _alarm = Alarm(&shared);
         let product = produce(worker, index);
         let mut queue = lock(&shared.queue);
@@ -96,13 +109,14 @@ pub fn in_order<W: Send, T: Send>(
             if queue.result.is_ok() {
                 queue.result = result;
             }
-            if queue.ready.len() + 1 >= backlog || queue.result.is_err() {
+            if queue.waiting != 0 {
                 shared.advanced.notify_all();
             }
         }
-        let is_full = |queue: &mut Queue<T>| queue.ready.len() >= backlog && queue.result.is_ok();
-        let queue =
-            shared.advanced.wait_while(queue, is_full).unwrap_or_else(PoisonError::into_inner);
+        let is_ahead = |queue: &mut Queue<T>| index >= queue.next + backlog && queue.result.is_ok();
+        queue.waiting += 1;
+        queue = shared.advanced.wait_while(queue, is_ahead).unwrap_or_else(PoisonError::into_inner);
+        queue.waiting -= 1;
         queue.result.is_ok()
     });
     shared.queue.into_inner().unwrap_or_else(PoisonError::into_inner).result
