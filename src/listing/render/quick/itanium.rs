@@ -1,6 +1,6 @@
 //! Itanium lines: a slot each, with the template before the first and any stop after it.
 
-use super::recent::{Identity, Lines, Recent, TEXT};
+use super::recent::{Copied, Identity, Lines, Recent, TEXT};
 use super::{Code, LINE_ROOM, Room, Run, Taken};
 use crate::codec::{Printer, RECALL_ROOM, Recalled};
 use crate::family::Family;
@@ -86,8 +86,8 @@ impl Source<'_, '_> {
         }
         let (identity, body) = (identity(bundle, SLOT), &mut room[BODY..]);
         let (len, next) = match lines.recall(identity, body.first_chunk_mut()?) {
-            Some(len) => (len, SLOT + 1),
-            None => {
+            Some(Copied::Whole(len)) => (len, SLOT + 1),
+            _ => {
                 let instruction = (&bundle.word(SLOT), offset);
                 let len = self.print(lines, identity, instruction, body.first_chunk_mut()?)?;
                 (len, template.unit(SLOT).after(SLOT))

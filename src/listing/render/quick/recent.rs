@@ -8,7 +8,7 @@ use crate::codec::{Arena, FinalLabel};
 const LINE_BITS: u32 = 16;
 const LEAD_BITS: u32 = 13;
 const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
-/// Marks the kind of a line that lacks its label, and ends with the distance to it.
+/// Marks the `len` of a line that lacks its label, and ends with the distance to it.
 const BRANCH: u8 = 0x80;
 /// The most text in a line.
 pub const TEXT: usize = 54;
@@ -17,8 +17,16 @@ pub const TEXT: usize = 54;
 #[derive(Clone, Copy)]
 pub struct Identity {
     pub bits: u64,
-    /// From 1 to 127. An empty line's is zero.
+    /// It is never zero, which is an empty line's.
     pub kind: u8,
+}
+
+/// What a recent line gave.
+pub enum Copied {
+    /// Text of this length.
+    Whole(usize),
+    /// A branch's text up to its label.
+    Branch(FinalLabel),
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -39,9 +47,9 @@ pub struct Lines([Line; 1 << LINE_BITS]);
 #[derive(Clone, Copy, Zeroable)]
 pub struct Lengths([u8; 1 << LEAD_BITS]);
 
-/// A length from 1 to 8 bytes, as the bits that it lacks of a limb.
+/// A length from 1 to 8 bytes, less one.
 #[derive(Clone, Copy)]
-pub struct Length(pub u8);
+pub struct Length(u8);
 
 pub struct Recent {
     pub(super) lines: Arena<Lines>,
@@ -65,17 +73,21 @@ impl Lines {
         prefetch_index::prefetch_index(self.0.as_slice(), place(identity.bits));
     }
 
-    /// Copies the text and its padding to `room`, and gives its length.
+    /// Copies the text and its padding to `room`.
     #[inline(always)]
     pub fn recall(
         &self,
         Identity { bits, kind }: Identity,
         room: &mut [u8; TEXT],
-    ) -> Option<usize> {
+    ) -> Option<Copied> {
         let line =
             Some(&self.0[place(bits)]).filter(|line| line.bits == bits && line.kind == kind)?;
         *room = line.text;
-        Some(usize::from(line.len).min(TEXT))
+        if usize::from(line.len) <= TEXT {
+            return Some(Copied::Whole(line.len.into()));
+        }
+        let distance = i64::from_le_bytes(*line.text.last_chunk()?);
+        Some(Copied::Branch(FinalLabel { start: (line.len & !BRANCH).into(), distance }))
     }
 
     /// Keeps a padded text of `len` bytes, if it fits.
@@ -86,23 +98,16 @@ impl Lines {
         }
     }
 
-    /// Copies a branch's text up to its label, and says where that is.
-    #[inline(always)]
-    pub fn recall_branch(&self, identity: Identity, room: &mut [u8; TEXT]) -> Option<FinalLabel> {
-        let start = self.recall(Identity { kind: identity.kind | BRANCH, ..identity }, room)?;
-        let distance = i64::from_le_bytes(*self.0[place(identity.bits)].text.last_chunk()?);
-        Some(FinalLabel { start, distance })
-    }
-
-    pub fn remember_branch(&mut self, identity: Identity, text: &[u8; TEXT], label: FinalLabel) {
+    pub fn remember_branch(
+        &mut self,
+        Identity { bits, kind }: Identity,
+        text: &[u8; TEXT],
+        label: FinalLabel,
+    ) {
         let (mut text, room) = (*text, TEXT - size_of_val(&label.distance));
         text[room..].copy_from_slice(&label.distance.to_le_bytes());
         if label.start <= room {
-            self.remember(
-                Identity { kind: identity.kind | BRANCH, ..identity },
-                &text,
-                label.start,
-            );
+            self.0[place(bits)] = Line { text, len: label.start as u8 | BRANCH, kind, bits };
         }
     }
 }
@@ -111,19 +116,31 @@ impl Length {
     /// A longer instruction counts as 8 bytes.
     #[inline(always)]
     pub fn of(bytes: usize) -> Length {
-        Length(8 * (8 - bytes.clamp(1, 8)) as u8)
+        Length(bytes.clamp(1, 8) as u8 - 1)
     }
 
     #[inline(always)]
     pub fn bytes(self) -> usize {
-        8 - usize::from(self.0) / 8
+        usize::from(self.0) + 1
+    }
+
+    /// Of an instruction of this length at the start of a limb. The framing's only bit is the wave size.
+    #[inline(always)]
+    pub fn identity(self, first: u64, context: u64) -> Identity {
+        // A load takes fewer steps than a shift by a variable.
+        static OWN: [u64; 8] =
+            [!0 >> 56, !0 >> 48, !0 >> 40, !0 >> 32, !0 >> 24, !0 >> 16, !0 >> 8, !0];
+        Identity {
+            bits: first & OWN[usize::from(self.0 % 8)],
+            kind: self.0 + 8 * (1 + context as u8),
+        }
     }
 }
 
 impl Lengths {
     #[inline(always)]
     pub fn guess(&self, lead: u32) -> Length {
-        Length(self.0[Self::place(lead)] & 0b11_1000)
+        Length(self.0[Self::place(lead)] % 8)
     }
 
     #[inline(always)]
@@ -133,6 +150,6 @@ impl Lengths {
 
     #[inline(always)]
     fn place(lead: u32) -> usize {
-        (lead.wrapping_mul((MIX >> 32) as u32) >> (32 - LEAD_BITS)) as usize
+        (lead.wrapping_mul(((MIX >> 32) as u32).wrapping_neg()) >> (32 - LEAD_BITS)) as usize
     }
 }

@@ -2,7 +2,7 @@
 
 use prefetch_index::prefetch_index;
 
-use super::recent::{Identity, Length, Lengths, Lines, Recent, TEXT};
+use super::recent::{Copied, Length, Lengths, Lines, Recent, TEXT};
 use super::{Code, Room, Run, Taken};
 use crate::codec::{FinalLabel, Printer, Recalled};
 use crate::family::{Disassembler, Family};
@@ -30,15 +30,13 @@ fn lead<const AMD: bool>(first: u64) -> u32 {
     first as u32 & if AMD { 0xff80_00ff } else { 0xffff }
 }
 
-/// The framing's only bit is the wave size.
-#[inline(always)]
-fn identity(first: u64, Length(lacking): Length, context: u64) -> Identity {
-    Identity { bits: first << lacking, kind: lacking | (1 + context as u8) }
-}
-
 #[inline(always)]
 fn limb_at(code: &[u8], offset: usize) -> Option<u64> {
-    Some(u64::from_le_bytes(*code.array_windows().nth(offset)?))
+    let Some(&limb) = code.get(offset..).and_then(<[u8]>::first_chunk) else {
+        std::hint::cold_path();
+        return None;
+    };
+    Some(u64::from_le_bytes(limb))
 }
 
 /// Fetches the line of the instruction at `offset`, and gives the offset of the next.
@@ -51,8 +49,28 @@ fn fetch<const AMD: bool>(
 ) -> Option<usize> {
     let first = limb_at(code, offset)?;
     let length = lengths.guess(lead::<AMD>(first));
-    lines.prefetch(identity(first, length, context));
+    lines.prefetch(length.identity(first, context));
     Some(offset + length.bytes())
+}
+
+/// Fetches the lines from `ahead` to the lookahead of a stretch that begins at `start`, and the next stretch's
+/// code. Gives the new `ahead`.
+#[inline(always)]
+fn head_start(
+    recent: (&Lines, &Lengths),
+    code: &[u8],
+    (start, ahead): (usize, usize),
+    context: u64,
+) -> usize {
+    let mut ahead = ahead.min(start + 2 * LOOKAHEAD);
+    while ahead < start + LOOKAHEAD
+        && let Some(next) = fetch::<true>(recent, code, ahead, context)
+    {
+        ahead = next;
+    }
+    let coming = code.get(start + STRETCH + LOOKAHEAD..).unwrap_or_default();
+    (0..STRETCH.min(coming.len())).step_by(CACHE_LINE).for_each(|at| prefetch_index(coming, at));
+    ahead
 }
 
 #[inline(never)]
@@ -66,16 +84,11 @@ pub fn write<const AMD: bool>(run: &mut Run, disassembler: &mut Disassembler, re
     let mut ahead = run.offsets.start;
     while !run.offsets.is_empty() {
         let stop = run.offsets.end.min(run.offsets.start + STRETCH);
-        ahead = ahead.min(run.offsets.start + 2 * LOOKAHEAD);
-        while ahead < run.offsets.start + LOOKAHEAD
-            && let Some(next) = fetch::<AMD>((lines, lengths), code.bytes, ahead, context)
-        {
-            ahead = next;
-        }
-        let coming = code.bytes.get(stop + LOOKAHEAD..).unwrap_or_default();
-        (0..STRETCH.min(coming.len()))
-            .step_by(CACHE_LINE)
-            .for_each(|at| prefetch_index(coming, at));
+        // Code that nests leaves this loop every few lines, too soon to gain from a head start.
+        ahead = match AMD {
+            true => head_start((lines, lengths), code.bytes, (run.offsets.start, ahead), context),
+            false => run.offsets.start + LOOKAHEAD / 2,
+        };
         run.write(
             stop,
             #[inline(always)]
@@ -84,19 +97,17 @@ pub fn write<const AMD: bool>(run: &mut Run, disassembler: &mut Disassembler, re
                 room[..if AMD { indent } else { MAX_INDENT }].fill(b' ');
                 let first = limb_at(code.bytes, offset)?;
                 let length = lengths.guess(lead::<AMD>(first));
-                let (identity, body) = (identity(first, length, context), &mut room[indent..]);
+                let (identity, body) = (length.identity(first, context), &mut room[indent..]);
                 let len = match lines.recall(identity, body.first_chunk_mut()?) {
-                    Some(len) => len,
-                    None => match lines.recall_branch(identity, body.first_chunk_mut()?) {
-                        Some(label) => {
-                            source.finish_branch(offset, label, body.first_chunk_mut()?)?
-                        }
-                        None => return source.line((lines, lengths), offset, (room, indent)),
-                    },
+                    Some(Copied::Whole(len)) => len,
+                    Some(Copied::Branch(label)) => {
+                        source.finish_branch(offset, label, body.first_chunk_mut()?)?.min(TEXT)
+                    }
+                    None => return source.line((lines, lengths), offset, (room, indent)),
                 };
                 body[TEXT..column(if AMD { Family::Amd } else { Family::Agx })].fill(b' ');
                 let place = (offset, &u128::from(first).to_le_bytes(), length.bytes());
-                let text = comments.write(family, place, room, indent + len.min(TEXT))?;
+                let text = comments.write(family, place, room, indent + len)?;
                 Some(Taken { code: length.bytes(), text })
             },
         );
@@ -142,7 +153,7 @@ impl<const AMD: bool> Source<'_, '_, AMD> {
         body[text_len..].get_mut(..if AMD { 64 } else { 80 })?.fill(b' ');
         let length = Length::of(len);
         lengths.learn(lead::<AMD>(first), length);
-        let (identity, text) = (identity(first, length, self.context), body.first_chunk()?);
+        let (identity, text) = (length.identity(first, self.context), body.first_chunk()?);
         match label {
             _ if length.bytes() != len => {}
             Some(label) => lines.remember_branch(identity, text, label),
