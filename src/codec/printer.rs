@@ -172,9 +172,9 @@ impl<'t> Printer<'t> {
             tally.0 = tally.0.wrapping_add(added);
         }
         if !self.exactness.says_everything(tally.path(), key) {
-            let progress =
-                named.is_none().then_some(Progress { key, tally, left: Run::default() })?;
-            return self.print_into(word, address, Some(progress), room);
+            // A name can't be annotated, but printing the number has its path judged for the next time.
+            let progress = named.is_none().then_some(Progress { key, tally, left: Run::default() });
+            return self.print_into(word, address, progress, room);
         }
         let (len, form, text_len) = (plan.len.into(), plan.form, tally.len());
         let decided = !plan.contested.passes(key);

@@ -121,3 +121,26 @@ pub fn in_order<W: Send, T: Send>(
     });
     shared.queue.into_inner().unwrap_or_else(PoisonError::into_inner).result
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_come_in_order_and_few_wait_for_a_slow_consumer() {
+        const RUN: usize = 8;
+        let (furthest, mut seen) = (AtomicUsize::new(0), Vec::new());
+        let produce = |_: &mut (), index: usize| {
+            furthest.fetch_max(index, Ordering::Relaxed);
+            index
+        };
+        let result = in_order(&mut [(); 3], (2000, RUN), produce, |_, index, product| {
+            thread::yield_now();
+            assert!(furthest.load(Ordering::Relaxed) <= index + 3 * (BACKLOG + RUN));
+            seen.push(product);
+            if index == 1500 { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+        });
+        assert_eq!(result.unwrap_err().kind(), io::ErrorKind::StorageFull);
+        assert!(seen.into_iter().eq(0..=1500));
+    }
+}

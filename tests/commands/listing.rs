@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::process::Stdio;
 
-use crate::common::{command, isaloom, isaloom_with};
+use crate::common::{Folder, command, isaloom, isaloom_with};
 
 const AMD: &str = "tests/samples/saxpy.gfx942.co";
 const CUBIN: &str = "tests/samples/saxpy.sm_90a.cubin";
@@ -88,6 +88,37 @@ fn the_number_of_threads_changes_nothing() {
             .collect();
         assert!(unhex(&hex) == code, "{target}: the listing does not hold each byte once");
     }
+}
+
+#[test]
+fn each_of_many_functions_has_its_own_heading() {
+    // Enough text for several batches. Every seventh name is no C++ name.
+    let stem = |number: usize| format!("{}{number:03}", "f".repeat(297));
+    let name = |number| format!("_Z{}{}i", if number % 7 == 0 { 400 } else { 300 }, stem(number));
+    let body = ":\n".to_owned() + &"s_nop 0\n".repeat(20) + "s_endpgm\n";
+    let function = |number| format!(".type {0},@function\n{0}{body}", name(number));
+    let folder = Folder::new();
+    folder.write("many.s", (0..600).map(function).collect::<String>());
+    folder.ok("asm -t gfx942 many.s -o many.co");
+    for (options, step) in [("-j1", 1), ("-j3", 1), ("-j1 --kernel 0i", 10)] {
+        let listing = folder.ok(&format!("dis many.co {options}"));
+        let openings = listing.split("\n\n").filter_map(|part| part.split_once(":\n"));
+        let expected = (0..600).step_by(step).map(|number| match number % 7 {
+            0 => name(number),
+            _ => format!("// {}(int)\n{}", stem(number), name(number)),
+        });
+        assert!(openings.map(|(opening, _)| opening).eq(expected), "{options}");
+    }
+}
+
+#[test]
+fn the_same_branch_leads_to_another_label_each_time() {
+    let listing =
+        isaloom_with(&["dis", "--raw", "-t", "gfx942", "-"], &unhex("000080bffeff82bf").repeat(50))
+            .ok();
+    let targets = listing.lines().filter_map(|line| line.trim().strip_prefix("s_branch "));
+    let expected = (0..50).map(|index| format!(".L_{:x}", 8 * index));
+    assert!(targets.filter_map(|rest| rest.split(' ').next()).eq(expected), "{listing}");
 }
 
 #[test]
