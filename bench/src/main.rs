@@ -211,35 +211,41 @@ impl Bench {
                 time.cpu * 1e3
             );
         }
-        self.scaling(&listing)
+
+        let decode = [isaloom, "decode", "-t", "gfx942", "000081bf"];
+        if let Some([time]) = measure([(&decode, 3 * OUR_RUNS)], self.args.runs.into()) {
+            println!("\nDecoding one instruction, as a whole process: {:.1} ms.", time.wall * 1e3);
+        }
+
+        println!(
+            "\n| Bare code | MB | CPU time, against a tenth of it | Speed of two threads | Of two processes |\n|---|--:|--:|--:|--:|"
+        );
+        self.scaling("sm_90a", &fs::read(sass)?)?;
+        self.scaling("gfx942", &instruction_bytes(&listing).flatten().collect::<Vec<u8>>())?;
+        self.scaling("ia64", &fs::read(itanium)?)
     }
 
-    /// Start-up, threads and growth, on one run of gfx942 code with no function in it.
-    fn scaling(&self, listing: &str) -> Result<()> {
-        let code: Vec<u8> = instruction_bytes(listing).flatten().collect();
+    /// Growth and threads, on one run of code with no function in it.
+    fn scaling(&self, target: &str, code: &[u8]) -> Result<()> {
         let once = code.repeat((4usize << 20).div_ceil(code.len()));
         let (small, large) = (self.save("small", &once)?, self.save("large", once.repeat(10))?);
         let isaloom = self.args.isaloom.as_str();
-        let list = |jobs, file| [isaloom, "dis", jobs, "--raw", "-t", "gfx942", file];
+        let list = |jobs, file| [isaloom, "dis", jobs, "--raw", "-t", target, file];
         let twice =
             [&["sh", "-c", r#""$@" & "$@"; wait"#, "sh"][..], &list("-j1", &large)].concat();
-        let commands: [(&[&str], usize); 5] = [
-            (&[isaloom, "decode", "-t", "gfx942", "000081bf"], OUR_RUNS),
+        let commands: [(&[&str], usize); 4] = [
             (&list("-j1", &small), 1),
             (&list("-j1", &large), 1),
             (&list("-j2", &large), 1),
             (&twice, 1),
         ];
-        if let Some([start_up, small, large, threaded, twice]) =
+        if let Some([small, large, threaded, twice]) =
             measure(commands, 3 * usize::from(self.args.runs))
         {
             println!(
-                "\n- Decoding one instruction, as a whole process: {:.1} ms.",
-                start_up.wall * 1e3
-            );
-            println!("- Ten times the code takes {:.1} times the CPU time.", large.cpu / small.cpu);
-            println!(
-                "- Two threads are {:.2} times as fast as one. Two separate processes reach {:.2}.",
+                "| {target} | {} | {:.1}x | {:.2}x | {:.2}x |",
+                10 * once.len() / 1_000_000,
+                large.cpu / small.cpu,
                 large.wall / threaded.wall,
                 2.0 * large.wall / twice.wall
             );
