@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Subject;
 use super::chunks::{Chunk, function_at};
 use super::layout::Layout;
-use super::offsets::Offsets;
+use super::offsets::{Offsets, SharedOffsets};
+use super::{Subject, Worker, parallel};
 use crate::container::{CodeSection, Format, Symbol, SymbolKind};
 use crate::family::Disassembler;
 
@@ -37,11 +37,7 @@ pub struct Labels<'a> {
 }
 
 /// The addresses that the branches in a chunk lead to.
-pub fn branches(
-    disassembler: &mut Disassembler,
-    sections: &[CodeSection],
-    chunk: &Chunk,
-) -> Vec<u64> {
+fn branches(disassembler: &mut Disassembler, sections: &[CodeSection], chunk: &Chunk) -> Vec<u64> {
     let section = &sections[chunk.section];
     let anchor =
         |offset: usize| function_at(section, offset).map_or(0, |function| function.range.start);
@@ -97,25 +93,37 @@ impl<'a> Marks<'a> {
 }
 
 impl<'a> Labels<'a> {
-    /// `targets` has the result of [`branches`] for each chunk.
-    pub fn new(
+    /// There must be a worker.
+    pub(super) fn new(
         subject: &'a Subject<'a>,
         layout: Layout,
         chunks: &[Chunk],
-        targets: Vec<Vec<u64>>,
+        workers: &mut [Worker],
     ) -> Self {
         let mut sections: Vec<Marks> =
             subject.sections.iter().map(|section| Marks::new(subject, section)).collect();
-        let mut by_section: Vec<Vec<Vec<u64>>> = vec![Vec::new(); sections.len()];
-        for (chunk, targets) in chunks.iter().zip(targets) {
-            by_section[chunk.section].push(targets);
-        }
-        let noted: Vec<Vec<u64>> = subject.sections.iter().map(noted_targets).collect();
-        if layout == Layout::Nvdisasm {
-            let branched = by_section
+        let alignment = workers[0].disassembler.alignment();
+        let locals: Vec<SharedOffsets> = subject
+            .sections
+            .iter()
+            .map(|section| SharedOffsets::new(section.bytes.len(), alignment))
+            .collect();
+        let mark = |index: usize, addresses: &[u64]| {
+            let offsets = addresses
                 .iter()
-                .enumerate()
-                .flat_map(|(index, lists)| lists.iter().map(move |list| (index, list)));
+                .filter_map(|&address| offset_in(&subject.sections[index], address));
+            offsets.for_each(|offset| locals[index].insert(offset));
+        };
+        // Only numbering needs the targets in their order.
+        let ordered = parallel::map(workers, chunks.len(), |worker, index| {
+            let targets = branches(&mut worker.disassembler, subject.sections, &chunks[index]);
+            mark(chunks[index].section, &targets);
+            if layout == Layout::Nvdisasm { targets } else { Vec::new() }
+        });
+        let noted: Vec<Vec<u64>> = subject.sections.iter().map(noted_targets).collect();
+        noted.iter().enumerate().for_each(|(index, addresses)| mark(index, addresses));
+        if layout == Layout::Nvdisasm {
+            let branched = chunks.iter().map(|chunk| chunk.section).zip(&ordered);
             let mut count = 0;
             for (index, addresses) in branched.chain(noted.iter().enumerate()) {
                 let (section, marks) = (&subject.sections[index], &mut sections[index]);
@@ -129,12 +137,9 @@ impl<'a> Labels<'a> {
                 }
             }
         }
-        for (index, marks) in sections.iter_mut().enumerate().filter(|_| layout.has_local_labels())
+        for (marks, local) in sections.iter_mut().zip(locals).filter(|_| layout.has_local_labels())
         {
-            let addresses = by_section[index].iter().flatten().chain(&noted[index]);
-            marks.local = Offsets::new(
-                addresses.filter_map(|&address| offset_in(&subject.sections[index], address)),
-            );
+            marks.local = local.finish();
             marks.symbols.iter().for_each(|&(offset, _)| marks.local.remove(offset));
         }
         let shares_addresses =

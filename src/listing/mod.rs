@@ -120,14 +120,10 @@ impl<'t> Lister<'t> {
         }
         let workers = &mut self.workers[..jobs];
         let layout = Layout::of(target.family(), syntax);
-        let mut labels = Labels::default();
-        if options.records.is_none() {
-            let find = |worker: &mut Worker, index: usize| {
-                labels::branches(&mut worker.disassembler, subject.sections, &chunks[index])
-            };
-            labels =
-                Labels::new(subject, layout, &chunks, parallel::map(workers, chunks.len(), find));
-        }
+        let labels = match options.records {
+            None => Labels::new(subject, layout, &chunks, workers),
+            Some(_) => Labels::default(),
+        };
         let renderer = Renderer {
             subject,
             target,

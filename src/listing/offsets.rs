@@ -1,6 +1,10 @@
 //! A set of offsets in a section, as a bit for each multiple of their common alignment.
 
 use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::parallel::lock;
 
 #[derive(Default)]
 pub struct Offsets {
@@ -9,20 +13,51 @@ pub struct Offsets {
     shift: u32,
 }
 
+/// A set that several threads add to.
+pub struct SharedOffsets {
+    bits: Vec<AtomicU64>,
+    shift: u32,
+    /// Those that are not aligned, which real code has none of.
+    odd: Mutex<Vec<usize>>,
+}
+
+impl SharedOffsets {
+    /// For offsets up to `last`, which are usually multiples of `alignment`.
+    pub fn new(last: usize, alignment: usize) -> SharedOffsets {
+        let shift = alignment.trailing_zeros();
+        SharedOffsets {
+            bits: bytemuck::zeroed_vec((last >> shift) / 64 + 1),
+            shift,
+            odd: Mutex::default(),
+        }
+    }
+
+    #[inline]
+    pub fn insert(&self, offset: usize) {
+        let index = offset >> self.shift;
+        if index << self.shift == offset {
+            self.bits[index / 64].fetch_or(1 << (index % 64), Ordering::Relaxed);
+        } else {
+            lock(&self.odd).push(offset);
+        }
+    }
+
+    pub fn finish(self) -> Offsets {
+        let bits = self.bits.into_iter().map(AtomicU64::into_inner).collect();
+        let (aligned, odd) = (Offsets { bits, shift: self.shift }, lock(&self.odd));
+        if odd.is_empty() {
+            return aligned;
+        }
+        let finer = SharedOffsets::new((64 * aligned.bits.len()) << aligned.shift, 1);
+        let from = |start: usize| aligned.first(start..usize::MAX);
+        let aligned = std::iter::successors(from(0), |offset| from(offset + 1));
+        aligned.chain(odd.iter().copied()).for_each(|offset| finer.insert(offset));
+        finer.finish()
+    }
+}
+
 impl Offsets {
     pub const NONE: Offsets = Offsets { bits: Vec::new(), shift: 0 };
-
-    pub fn new(offsets: impl Iterator<Item = usize> + Clone) -> Offsets {
-        let (all, end) = offsets
-            .clone()
-            .fold((1 << 16, 0), |(all, end), offset| (all | offset, offset.max(end)));
-        let shift = usize::trailing_zeros(all);
-        let mut bits = vec![0; (end >> shift) / 64 + 1];
-        offsets
-            .map(|offset| offset >> shift)
-            .for_each(|index| bits[index / 64] |= 1 << (index % 64));
-        Offsets { bits, shift }
-    }
 
     #[inline(always)]
     pub fn has(&self, offset: usize) -> bool {
@@ -53,5 +88,21 @@ impl Offsets {
         }
         let offset = (64 * limb + bits.trailing_zeros() as usize) << self.shift;
         (offset < range.end).then_some(offset)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn offsets_are_kept_whatever_their_alignment() {
+        for wanted in [&[0, 16, 1008, 1024, 4096][..], &[0, 3, 16, 1023, 1024, 4095, 4096]] {
+            let shared = SharedOffsets::new(4096, 16);
+            wanted.iter().rev().for_each(|&offset| shared.insert(offset));
+            let offsets = shared.finish();
+            assert!((0..5000).filter(|&offset| offsets.has(offset)).eq(wanted.iter().copied()));
+            assert_eq!(offsets.are_multiples_of(16), wanted[1] == 16);
+        }
     }
 }

@@ -49,7 +49,7 @@ impl Short {
 
 impl Disassembler<'_> {
     /// Instructions, or bundles, start only at multiples of this.
-    fn alignment(&self) -> usize {
+    pub fn alignment(&self) -> usize {
         if self.family == Family::Itanium {
             BUNDLE_LEN
         } else {
