@@ -6,7 +6,7 @@ use crate::container::{CodeSection, Function};
 use crate::family::Family;
 
 /// More than the text of most chunks. Growing a buffer to this would touch twice the memory.
-pub const USUAL_TEXT: usize = 192 << 10;
+pub const USUAL_TEXT: usize = 320 << 10;
 
 /// How a family's code is handed out.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ impl Portion {
     /// Neighbouring code is alike, so runs make recent lines hit. SASS keeps none, and has half the text per byte.
     pub fn of(family: Family) -> Portion {
         match family {
-            Family::Nvidia => Portion { size: 16 << 10, run: 1 },
+            Family::Nvidia => Portion { size: 32 << 10, run: 1 },
             _ => Portion { size: 8 << 10, run: 8 },
         }
     }
