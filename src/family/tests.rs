@@ -183,11 +183,12 @@ fn a_stencil_prints_every_word_that_finds_it() {
         for case in cases(target).into_iter().step_by(4) {
             for word in neighbours(case, 12..120, &mut random) {
                 let (bytes, mut found) = (word.to_bytes(), [Found::default()]);
-                let (stencils, found) =
-                    quick.find_stencils(bytes.as_chunks().0, nvidia::lead, &mut found);
+                let (code, _) = bytes.as_chunks();
+                let (stencils, found) = quick.find_stencils(code, nvidia::lead, &mut found);
                 all += 1;
-                let [found] = found else { continue };
-                let len = stencils.print(found, ADDRESS, name_by_address, &mut room).unwrap();
+                let &[found] = found else { continue };
+                let len =
+                    stencils.printer(name_by_address)(&code[0], found, ADDRESS, &mut room).unwrap();
                 let (expected, _) = named_text(&mut plain, &word).unwrap();
                 assert_eq!(String::from_utf8_lossy(&room[..len]), expected, "{word:x?}");
                 stencilled += 1;

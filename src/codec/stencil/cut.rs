@@ -1,6 +1,6 @@
 //! Cuts a stencil from the blanked text of one word.
 
-use super::piece::{Hole, Piece, Pieces};
+use super::piece::{Hole, Pieces, Shelf};
 use super::shape::Shaper;
 use crate::codec::survey::Survey;
 use crate::codec::text::Text;
@@ -17,7 +17,7 @@ pub struct Cutter<'a> {
 impl Cutter<'_> {
     /// Adds the stencil's pieces. Nothing if its text can be too long, or depends on the address in another
     /// way than through one label.
-    pub fn cut(&self, scratch: &mut Text, pieces: &mut Vec<Piece>) -> Option<Pieces> {
+    pub fn cut(&self, scratch: &mut Text, shelf: &mut Shelf) -> Option<Pieces> {
         let &Cutter { tables, shaper, word, survey } = self;
         let (text, mut labels) = (survey.text(), &survey.labels[..]);
         let (mut done, mut holes) = (0, Vec::with_capacity(survey.blanks.len()));
@@ -46,8 +46,6 @@ impl Cutter<'_> {
             }
         }
         scratch.push(&text[done..]);
-        let longest = holes.iter().fold(scratch.len(), |len, (_, hole)| len + hole.longest());
-        (labels.is_empty() && longest <= u8::MAX.into())
-            .then(|| Pieces::add(scratch, &holes, pieces))
+        labels.is_empty().then(|| shelf.add(scratch, &holes))?
     }
 }

@@ -12,12 +12,13 @@ use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 use wide::u64x2;
 
+use super::Arena;
 use super::exactness::Exactness;
 use super::printer::Namer;
 use super::text::Text;
 use crate::spec::tables::{Syntax, Tables};
 use crate::spec::{Cube, Word};
-use piece::{HOLE_ROOM, Piece, Pieces, STENCIL_ROOM};
+use piece::{HOLE_ROOM, Pieces, STENCIL_ROOM, Shelf};
 use shape::{Shaper, Shapers, low_half};
 
 /// The bytes of an instruction.
@@ -28,19 +29,13 @@ const SLOT_BITS: u32 = 14;
 /// Past either, all start again, which keeps memory flat.
 const MAX_STENCILS: usize = 1 << 14;
 const MAX_SHAPERS: usize = 1 << 12;
-/// Growing a vector to this touches twice the memory.
-const USUAL_STENCILS: usize = 1 << 12;
 
-/// An instruction and its stencil, until the next [`Stencils::find`].
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct Found {
-    pub bytes: [u8; LEN],
-    pieces: Pieces,
-}
+/// An instruction's stencil, until the next [`Stencils::find`].
+#[derive(Clone, Copy, Default)]
+pub struct Found(Pieces);
 
-#[derive(Clone, Copy)]
-#[repr(align(64))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
 struct Stencil {
     shape: u64x2,
     /// It prints the words that need no annotation: those whose `loose` bits have these `defaults`.
@@ -50,18 +45,28 @@ struct Stencil {
     shaper: u16,
     /// An older stencil in the same slot.
     next: u16,
+    padding: u64,
+}
+
+/// All that the loops read, behind one pointer. Only the pages that get used cost anything.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Store {
+    /// By lead: the shaper of the last form met. A wrong one only misses.
+    leads: [u16; 1 << LEAD_BITS],
+    /// By the hash of a shape: the latest stencil.
+    slots: [u16; 1 << SLOT_BITS],
+    /// The first of each is no real one, and matches no word.
+    shapers: [Shaper; MAX_SHAPERS],
+    stencils: [Stencil; MAX_STENCILS],
+    shelf: Shelf,
 }
 
 pub struct Stencils<'t> {
     tables: Tables<'t>,
-    /// By lead: the shaper of the last form met. A wrong one only misses.
-    leads: Box<[u16; 1 << LEAD_BITS]>,
-    /// The first of each is no real one, and matches no word.
-    shapers: Vec<Shaper>,
-    stencils: Vec<Stencil>,
-    /// By the hash of a shape: the latest stencil.
-    slots: Box<[u16; 1 << SLOT_BITS]>,
-    pieces: Vec<Piece>,
+    store: Arena<Store>,
+    last_shaper: u16,
+    last_stencil: u16,
     by_form: FxHashMap<u32, Option<u16>>,
     maker: Shapers,
     scratch: Text,
@@ -85,21 +90,51 @@ impl Stencil {
     fn new(shape: u64x2, printed: Option<(Pieces, Cube)>, shaper: u16, next: u16) -> Stencil {
         let impossible = Cube { mask: Word::ZERO, value: Word::ONES };
         let (pieces, Cube { mask, value }) = printed.unwrap_or((Pieces::default(), impossible));
-        Stencil { shape, loose: low_half(mask), defaults: low_half(value), pieces, shaper, next }
+        let (loose, defaults) = (low_half(mask), low_half(value));
+        Stencil { shape, loose, defaults, pieces, shaper, next, padding: 0 }
+    }
+}
+
+impl Store {
+    #[inline(always)]
+    fn shaper(&self, index: u16) -> &Shaper {
+        &self.shapers[usize::from(index) % MAX_SHAPERS]
+    }
+
+    #[inline(always)]
+    fn stencil(&self, index: u16) -> &Stencil {
+        &self.stencils[usize::from(index) % MAX_STENCILS]
+    }
+
+    #[inline(never)]
+    fn find(&self, code: &[[u8; LEN]], lead: impl Fn(u128) -> usize, found: &mut [Found]) -> usize {
+        let find = |(&bytes, found): (&[u8; LEN], &mut Found)| {
+            let shaper = self.leads[lead(u128::from_le_bytes(bytes)) % self.leads.len()];
+            let word = low_half(word_of(bytes));
+            let shape = self.shaper(shaper).shape(word);
+            let mut stencil = self.stencil(self.slots[slot(shaper, shape)]);
+            while (stencil.shape ^ shape) | (word & stencil.loose ^ stencil.defaults) != u64x2::ZERO
+                || stencil.shaper != shaper
+            {
+                cold_path();
+                stencil = (stencil.next != 0).then(|| self.stencil(stencil.next))?;
+            }
+            *found = Found(stencil.pieces);
+            Some(())
+        };
+        code.iter().zip(found).map_while(find).count()
     }
 }
 
 impl<'t> Stencils<'t> {
     pub fn new(tables: Tables<'t>) -> Self {
-        let mut stencils = Vec::with_capacity(USUAL_STENCILS);
-        stencils.push(Stencil::new(u64x2::ZERO, None, u16::MAX, 0));
+        let mut store = Arena::<Store>::new(size_of::<Store>());
+        store.get_mut().stencils[0] = Stencil::new(u64x2::ZERO, None, u16::MAX, 0);
         Stencils {
             tables,
-            leads: bytemuck::zeroed_box(),
-            shapers: vec![Shaper::default()],
-            stencils,
-            slots: bytemuck::zeroed_box(),
-            pieces: Vec::with_capacity(4 * USUAL_STENCILS),
+            store,
+            last_shaper: 0,
+            last_stencil: 0,
             by_form: FxHashMap::default(),
             maker: Shapers::default(),
             scratch: Text::default(),
@@ -115,61 +150,34 @@ impl<'t> Stencils<'t> {
         lead: impl Fn(u128) -> usize,
         found: &mut [Found],
     ) -> usize {
-        if self.stencils.len() + found.len() > MAX_STENCILS || self.shapers.len() > MAX_SHAPERS {
+        if usize::from(self.last_stencil) + found.len() >= MAX_STENCILS
+            || usize::from(self.last_shaper) + found.len() >= MAX_SHAPERS
+            || self.store.get().shelf.is_full()
+        {
             *self = Stencils::new(self.tables);
         }
         let (end, mut count) = (code.len().min(found.len()), 0);
         loop {
-            count += self.find_known(&code[count..end], &lead, &mut found[count..end]);
+            count += self.store.get().find(&code[count..end], &lead, &mut found[count..end]);
             if count == end || !self.prepare(exactness, code[count], &lead) {
                 return count;
             }
         }
     }
 
+    /// Gives a function that writes the exact text of an instruction at an address, and gives its length. It
+    /// gives up on a label without a `name`.
     #[inline(always)]
-    fn find_known(
+    pub fn printer(
         &self,
-        code: &[[u8; LEN]],
-        lead: impl Fn(u128) -> usize,
-        found: &mut [Found],
-    ) -> usize {
-        let (leads, slots) = (&*self.leads, &*self.slots);
-        let (shapers, stencils) = (&self.shapers[..], &self.stencils[..]);
-        let find = |(&bytes, found): (&[u8; LEN], &mut Found)| {
-            let shaper = leads[lead(u128::from_le_bytes(bytes)) % leads.len()];
-            let word = low_half(word_of(bytes));
-            let shape = shapers.get(usize::from(shaper))?.shape(word);
-            let mut stencil = stencils.get(usize::from(slots[slot(shaper, shape)]))?;
-            while (stencil.shape ^ shape) | (word & stencil.loose ^ stencil.defaults) != u64x2::ZERO
-                || stencil.shaper != shaper
-            {
-                cold_path();
-                stencil = stencils.get(usize::from(stencil.next)).filter(|_| stencil.next != 0)?;
-            }
-            *found = Found { bytes, pieces: stencil.pieces };
-            Some(())
-        };
-        code.iter().zip(found).map_while(find).count()
-    }
-
-    /// Writes the exact text of an instruction, and gives its length. It gives up on a label
-    /// without a `name`.
-    #[inline(always)]
-    pub fn print(
-        &self,
-        found: &Found,
-        address: u64,
         name: impl Namer,
-        room: &mut [u8; STENCIL_ROOM],
-    ) -> Option<usize> {
-        found.pieces.print(
-            &self.pieces,
-            bytemuck::cast_ref(found),
-            #[inline(always)]
-            move |value: u32, room: &mut _| self.label(value, &found.bytes, address, name, room),
-            room,
-        )
+    ) -> impl Fn(&[u8; LEN], Found, u64, &mut [u8; STENCIL_ROOM]) -> Option<usize> {
+        let shelf = &self.store.get().shelf;
+        #[inline(always)]
+        move |bytes, Found(pieces), address, room| {
+            let label = |value: u32, room: &mut _| self.label(value, bytes, address, name, room);
+            shelf.print(pieces, bytes, label, room)
+        }
     }
 
     #[cold]
@@ -197,17 +205,20 @@ impl<'t> Stencils<'t> {
     ) -> bool {
         let (tables, word) = (&self.tables, word_of(bytes));
         let Some(form) = tables.form(&word, Syntax::Exact) else { return false };
+        let store = self.store.get_mut();
         let shaper = self.by_form.entry(form).or_insert_with(|| {
-            self.shapers.push(self.maker.of(tables, tables.rule(form))?);
-            Some(self.shapers.len() as u16 - 1)
+            let shaper = self.maker.of(tables, tables.rule(form))?;
+            self.last_shaper += 1;
+            store.shapers[usize::from(self.last_shaper)] = shaper;
+            Some(self.last_shaper)
         });
         let &mut Some(shaper) = shaper else { return false };
-        let lead = &mut self.leads[lead(u128::from_le_bytes(bytes)) % (1 << LEAD_BITS)];
+        let lead = &mut store.leads[lead(u128::from_le_bytes(bytes)) % (1 << LEAD_BITS)];
         let misled = std::mem::replace(lead, shaper) != shaper;
-        let shape = self.shapers[usize::from(shaper)].shape(low_half(word));
-        let stencil = |index: u16| (index != 0).then(|| &self.stencils[usize::from(index)]);
+        let shape = store.shaper(shaper).shape(low_half(word));
+        let stencil = |index: u16| (index != 0).then(|| store.stencil(index));
         let is_new =
-            !successors(stencil(self.slots[slot(shaper, shape)]), |older| stencil(older.next))
+            !successors(stencil(store.slots[slot(shaper, shape)]), |older| stencil(older.next))
                 .any(|stencil| (stencil.shaper, stencil.shape) == (shaper, shape));
         if is_new {
             self.add(exactness, &word, form, shaper);
@@ -217,16 +228,16 @@ impl<'t> Stencils<'t> {
 
     /// Adds a word's stencil, or else one that prints no word, so that it is not tried again.
     fn add(&mut self, exactness: &mut Exactness, word: &Word, form: u32, index: u16) {
-        let shaper = &self.shapers[usize::from(index)];
+        let Store { shapers, slots, stencils, shelf, .. } = self.store.get_mut();
+        let shaper = &shapers[usize::from(index)];
         let printed = exactness.survey_plain(word, form).and_then(|(survey, loose)| {
             let cutter = cut::Cutter { tables: &self.tables, shaper, word, survey };
-            let pieces =
-                (survey.len == LEN).then(|| cutter.cut(&mut self.scratch, &mut self.pieces))?;
+            let pieces = (survey.len == LEN).then(|| cutter.cut(&mut self.scratch, shelf))?;
             Some((pieces?, loose))
         });
         let shape = shaper.shape(low_half(*word));
-        let next =
-            std::mem::replace(&mut self.slots[slot(index, shape)], self.stencils.len() as u16);
-        self.stencils.push(Stencil::new(shape, printed, index, next));
+        self.last_stencil += 1;
+        let next = std::mem::replace(&mut slots[slot(index, shape)], self.last_stencil);
+        stencils[usize::from(self.last_stencil)] = Stencil::new(shape, printed, index, next);
     }
 }

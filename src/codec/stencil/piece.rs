@@ -2,34 +2,48 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use super::LEN;
 use crate::codec::text::{Text, hex_digits};
+use crate::spec::low_mask;
 use crate::spec::tables::{Format, Tables, Value};
-use crate::spec::{MAX_LEN, low_mask};
 
 /// The most text in one piece.
 const TEXT: usize = 16;
 /// The bytes that a hole may write.
 pub const HOLE_ROOM: usize = 32;
-/// The bytes that [`Pieces::print`] may write.
+/// The bytes that [`Shelf::print`] may write.
 pub const STENCIL_ROOM: usize = 256 + HOLE_ROOM;
+
+/// No stencil has more, since its longest text fits a byte.
+const MOST_PIECES: usize = 256;
 
 /// A stencil's first piece is all text: its head.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(32))]
-pub struct Piece {
+struct Piece {
     text: [u8; TEXT],
     hole: Hole,
     len: u32,
 }
 
-/// Where a stencil's pieces are.
+/// Where a stencil's pieces are on the [`Shelf`].
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
+#[repr(C, align(4))]
 pub struct Pieces {
-    head: u32,
-    head_len: u16,
+    head: u16,
+    head_len: u8,
     /// Those after the head.
-    count: u16,
+    count: u8,
+}
+
+/// The pieces of all stencils. Any [`Pieces`] lie inside it, so printing them needs no bounds check.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Shelf {
+    used: usize,
+    /// To a whole cache line.
+    padding: [u8; 64 - size_of::<usize>()],
+    pieces: [Piece; (1 << 16) + MOST_PIECES],
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -37,7 +51,7 @@ pub struct Pieces {
 pub struct Hole {
     kind: u8,
     /// Where the number's bits start.
-    byte: u8,
+    limb: u8,
     shift: u8,
     /// The power of two that scales it.
     scale: u8,
@@ -73,7 +87,7 @@ static DECIMALS: [[u8; 4]; 256] = {
 };
 
 impl Hole {
-    const EMPTY: Hole = Hole { kind: kind::EMPTY, byte: 0, shift: 0, scale: 0, mask: 0, extra: 0 };
+    const EMPTY: Hole = Hole { kind: kind::EMPTY, limb: 0, shift: 0, scale: 0, mask: 0, extra: 0 };
 
     pub fn label(value: u32) -> Hole {
         Hole { kind: kind::LABEL, extra: value, ..Hole::EMPTY }
@@ -101,11 +115,11 @@ impl Hole {
             _ => return None,
         };
         let extra = u32::from(signed != 0) << (width - 1);
-        Some(Hole { kind, byte: piece.low / 8, shift: piece.low % 8, scale, mask, extra })
+        Some(Hole { kind, limb: piece.low / 64, shift: piece.low % 64, scale, mask, extra })
     }
 
     /// The most that it can print.
-    pub fn longest(&self) -> usize {
+    fn longest(&self) -> usize {
         if self.is(kind::DECIMAL) { 3 } else { HOLE_ROOM }
     }
 
@@ -115,13 +129,13 @@ impl Hole {
     }
 
     #[inline(always)]
-    fn field(&self, bytes: &[u8; MAX_LEN]) -> u32 {
-        let limb = bytemuck::pod_read_unaligned(&bytes[usize::from(self.byte % 16)..][..8]);
-        u64::from_le(limb).wrapping_shr(self.shift.into()) as u32 & self.mask
+    fn field(&self, bytes: &[u8; LEN]) -> u32 {
+        let limb = u64::from_le_bytes(bytes.as_chunks().0[usize::from(self.limb % 2)]);
+        limb.wrapping_shr(self.shift.into()) as u32 & self.mask
     }
 
     #[inline(always)]
-    fn write_hex(&self, bytes: &[u8; MAX_LEN], room: &mut [u8; HOLE_ROOM]) -> usize {
+    fn write_hex(&self, bytes: &[u8; LEN], room: &mut [u8; HOLE_ROOM]) -> usize {
         let number = i64::from(self.field(bytes) ^ self.extra) - i64::from(self.extra);
         let number = number.wrapping_shl(self.scale.into());
         let (sign, (digits, count)) =
@@ -133,49 +147,48 @@ impl Hole {
     }
 }
 
-impl Pieces {
-    /// Adds the pieces of a text with holes at these places.
-    pub fn add(text: &mut Text, holes: &[(usize, Hole)], all: &mut Vec<Piece>) -> Pieces {
-        let (head, end) = (all.len(), text.len());
+impl Shelf {
+    pub fn is_full(&self) -> bool {
+        self.used > u16::MAX.into()
+    }
+
+    /// Adds the pieces of a text with holes at these places. Nothing if it is full, or the text can be too long.
+    pub fn add(&mut self, text: &mut Text, holes: &[(usize, Hole)]) -> Option<Pieces> {
+        let (head, end) = (u16::try_from(self.used).ok()?, text.len());
+        u8::try_from(holes.iter().fold(end, |len, (_, hole)| len + hole.longest())).ok()?;
         let end_before = |hole: usize| holes.get(hole).map_or(end, |&(at, _)| at);
         text.pad_to(end + size_of::<Piece>());
-        let text = text.as_bytes();
-        all.push(bytemuck::pod_read_unaligned(&text[..size_of::<Piece>()]));
+        let (text, pieces) = (text.as_bytes(), &mut self.pieces[self.used..]);
+        pieces[0] = bytemuck::pod_read_unaligned(&text[..size_of::<Piece>()]);
         let head_len = end_before(0).min(size_of::<Piece>());
-        let (mut at, mut passed) = (head_len, 0);
+        let (mut at, mut passed, mut count) = (head_len, 0, 0);
         while at < end || passed < holes.len() {
             let hole = holes.get(passed).filter(|&&(place, _)| place == at);
             passed += usize::from(hole.is_some());
             let (hole, len) =
                 (hole.map_or(Hole::EMPTY, |&(_, hole)| hole), TEXT.min(end_before(passed) - at));
-            all.push(Piece {
-                text: bytemuck::pod_read_unaligned(&text[at..][..TEXT]),
-                hole,
-                len: len as u32,
-            });
+            let text = bytemuck::pod_read_unaligned(&text[at..][..TEXT]);
+            count += 1;
+            pieces[count] = Piece { text, hole, len: len as u32 };
             at += len;
         }
-        Pieces {
-            head: head as u32,
-            head_len: head_len as u16,
-            count: (all.len() - head - 1) as u16,
-        }
+        self.used += 1 + count;
+        Some(Pieces { head, head_len: head_len as u8, count: count as u8 })
     }
 
-    /// Prints them, and gives the length, which must fit a byte.
+    /// Prints an instruction, and gives the length.
     #[inline(always)]
     pub fn print(
-        self,
-        all: &[Piece],
-        bytes: &[u8; MAX_LEN],
+        &self,
+        Pieces { head, head_len, count }: Pieces,
+        bytes: &[u8; LEN],
         label: impl Fn(u32, &mut [u8; HOLE_ROOM]) -> Option<usize>,
         room: &mut [u8; STENCIL_ROOM],
     ) -> Option<usize> {
-        let (head, rest) = all.get(self.head as usize..)?.split_first()?;
-        let pieces = rest.get(..self.count.into())?;
+        let (head, rest) = self.pieces[head.into()..].split_first()?;
         room[..size_of::<Piece>()].copy_from_slice(bytemuck::bytes_of(head));
-        let mut len = self.head_len as u8;
-        for Piece { hole, text, len: text_len } in pieces {
+        let mut len = head_len;
+        for Piece { hole, text, len: text_len } in &rest[..count.into()] {
             let gap: &mut [u8; HOLE_ROOM] = room[len.into()..].first_chunk_mut()?;
             if hole.is(kind::DECIMAL) {
                 let digits = &DECIMALS[usize::from(hole.field(bytes) as u8)];

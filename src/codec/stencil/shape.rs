@@ -3,6 +3,7 @@
 //! Most fields are tested for one value at most, such as the register that is spelled `RZ`. One addition
 //! turns all such fields into a bit each, which says whether the field differs from that value.
 
+use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 use wide::u64x2;
 
@@ -10,7 +11,8 @@ use super::piece::Hole;
 use crate::spec::tables::{Kind, Rule, Run, Syntax, Tables};
 use crate::spec::{Cube, Word};
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct Shaper {
     /// The value that each field is tested for.
     special: u64x2,

@@ -18,7 +18,7 @@ pub fn write(run: &mut Run, printer: &mut Printer) {
         let (instructions, _) = run.code.bytes[start..].as_chunks();
         let (stencils, found) =
             printer.find_stencils(instructions, nvidia::lead, &mut found[..count]);
-        write_found(run, stencils, found);
+        write_found(run, stencils, instructions, found);
         if run.offsets.start < start + LEN * count {
             return;
         }
@@ -26,27 +26,24 @@ pub fn write(run: &mut Run, printer: &mut Printer) {
 }
 
 #[inline(never)]
-fn write_found(run: &mut Run, stencils: &Stencils, found: &[Found]) {
+fn write_found(run: &mut Run, stencils: &Stencils, instructions: &[[u8; LEN]], found: &[Found]) {
     let (code, comments) = (run.code, run.comments);
     let stop = run.offsets.end.min(run.offsets.start + LEN * found.len());
-    let (mut found, name) = (found.iter(), code.namer::<true>());
+    let (mut found, print) =
+        (instructions.iter().zip(found), stencils.printer(code.namer::<true>()));
     run.write(
         stop,
         #[inline(always)]
         |offset: usize, room: &mut Room| {
-            let found = found.next()?;
+            let (bytes, &found) = found.next()?;
             let (start, body) = room.split_first_chunk_mut::<BODY>()?;
             start[..MARGIN].fill(b' ');
-            nvidia::write_control(u128::from_le_bytes(found.bytes), start.last_chunk_mut()?);
-            let len = stencils.print(found, code.address(offset), name, body.first_chunk_mut()?)?;
+            nvidia::write_control(u128::from_le_bytes(*bytes), start.last_chunk_mut()?);
+            let len = print(bytes, found, code.address(offset), body.first_chunk_mut()?)?;
             body[len..][..64].fill(b' ');
             body[len + 1] = b';';
-            let text = comments.write(
-                Family::Nvidia,
-                (offset, &found.bytes, LEN),
-                room,
-                BODY + len + 2,
-            )?;
+            let text =
+                comments.write(Family::Nvidia, (offset, bytes, LEN), room, BODY + len + 2)?;
             Some(Taken { code: LEN, text })
         },
     );
