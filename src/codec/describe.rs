@@ -1,5 +1,7 @@
 //! What an item accepts, in words: `s<0..101>`, `vcc_lo`.
 
+use rustc_hash::FxHashMap;
+
 use super::text::Text;
 use crate::spec::tables::{Format, Item, Kind, Rule, Syntax, Tables, Value, flag};
 use crate::spec::{Cube, low_mask};
@@ -7,11 +9,18 @@ use crate::spec::{Cube, low_mask};
 /// Fields up to this wide are searched for the values that their rules allow.
 const SEARCHED_BITS: u8 = 12;
 
-/// The ways to write an item.
-pub fn spellings(tables: &Tables, item: &Item) -> Vec<String> {
-    let mut all = Vec::new();
-    collect(tables, item, &mut Vec::new(), &mut all);
-    all
+/// The ways to write each item. Finding them can take milliseconds, and a faulty macro asks again and again.
+#[derive(Default)]
+pub struct Spellings(FxHashMap<Item, Vec<String>>);
+
+impl Spellings {
+    pub fn of(&mut self, tables: &Tables, item: Item) -> &[String] {
+        self.0.entry(item).or_insert_with(|| {
+            let mut all = Vec::new();
+            collect(tables, &item, &mut Vec::new(), &mut all);
+            all
+        })
+    }
 }
 
 /// `rules` are those around the item, whose tests narrow it.

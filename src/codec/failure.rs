@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::describe;
+use super::describe::Spellings;
 use super::parser::{Then, mnemonic_span};
 use super::trace::Trace;
 use crate::spec::tables::{Item, Kind, Role, Syntax, Tables, is_word_byte};
@@ -94,7 +94,13 @@ impl Failures {
         self.found.push(Failure { cause, within });
     }
 
-    pub fn into_error(self, tables: &Tables, text: &str, address: u64) -> EncodeError {
+    pub fn into_error(
+        self,
+        tables: &Tables,
+        spellings: &mut Spellings,
+        text: &str,
+        address: u64,
+    ) -> EncodeError {
         let mnemonic = mnemonic_span(text.as_bytes());
         let whole = mnemonic.start..text.trim_end().len().max(mnemonic.start);
         let name = &text[mnemonic.clone()];
@@ -133,22 +139,20 @@ impl Failures {
             ),
             _ => format!(
                 "{subject}: found {found}, expected {}",
-                self.expected(tables, in_operand(&first))
+                self.expected(tables, spellings, in_operand(&first))
             ),
         };
         error(message, span)
     }
 
-    fn expected(&self, tables: &Tables, operands_only: bool) -> String {
+    fn expected(&self, tables: &Tables, known: &mut Spellings, operands_only: bool) -> String {
         let mut all: Vec<String> = Vec::new();
         for failure in self.found.iter().filter(|failure| {
             !operands_only || failure.within.is_some_and(|(item, _)| is_operand(&item))
         }) {
             let spellings = match (failure.within, failure.cause) {
-                (Some((item, _)), _) | (None, Cause::Expected(item)) => {
-                    describe::spellings(tables, &item)
-                }
-                _ => vec![String::new()],
+                (Some((item, _)), _) | (None, Cause::Expected(item)) => known.of(tables, item),
+                _ => &[String::new()],
             };
             for spelling in spellings.iter().map(|spelling| spelling.trim()) {
                 let is_text = matches!(failure.cause, Cause::Expected(item) if matches!(item.kind(), Kind::Text(_)));

@@ -13,6 +13,7 @@ pub(super) use shape::{BLANK, FLOAT_BLANK};
 
 use super::Scope;
 use super::annotation::Annotation;
+use super::describe::Spellings;
 use super::failure::{EncodeError, Failures};
 use super::trace::Trace;
 use crate::spec::tables::Tables;
@@ -33,11 +34,17 @@ pub struct Parser<'t> {
     tables: Tables<'t>,
     path: Vec<u32>,
     trace: Trace,
+    spellings: Spellings,
 }
 
 impl<'t> Parser<'t> {
     pub fn new(tables: Tables<'t>) -> Self {
-        Parser { tables, path: Vec::new(), trace: Trace::default() }
+        Parser {
+            tables,
+            path: Vec::new(),
+            trace: Trace::default(),
+            spellings: Spellings::default(),
+        }
     }
 
     /// Encodes one instruction. `given` holds the framing's bits.
@@ -87,7 +94,7 @@ impl<'t> Parser<'t> {
         }
         let mut failures = Failures::default();
         self.search(body, given, annotation, address, Some((scope, text)), Some(&mut failures));
-        failures.into_error(&self.tables, body, address)
+        failures.into_error(&self.tables, &mut self.spellings, body, address)
     }
 
     #[inline]
