@@ -158,9 +158,31 @@ fn cubin_tables_and_return_addresses_follow_an_insertion() {
 }
 
 #[test]
+fn a_cubins_offsets_count_from_their_section_wherever_it_is_loaded() {
+    for name in CUBINS {
+        let original = sample(name);
+        let mut placed = original.clone();
+        let headers = words(&original)[10] as usize;
+        let parsed = object::File::parse(&*original).unwrap();
+        for section in parsed.sections().filter(|s| s.name().unwrap().starts_with(".text")) {
+            let index = section.index().0;
+            placed[headers + 64 * index + 18] = index as u8;
+        }
+        assert!(assemble(&source_of(&placed)).built() == placed, "{name}");
+    }
+}
+
+#[test]
 fn a_return_address_counted_from_lepc_follows_an_insertion() {
+    for base in ["0", "0x1000"] {
+        insert_around_lepc(base);
+    }
+}
+
+fn insert_around_lepc(base: &str) {
     let raw = |command: &[&str], input: &[u8]| {
-        run(Path::new("."), &[command, &["--raw", "-t", "sm_80"]].concat(), "code", input).built()
+        let arguments = [command, &["--raw", "--base", base, "-t", "sm_80"]].concat();
+        run(Path::new("."), &arguments, "code", input).built()
     };
     let call = |nops: &str, own: u32, after: u32| {
         let code = format!(

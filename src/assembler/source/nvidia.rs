@@ -67,6 +67,15 @@ fn owner(file: &File, index: usize) -> Option<usize> {
     (file.parts[index].code.is_none() && file.parts.get(owner)?.code.is_some()).then_some(owner)
 }
 
+/// The numbers in SASS and its attributes count from the start of the code, whatever its address is.
+fn as_offset(file: &File, index: usize, address: String) -> String {
+    match (file.parts[index].header.address, file.parts[index].name) {
+        (0, _) => address,
+        (_, Some(_)) => format!("{address} - section_start({index})"),
+        (start, None) => format!("{address} - {start:#x}"),
+    }
+}
+
 fn explain_attributes(file: &mut File, index: usize, facts: &mut Facts) {
     let owner = owner(file, index);
     let fix = |file: &mut File, reason: String| {
@@ -137,7 +146,8 @@ fn attribute_words(
         }
     }
     for at in offsets {
-        operands[at] = file.refer(owner, words[at].into(), marks[at]);
+        let address = file.refer(owner, words[at].into(), marks[at]);
+        operands[at] = as_offset(file, owner, address);
     }
     Some(operands)
 }
@@ -180,7 +190,8 @@ fn label_jump_table(file: &mut File, owner: usize, table: &JumpTable, facts: &Fa
             return false;
         }
         for (offset, &target) in within.step_by(4).zip(&table.targets) {
-            let text = format!("\t.long {}\n", file.refer(owner, target, Mark::Place));
+            let address = file.refer(owner, target, Mark::Place);
+            let text = format!("\t.long {}\n", as_offset(file, owner, address));
             file.parts[bank].items.insert(offset, (4, text));
         }
         return true;
@@ -241,6 +252,11 @@ fn splice(file: &mut File, index: usize, (line, span): (usize, Range<usize>), ex
     file.code(index).splice(line, span, &format!("`({expression})"));
 }
 
+fn splice_offset(file: &mut File, index: usize, number: (usize, Range<usize>), address: String) {
+    let offset = as_offset(file, index, address);
+    splice(file, index, number, &offset);
+}
+
 /// Rewrites the offsets that go with one instruction. The error says what keeps them from moving.
 fn explain_instruction(
     file: &mut File,
@@ -276,7 +292,7 @@ fn explain_instruction(
         "CALL" => match moves_of(code, since_call(code)..line, offset + STEP).pop() {
             Some(found) => {
                 let address = after_call(file, index, offset + STEP).ok_or("is cut")?;
-                splice(file, index, found, &address);
+                splice_offset(file, index, found, address);
             }
             // ptxas also uses a call that never returns as a jump.
             None if target.is_some_and(|target| !facts.functions.contains(&(index, target)))
@@ -309,9 +325,9 @@ fn explain_instruction(
                 let returned = returned.ok_or("takes the PC")?;
                 let own_label =
                     plus(file.refer(index, offset, Mark::Instruction), -back.cast_signed());
-                splice(file, index, own, &own_label);
+                splice_offset(file, index, own, own_label);
                 let address = after_call(file, index, after).ok_or("is cut")?;
-                splice(file, index, returned, &address);
+                splice_offset(file, index, returned, address);
             }
         },
         "BRX" | "BRXU" => {
