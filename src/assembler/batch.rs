@@ -21,6 +21,8 @@ impl Assembler<'_> {
     /// Runs the next statements. Returns whether there were any.
     #[inline]
     pub(super) fn run_batch(&mut self, block: &mut Block) -> Outcome<bool> {
+        // The last statement may have taken lines as they are. The copy would count them again.
+        self.count_lines(block.reader.take_count())?;
         let (mut reader, family) = (block.reader.clone(), self.family);
         let mut batch = [const { None }; BATCH];
         for place in &mut batch {
