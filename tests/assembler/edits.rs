@@ -157,19 +157,39 @@ fn cubin_tables_and_return_addresses_follow_an_insertion() {
     assert_eq!(symbol(&edited, "saxpy").1, 2 * symbol(&original, "saxpy").1);
 }
 
+/// A 64-bit file in which the sections whose names have this start are given addresses.
+fn placed(original: &[u8], start: &str, address: impl Fn(usize) -> u64) -> Vec<u8> {
+    let (mut placed, headers) = (original.to_vec(), words(&original[..64])[10] as usize);
+    let parsed = object::File::parse(original).unwrap();
+    for section in parsed.sections().filter(|section| section.name().unwrap().starts_with(start)) {
+        let index = section.index().0;
+        placed[headers + 64 * index + 16..][..8].copy_from_slice(&address(index).to_le_bytes());
+    }
+    placed
+}
+
 #[test]
 fn a_cubins_offsets_count_from_their_section_wherever_it_is_loaded() {
     for name in CUBINS {
-        let original = sample(name);
-        let mut placed = original.clone();
-        let headers = words(&original)[10] as usize;
-        let parsed = object::File::parse(&*original).unwrap();
-        for section in parsed.sections().filter(|s| s.name().unwrap().starts_with(".text")) {
-            let index = section.index().0;
-            placed[headers + 64 * index + 18] = index as u8;
-        }
-        assert!(assemble(&source_of(&placed)).built() == placed, "{name}");
+        let file = placed(&sample(name), ".text", |index| (index as u64) << 16);
+        assert!(assemble(&source_of(&file)).built() == file, "{name}");
     }
+}
+
+#[test]
+fn an_unlinked_file_with_addresses_comes_back_but_cannot_move() {
+    let file = placed(&sample("saxpy.gfx942.o"), ".rodata", |_| 16);
+    let source = source_of(&file);
+    assert!(assemble(&source).built() == file);
+    assert_refused(&spread(&source, "s_nop 0\n"), "its sections have addresses");
+}
+
+#[test]
+fn the_lines_of_metadata_count_once_against_the_limit() {
+    let original = sample("saxpy.gfx942.co");
+    let end = ".end_amdgpu_metadata\n";
+    let padded = "\n".repeat(50_000) + end + &".zero 0\n".repeat(2000);
+    assert!(assemble(&replaced(&source_of(&original), end, &padded)).built() == original);
 }
 
 #[test]

@@ -28,6 +28,8 @@ pub struct Kernel {
     home: (usize, u64),
     descriptor: Descriptor,
     pub entry: (usize, u64),
+    /// Whether a relocation gives the entry, and not the descriptor's own field.
+    is_relocated: bool,
     pub wave64: bool,
 }
 
@@ -72,18 +74,19 @@ pub fn kernels(file: &mut File) -> Vec<Kernel> {
             .and_then(|id| {
                 let descriptor = Descriptor(*part.bytes.get(offset as usize..)?.first_chunk()?);
                 let own = part.header.address.wrapping_add(offset);
-                let entry =
-                    match relocated.get(&(index, offset + Descriptor::ENTRY_OFFSET_AT as u64)) {
-                        Some(&((code, start), addend)) => (
-                            code,
-                            start.checked_add_signed(
-                                addend.checked_sub(Descriptor::ENTRY_OFFSET_AT as i64)?,
-                            )?,
-                        ),
-                        None => {
-                            file.locate(own.wrapping_add_signed(descriptor.entry_offset()), None)?
-                        }
-                    };
+                let relocation =
+                    relocated.get(&(index, offset + Descriptor::ENTRY_OFFSET_AT as u64));
+                let entry = match relocation {
+                    Some(&((code, start), addend)) => (
+                        code,
+                        start.checked_add_signed(
+                            addend.checked_sub(Descriptor::ENTRY_OFFSET_AT as i64)?,
+                        )?,
+                    ),
+                    None => {
+                        file.locate(own.wrapping_add_signed(descriptor.entry_offset()), None)?
+                    }
+                };
                 let code = &file.parts[entry.0];
                 let overlaps =
                     kernels.last().is_some_and(|k| k.home.0 == index && k.home.1 + 64 > offset);
@@ -95,6 +98,7 @@ pub fn kernels(file: &mut File) -> Vec<Kernel> {
                     home: (index, offset),
                     descriptor,
                     entry,
+                    is_relocated: relocation.is_some(),
                     wave64,
                 })
             });
@@ -119,7 +123,7 @@ pub fn explain(file: &mut File, kernels: &[Kernel]) {
             for (name, value) in kernel.descriptor.directives(&id) {
                 let _ = writeln!(text, "\t\t{name} {value}");
             }
-            if file.parts[kernel.home.0].header.address == 0 {
+            if kernel.is_relocated || file.parts[kernel.home.0].header.address == 0 {
                 let _ =
                     writeln!(text, "\t\t{RAW_ENTRY_OFFSET} {}", kernel.descriptor.entry_offset());
             }

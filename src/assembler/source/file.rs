@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use object::elf::{self, SHF_ALLOC, SHF_EXECINSTR};
+use object::elf::{self, ET_REL, SHF_ALLOC, SHF_EXECINSTR};
 use rustc_hash::FxHashMap;
 
 use super::code::Code;
@@ -112,6 +112,11 @@ impl<'a> File<'a> {
         file.by_address = (0..file.parts.len()).filter(|&at| file.has_address(at)).collect();
         file.by_address
             .sort_by_key(|&at| (file.parts[at].header.address, file.parts[at].header.size));
+        // Its symbols and relocations would still count from the start of their sections.
+        let is_unlinked = file.header.is_some_and(|header| header.kind == u64::from(ET_REL));
+        if is_unlinked && !file.by_address.is_empty() {
+            file.fix_layout("this file is not linked, yet its sections have addresses".into());
+        }
         Ok(file)
     }
 
