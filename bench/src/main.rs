@@ -116,16 +116,21 @@ impl Bench {
         };
         let alone = |peer: String| match measure([ours], self.args.runs.into()) {
             Some([time]) => row(time, peer),
-            None => println!("| {job} | {count} | failed | | | | |"),
+            None => println!("| {job} | {count} | failed | | | | | |"),
         };
 
         for &(name, command) in peers {
             match measure([ours, (command, 1)], self.args.runs.into()) {
                 Some([time, peer]) => row(
                     time,
-                    format!("{name} | {:.0} | {:.1}x", peer.cpu * 1e3, peer.cpu / time.cpu),
+                    format!(
+                        "{name} | {:.0} | {:.1}x | {:.1}x",
+                        peer.cpu * 1e3,
+                        peer.cpu / time.cpu,
+                        peer.least / time.least
+                    ),
                 ),
-                None => alone(format!("{name} | missing or failed |")),
+                None => alone(format!("{name} | missing or failed | |")),
             }
         }
     }
@@ -133,7 +138,7 @@ impl Bench {
     fn run(&self) -> Result<()> {
         let Args { isaloom, amd, .. } = &self.args;
         println!(
-            "| Job | Instructions | CPU ms | M/s | Peer | Its CPU ms | Ratio |\n|---|--:|--:|--:|---|--:|--:|"
+            "| Job | Instructions | CPU ms | M/s | Peer | Its CPU ms | Ratio | Of the quickest runs |\n|---|--:|--:|--:|---|--:|--:|--:|"
         );
         let raw = |target, file| ["dis", "-j1", "--raw", "-t", target, file];
 
@@ -207,7 +212,7 @@ impl Bench {
         if let Some([time]) = measure([(&iced, OUR_RUNS)], self.args.runs.into()) {
             let rate = count as f64 / time.cpu / 1e6;
             println!(
-                "| Yardstick: iced-x86's fast formatter, text only | {count} | {:.1} | {rate:.1} | | | |",
+                "| Yardstick: iced-x86's fast formatter, text only | {count} | {:.1} | {rate:.1} | | | | |",
                 time.cpu * 1e3
             );
         }

@@ -12,6 +12,8 @@ pub struct Time {
     /// User and system.
     pub cpu: f64,
     pub wall: f64,
+    /// The CPU time of the quickest run, which other load has disturbed least.
+    pub least: f64,
 }
 
 fn children_cpu() -> Option<f64> {
@@ -28,7 +30,8 @@ fn run(command: &[&str]) -> Option<Time> {
         .stderr(Stdio::null())
         .status();
     status.ok().filter(|status| status.success())?;
-    Some(Time { wall: start.elapsed().as_secs_f64(), cpu: children_cpu()? - before })
+    let (wall, cpu) = (start.elapsed().as_secs_f64(), children_cpu()? - before);
+    Some(Time { cpu, wall, least: cpu })
 }
 
 fn median(times: &[Time]) -> Time {
@@ -37,7 +40,8 @@ fn median(times: &[Time]) -> Time {
         values.sort_by(f64::total_cmp);
         values[values.len() / 2]
     };
-    Time { cpu: middle(|time| time.cpu), wall: middle(|time| time.wall) }
+    let least = times.iter().map(|time| time.least).fold(f64::INFINITY, f64::min);
+    Time { cpu: middle(|time| time.cpu), wall: middle(|time| time.wall), least }
 }
 
 /// The median time of each command, which runs as often in each round as it says. They take turns, since
