@@ -44,6 +44,7 @@ mod reference;
 mod solver;
 mod spec;
 
+pub use analysis::Severity;
 pub use api::{
     Access, Assembled, Assembler, Binary, CodeObject, Error, Finding, Function, Instruction,
     Instructions, Operand, Register,

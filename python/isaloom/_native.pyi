@@ -53,7 +53,9 @@ class Instruction:
 class Finding:
     """A hazard that `check` found."""
 
+    severity: Literal["error", "warning"]
     function: str
+    """Empty for a finding about a whole code object."""
     kind: str
     message: str
     fix: str

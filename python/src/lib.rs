@@ -2,6 +2,7 @@
 
 mod types;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -33,14 +34,25 @@ fn syntax_named(name: &str) -> PyResult<Syntax> {
     }
 }
 
-/// The code objects of a file, without those for targets that have no spec, unless it has no others.
-fn known_objects(file: &[u8]) -> Result<Vec<isaloom::CodeObject>, isaloom::Error> {
-    let mut objects = Binary::parse(file)?.code_objects(None).collect::<Result<Vec<_>, _>>()?;
-    let known = |object: &isaloom::CodeObject| Target::builtin(object.target_name()).is_ok();
-    if objects.iter().any(known) {
-        objects.retain(known);
+fn warn(py: Python, message: String) -> PyResult<()> {
+    py.import("warnings")?.call_method1("warn", (message, py.get_type::<PyUserWarning>()))?;
+    Ok(())
+}
+
+/// The code objects of a file. Those for targets that have no spec are skipped with a warning, unless
+/// it has no others.
+fn known_objects(py: Python, file: &[u8]) -> PyResult<Vec<isaloom::CodeObject>> {
+    let objects =
+        py.detach(|| Binary::parse(file)?.code_objects(None).collect::<Result<Vec<_>, _>>());
+    let (known, unknown): (Vec<_>, Vec<_>) = (objects.map_err(error)?.into_iter())
+        .partition(|object| Target::builtin(object.target_name()).is_ok());
+    if known.is_empty() {
+        return Ok(unknown);
     }
-    Ok(objects)
+    for target in unknown.iter().map(isaloom::CodeObject::target_name).collect::<BTreeSet<_>>() {
+        warn(py, format!("skipped the code for {target}, since there is no spec for it"))?;
+    }
+    Ok(known)
 }
 
 #[pyfunction]
@@ -54,9 +66,10 @@ fn disassemble(
     wave64: bool,
 ) -> PyResult<Vec<Instruction>> {
     let syntax = syntax_named(syntax)?;
+    let objects = if target.is_none() { known_objects(py, &code)? } else { Vec::new() };
     let work = || -> Result<Vec<Instruction>, isaloom::Error> {
         let Some(target) = target else {
-            let each = known_objects(&code)?
+            let each = objects
                 .iter()
                 .map(|object| Instruction::all_in(object, syntax))
                 .collect::<Result<Vec<_>, _>>()?;
@@ -95,9 +108,7 @@ fn assemble<'py>(
         assembler = assembler.raw(address);
     }
     let made = py.detach(|| assembler.assemble("<source>", source)).map_err(error)?;
-    for warning in made.warnings {
-        py.import("warnings")?.call_method1("warn", (warning, py.get_type::<PyUserWarning>()))?;
-    }
+    made.warnings.into_iter().try_for_each(|warning| warn(py, warning))?;
     Ok(PyBytes::new(py, &made.bytes))
 }
 
@@ -124,9 +135,9 @@ fn check(
     let work = || -> Result<Vec<isaloom::Finding>, isaloom::Error> {
         match target {
             Some(target) => Target::builtin(target)?.with_wave64(wave64).check(&code, 0),
-            None => Ok(known_objects(&code)?
-                .iter()
-                .map(isaloom::CodeObject::check)
+            None => Ok(Binary::parse(&code)?
+                .code_objects(None)
+                .map(|object| object?.check())
                 .collect::<Result<Vec<_>, _>>()?
                 .concat()),
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use isaloom::{Access, Register, Syntax};
+use isaloom::{Access, Register, Severity, Syntax};
 use pyo3::prelude::*;
 
 use crate::{error, syntax_named};
@@ -265,6 +265,14 @@ pub struct Finding(pub isaloom::Finding);
 
 #[pymethods]
 impl Finding {
+    #[getter]
+    fn severity(&self) -> &str {
+        match self.0.severity {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+        }
+    }
+
     #[getter]
     fn function(&self) -> &str {
         &self.0.function

@@ -51,6 +51,7 @@ def test_check_finds_a_missing_wait():
     load, use = "global_load_dword v1, v[2:3], off\n", "v_mov_b32 v0, v1\ns_endpgm"
     [finding] = isaloom.check(isaloom.assemble(load + use, "gfx942"), "gfx942")
     assert (finding.producer, finding.address) == (0, 8)
+    assert finding.severity == "error"
     assert "vmcnt(0)" in finding.fix
     assert isaloom.check((SAMPLES / "saxpy.gfx942.co").read_bytes()) == []
 

@@ -10,6 +10,7 @@ use super::Routine;
 use super::diff::Keys;
 use super::facts::{Facts, Flow};
 use super::graph::{Cuts, Graph};
+use super::idioms::long_jump;
 use super::program::{Node, Program};
 use super::registers::Files;
 use crate::codec::{Syntax, Text};
@@ -24,6 +25,7 @@ const NO_CONTROL: Control = Control { stall: 0, yields: false, write: None, read
 /// Analyses code for one target. It gets faster as it is used, so keep one for each thread.
 pub struct Analyzer<'t> {
     pub(super) target: &'t Target,
+    files: Files,
     /// Finds lengths and facts.
     scanner: Disassembler<'t>,
     /// Spells instructions for the user.
@@ -42,6 +44,7 @@ impl<'t> Analyzer<'t> {
         let syntax = if target.family() == Family::Agx { Syntax::Exact } else { Syntax::Vendor };
         Analyzer {
             target,
+            files: Files::of(target),
             scanner: Disassembler::new(target, syntax),
             printer: Disassembler::new(target, Syntax::Exact),
             text: Text::default(),
@@ -63,7 +66,7 @@ impl<'t> Analyzer<'t> {
         let family = self.target.family();
         let nodes = self.nodes(routine);
         let graph = Graph::new(routine, &nodes, cuts);
-        Program { routine, family, files: Files::of(family), nodes, graph }
+        Program { routine, family, files: self.files.clone(), nodes, graph }
     }
 
     pub(super) fn nodes(&mut self, routine: &Routine) -> Vec<Node> {
@@ -96,10 +99,11 @@ impl<'t> Analyzer<'t> {
             }
             let key = if step.known { (word, step.len as u8, wave64) } else { Default::default() };
             let facts = self.remembered.entry(key).or_insert_with(|| {
-                Arc::new(Facts::of(&self.scanner.inspect(code, offset, base), family))
+                Arc::new(Facts::of(&self.scanner.inspect(code, offset, base), family, &self.files))
             });
             let target = step.branch.map(|branch| branch.address);
-            let target = target.or_else(|| long_jump(routine, &nodes, facts));
+            let through = facts.reads().next().filter(|_| facts.flow == Flow::Jump);
+            let target = target.or_else(|| long_jump(routine, &nodes, through?.span));
             nodes.push(Node {
                 facts: facts.clone(),
                 offset,
@@ -139,19 +143,6 @@ pub fn relocation_offsets(family: Family, offset: usize, len: usize) -> std::ops
     start as u64..end as u64
 }
 
-fn is_relocated(routine: &Routine, family: Family, offset: usize, len: usize) -> bool {
+pub fn is_relocated(routine: &Routine, family: Family, offset: usize, len: usize) -> bool {
     !routine.section.relocations_in(relocation_offsets(family, offset, len)).is_empty()
-}
-
-/// AMD code jumps far by getting the program counter, adding two halves of a distance and jumping there.
-fn long_jump(routine: &Routine, before: &[Node], jump: &Facts) -> Option<u64> {
-    let pair = jump.reads().next().filter(|_| jump.flow == Flow::Jump)?.span;
-    let recent = before.iter().enumerate().rev().take(8);
-    let mut writers = recent.filter(|(_, node)| node.facts.overwrites(pair));
-    // RDNA4 sign-extends the counter first.
-    let (_, low) = writers.nth(1)?;
-    let (at, _) = writers.find(|(_, node)| node.facts.gets_pc)?;
-    let relocated = is_relocated(routine, Family::Amd, low.offset, 8);
-    let distance = low.facts.immediate.filter(|_| !relocated)? as i32;
-    Some(routine.address_of(before.get(at + 1)?.offset).wrapping_add_signed(distance.into()))
 }

@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::check::Traits;
+use super::idioms::Half;
 use super::registers::{Files, Span, sass};
 use crate::family::{Family, Instruction};
 use crate::spec::tables::Role;
@@ -69,15 +70,16 @@ pub struct Facts {
     pub kind: usize,
     pub touches_scratch: bool,
     pub gets_pc: bool,
+    pub half: Option<Half>,
     /// Its first number that is an operand, or a part of one.
     pub immediate: Option<i64>,
     pub traits: Traits,
 }
 
 impl Facts {
-    pub fn of(instruction: &Instruction, family: Family) -> Facts {
+    pub fn of(instruction: &Instruction, family: Family, files: &Files) -> Facts {
         let has = |tag| instruction.tag(tag).is_some();
-        let mut accesses = accesses(instruction, Files::of(family));
+        let mut accesses = accesses(instruction, files);
         let guarded = instruction.guard().map(|part| instruction.text_of(part));
         let guard = accesses.iter().find(|access| access.role == Role::Guard).map(|access| Guard {
             register: access.span,
@@ -107,6 +109,8 @@ impl Facts {
             kind: kind.unwrap_or(KINDS.len() - 1),
             touches_scratch: instruction.tag("space") == Some("scratch"),
             gets_pc: has("gets-pc"),
+            half: (instruction.tag("half"))
+                .map(|half| Half { is_high: half == "high", subtracts: has("subtracts") }),
             immediate: immediate(instruction),
             traits: Traits::of(instruction, &accesses, family),
             accesses: accesses.into(),
@@ -146,7 +150,7 @@ pub fn immediate(instruction: &Instruction) -> Option<i64> {
     })
 }
 
-fn accesses(instruction: &Instruction, files: Files) -> Vec<Access> {
+fn accesses(instruction: &Instruction, files: &Files) -> Vec<Access> {
     let registers = instruction.registers.iter();
     let accesses = registers.filter_map(|register| {
         let part = &instruction.parts[register.part];

@@ -86,10 +86,12 @@ impl Graph {
         );
         entries.iter().for_each(|&entry| blocks[entry].has_symbol = routine.function.is_some());
         entries.extend(blocks.iter().filter_map(|block| block.callee));
-        // A GPU function ends with a jump to itself, which never runs.
-        entries.extend(
-            (0..blocks.len()).filter(|&block| open_entry && blocks[block].successors != [block]),
-        );
+        // A GPU function ends with a jump to itself, which never runs, and nor does data.
+        let is_code = |block: usize| {
+            blocks[block].successors != [block]
+                && nodes[blocks[block].nodes.clone()].iter().any(|node| node.facts.known)
+        };
+        entries.extend((0..blocks.len()).filter(|&block| open_entry && is_code(block)));
         let mut graph = Graph { blocks, postorder: Vec::new(), return_sites: FxHashMap::default() };
         entries.into_iter().for_each(|entry| graph.search_from(entry));
         for (index, block) in graph.blocks.iter().enumerate() {

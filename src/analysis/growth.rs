@@ -74,10 +74,10 @@ fn steps(spelling: &Spelling, shape: Shape, loads: usize) -> usize {
     let options = Options { target: Some(target.clone()), raw_base: Some(0), ..Options::default() };
     let code = assemble(Path::new("test.s"), source.into_bytes().into(), &options).unwrap().bytes;
     let sections = [CodeSection::new("".into(), 0, 0, 0, &code).unwrap()];
-    let routine = &Routine::all(&sections, target.family(), None)[0];
+    let routine = &Routine::all(None, &sections, target.family(), None)[0];
     let mut analyzer = Analyzer::new(&target);
     STEPS.set(0);
-    let last = analyzer.check(routine, &[]).findings.pop().unwrap();
+    let last = analyzer.check(routine, &[]).pop().unwrap();
     assert!(last.message.contains("15"), "{last:?}");
     analyzer.stats(routine);
     STEPS.get()

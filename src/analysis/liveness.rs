@@ -272,7 +272,11 @@ impl Analyzer<'_> {
         for_each_live(&program, syntax, declared, |index, live| {
             if previous.replace(*live) != Some(*live) {
                 start = text.len();
-                write!(text, "{:3} ", program.files.0[0].count(live));
+                write!(
+                    text,
+                    "{:3} ",
+                    program.files.all().first().map_or(0, |main| main.count(live))
+                );
                 program.files.print(live, text);
                 text.truncate(text.as_bytes().trim_ascii_end().len());
             }

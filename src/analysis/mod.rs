@@ -12,6 +12,7 @@ mod flowchart;
 mod graph;
 #[cfg(test)]
 mod growth;
+mod idioms;
 #[cfg(feature = "cli")]
 mod lines;
 mod liveness;
@@ -23,9 +24,10 @@ mod routine;
 mod stats;
 
 pub use analyzer::Analyzer;
-pub use check::Finding;
+pub use check::{Finding, Severity, unknown_target};
 #[cfg(feature = "cli")]
 pub use lines::{LineTable, SourceLine};
 pub use liveness::LiveColumn;
+pub use registers::Files;
 pub use routine::Routine;
 pub use stats::Stats;

@@ -1,34 +1,38 @@
 //! One numbering for all the registers of a family, so that a set of them is a few words.
 
 use std::ops::{BitAnd, BitOr, Range, Sub};
+use std::sync::Arc;
 
 use crate::codec::{RegisterUse, Text};
-use crate::family::Family;
+use crate::family::{Family, Target};
+use crate::spec::tables::{NONE, Tables};
 
-const WORDS: usize = 11;
+const WORDS: usize = 13;
+/// How many registers all of a target's files may have together.
+const MOST_REGISTERS: usize = WORDS * 64;
 
 /// A register file as the specs name it. A file of size 1 is a register that has only a name.
-#[derive(Clone, Copy)]
-pub struct File {
-    pub name: &'static str,
+#[derive(Clone)]
+pub struct File<Name = Box<str>> {
+    pub name: Name,
     pub span: Span,
 }
 
 /// Numbers files from 0, in the order given.
-const fn numbered<const N: usize>(sizes: [(&'static str, u16); N]) -> [File; N] {
-    let mut files = [File { name: "", span: Span { start: 0, end: 0 } }; N];
+const fn numbered<const N: usize>(sizes: [(&'static str, u16); N]) -> [File<&'static str>; N] {
+    let mut files = [const { File { name: "", span: Span { start: 0, end: 0 } } }; N];
     let (mut index, mut start) = (0, 0);
     while index < N {
         let (name, size) = sizes[index];
         files[index] = File { name, span: Span { start, end: start + size } };
         (index, start) = (index + 1, start + size);
     }
-    assert!(start as usize <= WORDS * 64);
+    assert!(start as usize <= MOST_REGISTERS);
     files
 }
 
-const SASS: [File; 5] = numbered([("R", 256), ("UR", 256), ("P", 8), ("UP", 8), ("B", 16)]);
-const AMD: [File; 12] = numbered([
+const SASS: [File<&str>; 5] = numbered([("R", 256), ("UR", 256), ("P", 8), ("UP", 8), ("B", 16)]);
+const AMD: [File<&str>; 12] = numbered([
     ("v", 256),
     ("a", 256),
     ("s", 128),
@@ -44,9 +48,8 @@ const AMD: [File; 12] = numbered([
 ]);
 /// AGX counts 16-bit halves.
 const HALVES: &str = "rh";
-const AGX: [File; 1] = numbered([(HALVES, 256)]);
-const ITANIUM: [File; 4] = numbered([("r", 128), ("f", 128), ("p", 64), ("b", 8)]);
-const PLAIN: [File; 2] = numbered([("r", 256), ("p", 64)]);
+const AGX: [File<&str>; 1] = numbered([(HALVES, 256)]);
+const ITANIUM: [File<&str>; 4] = numbered([("r", 128), ("f", 128), ("p", 64), ("b", 8)]);
 
 pub mod sass {
     use super::{SASS, Span};
@@ -80,26 +83,74 @@ pub mod itanium {
 }
 
 /// The files that the analyses follow, the main one first.
-#[derive(Clone, Copy)]
-pub struct Files(pub &'static [File]);
+#[derive(Clone)]
+pub struct Files(Arc<[File]>);
+
+/// The files that a spec's rules name, each with as many registers as those can reach.
+fn named_in<'t>(tables: &Tables<'t>) -> Vec<(&'t str, u64)> {
+    let mut files: Vec<(&str, u64)> = Vec::new();
+    for register in tables.registers {
+        let greatest = |value: u32| tables.greatest(tables.value(value)).max(0).cast_unsigned();
+        let first = if register.index == NONE { 0 } else { greatest(register.index) };
+        let (name, size) = (tables.str(register.file), first + greatest(register.count));
+        match files.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, known)) => *known = size.max(*known),
+            None => files.push((name, size)),
+        }
+    }
+    files.sort_by_key(|&(name, size)| (name != "r", name != "p", std::cmp::Reverse(size)));
+    files
+}
 
 impl Files {
-    pub fn of(family: Family) -> Files {
-        Files(match family {
+    pub fn of(target: &Target) -> Files {
+        let built_in: &[File<&str>] = match target.family() {
             Family::Nvidia => &SASS,
             Family::Amd => &AMD,
             Family::Agx => &AGX,
             Family::Itanium => &ITANIUM,
-            Family::Plain => &PLAIN,
-        })
+            Family::Plain => return Files::as_far_as_fit(&named_in(&target.tables())),
+        };
+        Files(
+            built_in.iter().map(|file| File { name: file.name.into(), span: file.span }).collect(),
+        )
     }
 
-    pub fn named(self, name: &str) -> Option<File> {
-        self.0.iter().find(|file| file.name == name).copied()
+    fn as_far_as_fit(sizes: &[(&str, u64)]) -> Files {
+        let mut end = 0;
+        let files = sizes.iter().map(|&(name, size)| {
+            let start = end;
+            end = size.saturating_add(start.into()).min(MOST_REGISTERS as u64) as u16;
+            File { name: name.into(), span: Span { start, end } }
+        });
+        Files(files.collect())
+    }
+
+    /// Says so if the target has more registers than liveness can follow.
+    pub fn require_room(target: &Target) -> Result<(), String> {
+        if target.family() != Family::Plain {
+            return Ok(());
+        }
+        let sizes = named_in(&target.tables()).into_iter().map(|(_, size)| size);
+        match sizes.fold(0, u64::saturating_add) {
+            count if count > MOST_REGISTERS as u64 => Err(format!(
+                "{} has {count} registers, past the limit of {MOST_REGISTERS} that liveness follows",
+                target.name()
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn all(&self) -> &[File] {
+        &self.0
+    }
+
+    pub fn named(&self, name: &str) -> Option<&File> {
+        self.0.iter().find(|file| &*file.name == name)
     }
 
     /// Nothing if the file is not followed.
-    pub fn span(self, used: &RegisterUse) -> Option<Span> {
+    pub fn span(&self, used: &RegisterUse) -> Option<Span> {
         let file = self.named(used.file)?.span;
         let number = |index: u32| file.start + index.min(file.len().into()) as u16;
         let first = used.first.unwrap_or(0);
@@ -108,16 +159,16 @@ impl Files {
     }
 
     /// Such as `R4` or `v2-v5`.
-    pub fn name(self, span: Span) -> String {
+    pub fn name(&self, span: Span) -> String {
         let mut text = Text::default();
         self.print(&Set::of(span), &mut text);
         text.as_str().into()
     }
 
     /// Appends the runs of registers in a set, separated by spaces.
-    pub fn print(self, set: &Set, out: &mut Text) {
+    pub fn print(&self, set: &Set, out: &mut Text) {
         let start = out.len();
-        for file in self.0 {
+        for file in self.all() {
             let mut next = file.span.start;
             while let Some(first) = set.find(next..file.span.end, true) {
                 next = set.find(first..file.span.end, false).unwrap_or(file.span.end);
@@ -138,7 +189,7 @@ impl File {
     fn print(&self, register: u16, out: &mut Text) {
         let index = i64::from(register - self.span.start);
         out.push(self.prefix());
-        if self.name == HALVES {
+        if &*self.name == HALVES {
             out.push_decimal(index / 2);
             out.push(if index % 2 == 0 { "l" } else { "h" });
         } else if self.span.len() > 1 {
@@ -147,14 +198,14 @@ impl File {
     }
 
     /// What its registers' names start with.
-    pub fn prefix(&self) -> &'static str {
-        if self.name == HALVES { "r" } else { self.name }
+    pub fn prefix(&self) -> &str {
+        if &*self.name == HALVES { "r" } else { &self.name }
     }
 
     /// How many whole registers of this file it takes to hold those in `set`.
     pub fn count(&self, set: &Set) -> u32 {
         let count = set.count_in(self.span);
-        if self.name == HALVES { count.div_ceil(2) } else { count }
+        if &*self.name == HALVES { count.div_ceil(2) } else { count }
     }
 }
 

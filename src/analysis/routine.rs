@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::container::{CodeSection, Function};
+use crate::container::{CodeObject, CodeSection, Function};
 use crate::family::Family;
 
 /// A function with the local functions inside it, or code that no symbol names.
 #[derive(Clone)]
 pub struct Routine<'a> {
+    /// Nothing for bare code.
+    pub object: Option<&'a CodeObject<'a>>,
     pub section: &'a CodeSection<'a>,
     pub function: Option<&'a Function<'a>>,
     /// Offsets in the section.
@@ -16,12 +18,9 @@ pub struct Routine<'a> {
 }
 
 impl<'a> Routine<'a> {
-    pub fn of(section: &'a CodeSection<'a>, function: &'a Function<'a>) -> Self {
-        Routine { section, function: Some(function), range: function.range.clone() }
-    }
-
     /// The routines in these sections, in order and without overlap. `only` chooses among the functions.
     pub fn all(
+        object: Option<&'a CodeObject<'a>>,
         sections: &'a [CodeSection<'a>],
         family: Family,
         only: Option<&dyn Fn(&Function) -> bool>,
@@ -33,6 +32,7 @@ impl<'a> Routine<'a> {
                 only.is_none() && (section.functions.is_empty() || family == Family::Itanium);
             let unnamed = |range: Range<usize>| {
                 (has_unnamed && !range.is_empty()).then_some(Routine {
+                    object,
                     section,
                     function: None,
                     range,
@@ -42,7 +42,8 @@ impl<'a> Routine<'a> {
             for function in &section.functions {
                 if function.range.start >= end && only.is_none_or(|only| only(function)) {
                     routines.extend(unnamed(end..function.range.start));
-                    routines.push(Routine::of(section, function));
+                    let range = function.range.clone();
+                    routines.push(Routine { object, section, function: Some(function), range });
                     end = function.range.end;
                 }
             }

@@ -20,7 +20,7 @@ pub struct Stats {
     pub mix: Vec<(&'static str, usize)>,
     /// For each register file, the most that are live at one instruction.
     #[serde(serialize_with = "as_map")]
-    pub peak_live: Vec<(&'static str, usize)>,
+    pub peak_live: Vec<(String, usize)>,
     /// Instructions that load or store scratch memory.
     pub scratch_accesses: usize,
     /// Instructions that a cubin marks as spills or refills.
@@ -30,8 +30,8 @@ pub struct Stats {
     pub loop_depth: u32,
 }
 
-fn as_map<S: Serializer>(pairs: &[(&str, usize)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().copied())
+fn as_map<S: Serializer>(pairs: &[(impl Serialize, usize)], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(pairs.iter().map(|(name, count)| (name, count)))
 }
 
 impl Analyzer<'_> {
@@ -47,8 +47,8 @@ impl Analyzer<'_> {
             }
             scratch_accesses += usize::from(node.facts.touches_scratch);
         }
-        let files: Vec<_> = program.files.0.iter().filter(|file| file.span.len() > 1).collect();
-        let mut peak_live: Vec<_> = files.iter().map(|file| (file.prefix(), 0)).collect();
+        let files: Vec<_> = program.files.all().iter().filter(|file| file.span.len() > 1).collect();
+        let mut peak_live: Vec<_> = files.iter().map(|file| (file.prefix().into(), 0)).collect();
         for_each_live(&program, Syntax::Exact, None, |_, live| {
             for (file, (_, peak)) in files.iter().zip(&mut peak_live) {
                 *peak = (file.count(live) as usize).max(*peak);

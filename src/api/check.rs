@@ -3,15 +3,17 @@
 use std::fmt;
 
 use super::{CodeObject, Error};
-use crate::analysis::{Analyzer, Routine};
-use crate::container::{CodeSection, Kernel, printable};
+use crate::analysis::{self, Analyzer, Routine, Severity};
+use crate::container::{self, CodeSection, Kernel, printable};
 use crate::family::Target;
 
 /// A mistake that would give wrong results and no error.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Finding {
-    /// The function that it is in.
+    /// Whether the code is wrong, or only relies on more than compiled code does.
+    pub severity: Severity,
+    /// The function that it is in. It is empty for a finding about a whole code object.
     pub function: String,
     /// Such as `missing-wait`; the manual lists them.
     pub kind: &'static str,
@@ -27,18 +29,36 @@ pub struct Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} at {:#x}: {}; fix: {}",
-            printable(&self.function),
-            self.address,
-            self.message,
-            self.fix
-        )
+        if self.severity == Severity::Warning {
+            f.write_str("warning: ")?;
+        }
+        if !self.function.is_empty() {
+            write!(f, "{} at {:#x}: ", printable(&self.function), self.address)?;
+        }
+        write!(f, "{}; fix: {}", self.message, self.fix)
     }
 }
 
-fn findings(target: &Target, sections: &[CodeSection], kernels: &[Kernel]) -> Vec<Finding> {
+impl Finding {
+    fn new(function: &str, found: analysis::Finding) -> Finding {
+        Finding {
+            severity: found.severity,
+            function: function.into(),
+            kind: found.kind,
+            message: found.message,
+            fix: found.fix,
+            address: found.consumer.map_or(0, |place| place.address),
+            producer: found.producer.map(|place| place.address),
+        }
+    }
+}
+
+fn findings(
+    target: &Target,
+    object: Option<&container::CodeObject>,
+    sections: &[CodeSection],
+    kernels: &[Kernel],
+) -> Vec<Finding> {
     let mut analyzer = Analyzer::new(target);
     let by_name: rustc_hash::FxHashMap<&str, &Kernel> =
         kernels.iter().map(|kernel| (kernel.name.as_str(), kernel)).collect();
@@ -46,16 +66,9 @@ fn findings(target: &Target, sections: &[CodeSection], kernels: &[Kernel]) -> Ve
         let function = routine.name().into_owned();
         let report = analyzer
             .check(routine, by_name.get(function.as_str()).map_or(&[], |kernel| &kernel.granted));
-        report.findings.into_iter().map(move |found| Finding {
-            function: function.clone(),
-            kind: found.kind,
-            message: found.message,
-            fix: found.fix,
-            address: found.consumer.address,
-            producer: found.producer.map(|place| place.address),
-        })
+        report.into_iter().map(move |found| Finding::new(&function, found))
     };
-    Routine::all(sections, target.family(), None).iter().flat_map(check).collect()
+    Routine::all(object, sections, target.family(), None).iter().flat_map(check).collect()
 }
 
 impl Target {
@@ -69,17 +82,17 @@ impl Target {
     /// ```
     pub fn check(&self, code: &[u8], address: u64) -> Result<Vec<Finding>, Error> {
         let section = CodeSection::new("".into(), 0, address, 0, code).map_err(Error::of)?;
-        Ok(findings(self, &[section], &[]))
+        Ok(findings(self, None, &[section], &[]))
     }
 }
 
 impl CodeObject {
-    /// Checks each of its functions.
+    /// Checks each of its functions. Code for a target that has no spec is one finding.
     pub fn check(&self) -> Result<Vec<Finding>, Error> {
-        Ok(findings(
-            &Target::builtin(self.target_name())?,
-            &self.parsed()?.sections,
-            &self.kernels()?,
-        ))
+        let Ok(target) = Target::builtin(self.target_name()) else {
+            return Ok(vec![Finding::new("", analysis::unknown_target(self.target_name()))]);
+        };
+        let object = self.parsed()?;
+        Ok(findings(&target, Some(&object), &object.sections, &self.kernels()?))
     }
 }

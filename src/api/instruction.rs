@@ -3,8 +3,9 @@
 use std::fmt;
 
 use super::Error;
+use crate::assembler::{LineCodec, plain_blanks};
 use crate::codec::Syntax;
-use crate::family::{self, Disassembler, Encoder, RegisterRun, Target};
+use crate::family::{self, Disassembler, RegisterRun, Target};
 use crate::spec::tables::Role;
 
 /// One instruction, or bytes that are none. It displays as its text.
@@ -177,8 +178,8 @@ impl Target {
     /// # Ok::<(), isaloom::Error>(())
     /// ```
     pub fn encode(&self, text: &str, address: u64) -> Result<Vec<u8>, Error> {
-        let mut bytes = Vec::new();
-        Encoder::new(self).encode_all(text, address, &mut bytes).map_err(Error::of)?;
-        Ok(bytes)
+        let found = LineCodec::new(self).encode(&plain_blanks(text.into()), address);
+        let found = found.map_err(Error)?.ok_or_else(|| Error::of("expected an instruction"));
+        found.map(|(_, bytes)| bytes)
     }
 }

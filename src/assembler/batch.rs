@@ -4,6 +4,7 @@ use super::Assembler;
 use super::cache::Key;
 use super::control::{Block, Flow};
 use super::diagnostic::Outcome;
+use super::pasted::row::is_banner;
 use super::reader::Statement;
 
 const BATCH: usize = 16;
@@ -45,12 +46,22 @@ impl Assembler<'_> {
         for Ahead { statement, key, end, lines } in batch() {
             block.reader.seek(*end);
             self.count_lines(*lines)?;
-            if let Some(code) = self.cache.get(*key, &statement.text) {
+            if !statement.has_comment
+                && let Some(code) = self.cache.get(*key, &statement.text)
+            {
                 self.sections.active().bytes.extend_from_slice(code);
                 continue;
             }
             self.point_at(statement);
-            self.statement(&statement.text, block)?;
+            let result = match statement.text.as_bytes()[0] {
+                first if first.is_ascii_hexdigit() || first == b'=' || statement.has_comment => {
+                    self.listed_statement(statement, block)
+                }
+                _ => self.statement(&statement.text, block),
+            };
+            result.or_else(
+                |problem| if is_banner(&statement.text) { Ok(()) } else { Err(problem) },
+            )?;
             // It may have taken the statements after it, or changed how they are cut.
             if (block.reader.position(), self.family, self.flow) != (*end, family, Flow::Continue) {
                 break;

@@ -1,7 +1,8 @@
 //! Runs source text: conditionals, repeats, includes, and the limits on all of them.
 
 use std::borrow::Cow;
-use std::fs;
+use std::fs::File;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -12,7 +13,7 @@ use super::Assembler;
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Entry, Frame, Origin, Outcome, Problem, Provenance, Text};
 use super::limits::NESTING;
-use super::meter::Forecast;
+use super::meter::{Forecast, Work};
 use super::reader::{Reader, Statement};
 use super::statement::split_label;
 
@@ -60,6 +61,17 @@ pub struct Skipped<'t> {
     pub statement: Statement<'t>,
 }
 
+/// A file that `.include` or `.incbin` names.
+pub struct Included {
+    pub path: PathBuf,
+    pub file: File,
+    pub len: u64,
+}
+
+pub fn unreadable(path: &Path, error: &io::Error) -> Problem {
+    Problem::new(format!("cannot read {}: {error}", path.display()))
+}
+
 /// Comments may be in any encoding, so bytes that are not UTF-8 are no error here.
 pub fn source_text(bytes: Cow<'static, [u8]>) -> Result<Cow<'static, str>, &'static str> {
     if memchr::memchr(0, &bytes[..bytes.len().min(4096)]).is_some() {
@@ -74,7 +86,22 @@ pub fn source_text(bytes: Cow<'static, [u8]>) -> Result<Cow<'static, str>, &'sta
     let returns: Vec<usize> =
         memchr::memchr_iter(b'\r', text.as_bytes()).filter(ends_line).collect();
     returns.into_iter().for_each(|at| text.to_mut().replace_range(at..=at, "\n"));
-    Ok(text)
+    Ok(plain_blanks(text))
+}
+
+/// Turns the non-breaking spaces that web pages and mail leave in code into spaces. Strings keep theirs.
+pub fn plain_blanks(text: Cow<str>) -> Cow<str> {
+    const NO_BREAK: char = '\u{a0}';
+    if memchr::memchr(0xc2, text.as_bytes()).is_none() {
+        return text;
+    }
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    let plain = text.chars().map(|c| {
+        is_quoted = c != '\n' && is_quoted != (c == '"' && !is_escaped);
+        is_escaped = c == '\\' && !is_escaped;
+        if c == NO_BREAK && !is_quoted { ' ' } else { c }
+    });
+    plain.collect::<String>().into()
 }
 
 impl Assembler<'_> {
@@ -147,8 +174,8 @@ impl Assembler<'_> {
             } else if let Some(closer) = closer.or(among(brackets.dividers)) {
                 let labels = statement.text.len() - text.len();
                 if labels > 0 {
-                    statement =
-                        Statement { text: text.to_owned().into(), start: statement.start + labels };
+                    (statement.text, statement.start) =
+                        (text.to_owned().into(), statement.start + labels);
                 }
                 return Ok(Skipped { body: start..statement.start, closer, statement });
             }
@@ -262,11 +289,17 @@ impl Assembler<'_> {
     }
 
     fn include(&mut self, operands: &mut Cursor) -> Outcome {
-        let (path, bytes) = self.read_included(operands)?;
+        let mut included = self.open_included(operands)?;
         operands.finish()?;
+        Work { text: included.len, ..Work::default() }.check()?;
+        let mut bytes = Vec::new();
+        included
+            .file
+            .read_to_end(&mut bytes)
+            .map_err(|error| unreadable(&included.path, &error))?;
         let text = Text {
             content: source_text(bytes.into()).map_err(Problem::new)?,
-            provenance: Provenance::File(path),
+            provenance: Provenance::File(included.path),
         };
         let range = 0..text.content.len();
         let frame = Frame { text: Rc::new(text), caller: Some((self.origin(), Entry::Include)) };
@@ -274,7 +307,7 @@ impl Assembler<'_> {
     }
 
     /// Looks beside the file being read, then in the working folder, then in each `-I` folder.
-    pub(super) fn read_included(&mut self, operands: &mut Cursor) -> Outcome<(PathBuf, Vec<u8>)> {
+    pub(super) fn open_included(&mut self, operands: &mut Cursor) -> Outcome<Included> {
         self.meter.done.includes += 1;
         self.meter.done.check()?;
         let place = operands.rest();
@@ -285,9 +318,9 @@ impl Assembler<'_> {
         let path = path.ok_or_else(|| {
             Problem::at(place, format!("cannot find the file `{name}`; name its folder with -I"))
         })?;
-        let bytes = fs::read(&path).map_err(|error| {
-            Problem::at(place, format!("cannot read {}: {error}", path.display()))
-        })?;
-        Ok((path, bytes))
+        let opened = File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file)));
+        let (len, file) = opened.map_err(|error| unreadable(&path, &error))?;
+        self.included.insert(path.clone());
+        Ok(Included { path, file, len })
     }
 }

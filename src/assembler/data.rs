@@ -1,8 +1,11 @@
 //! Directives that emit data: integers, floats, strings, fills and alignment.
 
+use std::io::{Read, Seek, SeekFrom};
+
 use object::elf;
 
 use super::Assembler;
+use super::control::unreadable;
 use super::cursor::Cursor;
 use super::diagnostic::{Outcome, Problem};
 use super::expression::Expr;
@@ -161,17 +164,29 @@ impl Assembler<'_> {
             section.reserved = reserved.ok_or_else(|| Problem::new(OUTPUT_TOO_LARGE).fatal())?;
             return Ok(());
         }
-        self.meter.done.filled = self.meter.done.filled.saturating_add(len);
-        self.meter.done.check()?;
-        let (bytes, len) = (&mut section.bytes, len as usize);
+        if !self.make_room(len)? {
+            return Ok(());
+        }
+        let (bytes, len) = (&mut self.sections.active().bytes, len as usize);
         let start = bytes.len();
-        bytes.try_reserve(len).map_err(|_| out_of_memory())?;
         bytes.extend_from_slice(&pattern[..pattern.len().min(len)]);
         while bytes.len() - start < len {
             let done = bytes.len() - start;
             bytes.extend_from_within(start..start + done.min(len - done));
         }
         Ok(())
+    }
+
+    /// Counts `len` bytes that are to be appended. Returns whether they are wanted, and not only counted.
+    fn make_room(&mut self, len: u64) -> Outcome<bool> {
+        self.meter.done.filled = self.meter.done.filled.saturating_add(len);
+        self.meter.done.check()?;
+        let section = self.sections.active();
+        if self.meter.only_measures() {
+            section.reserved += len;
+            return Ok(false);
+        }
+        section.bytes.try_reserve(len as usize).map(|()| true).map_err(|_| out_of_memory())
     }
 
     fn org(&mut self, operands: &mut Cursor) -> Outcome {
@@ -212,11 +227,18 @@ impl Assembler<'_> {
 
     /// `.incbin "FILE" [, SKIP [, COUNT]]`
     fn include_bytes(&mut self, operands: &mut Cursor) -> Outcome {
-        let (_, bytes) = self.read_included(operands)?;
-        let skip = if operands.eat(',') { self.count(operands)? as usize } else { 0 };
-        let count = if operands.eat(',') { Some(self.count(operands)? as usize) } else { None };
-        let part = bytes.get(skip..).and_then(|rest| rest.get(..count.unwrap_or(rest.len())));
-        let short = || Problem::new(format!("the file has only {} bytes", bytes.len()));
-        self.fill(part.ok_or_else(short)?, 1)
+        let mut included = self.open_included(operands)?;
+        let skip = if operands.eat(',') { self.count(operands)? } else { 0 };
+        let rest = included.len.checked_sub(skip);
+        let count = if operands.eat(',') { Some(self.count(operands)?) } else { rest };
+        let short = || Problem::new(format!("the file has only {} bytes", included.len));
+        let count = count.filter(|&count| Some(count) <= rest).ok_or_else(short)?;
+        if self.make_room(count)? {
+            let (file, bytes) = (&mut included.file, &mut self.sections.active().bytes);
+            let read =
+                file.seek(SeekFrom::Start(skip)).and_then(|_| file.take(count).read_to_end(bytes));
+            read.map_err(|error| unreadable(&included.path, &error))?;
+        }
+        Ok(())
     }
 }

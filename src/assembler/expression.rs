@@ -7,6 +7,8 @@ use super::cursor::{escape, split_word};
 use super::limits::NESTING;
 use super::symbols::{Definition, SymbolId, Symbols};
 use super::value::{Binary, Function, Unary, Value};
+use crate::codec::{Place, Term};
+use crate::family::Family;
 
 #[derive(Clone, Copy)]
 pub enum Step {
@@ -90,6 +92,27 @@ impl Parser<'_> {
         (out.doubted, out.failure) = (false, None);
         let mut scan = Scan { parser: self, text, at: 0, out, depth: 0 };
         scan.binary(0).map(|()| scan.at)
+    }
+}
+
+/// Whether `text` starts with a number that no operator follows.
+pub fn is_lone_number(text: &str) -> bool {
+    let (word, after) = split_word(text.strip_prefix('-').unwrap_or(text));
+    let is_local_label = || !word.starts_with("0x") && word.ends_with(['f', 'b']);
+    word.starts_with(|c: char| c.is_ascii_digit())
+        && Binary::read(after.trim_ascii_start().as_bytes()).is_none()
+        && !is_local_label()
+}
+
+/// Evaluates the expressions that need no symbol but `.`, in an instruction at some address.
+pub fn evaluate_constant(family: Family) -> impl Fn(&str, Place, u64) -> Option<Term> {
+    move |text, place, address| {
+        let (symbols, mut parsed) = (&Symbols::default(), Parsed::default());
+        let parser = Parser { symbols, here: Value::number(address.cast_signed()), cautious: true };
+        let len = parser.parse(text, &mut parsed).filter(|&len| !is_lone_number(&text[..len]))?;
+        // For an AMD branch a number is a count of words, which the encoder asks for next.
+        let is_count = family == Family::Amd && place == Place::Label && !text[..len].contains('.');
+        Some(Term { value: parsed.constant().filter(|_| !is_count)?, len, min_bits: 0 })
     }
 }
 
@@ -337,7 +360,16 @@ impl<'a> Scan<'a> {
         if !function.arity().contains(&count) {
             return self.fail("this function takes another number of arguments");
         }
-        self.out.steps.push(Step::Call(function, count));
+        let first = self.out.steps.len() - count as usize;
+        let number =
+            |step: &Step| if let Step::Value(value) = step { value.absolute() } else { None };
+        let numbers: Option<Vec<i64>> = self.out.steps[first..].iter().map(number).collect();
+        match numbers.and_then(|numbers| function.apply(&numbers)) {
+            Some(result) => {
+                drop(self.out.steps.splice(first.., [Step::Value(Value::number(result))]))
+            }
+            None => self.out.steps.push(Step::Call(function, count)),
+        }
         Some(())
     }
 

@@ -178,6 +178,9 @@ impl Assembler<'_> {
     /// Fills in every fixup, now that the sections have their addresses.
     pub(super) fn resolve_fixups(&mut self, link: Link) {
         self.placed = true;
+        if self.meter.only_measures() {
+            return;
+        }
         let fixups = std::mem::take(&mut self.fixups);
         let mut bytes = Vec::new();
         for fixup in &fixups {

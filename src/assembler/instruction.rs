@@ -5,13 +5,12 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 
-use super::cursor::split_word;
 use super::diagnostic::{Outcome, Problem};
-use super::expression::{Parser, Step, looks_like_register};
+use super::expression::{Parser, Step, is_lone_number, looks_like_register};
 use super::fixup::{Deferred, DeferredTerm, FixupKind};
 use super::section::SectionId;
-use super::value::{Binary, Value};
-use super::{Assembler, Format};
+use super::value::Value;
+use super::{Assembler, Format, amd};
 use crate::codec::{EncodeError, Place, Scope, Term};
 use crate::family::{Encoder, Family, Target};
 
@@ -30,6 +29,16 @@ pub struct Machine<'t> {
 impl<'t> Machine<'t> {
     pub fn target(&self) -> &'t Target {
         &self.targets[0]
+    }
+
+    pub fn variant(&self, wave64: bool) -> &'t Target {
+        &self.targets[usize::from(wave64)]
+    }
+
+    /// The target at each wave size that the next line may be for, the likelier first.
+    pub fn variants(&self, amd: &amd::State) -> Vec<&'t Target> {
+        let count = if amd.has_two_wave_sizes() && !self.wave_size_stated { 2 } else { 1 };
+        [self.wave64, !self.wave64][..count].iter().map(|&wave64| self.variant(wave64)).collect()
     }
 
     pub fn encoder(&self, wave64: bool) -> RefMut<'_, Encoder<'t>> {
@@ -89,15 +98,6 @@ struct Operands<'s, 'a> {
     trusted: &'s [usize],
     guess: Guess,
     findings: &'s Findings,
-}
-
-/// Whether `text` starts with a number that no operator follows.
-fn is_lone_number(text: &str) -> bool {
-    let (word, after) = split_word(text.strip_prefix('-').unwrap_or(text));
-    let is_local_label = || !word.starts_with("0x") && word.ends_with(['f', 'b']);
-    word.starts_with(|c: char| c.is_ascii_digit())
-        && Binary::read(after.trim_ascii_start().as_bytes()).is_none()
-        && !is_local_label()
 }
 
 impl Scope for Operands<'_, '_> {
@@ -174,13 +174,18 @@ impl<'a> Assembler<'a> {
         self.prepare_amd();
     }
 
-    /// `.target NAME`
-    pub(super) fn select_target(&mut self, name: &str) -> Outcome {
-        let found = match self.options.find_target {
+    pub(super) fn find_target(&self, name: &str) -> Result<Target, String> {
+        match self.options.find_target {
             Some(find) => find(name),
             None => Target::builtin(name).map_err(|error| error.to_string()),
-        };
-        let target = found.map_err(|message| Problem::at(name, message).fatal())?;
+        }
+    }
+
+    /// `.target NAME`
+    pub(super) fn select_target(&mut self, name: &str) -> Outcome {
+        let target =
+            self.find_target(name).map_err(|message| Problem::at(name, message).fatal())?;
+        let target_name = target.name().to_owned();
         match self.machine.as_ref().map(Machine::target) {
             None => self.use_target(target),
             Some(set) if set.is_same_isa(&target) => {}
@@ -190,6 +195,7 @@ impl<'a> Assembler<'a> {
                 );
             }
         }
+        self.description.target = Some(target_name);
         Ok(())
     }
 

@@ -15,6 +15,10 @@ pub const RECURSIONS: u32 = if cfg!(any(test, fuzzing)) { 1000 } else { 1_000_00
 pub const INCLUDES: u64 = 250_000;
 pub const OUTPUT_BYTES: u64 = if cfg!(fuzzing) { 1 << 22 } else { 4 << 30 };
 pub const OUTPUT_TOO_LARGE: &str = "the output would be past the limit of 4 GiB";
+/// What a source may fill before it is known to keep to the limits.
+pub const UNMEASURED_BYTES: u64 = if cfg!(fuzzing) { 1 << 16 } else { 64 << 20 };
+/// What follows a section that has grown moves by a multiple of the file's greatest alignment.
+pub const MOVED_ALIGNMENT: u64 = 2 << 20;
 /// Errors reported before reading stops.
 pub const ERRORS: usize = 50;
 /// The same, counting those that a repeat makes again.

@@ -61,12 +61,21 @@ impl Sub for Work {
 #[derive(Default)]
 pub struct Meter {
     pub done: Work,
+    /// How much may be filled before fills are only counted.
+    pub allowance: u64,
     /// Counts what can make one round of a repeat differ from the next.
     pub decisions: u64,
     /// The amount of text at which memory is next checked.
     next_check: u64,
     /// The most that a repeat has expected to keep in the end, since that check.
     kept_in_the_end: u64,
+}
+
+impl Meter {
+    /// Whether fills are being counted but not made, so that the source must be read again.
+    pub fn only_measures(&self) -> bool {
+        self.done.filled > self.allowance
+    }
 }
 
 /// What the rounds of one `.rept` or `.irp` have shown of those still to come.

@@ -23,6 +23,7 @@ mod limits;
 mod macros;
 mod meter;
 mod nvidia;
+mod pasted;
 mod reader;
 mod registers;
 mod section;
@@ -33,6 +34,7 @@ mod value;
 
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::mem::{forget, take};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -42,8 +44,10 @@ use annotate_snippets::Level;
 use object::elf::SHF_ALLOC;
 
 use self::control::Flow;
+pub use self::control::plain_blanks;
 use self::diagnostic::{Culprit, Frame, Origin, Outcome, Problem, Provenance, Text};
 use self::instruction::Machine;
+pub use self::pasted::{LineCodec, Records};
 pub use self::source::{Layout, write_source};
 use crate::family::{Family, Target};
 
@@ -74,6 +78,8 @@ pub struct Assembled {
     pub bytes: Vec<u8>,
     /// Each is ready to print, with its line and caret.
     pub warnings: Vec<String>,
+    /// The files that `.include` and `.incbin` read.
+    pub included: BTreeSet<PathBuf>,
 }
 
 /// Every error that was found, ready to print.
@@ -94,22 +100,37 @@ pub fn assemble(
     let text = control::source_text(source)
         .map_err(|why| AssemblyError(vec![format!("{}: {why}", path.display())]))?;
     let main = file(path, text);
-    let targets = OnceCell::new();
-    let mut assembler = Assembler::new(options, &targets, main.clone());
     let definitions =
         options.definitions.iter().map(|text| file("--defsym".as_ref(), text.clone().into()));
-    for frame in definitions.chain([main]) {
-        let result = assembler.run(&frame, 0..frame.text.content.len());
-        assembler.check(result);
-    }
-    let bytes = assembler.finish();
-    let (errors, warnings) = (take(&mut assembler.errors), take(&mut assembler.warnings));
-    if options.leak {
-        forget(assembler);
-    }
-    match bytes {
-        Some(bytes) if errors.is_empty() => Ok(Assembled { bytes, warnings }),
-        _ => Err(AssemblyError(errors)),
+    let frames: Vec<_> = definitions.chain([main.clone()]).collect();
+    // A source that fills much is first only measured, so that one past a limit holds no memory.
+    let (mut allowance, mut is_listing) = (limits::UNMEASURED_BYTES, false);
+    loop {
+        let targets = OnceCell::new();
+        let mut assembler = Assembler::new(options, &targets, main.clone());
+        (assembler.meter.allowance, assembler.listing.is_open) = (allowance, is_listing);
+        for frame in &frames {
+            let result = assembler.run(frame, 0..frame.text.content.len());
+            assembler.check(result);
+        }
+        if assembler.listing.began_late {
+            is_listing = true;
+            continue;
+        }
+        let bytes = assembler.finish();
+        if assembler.meter.only_measures() && assembler.errors.is_empty() {
+            allowance = u64::MAX;
+            continue;
+        }
+        let (errors, warnings) = (take(&mut assembler.errors), take(&mut assembler.warnings));
+        let included = take(&mut assembler.included);
+        if options.leak {
+            forget(assembler);
+        }
+        return match bytes {
+            Some(bytes) if errors.is_empty() => Ok(Assembled { bytes, warnings, included }),
+            _ => Err(AssemblyError(errors)),
+        };
     }
 }
 
@@ -139,6 +160,7 @@ struct Assembler<'a> {
     encoding: elf::Encoding,
     cache: cache::Cache,
     branches: branches::Branches,
+    listing: pasted::Listing<'a>,
     /// The instruction being encoded.
     code: Vec<u8>,
 
@@ -162,6 +184,7 @@ struct Assembler<'a> {
     /// Where `.symbol` lines say that functions start.
     function_starts: Vec<value::Value>,
 
+    included: BTreeSet<PathBuf>,
     dropped_debug: bool,
     reports: usize,
     errors: Vec<String>,
@@ -183,6 +206,7 @@ impl<'a> Assembler<'a> {
             encoding: elf::Encoding { wide: true, big_endian: false },
             cache: cache::Cache::default(),
             branches: branches::Branches::default(),
+            listing: pasted::Listing::default(),
             code: Vec::new(),
             frame,
             current: Current::default(),
@@ -200,6 +224,7 @@ impl<'a> Assembler<'a> {
             bundler: itanium::Bundler::default(),
             budgets: Vec::new(),
             function_starts: Vec::new(),
+            included: BTreeSet::new(),
             dropped_debug: false,
             reports: 0,
             errors: Vec::new(),
@@ -280,6 +305,9 @@ impl<'a> Assembler<'a> {
     fn finish(&mut self) -> Option<Vec<u8>> {
         let closed = self.finish_bundles();
         self.check(closed);
+        if self.flow != Flow::Stop || self.errors.is_empty() {
+            self.end_listed_function();
+        }
         if self.dropped_debug && self.format != Format::Described {
             self.drop_debug_sections();
         }
@@ -301,6 +329,11 @@ impl<'a> Assembler<'a> {
             (Format::Object, _) if self.machine.is_none() => self.machine().map(|_| Vec::new()),
             _ => self.bare_code(),
         });
+        if self.meter.only_measures() {
+            // Without the bytes, only a passed limit is a true error.
+            self.errors.clear();
+            return self.check(file.err().filter(Problem::is_fatal).map_or(Ok(None), Err))?;
+        }
         let file = self.check(file)?;
         if self.errors.is_empty() && (self.format != Format::Described || self.description.edited) {
             self.check_budgets();
@@ -371,7 +404,7 @@ impl<'a> Assembler<'a> {
 /// The buffer for a file of `len` bytes.
 fn zeroed(len: u64) -> Outcome<Vec<u8>> {
     if len > limits::OUTPUT_BYTES {
-        return Err(Problem::new(limits::OUTPUT_TOO_LARGE));
+        return Err(Problem::new(limits::OUTPUT_TOO_LARGE).fatal());
     }
     bytemuck::allocation::try_zeroed_vec(len as usize).map_err(|()| Problem::new("out of memory"))
 }

@@ -19,7 +19,11 @@ const RESERVED_REGISTERS: u64 = 2;
 pub const ATTRIBUTE_DIRECTIVES: [&str; 4] =
     [".nv_info_flag", ".nv_info_byte", ".nv_info_half", ".nv_info"];
 
-const LISTED: [&str; 5] = [".elftype", ".headerflags", ".other", ".sectionflags", ".sectioninfo"];
+/// Whether this is a directive that nvdisasm and cuobjdump list around the code.
+pub fn is_listed_directive(name: &str) -> bool {
+    [".elftype", ".headerflags", ".other", ".sectionflags", ".sectioninfo"].contains(&name)
+        || name.starts_with("....")
+}
 
 /// The mnemonic of a SASS instruction with its modifiers, and its operands.
 pub fn split_sass(text: &str) -> (&str, &str) {
@@ -46,10 +50,7 @@ impl Assembler<'_> {
         match ATTRIBUTE_DIRECTIVES.iter().position(|directive| *directive == name) {
             Some(format) => self.attribute(format as u8 + 1, operands)?,
             None if name == ".registers" => self.registers(operands)?,
-            // What nvdisasm and cuobjdump list around the code has no place in bare code.
-            None if self.format == Format::Raw
-                && (LISTED.contains(&name) || name.starts_with("....")) =>
-            {
+            None if self.format == Format::Raw && is_listed_directive(name) => {
                 operands.take_rest();
             }
             None => return Ok(false),

@@ -1,4 +1,4 @@
-//! Cuts source text into statements, dropping comments and the columns of pasted listings.
+//! Cuts source text into statements, dropping comments.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -12,6 +12,8 @@ use crate::family::Family;
 pub struct Statement<'t> {
     pub text: Cow<'t, str>,
     pub start: usize,
+    /// Whether a comment may stand beside it, in which a listing may have its address or bytes.
+    pub has_comment: bool,
 }
 
 /// Text that cannot be cut into statements.
@@ -171,7 +173,7 @@ impl<'t> Reader<'t> {
 
     #[inline(always)]
     fn cut(&mut self, family: Family) -> Result<Statement<'t>, Unreadable> {
-        let start = self.skip_blanks()?;
+        let (from, start) = (self.at, self.skip_blanks()?);
         let text = match self.next_stop(start, start, family) {
             Stop::End { end, next } => {
                 self.pass(start, next)?;
@@ -179,7 +181,15 @@ impl<'t> Reader<'t> {
             }
             Stop::Comment { .. } => Cow::Owned(self.cut_with_comments(start, family)?),
         };
-        Ok(Statement { text, start })
+        let bytes = self.text.as_bytes();
+        // A plain line has at most a `;` between its statement and its end.
+        let is_last = matches!(
+            bytes[start + text.len()..],
+            [] | [b'\n' | b'\r', ..] | [b';', b'\n' | b'\r', ..] | [b' ', b';', b'\n' | b'\r', ..]
+        );
+        let is_first =
+            family != Family::Nvidia || !bytes[from..start].trim_ascii_end().ends_with(b"/");
+        Ok(Statement { text, start, has_comment: !(is_first && is_last) })
     }
 
     #[inline(never)]
@@ -221,53 +231,4 @@ fn quoted_len(bytes: &[u8]) -> usize {
         }
         _ => 1,
     }
-}
-
-fn hex_len(text: &str) -> usize {
-    text.bytes().take_while(u8::is_ascii_hexdigit).count()
-}
-
-/// `text` without a listing's leading `ADDRESS: BYTES`. A label `1:` has no bytes after it.
-pub fn without_columns(text: &str) -> &str {
-    let address = text.strip_prefix("0x").unwrap_or(text);
-    let digits = hex_len(address);
-    let Some(mut rest) = address[digits..].strip_prefix(':').filter(|_| digits > 0) else {
-        return text;
-    };
-    let mut found = false;
-    loop {
-        rest = rest.trim_ascii_start();
-        let word = rest.strip_prefix("0x").unwrap_or(rest);
-        let (word, after) = word.split_at(hex_len(word));
-        // A few mnemonics, such as `fadd32`, are hex too.
-        let is_mnemonic = word.len() <= 6
-            && word
-                .get(..4)
-                .is_some_and(|start| start.bytes().all(|byte| byte.is_ascii_alphabetic()));
-        let is_bytes = word.len() % 2 == 0
-            && !word.is_empty()
-            && !is_mnemonic
-            && after.bytes().next().is_none_or(|byte| byte.is_ascii_whitespace());
-        if !is_bytes {
-            let is_address = digits + 2 == text.find(':').unwrap_or(0);
-            return if found || is_address { rest } else { text };
-        }
-        (found, rest) = (true, after);
-    }
-}
-
-/// The name in a listing's heading: `0000000000001a00 <name>:`, or `Function : name`.
-pub fn heading_name(text: &str) -> Option<&str> {
-    let digits = hex_len(text);
-    let objdump = || text[digits..].strip_prefix(" <")?.strip_suffix(">:").filter(|_| digits > 0);
-    text.strip_prefix("Function : ").filter(|name| !name.contains(' ')).or_else(objdump)
-}
-
-/// Whether this is one of the lines that objdump and cuobjdump write around the code.
-pub fn is_listing_banner(text: &str) -> bool {
-    text.starts_with("Disassembly of section ")
-        || text.starts_with("code for sm_")
-        || text
-            .split_once(':')
-            .is_some_and(|(_, rest)| rest.trim_start().starts_with("file format "))
 }

@@ -23,7 +23,7 @@ pub struct Section {
     pub entry_size: u64,
     pub address: u64,
     pub bytes: Vec<u8>,
-    /// Zeros that a `NOBITS` section holds besides `bytes`.
+    /// What it has besides `bytes`: the zeros of a `NOBITS` section, or fills that are only measured.
     pub reserved: u64,
 }
 

@@ -6,7 +6,8 @@ use super::control::Block;
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Outcome, Problem};
 use super::expression::{Expr, Parser};
-use super::reader::{self, Statement};
+use super::pasted::row;
+use super::reader::Statement;
 use super::symbols::{Definition, Symbol};
 use super::value::{Base, Unknown, Value};
 use super::{Assembler, Current, Format};
@@ -24,17 +25,11 @@ pub fn split_label(text: &str) -> Option<(&str, &str)> {
 
 impl Assembler<'_> {
     pub(super) fn point_at(&mut self, statement: &Statement) {
-        let Statement { text, start } = statement;
+        let Statement { text, start, .. } = statement;
         self.current = Current { span: *start..start + text.len(), address: text.as_ptr().addr() };
     }
 
     pub(super) fn statement(&mut self, mut text: &str, block: &mut Block) -> Outcome {
-        if text.as_bytes()[0].is_ascii_hexdigit() {
-            text = reader::without_columns(text);
-            if let Some(name) = reader::heading_name(text) {
-                return self.label(name);
-            }
-        }
         let (word, after) = loop {
             let (word, after) = split_word(text);
             let after = after.trim_ascii_start();
@@ -67,19 +62,22 @@ impl Assembler<'_> {
         if let Some(called) = self.macros.find(word) {
             return self.expand(&called, after);
         }
+        if text == row::ELLIPSIS {
+            return Err(Problem::new(row::ZEROS_LEFT_OUT));
+        }
         if word.starts_with('.') {
             return self.directive(word, &mut Cursor::new(after), block);
         }
-        let result = match self.family {
-            Family::Itanium => self.itanium_statement(text),
-            _ => self.instruction(text),
-        };
-        result
-            .or_else(|problem| if reader::is_listing_banner(text) { Ok(()) } else { Err(problem) })
+        let relabelled = self.with_listed_targets(text);
+        match (self.family, relabelled.as_deref().unwrap_or(text)) {
+            (Family::Itanium, text) => self.itanium_statement(text),
+            (_, text) => self.instruction(text),
+        }
     }
 
     pub(super) fn label(&mut self, name: &str) -> Outcome {
         self.close_bundle()?;
+        self.listing.note_label(name);
         self.symbols.define_label(name, self.sections.here())?;
         self.meter.done.kept += (size_of::<Symbol>() + name.len()) as u64;
         if self.format == Format::Described {

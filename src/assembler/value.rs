@@ -30,7 +30,7 @@ impl Value {
         (self.base == Base::Absolute).then_some(self.offset)
     }
 
-    fn plus(self, amount: i64) -> Value {
+    pub fn plus(self, amount: i64) -> Value {
         Value { offset: self.offset.wrapping_add(amount), ..self }
     }
 }
@@ -176,6 +176,22 @@ impl Function {
         })
     }
 
+    /// Its value, if its arguments alone decide that and it has one.
+    pub fn apply(self, numbers: &[i64]) -> Option<i64> {
+        let (first, all) = (numbers[0], numbers.iter().copied());
+        match self {
+            Function::Max => all.max(),
+            Function::Min => all.min(),
+            Function::Or => all.reduce(|a, b| a | b),
+            Function::AlignTo => (first.cast_unsigned())
+                .checked_next_multiple_of(numbers[1].cast_unsigned())
+                .map(u64::cast_signed),
+            Function::Low32 => Some(first & 0xffff_ffff),
+            Function::High32 => Some((first >> 32) & 0xffff_ffff),
+            _ => None,
+        }
+    }
+
     pub fn arity(self) -> RangeInclusive<u32> {
         match self {
             Function::Max | Function::Min | Function::Or => 1..=u32::MAX,
@@ -305,24 +321,13 @@ impl Assembler<'_> {
     fn call(&self, function: Function, arguments: &[Value]) -> Result<Value, Unknown> {
         let numbers: Vec<i64> =
             arguments.iter().map(|&value| self.number_of(value)).collect::<Result<_, _>>()?;
-        let (first, all) = (numbers[0], numbers.iter().copied());
-
+        let first = numbers[0];
         let section = || match self.description.section_with_index(first) {
             _ if !self.placed => Err(Unknown::NotPlaced),
             Some(id) => Ok(id),
             None => Err(Unknown::Invalid("no `.elf_section` has this index")),
         };
         Ok(Value::number(match function {
-            Function::Max => all.fold(first, i64::max),
-            Function::Min => all.fold(first, i64::min),
-            Function::Or => all.fold(0, |a, b| a | b),
-            Function::AlignTo => first
-                .cast_unsigned()
-                .checked_next_multiple_of(numbers[1].cast_unsigned())
-                .ok_or(Unknown::Invalid("cannot align to that"))?
-                .cast_signed(),
-            Function::Low32 => first & 0xffff_ffff,
-            Function::High32 => (first >> 32) & 0xffff_ffff,
             Function::TotalVgprs => self.amd.total_vgprs(first, numbers[1]),
             Function::ExtraSgprs => {
                 self.amd.extra_sgprs(first != 0, numbers[1] != 0, numbers[2] != 0)
@@ -333,6 +338,7 @@ impl Assembler<'_> {
             }
             Function::SectionSize => self.sections[section()?].len().cast_signed(),
             Function::IndexIn(_) => first,
+            _ => function.apply(&numbers).ok_or(Unknown::Invalid("cannot align to that"))?,
         }))
     }
 }

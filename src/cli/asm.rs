@@ -1,15 +1,17 @@
 //! `asm`: source to a loadable file, or to bare code.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use super::input::map_file;
 use super::objects::InputArgs;
 use super::options::{TargetArgs, parse_address};
-use super::output::{map_file, report, write_file};
+use super::output::{report, write_file};
 use super::progress;
 use crate::assembler::{Options, assemble};
+use crate::container::Container;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -69,10 +71,28 @@ pub fn run(args: Args) -> Result<ExitCode> {
     for warning in &assembled.warnings {
         report("warning", warning);
     }
+    let mut inputs = args.target.inputs(&[&args.source]);
+    inputs.extend(assembled.included);
+    require_no_fat_file(&args.output, &assembled.bytes)?;
     if args.check {
         let input = InputArgs { target: args.target, raw: args.raw, base: args.base };
         super::check::require_clean(input, &args.output, &assembled.bytes)?;
     }
-    write_file(&args.output, &assembled.bytes)?;
+    write_file(&args.output, &assembled.bytes, &inputs)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// A source describes one code object, so written over the file that holds it, it would lose the rest.
+fn require_no_fat_file(path: &Path, new: &[u8]) -> Result<()> {
+    let is_fat = |bytes: &[u8]| {
+        Container::parse(bytes).is_ok_and(|file| !file.is_bare() && !file.entries().is_empty())
+    };
+    if path.is_file() && map_file(path).is_ok_and(|old| is_fat(&old)) && !is_fat(new) {
+        bail!(
+            "cannot write {}: it is a container, and one code object would replace all of it; \
+             write that to another file, and put it in with `isaloom replace`",
+            path.display()
+        );
+    }
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::output::{Output, map_file};
+use super::input::map_file;
 use super::routines::{AnalysisArgs, readable, write_json};
 
 #[derive(clap::Args)]
@@ -32,8 +32,8 @@ enum Format {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let bytes = map_file(&args.file)?;
-    let mut out = Output::open(args.analysis.output.as_deref())?;
-    let status = args.analysis.job(&args.file, &bytes).run(
+    let mut out = args.analysis.open_output(&[&args.file])?;
+    let status = args.analysis.job(&args.file, &bytes)?.run(
         |analyzer, routine, _| analyzer.flowchart(routine),
         |subject, flowchart| {
             let (name, target) = (subject.routine.name(), subject.target);

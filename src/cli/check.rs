@@ -1,18 +1,20 @@
 //! `isaloom check`
 
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use serde::Serialize;
 
+use super::input::map_file;
 use super::objects::InputArgs;
 use super::options::KernelArgs;
-use super::output::{Output, map_file, report};
-use super::routines::{Format, Job, ReportArgs, Subject, counted, readable, write_json};
-use crate::analysis::Finding;
+use super::output::report;
+use super::routines::{Format, Job, ReportArgs, counted, readable, write_json};
+use crate::analysis::{Finding, Severity, unknown_target};
+use crate::container::EntryKind;
 
 #[derive(clap::Args)]
 #[command(
@@ -30,18 +32,13 @@ pub struct Args {
     strict: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Severity {
-    Error,
-    Warning,
-}
-
-#[derive(Serialize)]
-struct Record<'a> {
-    severity: Severity,
-    #[serde(flatten)]
-    finding: &'a Finding,
+/// Where a finding is.
+struct Site<'a> {
+    /// The file, and the entry if it has several. It is safe to print.
+    title: &'a str,
+    target: &'a str,
+    /// Empty for a whole code object.
+    function: &'a str,
 }
 
 #[derive(Default)]
@@ -52,13 +49,13 @@ struct Tally {
 
 pub fn run(Args { report: args, strict }: Args) -> Result<ExitCode> {
     let bytes = map_file(&args.file)?;
-    let mut out = Output::open(args.analysis.output.as_deref())?;
-    let (status, tally) = find(&args.analysis.job(&args.file, &bytes), |subject, record| {
+    let mut out = args.analysis.open_output(&[&args.file])?;
+    let (status, tally) = find(&args.analysis.job(&args.file, &bytes)?, |site, finding| {
         if args.format == Format::Json {
-            return write_json(&mut out, subject.target, &subject.routine.name(), record);
+            return write_json(&mut out, site.target, site.function, finding);
         }
-        let label = if record.severity == Severity::Warning { "warning: " } else { "" };
-        Ok(writeln!(out, "{label}{}", describe(subject, record.finding))?)
+        let label = if finding.severity == Severity::Warning { "warning: " } else { "" };
+        Ok(writeln!(out, "{label}{}", describe(site, finding))?)
     })?;
     let counts = [(tally.findings, "finding"), (tally.warnings, "warning")].into_iter();
     let counts: Vec<_> =
@@ -73,10 +70,10 @@ pub fn run(Args { report: args, strict }: Args) -> Result<ExitCode> {
 
 /// For `asm --check`: reports what is wrong with the bytes that were to become `path`.
 pub fn require_clean(input: InputArgs, path: &Path, bytes: &[u8]) -> Result<()> {
-    let job = Job { input: &input, kernel: &KernelArgs::default(), jobs: 1, path, bytes };
-    let (_, tally) = find(&job, |subject, record| {
-        let label = if record.severity == Severity::Warning { "warning" } else { "error" };
-        report(label, describe(subject, record.finding));
+    let all = KernelArgs::default();
+    let (_, tally) = find(&Job::open(&input, &all, 1, path, bytes)?, |site, finding| {
+        let label = if finding.severity == Severity::Warning { "warning" } else { "error" };
+        report(label, describe(site, finding));
         Ok(())
     })?;
     if tally.findings > 0 {
@@ -88,36 +85,41 @@ pub fn require_clean(input: InputArgs, path: &Path, bytes: &[u8]) -> Result<()> 
 /// Hands each finding and warning to `show`, and counts them.
 fn find(
     job: &Job,
-    mut show: impl FnMut(&Subject, Record) -> Result<()>,
+    mut show: impl FnMut(&Site, &Finding) -> Result<()>,
 ) -> Result<(ExitCode, Tally)> {
-    let (mut tally, mut unknown) = (Tally::default(), 0);
+    let mut tally = Tally::default();
+    let mut count = |site: &Site, finding: &Finding| {
+        match finding.severity {
+            Severity::Error => tally.findings += 1,
+            Severity::Warning => tally.warnings += 1,
+        }
+        show(site, finding)
+    };
     let status = job.run(
         |analyzer, routine, kernel| analyzer.check(routine, kernel.map_or(&[], |k| &k.granted)),
-        |subject, report| {
-            tally.findings += report.findings.len();
-            tally.warnings += report.warnings.len();
-            unknown += report.unknown;
-            let errors = report.findings.iter().map(|finding| (Severity::Error, finding));
-            let warnings = report.warnings.iter().map(|finding| (Severity::Warning, finding));
-            errors
-                .chain(warnings)
-                .try_for_each(|(severity, finding)| show(&subject, Record { severity, finding }))
+        |subject, findings| {
+            let function = &subject.routine.name();
+            let site = Site { title: subject.title, target: subject.target, function };
+            findings.iter().try_for_each(|finding| count(&site, finding))
         },
     )?;
-    if unknown > 0 {
-        let bytes = counted(unknown, "byte");
-        report("warning", format_args!("{bytes} of unknown instructions could not be checked"));
+    let skipped = job.objects.skipped().into_iter().map(|(_, entry)| entry);
+    let unknown = skipped.filter(|entry| entry.kind == EntryKind::Code).map(|entry| &*entry.target);
+    for target in unknown.collect::<BTreeSet<_>>() {
+        count(&Site { title: job.objects.name(), target, function: "" }, &unknown_target(target))?;
     }
     Ok((status, tally))
 }
 
-fn describe(subject: &Subject, finding: &Finding) -> String {
-    let (title, name) = (subject.title, readable(&subject.routine.name()));
-    let mut text = format!("{title}: {} [{}]\n  function {name}\n", finding.message, finding.kind);
-    let places = match (&finding.producer, finding.kind) {
-        (Some(hit), "bad-branch") => vec![("branch", &finding.consumer), ("lands in", hit)],
-        (Some(producer), _) => vec![("producer", producer), ("consumer", &finding.consumer)],
-        (None, _) => vec![("at", &finding.consumer)],
+fn describe(site: &Site, finding: &Finding) -> String {
+    let mut text = format!("{}: {} [{}]\n", site.title, finding.message, finding.kind);
+    if !site.function.is_empty() {
+        let _ = writeln!(text, "  function {}", readable(site.function));
+    }
+    let places = match (&finding.producer, &finding.consumer, finding.kind) {
+        (Some(hit), Some(branch), "bad-branch") => vec![("branch", branch), ("lands in", hit)],
+        (Some(producer), Some(consumer), _) => vec![("producer", producer), ("consumer", consumer)],
+        (_, consumer, _) => consumer.iter().map(|place| ("at", place)).collect(),
     };
     for (role, place) in places {
         let _ = writeln!(text, "  {role:8} {:#8x}  {}", place.address, place.text);

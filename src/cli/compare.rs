@@ -56,7 +56,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut out = Output::open(None)?;
+    let mut out = Output::open(None, &args.paths)?;
     let compare = if args.paths.is_empty() { compare_random } else { compare_binaries };
     let agreed = compare(&args, &mut out)?;
     out.finish()?;
@@ -105,7 +105,7 @@ fn compare_random(args: &Args, out: &mut Output) -> Result<bool> {
         for case in words.examples() {
             writeln!(lines, "{}\t{}", case.place(), case.text)?;
         }
-        output::write_file(path, lines.as_bytes())?;
+        output::write_file(path, lines.as_bytes(), &args.target.inputs(&[]))?;
     }
     writeln!(out, "{name} against {}, seed {seed}", tool.version())?;
     tally.report(out, args.show)

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use super::output::{Output, map_file};
+use super::input::map_file;
+use super::output::report;
 use super::routines::{AnalysisArgs, Format, readable, write_json};
 use crate::analysis::diff::{Comparison, Ignore, Listing};
 
@@ -46,7 +47,16 @@ struct Function {
     target: String,
     name: String,
     registers: Option<u64>,
+    resources: BTreeMap<String, u64>,
     listing: Listing,
+}
+
+/// What is compared of one file.
+struct Build {
+    functions: Vec<Function>,
+    /// The digests of the entries that cannot be decoded, by their target and what they hold.
+    undecoded: BTreeMap<(String, String), Vec<md5::Digest>>,
+    status: ExitCode,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -66,47 +76,94 @@ struct Change<'a> {
     /// Old and new.
     instructions: [Option<usize>; 2],
     registers: [Option<u64>; 2],
+    /// Those that differ.
+    resources: BTreeMap<&'a str, [Option<u64>; 2]>,
     #[serde(flatten)]
     comparison: Comparison,
 }
 
+/// Entries that cannot be decoded, and whose bytes differ.
+#[derive(Serialize)]
+struct Undecoded<'a> {
+    #[serde(skip)]
+    target: &'a str,
+    entry: &'a str,
+    status: Status,
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
-    let ((old, old_status), (new, new_status)) = (read(&args, &args.old)?, read(&args, &args.new)?);
-    if old.is_empty() && new.is_empty() {
+    let (old_bytes, new_bytes) = (map_file(&args.old)?, map_file(&args.new)?);
+    let (old, new) = (read(&args, &args.old, &old_bytes)?, read(&args, &args.new, &new_bytes)?);
+    if old.functions.is_empty() && new.functions.is_empty() {
         args.analysis.kernel.require_match(&args.old)?;
         bail!("neither file holds any code");
     }
-    let pairs = pair(&old, &new).into_iter();
+    let pairs = pair(&old.functions, &new.functions).into_iter();
     let mut changes: Vec<Change> = pairs.filter_map(|pair| compare(pair, args.context)).collect();
     if args.summary {
         changes.iter_mut().for_each(|change| change.comparison.hunks.clear());
     }
-    let mut out = Output::open(args.analysis.output.as_deref())?;
+    let undecoded = compare_undecoded(&old, &new);
+    let mut out = args.analysis.open_output(&[&args.old, &args.new])?;
     match args.format {
-        Format::Text => write_text(&changes, &mut out)?,
-        Format::Json => changes.iter().try_for_each(|change| {
-            write_json(&mut out, &change.function.target, &change.function.name, change)
-        })?,
+        Format::Text => write_text(&changes, &undecoded, &mut out)?,
+        Format::Json => {
+            for change in &changes {
+                write_json(&mut out, &change.function.target, &change.function.name, change)?;
+            }
+            undecoded.iter().try_for_each(|entry| write_json(&mut out, entry.target, "", entry))?;
+        }
+    }
+    let same = undecoded.is_empty() && changes.iter().all(|change| change.status == Status::Same);
+    if same && *old_bytes != *new_bytes {
+        let remark = "the files differ, but only in what was not compared";
+        match args.format {
+            Format::Text => writeln!(out, "{remark}")?,
+            Format::Json => report("note", remark),
+        }
     }
     out.finish()?;
-    let same = changes.iter().all(|change| change.status == Status::Same);
-    let whole = [old_status, new_status] == [ExitCode::SUCCESS; 2];
+    let whole = [old.status, new.status] == [ExitCode::SUCCESS; 2];
     Ok(if same && whole { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn read(args: &Args, path: &Path) -> Result<(Vec<Function>, ExitCode)> {
+fn read(args: &Args, path: &Path, bytes: &[u8]) -> Result<Build> {
     let ignore = Ignore { registers: args.ignore_registers, control: args.ignore_control };
-    let (bytes, mut functions) = (map_file(path)?, Vec::new());
-    let status = args.analysis.job(path, &bytes).run_if_any(
+    let (job, mut functions) = (args.analysis.job(path, bytes)?, Vec::new());
+    let status = job.run_if_any(
         |analyzer, routine, _| analyzer.listing(routine, ignore),
         |subject, listing| {
             let (target, name) = (subject.target.into(), subject.routine.name().into());
             let registers = subject.kernel.and_then(|kernel| kernel.registers);
-            functions.push(Function { target, name, registers, listing });
+            let resources = (subject.kernel.into_iter().flat_map(|kernel| kernel.resources()))
+                .filter(|resource| !(ignore.registers && resource.counts_registers))
+                .map(|resource| (resource.name, resource.value))
+                .collect();
+            functions.push(Function { target, name, registers, resources, listing });
             Ok(())
         },
     )?;
-    Ok((functions, status))
+    let mut undecoded: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (file, entry) in job.objects.skipped() {
+        let bytes = file.load(entry).with_context(|| format!("{}, {entry}", job.objects.name()))?;
+        let digests = undecoded.entry((entry.target.clone(), entry.contents())).or_default();
+        digests.push(md5::compute(bytes));
+    }
+    Ok(Build { functions, undecoded, status })
+}
+
+fn compare_undecoded<'a>(old: &'a Build, new: &'a Build) -> Vec<Undecoded<'a>> {
+    let sorts: BTreeSet<_> = old.undecoded.keys().chain(new.undecoded.keys()).collect();
+    let changes = sorts.into_iter().filter_map(|sort| {
+        let status = match (old.undecoded.get(sort), new.undecoded.get(sort)) {
+            (old, new) if old == new => return None,
+            (None, _) => Status::Added,
+            (_, None) => Status::Removed,
+            _ => Status::Changed,
+        };
+        Some(Undecoded { target: &sort.0, entry: &sort.1, status })
+    });
+    changes.collect()
 }
 
 type Pair<'a> = [Option<&'a Function>; 2];
@@ -136,24 +193,38 @@ fn has_several_targets<'a>(functions: impl Iterator<Item = &'a Function>) -> boo
 
 fn compare(pair: Pair, context: usize) -> Option<Change> {
     let registers = pair.map(|side| side?.registers);
+    let mut resources = BTreeMap::new();
     let (status, comparison) = match pair {
         [Some(old), Some(new)] => {
+            let names = old.resources.keys().chain(new.resources.keys());
+            let figures = |name: &str| [old, new].map(|side| side.resources.get(name).copied());
+            resources.extend(names.map(|name| (name.as_str(), figures(name))));
+            resources.retain(|_, [old, new]| old != new);
             let comparison = old.listing.compare(&new.listing, context);
-            let same = comparison.hunks.is_empty();
+            let same = comparison.hunks.is_empty() && resources.is_empty();
             (if same { Status::Same } else { Status::Changed }, comparison)
         }
-        [Some(old), None] => {
-            (Status::Removed, Comparison { removed: old.listing.len(), ..Comparison::default() })
-        }
-        [None, new] => {
-            (Status::Added, Comparison { added: new?.listing.len(), ..Comparison::default() })
-        }
+        [Some(old), None] => (
+            Status::Removed,
+            Comparison { removed: old.listing.instructions(), ..Comparison::default() },
+        ),
+        [None, new] => (
+            Status::Added,
+            Comparison { added: new?.listing.instructions(), ..Comparison::default() },
+        ),
     };
-    let instructions = pair.map(|side| Some(side?.listing.len()));
-    Some(Change { function: pair[1].or(pair[0])?, status, instructions, registers, comparison })
+    let instructions = pair.map(|side| Some(side?.listing.instructions()));
+    Some(Change {
+        function: pair[1].or(pair[0])?,
+        status,
+        instructions,
+        registers,
+        resources,
+        comparison,
+    })
 }
 
-fn write_text(changes: &[Change], out: &mut impl Write) -> io::Result<()> {
+fn write_text(changes: &[Change], undecoded: &[Undecoded], out: &mut impl Write) -> io::Result<()> {
     let with_target = has_several_targets(changes.iter().map(|change| change.function));
     let title = |change: &Change| match (readable(&change.function.name), with_target) {
         (name, true) => format!("{name} ({})", change.function.target),
@@ -168,21 +239,34 @@ fn write_text(changes: &[Change], out: &mut impl Write) -> io::Result<()> {
                     "changed  {}: -{removed} +{added}, {old} -> {new} instructions",
                     title(change)
                 )?;
-                match change.registers {
-                    [Some(old), Some(new)] if old != new => {
-                        writeln!(out, ", {old} -> {new} registers")?
-                    }
-                    _ => writeln!(out)?,
+                let mut figures = change.resources.clone();
+                // They are worth seeing beside other changes, even where they count as none.
+                if change.registers[0] != change.registers[1] {
+                    figures.insert("registers", change.registers);
                 }
+                for (name, sides) in figures {
+                    let [old, new] = sides.map(|side| side.map_or("no".into(), |n| n.to_string()));
+                    write!(out, ", {old} -> {new} {name}")?;
+                }
+                writeln!(out)?;
             }
             (Status::Added, _) => writeln!(out, "added    {}: +{added}", title(change))?,
             (Status::Removed, _) => writeln!(out, "removed  {}: -{removed}", title(change))?,
             _ => {}
         }
     }
+    for Undecoded { entry, status, .. } in undecoded {
+        let verb = match status {
+            Status::Added => "added",
+            Status::Removed => "removed",
+            _ => "changed",
+        };
+        writeln!(out, "{verb:8} {entry}, which is not decoded")?;
+    }
+    let statuses = changes.iter().map(|c| c.status).chain(undecoded.iter().map(|u| u.status));
     let [changed, added, removed, same] =
         [Status::Changed, Status::Added, Status::Removed, Status::Same]
-            .map(|status| changes.iter().filter(|change| change.status == status).count());
+            .map(|wanted| statuses.clone().filter(|&status| status == wanted).count());
     writeln!(out, "{changed} changed, {added} added, {removed} removed, {same} the same")?;
     for change in changes.iter().filter(|change| !change.comparison.hunks.is_empty()) {
         writeln!(out, "\n{}", title(change))?;

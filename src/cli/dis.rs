@@ -59,9 +59,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.margins.is_given() && args.format == Format::Source {
         bail!(super::Usage("--live and --lines are for the listing and JSON formats".into()));
     }
-    let bytes = super::output::map_file(&args.file)?;
+    let bytes = super::input::map_file(&args.file)?;
     let objects = Objects::open(&args.input, &args.file, &bytes)?.selecting(&args.kernel);
-    let mut out = Output::open(args.output.as_deref())?;
+    let mut out = Output::open(args.output.as_deref(), &args.input.target.inputs(&[&args.file]))?;
     if args.format == Format::Source {
         return source(&args, &objects, out);
     }
@@ -81,7 +81,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let lister = listers
             .entry(object.target.name())
             .or_insert_with(|| Lister::new(object.target, args.syntax.get(), args.jobs.get()));
-        let notes = margins.notes(&object);
+        let notes = margins.notes(&object)?;
         let (above, beside) = (notes.above(), notes.beside());
         let options = Options {
             above: above.as_ref().map(|above| above as _),

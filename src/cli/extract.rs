@@ -1,5 +1,6 @@
 //! `extract`: writes each entry of a container to a file of its own.
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -7,6 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 
 use super::damage::Damage;
+use super::input::map_file;
 use super::output::{self, Output};
 use super::progress;
 use super::selection::Selection;
@@ -24,36 +26,37 @@ pub struct Args {
     /// The folder to write to, which is created if need be
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Overwrite files in the folder that have other contents
+    #[arg(long)]
+    force: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let name = args.file.display().to_string();
-    let bytes = output::map_file(&args.file)?;
+    let bytes = map_file(&args.file)?;
     let file = Container::parse(&bytes).context(name.clone())?;
     let mut entries = args.selection.entries(&file).context(name.clone())?;
     entries.retain(|entry| entry.kind != EntryKind::Host);
     if entries.is_empty() {
         file.require_code().context(name.clone())?;
     }
+    // One clash stops the whole job, or the folder would mix the entries of two files.
+    if std::fs::read_dir(&args.output).is_ok_and(|mut files| files.next().is_some()) {
+        let mut parts = entries.iter().filter_map(|entry| args.unpack(&file, entry).ok());
+        parts.try_for_each(|(path, contents)| args.require_room(&path, &contents))?;
+    }
     std::fs::create_dir_all(&args.output)
         .with_context(|| format!("cannot create {}", args.output.display()))?;
-    let mut list = Output::open(None)?;
+    let inputs = std::slice::from_ref(&args.file);
+    let mut list = Output::open(None, inputs)?;
     let mut damage = Damage::default();
     let progress = progress::bar(entries.iter().map(|entry| entry.size), true);
     for entry in entries {
-        match file.load(entry) {
-            Ok(contents) => {
-                let kind = container::intermediate(&contents).unwrap_or(entry.kind);
-                let path = args.output.join(file_name(&args.file, entry, kind));
-                if path.is_symlink() {
-                    bail!(
-                        "cannot write {}: it is a link, and might lead out of the folder",
-                        path.display()
-                    );
+        match args.unpack(&file, entry) {
+            Ok((path, contents)) => {
+                if !holds(&path, &contents) {
+                    output::write_file(&path, &contents, inputs)?;
                 }
-                // PTX is stored with zeros after it, which are no part of the text.
-                let text = (kind == EntryKind::Ptx).then(|| without_final_zeros(&contents));
-                output::write_file(&path, text.unwrap_or(&contents))?;
                 // The files are the job, so a closed pipe must not end it.
                 let _ = progress.suspend(|| {
                     writeln!(list, "{}", printable(&path.to_string_lossy()))
@@ -65,6 +68,38 @@ pub fn run(args: Args) -> Result<ExitCode> {
         progress.inc(entry.size);
     }
     Ok(damage.status())
+}
+
+impl Args {
+    /// An entry's file, and what goes in it.
+    fn unpack<'a>(
+        &self,
+        file: &'a Container,
+        entry: &Entry,
+    ) -> container::Result<(PathBuf, Cow<'a, [u8]>)> {
+        let mut contents = file.load(entry)?;
+        let kind = container::intermediate(&contents).unwrap_or(entry.kind);
+        // PTX is stored with zeros after it, which are no part of the text.
+        if kind == EntryKind::Ptx {
+            contents = without_final_zeros(&contents).to_vec().into();
+        }
+        Ok((self.output.join(file_name(&self.file, entry, kind)), contents))
+    }
+
+    fn require_room(&self, path: &Path, contents: &[u8]) -> Result<()> {
+        let reason = if path.is_symlink() {
+            "it is a link, and might lead out of the folder"
+        } else if path.exists() && !self.force && !holds(path, contents) {
+            "it is there with other contents; choose another folder, or pass --force"
+        } else {
+            return Ok(());
+        };
+        bail!("cannot write {}: {reason}", path.display())
+    }
+}
+
+fn holds(path: &Path, contents: &[u8]) -> bool {
+    path.is_file() && map_file(path).is_ok_and(|old| *old == *contents)
 }
 
 /// `STEM.NUMBER.TARGET.EXTENSION`. The number makes it unique, and no part can name a folder.

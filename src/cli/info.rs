@@ -10,7 +10,8 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::damage::Damage;
-use super::output::{self, Output};
+use super::input::map_file;
+use super::output::Output;
 use super::progress;
 use super::selection::Selection;
 use crate::container::{self, CodeObject, Container, Entry, EntryKind, Kernel};
@@ -82,10 +83,10 @@ struct NamedKernel {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let name = args.file.display().to_string();
-    let bytes = output::map_file(&args.file)?;
+    let bytes = map_file(&args.file)?;
     let file = Container::parse(&bytes).context(name.clone())?;
     let entries = args.selection.entries(&file).context(name.clone())?;
-    let mut out = Output::open(args.output.as_deref())?;
+    let mut out = Output::open(args.output.as_deref(), std::slice::from_ref(&args.file))?;
     match args.format {
         Format::Text => text::write_summary(&mut out, &name, &file)?,
         Format::Json => start_json(&mut out, &name, &file)?,

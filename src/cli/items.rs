@@ -6,10 +6,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 
-use super::options::{SyntaxArgs, TargetArgs, parse_address};
+use super::input::STANDARD;
+use super::options::{SyntaxArgs, TargetArgs};
 use super::output::{Output, report};
+use crate::assembler::{LineCodec, Records};
 use crate::codec::Text;
-use crate::family::{Disassembler, Encoder, Family, hex};
+use crate::family::{Disassembler, Target};
 
 const MAX_LINE: u64 = 1 << 20;
 
@@ -53,8 +55,11 @@ pub fn decode(args: DecodeArgs) -> Result<ExitCode> {
     let target = args.items.target.required()?;
     let mut disassembler = Disassembler::new(&target, args.syntax.get());
     let mut unknown = 0;
-    let status = args.items.convert(target.family(), |item, address, out| {
-        unknown += disassembler.print_all(&hex::parse(item, target.family())?, address, out);
+    let codec = LineCodec::new(&target);
+    let status = args.items.convert(&target, |record, out| {
+        if let Some((address, bytes)) = codec.bytes(record)? {
+            unknown += disassembler.print_all(&bytes, address, out);
+        }
         Ok(())
     })?;
     warn_unknown(unknown);
@@ -63,14 +68,9 @@ pub fn decode(args: DecodeArgs) -> Result<ExitCode> {
 
 pub fn encode(args: EncodeArgs) -> Result<ExitCode> {
     let target = args.items.target.required()?;
-    let mut encoder = Encoder::new(&target);
-    let mut bytes = Vec::new();
-    args.items.convert(target.family(), |item, address, out| {
-        bytes.clear();
-        encoder
-            .encode_all(without_block_comments(item).trim(), address, &mut bytes)
-            .map_err(|error| error.message)?;
-        out.push_hex_bytes(&bytes);
+    let mut codec = LineCodec::new(&target);
+    args.items.convert(&target, |record, out| {
+        codec.encode(record, 0)?.inspect(|(_, bytes)| out.push_hex_bytes(bytes));
         Ok(())
     })
 }
@@ -89,28 +89,27 @@ pub fn warn_unknown(bytes: usize) {
 impl Items {
     fn convert(
         &self,
-        family: Family,
-        mut convert: impl FnMut(&str, u64, &mut Text) -> Result<(), String>,
+        target: &Target,
+        mut convert: impl FnMut(&str, &mut Text) -> Result<(), String>,
     ) -> Result<ExitCode> {
-        let mut out = Output::open(self.output.as_deref())?;
+        let mut inputs = self.target.inputs(&[]);
+        inputs.extend(self.items.is_empty().then(|| STANDARD.into()));
+        let mut out = Output::open(self.output.as_deref(), &inputs)?;
         let (mut line, mut status) = (Text::default(), ExitCode::SUCCESS);
-        let mut answer = |item: &str, out: &mut Output| {
-            let Some((address, item)) = split_item(item, family) else { return Ok(()) };
+        let mut answer = |record: &str, out: &mut Output| {
             line.clear();
-            let result = if item.contains('\0') {
-                Err("this is binary or UTF-16; input must be UTF-8 text".into())
-            } else {
-                convert(item, address, &mut line)
-            };
-            if let Err(reason) = result {
+            if let Err(reason) = convert(record, &mut line) {
                 line.clear();
                 write!(line, "error: {reason}");
                 status = ExitCode::FAILURE;
             }
-            line.push("\n");
+            line.push(if line.as_bytes().is_empty() { "" } else { "\n" });
             out.write_all(line.as_bytes())
         };
-        self.items.iter().try_for_each(|item| answer(item, &mut out))?;
+        let mut records = Records::new(target);
+        for item in self.items.iter().flat_map(|item| item.lines()) {
+            records.push(item, |record| answer(record, &mut out))?;
+        }
         let (mut input, mut bytes) = (BufReader::new(io::stdin()), Vec::new());
         for number in (1..).take_while(|_| self.items.is_empty()) {
             // A program that feeds us line by line waits for each answer.
@@ -129,49 +128,10 @@ impl Items {
                     bail!("line {number} of standard input is longer than the limit of 1 MiB")
                 }
                 _ => (String::from_utf8_lossy(&bytes).split_terminator('\r'))
-                    .try_for_each(|item| answer(item, &mut out))?,
+                    .try_for_each(|item| records.push(item, |record| answer(record, &mut out)))?,
             }
         }
+        records.finish(|record| answer(record, &mut out))?;
         out.finish().map(|()| status)
     }
-}
-
-/// An item's address and content, without comments. Nothing if it has no content.
-pub fn split_item(line: &str, family: Family) -> Option<(u64, &str)> {
-    let line = line.trim_start_matches('\u{feff}').trim();
-    // In SASS and Itanium text, `;` ends an instruction or a group, and starts no comment.
-    let markers = if matches!(family, Family::Nvidia | Family::Itanium) {
-        &["//", "#"][..]
-    } else {
-        &["//", "#", ";"]
-    };
-    let content = markers
-        .iter()
-        .fold(line, |line, marker| line.split(marker).next().unwrap_or(line))
-        .trim_end();
-    let has_code = !without_block_comments(content).trim().is_empty() || content.contains("0x");
-    if content.starts_with(';') || !has_code {
-        return None;
-    }
-    let addressed = content
-        .split_once(':')
-        .filter(|(address, _)| address.starts_with("0x") || address.starts_with("0X"));
-    let addressed = addressed
-        .and_then(|(address, rest)| Some((parse_address(address).ok()?, rest.trim_start())));
-    let listed = || {
-        let (address, rest) = content.strip_prefix("/*")?.split_once("*/")?;
-        Some((u64::from_str_radix(address, 16).ok()?, rest.trim_start()))
-    };
-    Some(addressed.or_else(listed).unwrap_or((0, content)))
-}
-
-pub fn without_block_comments(mut text: &str) -> String {
-    let mut kept = String::new();
-    while let Some((before, rest)) = text.split_once("/*")
-        && let Some((_, after)) = rest.split_once("*/")
-    {
-        kept.extend([before, " "]);
-        text = after;
-    }
-    kept + text
 }

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
+use anyhow::{Error, Result};
 use serde::Serialize;
 
+use super::input::{Input, map_file};
 use super::objects::Object;
 use super::options::KernelArgs;
-use super::output::{Input, map_file, report};
+use super::output::report;
 use super::routines::{Workers, selected};
-use crate::analysis::{LineTable, LiveColumn, SourceLine};
+use crate::analysis::{Files, LineTable, LiveColumn, SourceLine};
 use crate::codec::{Syntax, Text};
 use crate::container::{CodeSection, printable};
 use crate::family::Family;
@@ -58,9 +60,10 @@ impl<'a, 't> Margins<'a, 't> {
         Margins { args, kernel, syntax, workers: Workers::new(jobs) }
     }
 
-    pub fn notes(&mut self, object: &Object<'_, 't>) -> Notes {
+    pub fn notes(&mut self, object: &Object<'_, 't>) -> Result<Notes> {
         let mut notes = Notes::default();
         if self.args.live {
+            Files::require_room(object.target).map_err(Error::msg)?;
             let routines = selected(object, self.kernel);
             let starts =
                 routines.iter().map(|routine| (routine.section.index, routine.range.start));
@@ -95,7 +98,7 @@ impl<'a, 't> Margins<'a, 't> {
             }
             notes.sources.resize_with(notes.lines.files.len(), OnceLock::new);
         }
-        notes
+        Ok(notes)
     }
 }
 

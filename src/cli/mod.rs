@@ -10,6 +10,7 @@ mod dis;
 mod explain;
 mod extract;
 mod info;
+mod input;
 mod items;
 mod margins;
 mod objects;

@@ -45,8 +45,13 @@ pub struct Object<'a, 't> {
 
 enum Content<'a> {
     Raw(CodeSection<'a>, Target),
-    /// The entries to read, and the targets by name.
-    Container(Container<'a>, Vec<Entry>, BTreeMap<String, Target>),
+    Container {
+        file: Container<'a>,
+        entries: Vec<Entry>,
+        /// Those that are not machine code for a known target.
+        skipped: Vec<Entry>,
+        targets: BTreeMap<String, Target>,
+    },
 }
 
 pub struct Objects<'a> {
@@ -86,15 +91,33 @@ impl<'a> Objects<'a> {
     pub fn count(&self) -> usize {
         match &self.content {
             Content::Raw(..) => 1,
-            Content::Container(_, entries, _) => entries.len(),
+            Content::Container { entries, .. } => entries.len(),
         }
+    }
+
+    /// The entries that cannot be decoded, as far as they may hold a selected function, with their file.
+    pub fn skipped(&self) -> Vec<(&Container<'a>, &Entry)> {
+        let Content::Container { file, skipped, .. } = &self.content else { return Vec::new() };
+        let is_wanted = |entry: &&Entry| {
+            let Some(kernel) = self.kernel else { return true };
+            let Ok(bytes) = file.load(entry) else { return true };
+            CodeObject::parse(&bytes).is_ok_and(|object| {
+                object.symbols.iter().any(|symbol| kernel.matches(&symbol.name))
+            })
+        };
+        skipped.iter().filter(is_wanted).map(|entry| (file, entry)).collect()
+    }
+
+    /// The file's name. It is safe to print.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// A bar over their bytes, drawn only on a terminal and for a long job.
     pub fn progress(&self, wanted: bool) -> ProgressBar {
         match &self.content {
             Content::Raw(section, _) => progress::bar([section.bytes.len() as u64], wanted),
-            Content::Container(_, entries, _) => {
+            Content::Container { entries, .. } => {
                 progress::bar(entries.iter().map(|entry| entry.size), wanted)
             }
         }
@@ -107,7 +130,7 @@ impl<'a> Objects<'a> {
         mut visit: impl FnMut(Object<'_, 't>) -> Result<()>,
     ) -> Result<ExitCode> {
         let (file, entries, targets) = match &self.content {
-            Content::Container(file, entries, targets) => (file, entries, targets),
+            Content::Container { file, entries, targets, .. } => (file, entries, targets),
             Content::Raw(section, target) => {
                 let sections = std::slice::from_ref(section);
                 visit(Object {
@@ -166,7 +189,7 @@ fn choose<'a>(args: &TargetArgs, name: &str, bytes: &'a [u8]) -> Result<Content<
     let file = Container::parse(bytes)?;
     file.require_code()?;
     let (mut chosen, mut targets) = (Vec::new(), BTreeMap::new());
-    let mut skipped: BTreeMap<String, usize> = BTreeMap::new();
+    let mut skipped = Vec::new();
     let mut unsupported = BTreeSet::new();
     for entry in selection::entries(&file, args.target.as_deref())? {
         if entry.kind == EntryKind::Code
@@ -185,17 +208,15 @@ fn choose<'a>(args: &TargetArgs, name: &str, bytes: &'a [u8]) -> Result<Content<
             _ if entry.damage.is_some() => chosen.push(entry.clone()),
             EntryKind::Code if targets.contains_key(&entry.target) => chosen.push(entry.clone()),
             EntryKind::Host => {}
-            EntryKind::Code => *skipped.entry(entry.target.clone()).or_default() += 1,
-            kind => {
-                *skipped.entry(format!("{} {kind}", entry.target).trim().to_owned()).or_default() +=
-                    1
-            }
+            _ => skipped.push(entry.clone()),
         }
     }
+    let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+    skipped.iter().for_each(|entry| *counts.entry(entry.contents()).or_default() += 1);
     let counted = |(what, count): (&String, &usize)| {
         if *count == 1 { what.clone() } else { format!("{what} ({count})") }
     };
-    let list = skipped.iter().map(counted).collect::<Vec<_>>().join(", ");
+    let list = counts.iter().map(counted).collect::<Vec<_>>().join(", ");
     if chosen.is_empty() {
         let advice = if unsupported.iter().any(|target| target.starts_with("sm_")) {
             ", and `isaloom solve` learns another SM"
@@ -214,5 +235,5 @@ fn choose<'a>(args: &TargetArgs, name: &str, bytes: &'a [u8]) -> Result<Content<
             ),
         );
     }
-    Ok(Content::Container(file, chosen, targets))
+    Ok(Content::Container { file, entries: chosen, skipped, targets })
 }

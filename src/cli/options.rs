@@ -40,6 +40,11 @@ impl TargetArgs {
         self.load(Some(name))
     }
 
+    /// All that a command reads: these files, and those of `--spec`.
+    pub fn inputs(&self, files: &[&Path]) -> Vec<PathBuf> {
+        files.iter().map(PathBuf::from).chain(spec_files(self.spec.as_deref())).collect()
+    }
+
     fn load(&self, name: Option<&str>) -> Result<Target> {
         let target = match &self.spec {
             Some(path) => Target::compile(&Source::read_all(path)?, name)?,
@@ -47,6 +52,11 @@ impl TargetArgs {
         };
         Ok(target.with_wave64(self.wave64))
     }
+}
+
+/// The files that `--spec` stands for. Reading the spec reports a folder that cannot be listed.
+pub fn spec_files(spec: Option<&Path>) -> Vec<PathBuf> {
+    spec.and_then(|path| Source::paths(path).ok()).unwrap_or_default()
 }
 
 #[derive(clap::Args)]

@@ -1,93 +1,88 @@
-//! Files and streams. An existing file is replaced only by a complete new one.
+//! Where a command writes. An existing file is replaced only by a complete new one, and an input never.
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, IsTerminal, Read, Write};
-use std::ops::Deref;
-use std::path::Path;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use memmap2::Mmap;
+use anyhow::{Context, Result, bail};
 
+use super::input::{STANDARD, find_among};
 use super::pending::Pending;
 
-/// The bytes of an input file.
-pub enum Input {
-    Mapped(Mmap),
-    Read(Vec<u8>),
-}
+/// Linux follows no longer chain of symbolic links.
+const MOST_LINKS: usize = 40;
 
-impl Deref for Input {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        match self {
-            Input::Mapped(map) => map,
-            Input::Read(bytes) => bytes,
-        }
-    }
-}
-
-/// Maps a file, or reads a pipe. `-` is standard input.
-pub fn map_file(path: &Path) -> Result<Input> {
-    let open = || -> io::Result<Input> {
-        let mut bytes = Vec::new();
-        if path == Path::new("-") {
-            io::stdin().read_to_end(&mut bytes)?;
-            return Ok(Input::Read(bytes));
-        }
-        let mut file = File::open(path)?;
-        if file.metadata()?.is_file() {
-            // SAFETY: the map is only read, and our own output replaces files by renaming.
-            return unsafe { Mmap::map(&file) }.map(Input::Mapped);
-        }
-        file.read_to_end(&mut bytes)?;
-        Ok(Input::Read(bytes))
-    };
-    open().with_context(|| format!("cannot read {}", path.display()))
-}
-
-/// Standard output, or a file that takes its name at [`Output::finish`].
+/// A stream, or a file that takes its name at [`Output::finish`].
 pub struct Output {
     writer: BufWriter<Box<dyn Write + Send>>,
     pending: Option<Pending>,
     terminal: bool,
 }
 
+/// What a path leads to, past its symbolic links.
+enum Destination {
+    /// A file that the caller has opened for us, such as `/dev/stdout`, and its name in `fd`.
+    Descriptor(PathBuf),
+    /// An absolute path, at which there may be nothing yet.
+    File(PathBuf),
+}
+
+impl Destination {
+    fn of(path: &Path) -> io::Result<Destination> {
+        let mut path = std::path::absolute(path)?;
+        for _ in 0..MOST_LINKS {
+            let folder = path.parent().unwrap_or(&path).canonicalize()?;
+            if folder == Path::new("/dev/fd")
+                || folder.starts_with("/proc") && folder.ends_with("fd")
+            {
+                return Ok(Destination::Descriptor(path));
+            }
+            match fs::read_link(&path) {
+                Ok(next) => path = folder.join(next),
+                Err(_) => return Ok(Destination::File(path)),
+            }
+        }
+        Err(io::Error::other("its symbolic links go in a circle"))
+    }
+}
+
 impl Output {
-    pub fn open(path: Option<&Path>) -> Result<Output> {
-        let Some(path) = path.filter(|path| *path != Path::new("-")) else {
-            let terminal = io::stdout().is_terminal();
-            return Ok(Output {
-                writer: BufWriter::new(Box::new(io::stdout())),
-                pending: None,
-                terminal,
-            });
+    /// Without a path, it is standard output. It must be none of `inputs`.
+    pub fn open(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Output> {
+        let path = path.unwrap_or(Path::new(STANDARD));
+        let name = |path: &Path, standard: &str| match path == Path::new(STANDARD) {
+            true => format!("standard {standard}"),
+            false => path.display().to_string(),
         };
+        if let Some(input) = find_among(path, inputs) {
+            let (output, input) = (name(path, "output"), name(input, "input"));
+            bail!("cannot write {output}: it is also read, as {input}; name another file with -o");
+        }
+        if path == Path::new(STANDARD) {
+            return Ok(Output { terminal: io::stdout().is_terminal(), ..Output::to(io::stdout()) });
+        }
         Output::create(path).with_context(|| format!("cannot write {}", path.display()))
     }
 
+    fn to(stream: impl Write + Send + 'static) -> Output {
+        Output { writer: BufWriter::new(Box::new(stream)), pending: None, terminal: false }
+    }
+
     fn create(path: &Path) -> io::Result<Output> {
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|found| !found.is_file()) {
+        Ok(match Destination::of(path)? {
+            // Opened again, these two would not move the position that the shell writes on from.
+            Destination::Descriptor(path) if path.ends_with("1") => Output::to(io::stdout()),
+            Destination::Descriptor(path) if path.ends_with("2") => Output::to(io::stderr()),
+            Destination::Descriptor(path) => Output::to(File::options().append(true).open(path)?),
             // A device or pipe such as /dev/null must not be renamed over.
-            let device = File::options().write(true).open(path)?;
-            return Ok(Output {
-                writer: BufWriter::new(Box::new(device)),
-                pending: None,
-                terminal: false,
-            });
-        }
-        let path =
-            if existing.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
-        let (pending, file) = Pending::create(path)?;
-        if let Some(existing) = existing {
-            file.set_permissions(existing.permissions())?;
-        }
-        Ok(Output {
-            writer: BufWriter::new(Box::new(file)),
-            pending: Some(pending),
-            terminal: false,
+            Destination::File(path) if path.exists() && !path.is_file() => {
+                Output::to(File::options().write(true).open(path)?)
+            }
+            Destination::File(path) => {
+                let (pending, file) = Pending::create(path)?;
+                Output { pending: Some(pending), ..Output::to(file) }
+            }
         })
     }
 
@@ -121,8 +116,8 @@ impl Write for Output {
     }
 }
 
-pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut output = Output::open(Some(path))?;
+pub fn write_file(path: &Path, bytes: &[u8], inputs: &[PathBuf]) -> Result<()> {
+    let mut output = Output::open(Some(path), inputs)?;
     output.write_all(bytes).with_context(|| format!("cannot write {}", path.display()))?;
     output.finish()
 }

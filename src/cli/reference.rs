@@ -7,7 +7,7 @@ use std::{fs, io};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::options::JobsArgs;
+use super::options::{JobsArgs, spec_files};
 use super::output::{report, write_file};
 use crate::family::Target;
 use crate::reference::{Catalog, write_site};
@@ -36,13 +36,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let targets = args.targets()?;
     fs::create_dir_all(&args.output)
         .with_context(|| format!("cannot create {}", args.output.display()))?;
+    let inputs = spec_files(args.spec.as_deref());
     let write = |name: &str, content: &[u8]| {
         let path = args.output.join(name);
         let folder = path.parent().unwrap_or(&args.output);
         let written = fs::create_dir_all(folder)
             .with_context(|| format!("cannot create {}", folder.display()));
         written
-            .and_then(|()| write_file(&path, content))
+            .and_then(|()| write_file(&path, content, &inputs))
             .map_err(|error| io::Error::other(format!("{error:#}")))
     };
     let threads = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.get()).build()?;

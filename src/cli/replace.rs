@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
+use super::input::{STANDARD, find_among, map_file};
 use super::output::{self, Output};
 use super::progress;
 use crate::container::Container;
@@ -28,8 +29,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let name = args.file.display().to_string();
-    let bytes = output::map_file(&args.file)?;
-    let (old, new) = (output::map_file(&args.old)?, output::map_file(&args.new)?);
+    let bytes = map_file(&args.file)?;
+    let (old, new) = (map_file(&args.old)?, map_file(&args.new)?);
     let spinner = progress::spinner("replacing", bytes.len() as u64, true);
     let replaced =
         Container::parse(&bytes).context(name.clone())?.replace(&old, &new).with_context(|| {
@@ -39,7 +40,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     let cannot_write = || format!("cannot write {}", args.output.display());
     let is_new = !args.output.exists();
-    let mut out = Output::open(Some(&args.output))?;
+    // OLD is FILE too where that is a bare code object.
+    let in_place = args.output != Path::new(STANDARD)
+        && find_among(&args.output, std::slice::from_ref(&args.file)).is_some();
+    let inputs = [args.file.clone(), args.old.clone(), args.new.clone()];
+    let mut out = Output::open(Some(&args.output), if in_place { &[] } else { &inputs })?;
     for piece in replaced.pieces() {
         out.write_all(piece).with_context(cannot_write)?;
     }

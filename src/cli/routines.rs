@@ -97,7 +97,12 @@ impl<'t> Workers<'t> {
 /// The routines of an object that `--kernel` selects.
 pub fn selected<'a>(object: &Object<'a, '_>, kernel: &KernelArgs) -> Vec<Routine<'a>> {
     let only = |function: &Function| kernel.matches(&function.name);
-    Routine::all(object.sections, object.target.family(), kernel.is_given().then_some(&only))
+    Routine::all(
+        object.parsed,
+        object.sections,
+        object.target.family(),
+        kernel.is_given().then_some(&only),
+    )
 }
 
 /// A routine and where it came from.
@@ -111,20 +116,39 @@ pub struct Subject<'a> {
 
 /// One file to analyse.
 pub struct Job<'a> {
-    pub input: &'a InputArgs,
-    pub kernel: &'a KernelArgs,
-    pub jobs: usize,
-    pub path: &'a Path,
-    pub bytes: &'a [u8],
+    pub objects: Objects<'a>,
+    kernel: &'a KernelArgs,
+    jobs: usize,
+    path: &'a Path,
 }
 
 impl AnalysisArgs {
-    pub fn job<'a>(&'a self, path: &'a Path, bytes: &'a [u8]) -> Job<'a> {
-        Job { input: &self.input, kernel: &self.kernel, jobs: self.jobs.get(), path, bytes }
+    /// Opens the output of a command that reads these files.
+    pub fn open_output(&self, files: &[&Path]) -> Result<Output> {
+        Output::open(self.output.as_deref(), &self.input.target.inputs(files))
+    }
+
+    pub fn job<'a>(&'a self, path: &'a Path, bytes: &'a [u8]) -> Result<Job<'a>> {
+        Job::open(&self.input, &self.kernel, self.jobs.get(), path, bytes)
     }
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub fn open(
+        input: &InputArgs,
+        kernel: &'a KernelArgs,
+        jobs: usize,
+        path: &'a Path,
+        bytes: &'a [u8],
+    ) -> Result<Job<'a>> {
+        Ok(Job {
+            objects: Objects::open(input, path, bytes)?.selecting(kernel),
+            kernel,
+            jobs,
+            path,
+        })
+    }
+
     /// Analyses each routine, and hands the results to `consume` in the file's order.
     pub fn run<T: Send>(
         &self,
@@ -149,7 +173,7 @@ impl Job<'_> {
         analyse: impl Fn(&mut Analyzer, &Routine, Option<&Kernel>) -> T + Sync,
         mut consume: impl FnMut(Subject, T) -> Result<()>,
     ) -> Result<ExitCode> {
-        let objects = Objects::open(self.input, self.path, self.bytes)?.selecting(self.kernel);
+        let objects = &self.objects;
         let mut workers = Workers::new(self.jobs);
         let bar = objects.progress(true);
         let status = objects.for_each(&bar, |object| {

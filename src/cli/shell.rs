@@ -32,7 +32,7 @@ pub fn completions(args: CompletionsArgs) -> Result<ExitCode> {
     // The generator panics if it can't write, so it never gets the pipe itself.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut super::Cli::command(), "isaloom", &mut script);
-    let mut out = Output::open(None)?;
+    let mut out = Output::open(None, &[])?;
     out.write_all(&script)?;
     out.finish().map(|()| ExitCode::SUCCESS)
 }
@@ -45,7 +45,7 @@ pub fn man(args: ManArgs) -> Result<ExitCode> {
         let path = args.output.as_ref().map(|folder| {
             std::fs::create_dir_all(folder).map(|()| folder.join(page.get_filename()))
         });
-        let mut out = Output::open(path.transpose()?.as_deref())?;
+        let mut out = Output::open(path.transpose()?.as_deref(), &[])?;
         page.render(&mut out)?;
         out.finish()?;
     }

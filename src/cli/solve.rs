@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::input;
 use super::options::JobsArgs;
 use super::output::{self, Output};
 use crate::container::{CodeObject, Container, EntryKind, printable};
@@ -70,7 +71,10 @@ impl Args {
         let version = oracles[0].version();
         let real = self.starting_words()?;
         let folder = self.output.as_deref().filter(|path| path.is_dir());
-        let file = folder.is_none().then(|| Output::open(self.output.as_deref())).transpose()?;
+        let file = folder
+            .is_none()
+            .then(|| Output::open(self.output.as_deref(), &self.from))
+            .transpose()?;
         let cache = self.cache_folder()?;
 
         let mut solutions = Vec::new();
@@ -101,7 +105,7 @@ impl Args {
             file.finish()?;
         } else if let Some(folder) = folder {
             sources.iter().try_for_each(|source| {
-                output::write_file(&folder.join(&source.name), source.text.as_bytes())
+                output::write_file(&folder.join(&source.name), source.text.as_bytes(), &self.from)
             })?;
         }
         for solution in &solutions {
@@ -159,7 +163,7 @@ impl Args {
     fn starting_words(&self) -> Result<Vec<Vec<Word>>> {
         let mut words = vec![Vec::new(); self.target.len()];
         for path in &self.from {
-            let bytes = output::map_file(path)?;
+            let bytes = input::map_file(path)?;
             self.add_words(&bytes, &mut words).with_context(|| path.display().to_string())?;
         }
         Ok(words)

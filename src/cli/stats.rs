@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::output::{Output, map_file, report};
+use super::input::map_file;
+use super::output::report;
 use super::routines::{Format, ReportArgs, counted, readable, write_json};
 use crate::analysis::Stats;
 
@@ -36,9 +37,9 @@ struct Table {
 
 pub fn run(Args { report: args }: Args) -> Result<ExitCode> {
     let bytes = map_file(&args.file)?;
-    let mut out = Output::open(args.analysis.output.as_deref())?;
+    let mut out = args.analysis.open_output(&[&args.file])?;
     let (mut table, mut unknown) = (Table::default(), 0);
-    let status = args.analysis.job(&args.file, &bytes).run(
+    let status = args.analysis.job(&args.file, &bytes)?.run(
         |analyzer, routine, _| analyzer.stats(routine),
         |subject, stats| {
             unknown += stats.unknown;
@@ -80,7 +81,7 @@ impl Row {
             vec![cell("bytes", stats.size, true), cell("instrs", stats.instructions, true)];
         cells.extend(stats.mix.iter().map(|&(kind, count)| cell(kind, count, false)));
         let peaks = stats.peak_live.iter();
-        cells.extend(peaks.map(|&(file, peak)| cell(&format!("live-{file}"), peak, false)));
+        cells.extend(peaks.map(|(file, peak)| cell(&format!("live-{file}"), *peak, false)));
         cells.extend([
             ("declared".into(), self.declared_registers, false),
             ("spills".into(), self.spilled_registers.or(Some(stats.marked_spills as u64)), true),

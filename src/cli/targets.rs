@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::options::spec_files;
 use super::output::Output;
 use crate::family::Target;
 use crate::spec::{Source, Spec};
@@ -33,7 +34,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             rows.push((Target::builtin(names[0])?, names[1..].join(" ")));
         }
     }
-    let mut out = Output::open(args.output.as_deref())?;
+    let mut out = Output::open(args.output.as_deref(), &spec_files(args.spec.as_deref()))?;
     writeln!(out, "{:10} {:8} {:>6}  ALSO CALLED", "TARGET", "FAMILY", "FORMS")?;
     for (target, others) in rows {
         let line = format!(

@@ -32,6 +32,9 @@ pub struct Decoded<'a> {
     pub len: usize,
 }
 
+/// A path, a word on it, and its address if that matters.
+type Occurrence = (u64, Word, u64);
+
 struct Verdict {
     /// Whether the parser takes this path whatever the numbers are.
     certain: bool,
@@ -57,8 +60,8 @@ pub struct Exactness<'t> {
     certain: FxHashMap<u64, bool>,
     /// By path and immediates: whether the parser takes the path.
     narrowed: FxHashMap<(u64, Word), bool>,
-    /// By path and word: the annotation, or nothing if no text gives the word back.
-    compared: FxHashMap<(u64, Word), Option<Box<[u8]>>>,
+    /// The annotation, or nothing if no text gives the word back.
+    compared: FxHashMap<Occurrence, Option<Box<[u8]>>>,
     parser: Parser<'t>,
     survey: Survey,
 }
@@ -144,7 +147,7 @@ impl<'t> Exactness<'t> {
             }
             return Some(());
         }
-        let key = (path ^ if *relative { address } else { 0 }, *word & *own);
+        let key = (path, *word & *own, if *relative { address } else { 0 });
         if let Some(known) = self.compared.get(&key) {
             return known.as_ref().map(|annotation| out.push(annotation));
         }
@@ -171,7 +174,7 @@ impl<'t> Exactness<'t> {
     #[cold]
     fn compare_and_remember(
         &mut self,
-        key: (u64, Word),
+        key: Occurrence,
         word: &Word,
         loose: Word,
         place: (usize, u64),

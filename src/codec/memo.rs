@@ -39,10 +39,16 @@ pub const LENGTH_BITS: u32 = 10;
 pub struct Tally(pub u64);
 
 impl Tally {
+    /// SplitMix64's output function. It must not end with a multiplication, which distributes over the
+    /// sum: two sums would then be equal whenever they were before that last step. Without the seed,
+    /// one rule in 64 would have half the number of the rule that is twice as far on.
     #[inline]
     pub fn path_of(rule: u32) -> u64 {
-        let mixed = (u64::from(rule) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> LENGTH_BITS << LENGTH_BITS
+        const SEED: u64 = 0x243f_6a88_85a3_08d3;
+        let mixed = u64::from(rule).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(SEED);
+        let mixed = (mixed ^ mixed >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        (mixed ^ mixed >> 31) >> LENGTH_BITS << LENGTH_BITS
     }
 
     #[inline(always)]
@@ -311,6 +317,17 @@ impl Memo {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_two_pairs_of_rules_have_one_path() {
+        let rules: Vec<u64> = (0..2000).map(Tally::path_of).collect();
+        let mut sums = rules.clone();
+        for (index, first) in rules.iter().enumerate() {
+            sums.extend(rules[index..].iter().map(|second| first.wrapping_add(*second)));
+        }
+        sums.sort_unstable();
+        assert_eq!(sums.windows(2).find(|pair| pair[0] == pair[1]), None);
+    }
 
     #[test]
     fn a_text_is_found_until_its_cells_are_needed_and_never_under_another_key() {

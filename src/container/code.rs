@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use object::elf::{EM_AMDGPU, EM_CUDA, EM_IA_64, ET_REL, SHT_DYNSYM, SHT_SYMTAB};
 
+use super::data::Data;
 use super::elf::{self, Elf};
 use super::{Kernel, Relocation, Result, amd, error, identify, itanium, metal, nvidia};
 
@@ -57,6 +58,7 @@ pub struct CodeObject<'a> {
     /// The named symbols of its sections, static and dynamic, ordered by section and address, and with
     /// functions and then global symbols first at each address. None is of kind `Section` or `File`.
     pub symbols: Vec<Symbol<'a>>,
+    pub(super) data: Data<'a>,
 }
 
 #[derive(Debug)]
@@ -149,8 +151,10 @@ impl<'a> CodeObject<'a> {
         let sections = file.code_sections(&symbols)?;
         symbols.append(&mut file.defined_symbols(SHT_DYNSYM)?);
         let relocatable = file.header.kind == ET_REL;
+        // The code can be read without knowing what it refers to.
+        let data = Data::read(&file).unwrap_or_default();
         let mut object =
-            CodeObject { bytes, format, target, features, relocatable, sections, symbols };
+            CodeObject { bytes, format, target, features, relocatable, sections, symbols, data };
         object.find_functions();
         match format {
             Format::Amd { .. } => amd::mark_kernels(&file, &mut object),
@@ -197,6 +201,10 @@ impl<'a> CodeObject<'a> {
         }
     }
 
+    pub(super) fn symbols_in(&self, section: usize) -> &[Symbol<'a>] {
+        symbols_in(&self.symbols, section)
+    }
+
     /// The kernels and what they need to run. This reads metadata that `parse` leaves alone.
     pub fn kernels(&self) -> Result<Vec<Kernel>> {
         match self.format {
@@ -210,6 +218,11 @@ impl<'a> CodeObject<'a> {
 fn symbols_in<'s, 'a>(symbols: &'s [Symbol<'a>], section: usize) -> &'s [Symbol<'a>] {
     let rest = &symbols[symbols.partition_point(|symbol| symbol.section < Some(section))..];
     &rest[..rest.partition_point(|symbol| symbol.section == Some(section))]
+}
+
+/// The target that an ELF file's headers name, unless they are damaged or for some other machine.
+pub fn target_of(bytes: &[u8]) -> Option<String> {
+    elf_target(&Elf::parse(bytes).ok()?).map(|(_, target, _)| target)
 }
 
 /// The format, target and features of an ELF file, unless it is for some other machine.

@@ -237,7 +237,8 @@ impl<'a> Elf<'a> {
                 self.sections.get(table.link).is_some_and(|s| s.kind == elf::SHT_SYMTAB);
             if let (true, Ok(at)) = (is_static, code.binary_search_by_key(&table.info, |s| s.index))
             {
-                self.read_relocations(table, symbols, &mut code[at])?;
+                let base = if self.is_relocatable() { 0 } else { code[at].address };
+                code[at].relocations.append(&mut self.relocations(table, symbols, base)?);
             }
         }
         for section in &mut code {
@@ -246,15 +247,16 @@ impl<'a> Elf<'a> {
         Ok(code)
     }
 
-    fn read_relocations(
+    /// The entries of a table, with their offsets counted from `base`.
+    pub fn relocations(
         &self,
         table: &Section,
         symbols: &[Symbol<'a>],
-        code: &mut CodeSection<'a>,
-    ) -> Result<()> {
+        base: u64,
+    ) -> Result<Vec<Relocation<'a>>> {
         let (word, type_bits) = if self.header.is_64 { (8, 32) } else { (4, 8) };
         let has_addend = table.kind == elf::SHT_RELA;
-        let base = if self.is_relocatable() { 0 } else { code.address };
+        let mut relocations = Vec::new();
         for record in self.data(table)?.chunks_exact(word * if has_addend { 3 } else { 2 }) {
             let info = self.number(record, word, word);
             let symbol = symbols.get((info >> type_bits) as usize).ok_or_else(|| {
@@ -271,7 +273,7 @@ impl<'a> Elf<'a> {
                 (true, 8) => self.number(record, 16, 8) as i64,
                 (true, _) => i64::from(self.number(record, 8, 4) as i32),
             };
-            code.relocations.push(Relocation {
+            relocations.push(Relocation {
                 offset: self.number(record, 0, word).wrapping_sub(base),
                 machine: self.header.machine,
                 kind: (info & ((1 << type_bits) - 1)) as u32,
@@ -279,7 +281,7 @@ impl<'a> Elf<'a> {
                 addend,
             });
         }
-        Ok(())
+        Ok(relocations)
     }
 
     /// The contents of each note of `kind` by `owner`.

@@ -100,6 +100,14 @@ pub(super) enum WrapperKind {
 }
 
 impl Entry {
+    /// What it holds, such as `gfx908` or `sm_90 PTX`.
+    pub fn contents(&self) -> String {
+        match self.kind {
+            EntryKind::Code => self.target.clone(),
+            kind => format!("{} {kind}", self.target).trim().to_owned(),
+        }
+    }
+
     pub(super) fn new(kind: EntryKind, target: &str, range: Range<usize>) -> Entry {
         Entry {
             number: 0,

@@ -91,6 +91,7 @@ fn read<'a>(bytes: &'a [u8], file: &impl Object<'a>, budget: &Budget) -> Result<
     }
     let (target, features) = (TARGET.into(), String::new());
     Ok(CodeObject {
+        data: Default::default(),
         bytes,
         format: Format::ItaniumPe,
         target,

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use super::amd::{Descriptor, TargetId};
+
 /// What a kernel needs in order to run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -21,6 +23,11 @@ pub struct Kernel {
     /// How many registers of each file the hardware gives it, by the file's name in the spec.
     #[serde(skip)]
     pub(crate) granted: Vec<(&'static str, u64)>,
+    /// The named barriers that a cubin declares.
+    #[serde(skip)]
+    pub(crate) barriers: Option<u64>,
+    #[serde(skip)]
+    pub(crate) descriptor: Option<(Descriptor, TargetId)>,
     /// Bytes of static shared memory (LDS) for each block.
     pub shared_memory: u64,
     /// Bytes of stack and local memory for each thread, as far as they are known.
@@ -35,6 +42,52 @@ pub struct Kernel {
     pub argument_size: u64,
     /// Ordered by offset.
     pub arguments: Vec<Argument>,
+}
+
+/// One figure of what a kernel is given.
+pub struct Resource {
+    pub name: String,
+    pub value: u64,
+    pub counts_registers: bool,
+}
+
+impl Kernel {
+    /// Every figure that decides how it is launched.
+    pub(crate) fn resources(&self) -> Vec<Resource> {
+        let figures = [
+            ("registers", self.registers),
+            ("scalar registers", self.scalar_registers),
+            ("accumulation registers", self.accumulation_registers),
+            ("bytes of shared memory", Some(self.shared_memory)),
+            ("bytes of scratch memory", Some(self.scratch_memory)),
+            ("barriers", self.barriers),
+            ("threads in a wave", Some(self.wave_size.into())),
+            ("threads at most", self.max_threads),
+            ("bytes of arguments", Some(self.argument_size)),
+            ("dynamic stack", Some(self.dynamic_stack.into())),
+        ];
+        let figures =
+            figures.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        let arguments = self.arguments.iter().map(|argument| {
+            (format!("bytes in the argument at {}", argument.offset), argument.size)
+        });
+        let directives =
+            self.descriptor.iter().flat_map(|(fields, target)| fields.directives(target));
+        // The figures above have the sizes of the segments.
+        let directives = directives.filter(|(name, _)| !name.ends_with("_segment_fixed_size"));
+        let counts_registers = |name: &str| {
+            name.ends_with("registers")
+                || name.contains("next_free")
+                || name.ends_with("accum_offset")
+        };
+        (figures.chain(arguments).chain(directives))
+            .map(|(name, value)| Resource {
+                counts_registers: counts_registers(&name),
+                name,
+                value,
+            })
+            .collect()
+    }
 }
 
 /// One of a kernel's arguments.

@@ -132,6 +132,7 @@ pub fn code_object(bytes: &[u8]) -> Result<CodeObject<'_>> {
     }
     let (target, features) = (TARGET.into(), String::new());
     let mut object = CodeObject {
+        data: Default::default(),
         bytes,
         format: Format::MachO,
         target,

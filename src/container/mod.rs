@@ -12,6 +12,7 @@ mod bundle;
 mod bytes;
 mod code;
 mod compression;
+mod data;
 mod elf;
 mod entry;
 mod identify;
@@ -29,8 +30,11 @@ mod scan;
 mod tests;
 
 pub use bytes::without_final_zeros;
-pub use code::{CodeObject, CodeSection, Format, Function, JumpTable, Symbol, SymbolKind};
+pub use code::{
+    CodeObject, CodeSection, Format, Function, JumpTable, Symbol, SymbolKind, target_of,
+};
 pub use compression::Compression;
+pub use data::Referent;
 pub use entry::{Container, Entry, EntryKind};
 pub use identify::intermediate;
 pub use kernel::{Argument, Kernel};

@@ -6,14 +6,20 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
 use super::bytes::{field, set_field, without_final_zeros};
 use super::compression::{Effort, compress};
 use super::entry::{Storage, Wrapper, WrapperKind};
 use super::nvidia::fatbin::{self, Record};
-use super::{CodeObject, Compression, Container, Entry, EntryKind, Result, bundle, error, nvidia};
+use super::{
+    CodeObject, Compression, Container, Entry, EntryKind, Result, bundle, error, nvidia, printable,
+};
 
 /// The alignment that clang gives to bundles, and at most to their entries.
 const PAGE: usize = 4096;
+/// How many missing kernels an error names.
+const SHOWN_KERNELS: usize = 5;
 
 /// A changed file, as the parts that differ from the original.
 pub struct Replaced<'a> {
@@ -241,7 +247,24 @@ fn check_interchangeable(old: &[u8], new: &[u8]) -> Result<()> {
             state(&old)
         ));
     }
+    // The host's code launches kernels by name.
+    let kept: FxHashSet<&str> = kernel_names(&new).collect();
+    let lost: Vec<&str> = kernel_names(&old).filter(|name| !kept.contains(name)).collect();
+    if !lost.is_empty() {
+        let shown: Vec<_> = lost.iter().take(SHOWN_KERNELS).map(|name| printable(name)).collect();
+        let more = if lost.len() > shown.len() { ", ..." } else { "" };
+        return Err(error!(
+            "the new code object lacks {} of the old one's kernels: {}{more}",
+            lost.len(),
+            shown.join(", ")
+        ));
+    }
     Ok(())
+}
+
+fn kernel_names<'o>(object: &'o CodeObject) -> impl Iterator<Item = &'o str> {
+    let functions = object.sections.iter().flat_map(|section| &section.functions);
+    functions.filter(|function| function.is_kernel).map(|function| &*function.name)
 }
 
 /// From sm_100 on, an entry's header repeats the cubin's `.nv.compat` section.

@@ -2,9 +2,20 @@
 
 use super::itanium::{self, SlotEncoder};
 use super::{Family, Target, data, nvidia};
-use crate::codec::{EncodeError, Parser, Scope, mnemonic_span};
+use crate::codec::{EncodeError, Parser, Place, Scope, Term, mnemonic_span};
 use crate::spec::Cube;
 use crate::spec::tables::Tables;
+
+/// [`Scope::number`], for an instruction at some address.
+pub type Evaluate<'e> = &'e dyn Fn(&str, Place, u64) -> Option<Term>;
+
+pub(super) struct ScopeAt<'e>(pub Evaluate<'e>, pub u64);
+
+impl Scope for ScopeAt<'_> {
+    fn number(&self, text: &str, place: Place) -> Option<Term> {
+        self.0(text, place, self.1)
+    }
+}
 
 pub struct Encoder<'t> {
     tables: Tables<'t>,
@@ -53,15 +64,27 @@ impl<'t> Encoder<'t> {
         base: u64,
         out: &mut Vec<u8>,
     ) -> Result<(), EncodeError> {
+        self.encode_with(line, base, &|_, _, _| None, out)
+    }
+
+    /// The same, with expressions where numbers stand.
+    pub fn encode_with(
+        &mut self,
+        line: &str,
+        base: u64,
+        evaluate: Evaluate,
+        out: &mut Vec<u8>,
+    ) -> Result<(), EncodeError> {
         if self.tables.family() == Family::Itanium {
-            return itanium::encode_line(self.slots(), line, base, out);
+            return itanium::encode_line(self.slots(), line, base, evaluate, out);
         }
         let start = out.len();
         let mut offset = 0;
         for text in instructions(line) {
             let address = base.wrapping_add((out.len() - start) as u64);
-            let result = data::encode(text, out)
-                .unwrap_or_else(|| self.encode(text, address, &(), out).map(drop));
+            let scope = &ScopeAt(evaluate, address);
+            let result = data::encode(text, scope, out)
+                .unwrap_or_else(|| self.encode(text, address, scope, out).map(drop));
             result.map_err(|error| EncodeError {
                 span: error.span.start + offset..error.span.end + offset,
                 ..error
@@ -72,9 +95,13 @@ impl<'t> Encoder<'t> {
     }
 }
 
-/// Splits at ` | `, except before a call such as `instskip(NEXT)`, which goes on with AMD's `s_delay_alu`.
+/// Splits at ` | `, except in an expression, and before a call such as `instskip(NEXT)`, which goes on with
+/// AMD's `s_delay_alu`.
 fn instructions(line: &str) -> impl Iterator<Item = &str> {
-    let goes_on = |rest: &str| rest[mnemonic_span(rest.as_bytes()).end..].starts_with('(');
+    let goes_on = |rest: &str| {
+        rest.starts_with(|c: char| c.is_ascii_digit() || "(~-".contains(c))
+            || rest[mnemonic_span(rest.as_bytes()).end..].starts_with('(')
+    };
     let bars = line.match_indices(" | ").map(|(at, _)| at);
     let mut start = 0;
     bars.filter(move |&at| !goes_on(&line[at + 3..])).chain([line.len()]).map(move |end| {

@@ -26,7 +26,7 @@ pub mod tables;
 mod tested;
 mod word;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use error::{SpecError, suggest};
@@ -48,14 +48,7 @@ impl Source {
         let named = |path: &Path, error: io::Error| {
             io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()))
         };
-        let mut paths = vec![path.to_owned()];
-        if path.is_dir() {
-            let entries = fs::read_dir(path)
-                .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-            paths = entries.map_err(|error| named(path, error))?;
-            paths.retain(|path| path.extension().is_some_and(|extension| extension == "isa"));
-            paths.sort();
-        }
+        let paths = Source::paths(path).map_err(|error| named(path, error))?;
         let read = |path: &Path| {
             let bytes = fs::read(path)?;
             if bytes.iter().take(4096).any(|&byte| byte == 0) {
@@ -67,6 +60,18 @@ impl Source {
             Ok(Source { name: path.display().to_string(), text: text.replace('\r', "\n") })
         };
         paths.iter().map(|path| read(path).map_err(|error| named(path, error))).collect()
+    }
+
+    /// The files that [`Source::read_all`] reads.
+    pub(crate) fn paths(path: &Path) -> io::Result<Vec<PathBuf>> {
+        if !path.is_dir() {
+            return Ok(vec![path.to_owned()]);
+        }
+        let entries = fs::read_dir(path)?.map(|entry| Ok(entry?.path()));
+        let mut paths = entries.collect::<io::Result<Vec<_>>>()?;
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "isa"));
+        paths.sort();
+        Ok(paths)
     }
 }
 

@@ -479,6 +479,15 @@ impl<'t> Tables<'t> {
         run.of(self.pairs).iter().map(|&[name, value]| (self.str(name), self.str(value)))
     }
 
+    /// The greatest number that a value can be, at address 0.
+    pub fn greatest(&self, value: &Value) -> i64 {
+        let picks = value.picks.of(self.constants).iter().copied();
+        let varying = self.raw(value, &Word::ONES) ^ value.xor;
+        let ends = [value.xor & !varying, value.xor | varying].map(u64::cast_signed);
+        let raw = picks.clone().chain(ends.into_iter().filter(|_| picks.len() == 0));
+        raw.map(|raw| raw.saturating_mul(value.scale).saturating_add(value.bias)).max().unwrap_or(0)
+    }
+
     /// The bits of a value's field, before any arithmetic.
     #[inline(always)]
     pub fn raw(&self, value: &Value, word: &Word) -> u64 {

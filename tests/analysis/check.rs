@@ -212,3 +212,39 @@ fn random_bytes_never_stop_an_analysis() {
         }
     }
 }
+
+#[test]
+fn what_could_not_be_checked_is_a_finding() {
+    let folder = Folder::new();
+    let kinds = |line: &str| {
+        let ran = folder.run(&format!("check {line} --format json"));
+        let kinds: Vec<_> = records(&ran.out).iter().map(|found| found["kind"].clone()).collect();
+        assert_eq!(ran.status, i32::from(!kinds.is_empty()));
+        kinds
+    };
+    folder.assemble("gfx942", "reached", "s_nop 0\n.long -1, -1\ns_endpgm");
+    assert_eq!(kinds("--raw -t gfx942 reached"), ["unknown-instruction"]);
+    folder.assemble("gfx942", "passed", "s_endpgm\n.long -1");
+    assert!(kinds("--raw -t gfx942 passed").is_empty());
+    // The bundle's second code object becomes one for gfx600.
+    let mut bundle = sample("saxpy.bundle");
+    let object = memchr::memmem::find(&bundle, &sample("saxpy.gfx1100.co")).unwrap();
+    bundle[object + 48] = 0x20;
+    let name = memchr::memmem::find(&bundle, b"-gfx1100").unwrap();
+    bundle[name..][..8].copy_from_slice(b"--gfx600");
+    folder.write("mixed", &bundle);
+    assert_eq!(kinds("mixed"), ["unknown-target"]);
+    assert!(kinds("mixed -t gfx942").is_empty());
+    let file = isaloom::Binary::parse(&bundle).unwrap();
+    let found: Vec<_> = file.code_objects(None).flat_map(|o| o.unwrap().check().unwrap()).collect();
+    assert_eq!((found.len(), found[0].severity), (1, isaloom::Severity::Error));
+}
+
+#[test]
+fn the_library_returns_warnings() {
+    let target = isaloom::Target::builtin("sm_90a").unwrap();
+    let code = "[B------:R-:W0:-:S01] LDS R0, [R4] | [B------:R-:W1:-:S02] LDS R1, [R4] | \
+        [B-1----:R-:W-:-:S05] FADD R2, R0, R1 | [B------:R-:W-:-:S05] EXIT";
+    let found = target.check(&target.encode(code, 0).unwrap(), 0).unwrap();
+    assert_eq!((found.len(), found[0].severity), (1, isaloom::Severity::Warning));
+}

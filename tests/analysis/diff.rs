@@ -64,3 +64,79 @@ fn functions_are_matched_by_name_and_target() {
     assert_eq!(statuses("diff saxpy.gfx942.co renamed.co --kernel axpy"), "same");
     assert_eq!(statuses("diff saxpy.gfx942.co saxpy.bundle"), "same same added added");
 }
+
+fn diff_edited(name: &str, edit: impl Fn(&str) -> String, options: &str) -> Ran {
+    let folder = Folder::with(&[name]);
+    let source = folder.ok(&format!("dis --format source {name}"));
+    assert_ne!(edit(&source), source);
+    folder.write("new.s", edit(&source));
+    folder.ok("asm new.s -o new");
+    folder.run(format!("diff {name} new {options}").trim_end())
+}
+
+#[test]
+fn resources_are_compared() {
+    let more = |source: &str| source.replacen(".registers 14", ".registers 99", 1);
+    let ran = diff_edited("saxpy.sm_90a.cubin", more, "");
+    assert!(ran.status == 1 && ran.out.contains("14 -> 99 registers"), "{}", ran.out);
+    let ran = diff_edited("saxpy.sm_90a.cubin", more, "--ignore-registers");
+    assert!(ran.ok().ends_with("the files differ, but only in what was not compared\n"));
+    let flushing = |source: &str| source.replacen("denorm_mode_32 3", "denorm_mode_32 0", 1);
+    let ran = diff_edited("saxpy.gfx942.co", flushing, "");
+    assert!(ran.out.contains("3 -> 0 .amdhsa_float_denorm_mode_32"), "{}", ran.out);
+}
+
+#[test]
+fn a_jump_table_is_compared_by_where_it_leads() {
+    let swapped = |source: &str| {
+        let entries: Vec<&str> = source.lines().filter(|l| l.starts_with("\t.long .L")).collect();
+        source.replacen(&entries[..2].join("\n"), &[entries[1], entries[0]].join("\n"), 1)
+    };
+    let lines = changed_lines(&diff_edited("saxpy.sm_90a.cubin", swapped, ""));
+    assert!(!lines.is_empty() && lines.iter().all(|line| line.contains(".long")), "{lines:?}");
+}
+
+#[test]
+fn an_address_is_compared_by_what_it_names() {
+    let folder = Folder::new();
+    let build = |name: &str, padding: &str, symbol: &str| {
+        let source = format!(
+            ".text
+            .type caller,@function
+            caller:
+            s_getpc_b64 s[0:1]
+            s_add_u32 s0, s0, {symbol}@rel32@lo+4
+            s_addc_u32 s1, s1, {symbol}@rel32@hi+12
+            s_setpc_b64 s[0:1]
+            .size caller, .-caller
+            {padding}
+            .type f,@function
+            f: s_endpgm
+            .type g,@function
+            g: s_endpgm
+            .rodata
+            a: .long 1
+            b: .long 1"
+        );
+        folder.write("k.s", source);
+        folder.ok(&format!("asm -t gfx942 k.s -o {name}"));
+    };
+    for (old, new, padding, status) in
+        [("f", "f", "s_nop 0", 0), ("a", "a", "s_nop 0", 0), ("f", "g", "", 1), ("a", "b", "", 1)]
+    {
+        build("old", "", old);
+        build("new", padding, new);
+        assert_eq!(folder.run("diff old new").status, status, "{old} and {new}");
+    }
+}
+
+#[test]
+fn entries_that_are_not_decoded_are_compared_as_bytes() {
+    let folder = Folder::with(&["saxpy.zstd.fatbin"]);
+    let ptx = folder.ok("extract saxpy.zstd.fatbin -t sm_80 -o .");
+    folder.write("new.ptx", [folder.read(ptx.trim()), b"// edited\n".into()].concat());
+    folder.ok(&format!("replace saxpy.zstd.fatbin {} new.ptx -o new", ptx.trim()));
+    folder.ok("diff saxpy.zstd.fatbin saxpy.zstd.fatbin");
+    let ran = folder.run("diff saxpy.zstd.fatbin new");
+    assert!(ran.status == 1 && ran.out.contains("changed  sm_80 PTX"), "{}", ran.out);
+}

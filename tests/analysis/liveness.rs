@@ -139,3 +139,24 @@ fn a_value_that_some_run_reads_is_live() {
     }
     assert!(free > 1000, "only {free} registers were called free");
 }
+
+#[test]
+fn every_register_file_of_a_spec_is_followed() {
+    let folder = Folder::new();
+    let spec = |bits: &str| {
+        format!(
+            "framing plain granule=2\ntarget toy
+class X(n) = \"x{{dec n}}\" reg=x(n)
+class Carry = \"carry\" reg=carry
+form \"set {{X {bits} write}}\" len=2 15:14=0 ignore=13:0 writes=Carry
+form \"use {{X {bits} read}}\" len=2 15:14=1 ignore=13:0 reads=Carry
+"
+        )
+    };
+    folder.write("toy.isa", spec("3:0").replace("13:0", "13:4"));
+    folder.write("code", [3, 0, 5, 0, 3, 0x40]);
+    let listing = folder.ok("dis --spec toy.isa --raw --live code");
+    assert!(listing.contains("live   2 x3 x5 carry"), "{listing}");
+    folder.write("toy.isa", spec("13:0").replace(" ignore=13:0", ""));
+    folder.run("dis --spec toy.isa --raw --live code").fails(1, "past the limit of 832");
+}

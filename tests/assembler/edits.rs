@@ -349,3 +349,19 @@ fn the_worked_edits_do_what_the_manual_says() {
     }
     assert!(edits >= 3);
 }
+
+#[test]
+fn the_target_must_be_the_header_s() {
+    let source = source_of(&sample("saxpy.gfx942.co"));
+    let run = assemble(&source.replacen(".target gfx942", ".target gfx950", 1));
+    assert!(run.file.is_none() && run.messages.contains("a file for gfx942"), "{}", run.messages);
+}
+
+#[test]
+fn an_unedited_source_must_give_the_original() {
+    let source = source_of(&sample("saxpy.gfx942.co"));
+    assemble(&format!("\u{feff}{}", source.replace('\n', "\r\n"))).built();
+    let (text, sums) = source.rsplit_once(".original_checksum ").unwrap();
+    let run = assemble(&format!("{text}.original_checksum 1,{}", sums.split_once(',').unwrap().1));
+    assert!(run.file.is_none() && run.messages.contains("is unedited"), "{}", run.messages);
+}

@@ -178,3 +178,12 @@ fn names_send_no_escape_codes() {
         assert!(listing.contains("\\u{1b}[2J\\n") && !listing.contains('\x1b'), "{listing}");
     }
 }
+
+#[test]
+fn a_relocated_constant_keeps_its_index_register() {
+    let folder = crate::common::Folder::with(&["saxpy.relocatable.sm_90a.cubin"]);
+    let listing = folder.ok("dis --syntax vendor saxpy.relocatable.sm_90a.cubin");
+    let is_indexed =
+        |line: &&str| line.contains(" LDC ") && line.contains("c[R") && line.contains("+`(");
+    assert!(listing.lines().any(|line| is_indexed(&line)), "{listing}");
+}

@@ -9,5 +9,6 @@ mod listing;
 mod manual;
 #[cfg(unix)]
 mod output;
+mod pasted;
 #[cfg(all(unix, feature = "solver"))]
 mod solve;

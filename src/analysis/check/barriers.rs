@@ -25,7 +25,7 @@ enum Clash {
 }
 
 impl Clash {
-    fn subject(self, files: Files) -> String {
+    fn subject(self, files: &Files) -> String {
         match self {
             Clash::Passes(what) => what.into(),
             Clash::Leaves(span)
@@ -36,7 +36,7 @@ impl Clash {
     }
 
     /// What goes wrong, and its rank among the clashes that one wait would cure.
-    fn mistake(self, files: Files) -> (String, u8) {
+    fn mistake(self, files: &Files) -> (String, u8) {
         let (fate, rank) = match self {
             Clash::Leaves(_) => ("is still in use at a call or return", 0),
             Clash::Passes(what) => return (format!("this may run before {what} has finished"), 1),
@@ -123,11 +123,11 @@ impl Checker<'_> {
         let fix = fix(&self.claim, hold);
         let draft = |message| Draft { kind: "missing-wait", producer, consumer, message, fix };
         let Some(excuse) = self.excuse(hold, consumer, clash) else {
-            let (message, rank) = clash.mistake(self.program.files);
+            let (message, rank) = clash.mistake(&self.program.files);
             drafts.add(draft(message), resource, rank);
             return Break(());
         };
-        let subject = clash.subject(self.program.files);
+        let subject = clash.subject(&self.program.files);
         let message = format!("ptxas would wait for {subject} here, though {excuse}");
         drafts.warn(draft(message), resource);
         if hold.is_implied { Break(()) } else { Continue(()) }

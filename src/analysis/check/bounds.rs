@@ -1,4 +1,4 @@
-//! Branches that miss an instruction, and registers that a kernel was not given.
+//! Bytes that are no instruction, branches that miss one, and registers that a kernel was not given.
 
 use super::wait_states::Chip;
 use super::{Draft, Drafts};
@@ -15,6 +15,26 @@ const ITANIUM_STATIC: u64 = 32;
 const SGPR_BLOCK: u64 = 8;
 const FLAT_SCRATCH_SGPRS: u64 = 4;
 const VCC_SGPRS: u64 = 2;
+
+/// Reports each run of bytes that can be reached, and of which nothing is known.
+pub fn check_decoded(program: &Program, drafts: &mut Drafts) {
+    let unknown = program.reachable().filter(|(_, node)| !node.facts.known);
+    let unknown: Vec<usize> = unknown.map(|(index, _)| index).collect();
+    for run in unknown.chunk_by(|a, b| a + 1 == *b) {
+        let bytes = program.end_of(run[run.len() - 1]) - program.nodes[run[0]].offset;
+        let draft = Draft {
+            kind: "unknown-instruction",
+            producer: None,
+            consumer: run[0],
+            message: match bytes {
+                1 => "1 byte that can be reached is no known instruction".into(),
+                _ => format!("{bytes} bytes that can be reached are no known instruction"),
+            },
+            fix: "branch around data, or check that this is the code's target".into(),
+        };
+        drafts.add(draft, 0, 0);
+    }
+}
 
 pub fn check_branches(program: &Program, drafts: &mut Drafts) {
     let (routine, section) = (program.routine, program.routine.section);

@@ -21,30 +21,42 @@ use super::facts::Access;
 use super::{Analyzer, Routine};
 use crate::family::{Family, Instruction};
 
-/// What is wrong with a function.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Report {
-    /// Ordered by the consumer's address.
-    pub findings: Vec<Finding>,
-    /// Code that is right as far as is known, but relies on more than compiled code does.
-    pub warnings: Vec<Finding>,
-    /// Bytes that can be reached but are no instruction, and so were not checked.
-    pub unknown: usize,
+/// How sure it is that a finding is a mistake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// The code is wrong, or could not be checked.
+    Error,
+    /// The code is right as far as is known, but relies on more than compiled code does.
+    Warning,
 }
 
 /// One mistake.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
-    /// `missing-wait`, `wait-states`, `missing-stop`, `bad-branch` or `register-count`.
+    pub severity: Severity,
+    /// Such as `missing-wait`. The manual lists them.
     pub kind: &'static str,
     /// What goes wrong.
     pub message: String,
     /// The earlier instruction, if it takes two.
     pub producer: Option<Place>,
-    /// The instruction at which it goes wrong.
-    pub consumer: Place,
+    /// The instruction at which it goes wrong, unless it is about a whole code object.
+    pub consumer: Option<Place>,
     /// What would put it right.
     pub fix: String,
+}
+
+/// The finding for machine code that there is no spec for.
+pub fn unknown_target(name: &str) -> Finding {
+    Finding {
+        severity: Severity::Error,
+        kind: "unknown-target",
+        message: format!("the code for {name} was not checked, since there is no spec for it"),
+        producer: None,
+        consumer: None,
+        fix: "choose another target to check, or give a spec for this one".into(),
+    }
 }
 
 /// An instruction in a finding.
@@ -120,9 +132,11 @@ impl Drafts {
 
 impl Analyzer<'_> {
     /// `declared` has the number of registers that the kernel is given, for each file by its name.
-    pub fn check(&mut self, routine: &Routine, declared: &[(&str, u64)]) -> Report {
+    /// The errors come first, and each sort is in the order of its consumers.
+    pub fn check(&mut self, routine: &Routine, declared: &[(&str, u64)]) -> Vec<Finding> {
         let program = self.program(routine);
         let mut drafts = Drafts::default();
+        bounds::check_decoded(&program, &mut drafts);
         bounds::check_branches(&program, &mut drafts);
         let chip = wait_states::Chip::named(self.target.name());
         bounds::check_registers(&program, chip, declared, &mut drafts);
@@ -143,19 +157,16 @@ impl Analyzer<'_> {
             address: program.address(node),
             text: self.spell(routine, program.nodes[node].offset).into(),
         };
-        let unknown = program.reachable().filter(|(_, node)| !node.facts.known);
-        let unknown = unknown.map(|(index, node)| program.end_of(index) - node.offset).sum();
-        let mut report = Report { unknown, ..Report::default() };
-        for (demand, draft) in drafts.0.into_values() {
-            let list = if demand.is_some() { &mut report.findings } else { &mut report.warnings };
-            list.push(Finding {
-                kind: draft.kind,
-                message: draft.message,
-                producer: draft.producer.map(&mut place),
-                consumer: place(draft.consumer),
-                fix: draft.fix,
-            });
-        }
-        report
+        let finding = |(demand, draft): (Option<u8>, Draft)| Finding {
+            severity: if demand.is_some() { Severity::Error } else { Severity::Warning },
+            kind: draft.kind,
+            message: draft.message,
+            producer: draft.producer.map(&mut place),
+            consumer: Some(place(draft.consumer)),
+            fix: draft.fix,
+        };
+        let mut findings: Vec<Finding> = drafts.0.into_values().map(finding).collect();
+        findings.sort_by_key(|finding| finding.severity);
+        findings
     }
 }

@@ -4,15 +4,19 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::analyzer::relocation_offsets;
 use crate::analysis::facts::Flow;
+use crate::analysis::idioms::PcRelative;
 use crate::analysis::program::{Node, node_at};
 use crate::analysis::{Analyzer, Routine};
-use crate::container::printable;
+use crate::container::{Referent, printable};
 use crate::family::nvidia::CONTROL_LEN;
 use crate::family::{Family, Instruction};
+
+/// Data without a name is known by this many of its first bytes.
+const TELLING_BYTES: usize = 256;
 
 /// What two instructions may differ in and still be the same.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -24,24 +28,31 @@ pub struct Ignore {
 /// Keys by the arguments of [`key`]. Equal facts are one allocation, whose address stands for the instruction.
 pub type Keys = FxHashMap<(usize, Ignore, bool), String>;
 
-/// A routine's instructions, ready to compare. It borrows nothing from the file.
+/// A routine's instructions and then its constants, ready to compare. It borrows nothing from the file.
 #[derive(Default)]
 pub struct Listing {
     text: String,
     pub(super) lines: Vec<Line>,
+    instructions: usize,
+    /// Each line that names a place in the routine, and the line there, in order.
+    targets: Vec<(u32, u32)>,
 }
 
 pub(super) struct Line {
     pub address: u64,
     shown: Range<usize>,
     key: Range<usize>,
-    /// The line that it branches to.
-    pub target: Option<u32>,
 }
 
 impl Listing {
-    pub fn len(&self) -> usize {
-        self.lines.len()
+    pub fn instructions(&self) -> usize {
+        self.instructions
+    }
+
+    pub(super) fn targets(&self, line: usize) -> impl Iterator<Item = usize> {
+        let first = self.targets.partition_point(|&(from, _)| (from as usize) < line);
+        let own = self.targets[first..].iter().take_while(move |&&(from, _)| from as usize == line);
+        own.map(|&(_, to)| to as usize)
     }
 
     pub(super) fn shown(&self, line: &Line) -> &str {
@@ -57,6 +68,24 @@ impl Listing {
         self.text.extend(parts);
         start..self.text.len()
     }
+
+    /// Adds a line for each word of a cubin's constants. An entry of a jump table counts as a branch.
+    fn add_constants(&mut self, routine: &Routine, nodes: &[Node]) {
+        let (Some(object), section) = (routine.object, routine.section) else { return };
+        let tables = section.jump_tables.iter();
+        let entries: FxHashSet<u64> = tables.flat_map(|table| table.targets.clone()).collect();
+        for bank in object.constant_banks(section).filter(|_| routine.range.start == 0) {
+            for (address, word) in (0..).step_by(4).zip(bank.bytes.as_chunks().0) {
+                let number = u64::from(u32::from_le_bytes(*word));
+                let place = entries.get(&number).map(|&to| section.address.wrapping_add(to));
+                let target = place.and_then(|place| node_at(routine, nodes, place));
+                let shown = self.push([&format!(".long {number:#010x}"), " <constant>"]);
+                let key = target.map_or(shown.clone(), |_| self.push([".long ", "<address>"]));
+                self.targets.extend(target.map(|to| (self.lines.len() as u32, to as u32)));
+                self.lines.push(Line { address, shown, key });
+            }
+        }
+    }
 }
 
 impl Analyzer<'_> {
@@ -66,10 +95,12 @@ impl Analyzer<'_> {
         let addresses = address_constants(routine, &nodes, family);
         let mut listing = Listing::default();
         for (index, node) in nodes.iter().enumerate().take(without_padding(&nodes)) {
-            let target = node.target.and_then(|address| node_at(routine, &nodes, address));
-            let names = symbols(routine, &nodes, index, family, target.is_none());
+            let computed = addresses.get(&index);
+            let place = node.target.or(computed.copied().flatten());
+            let target = place.and_then(|address| node_at(routine, &nodes, address));
+            let names = symbols(routine, &nodes, index, family, place.filter(|_| target.is_none()));
             let shown = listing.push([&self.spell(routine, node.offset), &names]);
-            let is_address = addresses.binary_search(&index).is_ok();
+            let is_address = computed.is_some();
             let has_holes =
                 ignore.registers || is_address || node.target.is_some() || !names.is_empty();
             let mut make_key = || {
@@ -94,29 +125,42 @@ impl Analyzer<'_> {
                 }
                 _ => shown.clone(),
             };
-            let (address, target) = (routine.address_of(node.offset), target.map(|to| to as u32));
-            listing.lines.push(Line { address, shown, key, target });
+            let targets = target.into_iter().chain(table_targets(routine, &nodes, node));
+            listing.targets.extend(targets.map(|to| (index as u32, to as u32)));
+            listing.lines.push(Line { address: routine.address_of(node.offset), shown, key });
         }
+        listing.instructions = listing.lines.len();
+        listing.add_constants(routine, &nodes);
         listing
     }
 }
 
-/// The symbols of an instruction's relocations, and of the function that it leads to if it `leaves`.
+/// The instructions that an indirect branch's table leads to, in the table's order.
+fn table_targets(routine: &Routine, nodes: &[Node], node: &Node) -> impl Iterator<Item = usize> {
+    let (tables, base) = (&routine.section.jump_tables, routine.section.address);
+    let table = tables.binary_search_by_key(&(node.offset as u64), |table| table.branch);
+    let offsets = table.into_iter().flat_map(|at| &tables[at].targets);
+    offsets.filter_map(move |&offset| node_at(routine, nodes, base.wrapping_add(offset)))
+}
+
+/// The symbols of an instruction's relocations, and what lies at the place `outside` that it names.
 fn symbols(
     routine: &Routine,
     nodes: &[Node],
     index: usize,
     family: Family,
-    leaves: bool,
+    outside: Option<u64>,
 ) -> String {
     let node = &nodes[index];
     let end = nodes.get(index + 1).map_or(routine.range.end, |next| next.offset);
     let relocations =
         routine.section.relocations_in(relocation_offsets(family, node.offset, end - node.offset));
-    let callee = node.target.filter(|_| leaves).and_then(|to| name_at(routine, to));
     let mut names = String::new();
-    for name in relocations.iter().map(|relocation| &*relocation.symbol.name).chain(callee) {
-        let _ = write!(names, " <{}>", printable(name));
+    for relocation in relocations {
+        let _ = write!(names, " <{}>", printable(&relocation.symbol.name));
+    }
+    if let Some(address) = outside {
+        let _ = write!(names, " <{}>", name_at(routine, address));
     }
     names
 }
@@ -132,36 +176,52 @@ fn without_padding(nodes: &[Node]) -> usize {
     if nodes[..end].last().is_some_and(ends_flow) { end } else { nodes.len() }
 }
 
-fn name_at<'a>(routine: &Routine<'a>, address: u64) -> Option<&'a str> {
+/// What tells a place outside the routine from others, wherever the linker has put it.
+fn name_at(routine: &Routine, address: u64) -> String {
     let functions = &routine.section.functions;
     let at = functions.binary_search_by_key(&address, |f| routine.address_of(f.range.start));
-    Some(&functions[at.ok()?].name)
+    if let Ok(at) = at {
+        return printable(&functions[at].name).into();
+    }
+    let linked = routine.object.filter(|_| routine.section.address != 0);
+    match linked.and_then(|object| object.referent(address)) {
+        Some(Referent::Symbol(name, 0)) => printable(name).into(),
+        Some(Referent::Symbol(name, offset)) => format!("{}+{offset:#x}", printable(name)),
+        Some(Referent::Pointer(name)) => format!("address of {}", printable(name)),
+        Some(Referent::Unnamed(section, bytes)) => {
+            let mut crc = flate2::Crc::new();
+            crc.update(&bytes[..bytes.len().min(TELLING_BYTES)]);
+            format!("{}, checksum {:08x}", printable(section), crc.sum())
+        }
+        None => format!("{address:#x}"),
+    }
 }
 
-/// The instructions, in order, whose number is a code address or a distance from one.
-fn address_constants(routine: &Routine, nodes: &[Node], family: Family) -> Vec<usize> {
-    let mut found = Vec::new();
+/// The instructions whose number is a code address or a distance from one. The first of those that
+/// compute an address has that address.
+fn address_constants(
+    routine: &Routine,
+    nodes: &[Node],
+    family: Family,
+) -> FxHashMap<usize, Option<u64>> {
+    let mut found = FxHashMap::default();
     for (index, node) in nodes.iter().enumerate() {
-        if node.facts.gets_pc {
-            // AMD adds the halves of a distance to the program counter.
-            let Some(pair) = node.facts.writes().next().map(|access| access.span) else { continue };
-            let adds = |&at: &usize| {
-                let facts = &nodes[at].facts;
-                facts.immediate.is_some() && facts.reads().any(|read| read.span.overlaps(pair))
-            };
-            found.extend((index + 1..nodes.len()).take(6).filter(adds).take(2));
+        if let Some(PcRelative { adds: [low, high], address }) =
+            PcRelative::at(routine, nodes, index)
+        {
+            found.extend([(low, address), (high, None)]);
         } else if family == Family::Nvidia {
             // SASS loads the return address before a call, and offsets a computed jump by its own.
             let next = routine.address_of(node.offset).wrapping_add(16) as i64;
             let holds = |at: usize, value| nodes[at].facts.immediate == Some(value);
-            match node.facts.flow {
-                Flow::Call => found.extend((0..index).rev().take(32).find(|&at| holds(at, next))),
-                Flow::Jump if holds(index, next.wrapping_neg()) => found.push(index),
-                _ => {}
-            }
+            let holder = match node.facts.flow {
+                Flow::Call => (0..index).rev().take(32).find(|&at| holds(at, next)),
+                Flow::Jump => holds(index, next.wrapping_neg()).then_some(index),
+                _ => None,
+            };
+            found.extend(holder.map(|at| (at, None)));
         }
     }
-    found.sort_unstable();
     found
 }
 

@@ -3,11 +3,11 @@
 //! Each instruction gets a key: its text without what moving code would change. The keys are aligned,
 //! and then a branch counts as changed if its two targets do not correspond.
 
+mod align;
 mod listing;
 
 use std::ops::Range;
 
-use imara_diff::{Algorithm, Diff, InternedInput};
 use serde::Serialize;
 
 use listing::Line;
@@ -42,7 +42,7 @@ impl Listing {
             }
             rows.push((Some(old), partner));
         }
-        rows.extend((next..new.len()).map(|added| (None, Some(added))));
+        rows.extend((next..new.lines.len()).map(|added| (None, Some(added))));
         let mut ranges: Vec<Range<usize>> = Vec::new();
         for at in (0..rows.len()).filter(|&at| rows[at].0.is_none() || rows[at].1.is_none()) {
             let around =
@@ -61,34 +61,25 @@ impl Listing {
         };
         let kept = partners.iter().flatten().count();
         Comparison {
-            removed: self.len() - kept,
-            added: new.len() - kept,
+            removed: self.lines.len() - kept,
+            added: new.lines.len() - kept,
             hunks: ranges.into_iter().map(|range| rows[range].iter().map(line).collect()).collect(),
         }
     }
 
     /// For each line, the same line in `new` if it is there.
     fn align(&self, new: &Listing) -> Vec<Option<usize>> {
-        let mut partners: Vec<Option<usize>> = (0..self.len()).map(Some).collect();
-        if !self.keys().eq(new.keys()) {
-            let mut input = InternedInput::default();
-            input.update_before(self.keys());
-            input.update_after(new.keys());
-            let mut diff = Diff::compute(Algorithm::Myers, &input);
-            diff.postprocess_no_heuristic(&input);
-            let mut kept = (0..new.len()).filter(|&at| !diff.is_added(at as u32));
-            for (at, partner) in partners.iter_mut().enumerate() {
-                *partner = if diff.is_removed(at as u32) { None } else { kept.next() };
-            }
-        }
+        let mut partners = match self.keys().eq(new.keys()) {
+            true => (0..self.lines.len()).map(Some).collect(),
+            false => align::partners(self.keys(), new.keys()),
+        };
         // A target may move among changed lines, but not past a line that both sides have.
         let kept: Vec<(usize, usize)> =
             partners.iter().enumerate().filter_map(|(old, new)| Some((old, (*new)?))).collect();
         for &(old, partner) in &kept {
-            let from = self.lines[old].target.map(|to| kept.partition_point(|k| k.0 < to as usize));
-            let to =
-                new.lines[partner].target.map(|to| kept.partition_point(|k| k.1 < to as usize));
-            if from != to {
+            let from = self.targets(old).map(|to| kept.partition_point(|k| k.0 < to));
+            let to = new.targets(partner).map(|to| kept.partition_point(|k| k.1 < to));
+            if from.ne(to) {
                 partners[old] = None;
             }
         }

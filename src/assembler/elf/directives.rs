@@ -49,7 +49,7 @@ impl Assembler<'_> {
                 self.open_part(Some(identity), operands)?;
             }
             ".piece" => self.open_part(None, operands)?,
-            ".original_checksum" => self.description.checksum = Some(self.count(operands)?),
+            ".original_checksum" => self.original_checksum(operands)?,
             ".fixed" => self.part()?.fixed = Some(operands.text()?),
             ".fixed_layout" => self.description.fixed_layout = Some(operands.text()?),
             ".symbol" => self.symbol_entry(operands)?,

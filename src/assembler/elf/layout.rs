@@ -6,12 +6,12 @@
 use object::elf::{PT_LOAD, SHT_NOBITS};
 use rustc_hash::FxHashMap;
 
+use super::Part;
 use super::records::{FileHeader, Record, SectionHeader, Segment, table_bytes};
 use super::tables::StringIndex;
-use super::{Part, checksum};
 use crate::assembler::diagnostic::{Origin, Outcome, Problem};
 use crate::assembler::fixup::link_in_place;
-use crate::assembler::limits::{OUTPUT_BYTES, OUTPUT_TOO_LARGE};
+use crate::assembler::limits::{MOVED_ALIGNMENT, OUTPUT_BYTES, OUTPUT_TOO_LARGE};
 use crate::assembler::{Assembler, zeroed};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,7 +73,10 @@ impl Assembler<'_> {
         }
         self.resolve_fixups(&mut link_in_place);
         let file = self.write_described(header, &extents, &headers)?;
-        self.description.edited = self.description.checksum != Some(checksum(&file));
+        if !self.meter.only_measures() {
+            self.check_target(&file)?;
+            self.compare_with_original(&file)?;
+        }
         self.warn_of_stale_tables();
         Ok(file)
     }
@@ -204,9 +207,21 @@ impl Assembler<'_> {
             .iter()
             .any(|e| e.len.max(e.old_len) > 0 && e.offset.max(e.old_len) > OUTPUT_BYTES)
         {
-            return Err(Problem::new(OUTPUT_TOO_LARGE));
+            return Err(Problem::new(OUTPUT_TOO_LARGE).fatal());
         }
         make_room(&mut extents, granule.min(OUTPUT_BYTES));
+        if granule > MOVED_ALIGNMENT && extents.iter().any(|extent| extent.shift > 0) {
+            let message = format!(
+                "the edit moves parts of the file, and an alignment of {granule} bytes is past the \
+                 limit of 2 MiB for that; lower the `align=`"
+            );
+            let part = description.parts.iter().find(|p| self.sections[p.section].align == granule);
+            return Err(match part {
+                Some(part) => Problem::from(&part.origin, message + " here"),
+                None => Problem::new(message + " of an `.elf_segment`"),
+            }
+            .fatal());
+        }
         Ok(extents)
     }
 

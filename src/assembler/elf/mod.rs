@@ -7,6 +7,7 @@ mod directives;
 mod layout;
 mod moves;
 mod object_file;
+mod original;
 pub mod records;
 pub mod tables;
 
@@ -14,6 +15,7 @@ use object::elf::{EM_CUDA, SHT_NOBITS, SHT_NULL};
 use rustc_hash::FxHashMap;
 
 pub use self::object_file::Output;
+pub use self::original::checksum;
 pub use self::records::Encoding;
 use self::records::{FileHeader, SectionHeader, Segment};
 use self::tables::HashShape;
@@ -31,8 +33,9 @@ pub struct Description {
     by_section: FxHashMap<SectionId, usize>,
     /// Why nothing that is loaded may move, if that is so.
     fixed_layout: Option<String>,
-    /// The CRC-32 of the original file.
-    checksum: Option<u64>,
+    original: Option<original::Original>,
+    /// What `.target` said last.
+    pub target: Option<String>,
     pub edited: bool,
 }
 
@@ -76,12 +79,6 @@ pub fn occupies_file(section: &SectionHeader, machine: u64) -> bool {
     const CUDA_MEMORY: [u64; 4] = [0x7000_0007, 0x7000_0009, 0x7000_000a, 0x7000_0015];
     let is_memory = machine == u64::from(EM_CUDA) && CUDA_MEMORY.contains(&section.kind);
     !(is_memory || section.is(SHT_NOBITS) || section.is(SHT_NULL))
-}
-
-pub fn checksum(file: &[u8]) -> u64 {
-    let mut crc = flate2::Crc::new();
-    crc.update(file);
-    crc.sum().into()
 }
 
 /// The labels that `dis` makes up. Each is named for its section and its original address.

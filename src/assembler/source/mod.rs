@@ -15,6 +15,8 @@ mod tables;
 use std::io::{self, Write};
 use std::ops::Range;
 
+use flate2::CrcWriter;
+
 use self::data::quoted;
 use self::file::{File, Part};
 use super::elf::checksum;
@@ -81,11 +83,10 @@ pub fn write_source(
     code::label_branches(&mut file);
     tables::explain(&mut file);
 
-    let out = &mut io::BufWriter::new(out);
+    let out = &mut io::BufWriter::new(CrcWriter::new(out));
     writeln!(out, "// `isaloom asm` builds the original file from this text, or an edited one.")?;
     writeln!(out, ".target {}", target.name())?;
     write_headers(&file, out)?;
-    writeln!(out, ".original_checksum {:#010x}", checksum(bytes))?;
     if let Some(reason) = &file.fixed_layout {
         writeln!(out, ".fixed_layout {}", quoted(reason.as_bytes()))?;
     }
@@ -95,6 +96,10 @@ pub fn write_source(
     for index in order {
         write_part(&file, index, out)?;
     }
+    writeln!(out)?;
+    out.flush()?;
+    let text = out.get_ref().crc().sum();
+    writeln!(out, ".original_checksum {:#010x}, {text:#010x}", checksum(bytes))?;
     out.flush()?;
     Ok(unknown)
 }

@@ -52,8 +52,9 @@ pub fn explain(file: &mut File) {
         }
     }
     for index in file.code_sections() {
+        let landmarks = Landmarks::of(file.code(index));
         for line in 0..file.code(index).lines.len() {
-            if let Err(reason) = explain_instruction(file, index, line, &facts) {
+            if let Err(reason) = explain_instruction(file, index, line, &facts, &landmarks) {
                 let offset = file.code(index).lines[line].offset;
                 file.fix(index, format!("the instruction at {offset:#x} {reason}"));
             }
@@ -234,22 +235,42 @@ fn numbers(text: &str) -> impl Iterator<Item = (i64, Range<usize>)> {
     })
 }
 
-/// Those of `lines` that move `value` into a register, each with the number's place.
-fn moves_of(code: &Code, lines: Range<usize>, value: u64) -> Vec<(usize, Range<usize>)> {
-    let is_move = |&line: &usize| {
-        matches!(split_sass(code.text(line)).0, "MOV" | "UMOV" | "IMAD.MOV.U32")
-            && !code.relocations.contains_key(&line)
-    };
-    let holds = |line| {
-        numbers(code.text(line))
-            .find(|(number, _)| number.cast_unsigned() == value)
-            .map(|(_, span)| (line, span))
-    };
-    lines.filter(is_move).filter_map(holds).collect()
+/// The lines of one code section that return addresses are found from.
+#[derive(Default)]
+struct Landmarks {
+    calls: Vec<usize>,
+    /// By number: the lines that move it into a register, each with the number's place.
+    moves: FxHashMap<u64, Vec<(usize, Range<usize>)>>,
+}
+
+impl Landmarks {
+    fn of(code: &Code) -> Landmarks {
+        let calls: Vec<usize> = (0..code.lines.len()).filter(|&line| is_call(code, line)).collect();
+        let mut landmarks = Landmarks { calls, ..Landmarks::default() };
+        for line in (0..code.lines.len()).filter(|_| !landmarks.calls.is_empty()) {
+            if matches!(split_sass(code.text(line)).0, "MOV" | "UMOV" | "IMAD.MOV.U32")
+                && !code.relocations.contains_key(&line)
+                && let Some((number, span)) = numbers(code.text(line)).next()
+            {
+                landmarks.moves.entry(number.cast_unsigned()).or_default().push((line, span));
+            }
+        }
+        landmarks
+    }
+
+    fn moves(&self, lines: Range<usize>, number: u64) -> &[(usize, Range<usize>)] {
+        let all = self.moves.get(&number).map_or(&[][..], Vec::as_slice);
+        let [start, end] = [lines.start, lines.end].map(|at| all.partition_point(|m| m.0 < at));
+        &all[start..end]
+    }
 }
 
 fn splice(file: &mut File, index: usize, (line, span): (usize, Range<usize>), expression: &str) {
-    file.code(index).splice(line, span, &format!("`({expression})"));
+    let code = file.code(index);
+    // Two uses of the PC may claim one number, and the first has then replaced it.
+    if !code.text(line).contains('`') {
+        code.splice(line, span, &format!("`({expression})"));
+    }
 }
 
 fn splice_offset(file: &mut File, index: usize, number: (usize, Range<usize>), address: String) {
@@ -263,14 +284,16 @@ fn explain_instruction(
     index: usize,
     line: usize,
     facts: &Facts,
+    landmarks: &Landmarks,
 ) -> Result<(), &'static str> {
     let base = file.parts[index].header.address;
     let code = file.code(index);
     let (mnemonic, operands) = split_sass(code.text(line));
     let (offset, branch) = (code.lines[line].offset, code.lines[line].branch.clone());
     let target = branch.as_ref().map(|(address, _)| address.wrapping_sub(base));
-    let since_call =
-        |code: &Code| (0..line).rfind(|&line| is_call(code, line)).map_or(0, |call| call + 1);
+    let (earlier, later) =
+        landmarks.calls.split_at(landmarks.calls.partition_point(|&at| at < line));
+    let since_call = earlier.last().map_or(0, |call| call + 1);
     match mnemonic.split('.').next().unwrap_or("") {
         "JMP" | "JMX" | "JMXU" | "CALL" | "RET"
             if mnemonic.starts_with('J') || mnemonic.contains(".ABS") =>
@@ -289,14 +312,14 @@ fn explain_instruction(
         {
             return Err("calls through a register that holds an offset");
         }
-        "CALL" => match moves_of(code, since_call(code)..line, offset + STEP).pop() {
+        "CALL" => match landmarks.moves(since_call..line, offset + STEP).last().cloned() {
             Some(found) => {
                 let address = after_call(file, index, offset + STEP).ok_or("is cut")?;
                 splice_offset(file, index, found, address);
             }
             // ptxas also uses a call that never returns as a jump.
             None if target.is_some_and(|target| !facts.functions.contains(&(index, target)))
-                && moves_of(code, 0..code.lines.len(), offset + STEP).is_empty() => {}
+                && !landmarks.moves.contains_key(&(offset + STEP)) => {}
             None => return Err("is a call whose return address cannot be found"),
         },
         "RET" if target != Some(0) => return Err("returns relative to an unusual place"),
@@ -308,20 +331,18 @@ fn explain_instruction(
             }
             // Before sm_90, the return address is the PC, plus one offset, less another.
             None => {
-                let call = (line..code.lines.len())
-                    .find(|&line| is_call(code, line))
-                    .ok_or("takes the PC")?;
+                let call = *later.first().ok_or("takes the PC")?;
                 let after = code.lines[call].offset + STEP;
-                let only = |lines: Range<usize>, value| {
-                    <[_; 1]>::try_from(moves_of(code, lines, value)).ok().map(|[found]| found)
+                let only = |lines: Range<usize>, value| match landmarks.moves(lines, value) {
+                    [found] => Some(found.clone()),
+                    _ => None,
                 };
                 // The scheduler may have put one instruction between the place named and this one.
                 let (own, back) = [0, STEP]
                     .into_iter()
                     .find_map(|back| Some((only(line..call, offset.checked_sub(back)?)?, back)))
                     .ok_or("takes the PC")?;
-                let returned =
-                    only(line..call, after).or_else(|| only(since_call(code)..line, after));
+                let returned = only(line..call, after).or_else(|| only(since_call..line, after));
                 let returned = returned.ok_or("takes the PC")?;
                 let own_label =
                     plus(file.refer(index, offset, Mark::Instruction), -back.cast_signed());

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::cli::options::TargetArgs;
-use crate::cli::output;
+use crate::cli::{input, output};
 use crate::codec::{Syntax, Text};
 use crate::container::{CodeObject, Container, EntryKind};
 use crate::family::{Disassembler, Family, Target};
@@ -34,7 +34,7 @@ pub fn instructions(paths: &[PathBuf], options: &TargetArgs) -> Result<Found> {
                 pending.push((entry.with_context(context)?.path(), false));
             }
         } else if named || path.is_file() {
-            let bytes = output::map_file(&path)?;
+            let bytes = input::map_file(&path)?;
             match Container::parse(&bytes) {
                 Ok(file) => found.add_file(&path, &file, options),
                 Err(error) if named => return Err(error).context(path.display().to_string()),

@@ -117,6 +117,8 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
                 .filter_map(|key| number(record, key))
                 .reduce(u64::saturating_add),
             granted: target.map(|target| granted(&descriptor, &target)).unwrap_or_default(),
+            barriers: None,
+            descriptor: target.map(|target| (descriptor, target)),
             shared_memory: descriptor.group_segment_size(),
             scratch_memory: descriptor.private_segment_size(),
             dynamic_stack: descriptor.uses_dynamic_stack(),

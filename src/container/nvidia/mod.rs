@@ -75,7 +75,10 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
             let registers =
                 Some(file.sections[section.index].info as u64 >> 24).filter(|&count| count != 0);
             let (name, code_size) = (function.name.to_string(), function.range.len() as u64);
-            kernels.push(Kernel { name, code_size, registers, wave_size: 32, ..Kernel::default() });
+            // So it is with the barriers, in its flags.
+            let barriers = Some(file.sections[section.index].flags >> 20 & 0x1f);
+            let kernel = Kernel { name, code_size, registers, barriers, ..Kernel::default() };
+            kernels.push(Kernel { wave_size: 32, ..kernel });
         }
     }
     let symbols = file.symbols(SHT_SYMTAB)?;
@@ -133,6 +136,11 @@ fn describe(kernel: &mut Kernel, attribute: &Attribute, words: &[u32]) {
         }
         (id::KPARAM_INFO_V2, &[_, place, shape]) => {
             kernel.arguments.push(argument(place, shape & 0xffff))
+        }
+        (id::NUM_BARRIERS, _) => {
+            if let Value::Byte(count) | Value::Half(count) = attribute.value {
+                kernel.barriers = Some(count.into());
+            }
         }
         (id::CBANK_PARAM_SIZE, _) => {
             if let Value::Half(size) = attribute.value {

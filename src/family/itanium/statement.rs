@@ -6,6 +6,7 @@ use super::{Encodings, Frame, Packer, Position, SlotEncoder, Templates, Unit};
 use crate::codec::EncodeError;
 use crate::codec::format::integer;
 use crate::family::data;
+use crate::family::encoder::{Evaluate, ScopeAt};
 
 /// An instruction with what the framing puts around it. Any of the three may be missing.
 pub struct Statement<'t> {
@@ -29,9 +30,12 @@ impl<'t> Statement<'t> {
     }
 }
 
-/// Splits a line at the bars between slots. A bar before `@` joins two names of an `fclass` mask.
+/// Splits a line at the bars between slots. A bar before `@` joins two names of an `fclass` mask, and
+/// one before a number is an operator.
 pub fn slots_of(line: &str) -> impl Iterator<Item = &str> {
-    let is_divider = |&at: &usize| !line[at + 1..].trim_ascii_start().starts_with('@');
+    let is_divider = |&at: &usize| {
+        !line[at + 1..].trim_ascii_start().starts_with(|c: char| c == '@' || c.is_ascii_digit())
+    };
     let ends = line.match_indices('|').map(|(at, _)| at).filter(is_divider).chain([line.len()]);
     ends.scan(0, |start, end| Some(&line[std::mem::replace(start, end + 1)..end]))
 }
@@ -76,6 +80,7 @@ pub fn without_names(text: &str) -> Cow<'_, str> {
 /// The bundles of one line. An instruction without a template goes wherever it fits.
 struct Line<'e, 'p, 't> {
     encoder: SlotEncoder<'p, 't>,
+    evaluate: Evaluate<'e>,
     out: &'e mut Vec<u8>,
     /// The address that `out` starts at.
     base: u64,
@@ -99,7 +104,8 @@ impl Line<'_, '_, '_> {
         let whole = |message: &str| EncodeError { message: message.into(), span: 0..text.len() };
         if text.trim_ascii_start().starts_with('.') {
             self.close();
-            return data::encode(text, self.out).unwrap_or_else(|| Err(whole("unknown directive")));
+            return data::encode(text, &ScopeAt(self.evaluate, self.address()), self.out)
+                .unwrap_or_else(|| Err(whole("unknown directive")));
         }
         let Statement { templates, instruction, stop } = Statement::parse(text).map_err(whole)?;
         if let Some(templates) = templates {
@@ -119,14 +125,15 @@ impl Line<'_, '_, '_> {
 
     fn place(&mut self, text: &str) -> Result<(), EncodeError> {
         let address = self.address();
+        let scope = &ScopeAt(self.evaluate, address);
         let in_next_slot = self.packer.next_unit().and_then(|unit| {
-            Some(Encodings::only(unit, self.encoder.on(unit, text, address, &())?))
+            Some(Encodings::only(unit, self.encoder.on(unit, text, address, scope)?))
         });
         if in_next_slot.is_some_and(|found| self.packer.place(&found, Position::Anywhere).is_some())
         {
             return Ok(());
         }
-        let encodings = self.encoder.on_any(text, address, &())?;
+        let encodings = self.encoder.on_any(text, address, scope)?;
         // Some branches are legal only in the last slot, and none is wrong there.
         let is_branch = encodings.units().eq([Unit::B]) && !self.has_template;
         let position = if is_branch { Position::LastSlot } else { Position::Anywhere };
@@ -155,11 +162,18 @@ pub fn encode_line(
     encoder: SlotEncoder,
     line: &str,
     address: u64,
+    evaluate: Evaluate,
     out: &mut Vec<u8>,
 ) -> Result<(), EncodeError> {
     let base = address.wrapping_sub(out.len() as u64);
-    let mut bundles =
-        Line { encoder, out, base, packer: Packer::new(Templates::defined()), has_template: false };
+    let mut bundles = Line {
+        encoder,
+        evaluate,
+        out,
+        base,
+        packer: Packer::new(Templates::defined()),
+        has_template: false,
+    };
     let pieces = slots_of(line).flat_map(|text| text.split_inclusive(";;"));
     for text in pieces.filter(|text| !text.trim_ascii().is_empty()) {
         bundles.add(text).map_err(|error| within(line, text, error))?;

@@ -1,0 +1,65 @@
+//! The files that a command reads, which its output must leave alone.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use memmap2::Mmap;
+use same_file::Handle;
+
+/// The name of standard input, and of standard output.
+pub const STANDARD: &str = "-";
+
+/// The bytes of an input file.
+pub enum Input {
+    Mapped(Mmap),
+    Read(Vec<u8>),
+}
+
+impl Deref for Input {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Input::Mapped(map) => map,
+            Input::Read(bytes) => bytes,
+        }
+    }
+}
+
+/// Maps a file, or reads a pipe.
+pub fn map_file(path: &Path) -> Result<Input> {
+    let open = || -> io::Result<Input> {
+        let mut bytes = Vec::new();
+        if path == Path::new(STANDARD) {
+            io::stdin().read_to_end(&mut bytes)?;
+            return Ok(Input::Read(bytes));
+        }
+        let mut file = File::open(path)?;
+        if file.metadata()?.is_file() {
+            // SAFETY: the map is only read, and our own output replaces files by renaming.
+            return unsafe { Mmap::map(&file) }.map(Input::Mapped);
+        }
+        file.read_to_end(&mut bytes)?;
+        Ok(Input::Read(bytes))
+    };
+    open().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// What tells a file from all others, under any name or link. `standard` stands for `-`.
+/// Only a regular file has one, since a terminal or a device may well be both read and written.
+pub fn identity(path: &Path, standard: fn() -> io::Result<Handle>) -> Option<Handle> {
+    if path == Path::new(STANDARD) {
+        let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|m| m.is_file());
+        return standard().ok().filter(is_file);
+    }
+    path.is_file().then(|| Handle::from_path(path).ok()).flatten()
+}
+
+/// The one of `inputs` that is the same file as `output`.
+pub fn find_among<'a>(output: &Path, inputs: &'a [PathBuf]) -> Option<&'a PathBuf> {
+    let output = identity(output, Handle::stdout)?;
+    inputs.iter().find(|input| identity(input, Handle::stdin).as_ref() == Some(&output))
+}

@@ -1,0 +1,103 @@
+//! The data that code refers to: constant banks, and what lies at an address of a linked file.
+
+use std::borrow::Cow;
+
+use object::elf::{SHF_ALLOC, SHT_DYNSYM, SHT_NOBITS, SHT_RELA};
+
+use super::elf::Elf;
+use super::{CodeObject, CodeSection, Result, Symbol, bytes};
+
+/// A loaded section that holds no code.
+#[derive(Debug)]
+pub struct DataSection<'a> {
+    pub name: Cow<'a, str>,
+    pub index: usize,
+    pub address: u64,
+    pub size: u64,
+    /// Empty if it takes no room in the file.
+    pub bytes: &'a [u8],
+    /// In a cubin, the index of the code section that it belongs to.
+    pub owner: usize,
+}
+
+#[derive(Debug, Default)]
+pub struct Data<'a> {
+    /// Ordered by address, and then by owner.
+    sections: Vec<DataSection<'a>>,
+    /// The places where the loader puts a symbol's address, in order.
+    pointers: Vec<(u64, Cow<'a, str>)>,
+}
+
+/// What lies at an address.
+pub enum Referent<'o> {
+    /// A symbol, and how far into it the address is.
+    Symbol(&'o str, u64),
+    /// The address of this symbol, which the loader fills in.
+    Pointer(&'o str),
+    /// A section, and its bytes from the address to the next symbol.
+    Unnamed(&'o str, &'o [u8]),
+}
+
+impl<'a> Data<'a> {
+    pub(super) fn read(file: &Elf<'a>) -> Result<Data<'a>> {
+        let all = file.sections.iter().enumerate();
+        let loaded = all.filter(|(_, s)| s.flags & u64::from(SHF_ALLOC) != 0 && !s.is_code());
+        let mut data = Data::default();
+        for (index, section) in loaded {
+            let stored = bytes::slice(file.bytes, section.offset, section.size, "");
+            data.sections.push(DataSection {
+                name: section.name.clone(),
+                index,
+                address: section.address,
+                size: section.size,
+                bytes: stored.ok().filter(|_| section.kind != SHT_NOBITS).unwrap_or_default(),
+                owner: section.info,
+            });
+        }
+        data.sections.sort_by_key(|section| (section.address, section.owner));
+        let is_dynamic =
+            |link: usize| file.sections.get(link).is_some_and(|s| s.kind == SHT_DYNSYM);
+        if let Some(table) = file.sections_of(SHT_RELA).find(|table| is_dynamic(table.link)) {
+            let relocations = file.relocations(table, &file.symbols(SHT_DYNSYM)?, 0)?;
+            let named = relocations.into_iter().filter(|entry| !entry.symbol.name.is_empty());
+            data.pointers.extend(named.map(|entry| (entry.offset, entry.symbol.name)));
+            data.pointers.sort();
+        }
+        Ok(data)
+    }
+}
+
+impl CodeObject<'_> {
+    /// The constants that ptxas made for a cubin's code section, such as its jump tables.
+    pub fn constant_banks(&self, code: &CodeSection) -> impl Iterator<Item = &DataSection<'_>> {
+        let sections = &self.data.sections;
+        let first = sections.partition_point(|s| (s.address, s.owner) < (0, code.index));
+        let owned = sections[first..].iter().take_while(|section| section.owner == code.index);
+        // Bank 0 only makes room for the parameters.
+        owned.filter(|s| s.name.starts_with(".nv.constant") && !s.name.starts_with(".nv.constant0"))
+    }
+
+    /// What lies at an address of a linked file.
+    pub fn referent(&self, address: u64) -> Option<Referent<'_>> {
+        if let Ok(at) = self.data.pointers.binary_search_by_key(&address, |(place, _)| *place) {
+            return Some(Referent::Pointer(&self.data.pointers[at].1));
+        }
+        let code = self.sections.iter().map(|s| (s.index, &s.name, s.address, s.bytes, 0));
+        let data =
+            self.data.sections.iter().map(|s| (s.index, &s.name, s.address, s.bytes, s.size));
+        let (index, name, start, bytes, _) =
+            code.chain(data).find(|&(.., start, bytes, size)| {
+                address.wrapping_sub(start) < size.max(bytes.len() as u64)
+            })?;
+        let symbols = self.symbols_in(index);
+        let (before, after) = symbols.split_at(symbols.partition_point(|s| s.address <= address));
+        let nearest = before.chunk_by(|a, b| a.address == b.address).next_back();
+        let holds = |symbol: &&Symbol| address - symbol.address < symbol.size.max(1);
+        if let Some(symbol) = nearest.and_then(|aliases| aliases.iter().find(holds)) {
+            return Some(Referent::Symbol(&symbol.name, address - symbol.address));
+        }
+        let rest = bytes.get(address.wrapping_sub(start) as usize..).unwrap_or_default();
+        let len = after.first().map_or(u64::MAX, |next| next.address - address);
+        Some(Referent::Unnamed(name, &rest[..len.min(rest.len() as u64) as usize]))
+    }
+}
