@@ -3,6 +3,7 @@
 //! | To | Start from |
 //! |---|---|
 //! | decode, encode or check bare code | [`Target`] |
+//! | go through much code, with typed operands | [`Decoder`] |
 //! | read a cubin, a code object or a library that holds them | [`Binary`] |
 //! | assemble source | [`Assembler`] |
 //!
@@ -46,10 +47,14 @@ mod spec;
 
 pub use analysis::Severity;
 pub use api::{
-    Access, Assembled, Assembler, Binary, CodeObject, Error, Finding, Function, Instruction,
+    Assembled, Assembler, Binary, CodeObject, Decoder, Error, Finding, Function, Instruction,
     Instructions, Operand, Register,
 };
 pub use codec::Syntax;
 pub use container::{Argument, Kernel};
-pub use family::{Family, Target, TargetError};
+pub use family::nvidia::Control;
+pub use family::{
+    Access, Decoded, DecodedOperand, Family, Modifier, OperandKind, RegisterRun, Target,
+    TargetError, Term, TermValue,
+};
 pub use spec::{Source, SpecError};

@@ -6,10 +6,12 @@ from typing import Literal, TypeAlias, final
 __all__ = [
     "Argument",
     "CodeObject",
+    "Control",
     "Error",
     "Finding",
     "Function",
     "Instruction",
+    "InstructionStream",
     "Kernel",
     "Operand",
     "assemble",
@@ -17,6 +19,7 @@ __all__ = [
     "disassemble",
     "open",
     "run_command",
+    "stream",
     "targets",
 ]
 
@@ -29,7 +32,21 @@ class Error(ValueError):
 class Operand:
     text: str
     access: Literal["read", "write", "update"]
+    kind: Literal["register", "number", "float", "address", "label", "name"]
+    value: int | float | str | None
+    """The number or name that it is. For an address, the offset in its last brackets."""
     registers: list[str]
+
+@final
+class Control:
+    """A SASS control code."""
+
+    stall: int
+    yields: bool
+    write: int | None
+    read: int | None
+    wait: int
+    """The barriers that it waits for, as bits."""
 
 @final
 class Instruction:
@@ -40,6 +57,11 @@ class Instruction:
     text: str
     mnemonic: str | None
     """None for bytes that are no instruction."""
+    guard: Operand | None
+    modifiers: dict[str, str | None]
+    """By name, without a leading dot. `offset:16` has the value `16`."""
+    control: Control | None
+    tags: dict[str, str]
     operands: list[Operand]
     reads: list[str]
     """Single registers, such as `v3` or `scc`, implicit ones included."""
@@ -48,6 +70,11 @@ class Instruction:
     """The code address that it names."""
     function: str | None
     """None in bare code."""
+
+@final
+class InstructionStream:
+    def __iter__(self) -> InstructionStream: ...
+    def __next__(self) -> Instruction: ...
 
 @final
 class Finding:
@@ -113,6 +140,16 @@ def disassemble(
     wave64: bool = False,
 ) -> list[Instruction]:
     """Decodes bare code for `target`, or without one, the functions of a whole file."""
+
+def stream(
+    code: bytes | bytearray,
+    target: str | None = None,
+    *,
+    address: int = 0,
+    syntax: _Syntax = "exact",
+    wave64: bool = False,
+) -> InstructionStream:
+    """The same as `disassemble`, one instruction at a time."""
 
 def assemble(
     source: str,

@@ -1,5 +1,6 @@
 //! The Python package: a thin layer on the library. `_native.pyi` documents it.
 
+mod instruction;
 mod types;
 
 use std::collections::BTreeSet;
@@ -13,7 +14,8 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 
-use types::{CodeObject, Finding, Instruction};
+use instruction::{Instruction, InstructionStream, Instructions};
+use types::{CodeObject, Finding};
 
 pyo3::create_exception!(
     isaloom,
@@ -65,23 +67,34 @@ fn disassemble(
     syntax: &str,
     wave64: bool,
 ) -> PyResult<Vec<Instruction>> {
+    let stream = stream(py, code, target, address, syntax, wave64)?;
+    Ok(py.detach(|| stream.0.into_inner().into_iter().flatten().collect()))
+}
+
+#[pyfunction]
+#[pyo3(signature = (code, target=None, *, address=0, syntax="exact", wave64=false))]
+fn stream(
+    py: Python,
+    code: PyBackedBytes,
+    target: Option<&str>,
+    address: u64,
+    syntax: &str,
+    wave64: bool,
+) -> PyResult<InstructionStream> {
     let syntax = syntax_named(syntax)?;
-    let objects = if target.is_none() { known_objects(py, &code)? } else { Vec::new() };
-    let work = || -> Result<Vec<Instruction>, isaloom::Error> {
-        let Some(target) = target else {
-            let each = objects
-                .iter()
-                .map(|object| Instruction::all_in(object, syntax))
-                .collect::<Result<Vec<_>, _>>()?;
-            return Ok(each.into_iter().flatten().collect());
-        };
-        let target = Target::builtin(target)?.with_wave64(wave64);
-        Ok(target
-            .disassemble(&code, address, syntax)
-            .map(|found| Instruction::new(found, None))
-            .collect())
+    let instructions = match target {
+        Some(target) => {
+            let target = Target::builtin(target).map_err(error)?;
+            Instructions::of_code(&code, address, target, wave64, syntax)
+        }
+        None => {
+            let objects = known_objects(py, &code)?;
+            let each = py.detach(|| objects.iter().map(|object| object.functions()).collect());
+            let each: Vec<Vec<_>> = Result::map_err(each, |cause: isaloom::Error| error(cause))?;
+            Instructions::of_functions(each.concat(), syntax)
+        }
     };
-    py.detach(work).map_err(error)
+    Ok(InstructionStream(instructions.into()))
 }
 
 #[pyfunction]
@@ -159,7 +172,9 @@ fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::types::{Argument, CodeObject, Finding, Function, Instruction, Kernel, Operand};
+    use super::instruction::{Control, Instruction, InstructionStream, Operand};
     #[pymodule_export]
-    use super::{Error, assemble, check, disassemble, open, run_command, targets};
+    use super::types::{Argument, CodeObject, Finding, Function, Kernel};
+    #[pymodule_export]
+    use super::{Error, assemble, check, disassemble, open, run_command, stream, targets};
 }

@@ -1,129 +1,10 @@
 //! The library's types, as Python classes.
 
-use std::sync::Arc;
-
-use isaloom::{Access, Register, Severity, Syntax};
+use isaloom::Severity;
 use pyo3::prelude::*;
 
+use crate::instruction::{Instruction, Instructions};
 use crate::{error, syntax_named};
-
-fn names(registers: &[Register]) -> Vec<String> {
-    registers.iter().map(Register::to_string).collect()
-}
-
-#[pyclass(frozen, module = "isaloom")]
-pub struct Instruction {
-    inner: isaloom::Instruction,
-    function: Option<Arc<str>>,
-}
-
-impl Instruction {
-    pub fn new(inner: isaloom::Instruction, function: Option<Arc<str>>) -> Instruction {
-        Instruction { inner, function }
-    }
-
-    fn of(function: &isaloom::Function, syntax: Syntax) -> Vec<Instruction> {
-        let name: Arc<str> = function.name().into();
-        function
-            .instructions(syntax)
-            .map(|inner| Instruction::new(inner, Some(name.clone())))
-            .collect()
-    }
-
-    pub fn all_in(
-        object: &isaloom::CodeObject,
-        syntax: Syntax,
-    ) -> Result<Vec<Instruction>, isaloom::Error> {
-        Ok(object
-            .functions()?
-            .iter()
-            .flat_map(|function| Instruction::of(function, syntax))
-            .collect())
-    }
-}
-
-#[pymethods]
-impl Instruction {
-    #[getter]
-    fn address(&self) -> u64 {
-        self.inner.address
-    }
-
-    #[getter]
-    fn bytes(&self) -> &[u8] {
-        &self.inner.bytes
-    }
-
-    #[getter]
-    fn text(&self) -> &str {
-        &self.inner.text
-    }
-
-    #[getter]
-    fn mnemonic(&self) -> Option<&str> {
-        self.inner.mnemonic.as_deref()
-    }
-
-    #[getter]
-    fn operands(&self) -> Vec<Operand> {
-        let operand = |operand: &isaloom::Operand| Operand {
-            text: operand.text.clone(),
-            access: match operand.access {
-                Access::Read => "read",
-                Access::Write => "write",
-                Access::Update => "update",
-            },
-            registers: names(&operand.registers),
-        };
-        self.inner.operands.iter().map(operand).collect()
-    }
-
-    #[getter]
-    fn reads(&self) -> Vec<String> {
-        names(&self.inner.reads)
-    }
-
-    #[getter]
-    fn writes(&self) -> Vec<String> {
-        names(&self.inner.writes)
-    }
-
-    #[getter]
-    fn branch(&self) -> Option<u64> {
-        self.inner.branch
-    }
-
-    #[getter]
-    fn function(&self) -> Option<&str> {
-        self.function.as_deref()
-    }
-
-    fn __str__(&self) -> &str {
-        &self.inner.text
-    }
-
-    fn __repr__(&self) -> String {
-        format!("<Instruction {:#x}: {}>", self.inner.address, self.inner)
-    }
-}
-
-#[pyclass(frozen, get_all, module = "isaloom")]
-pub struct Operand {
-    text: String,
-    access: &'static str,
-    registers: Vec<String>,
-}
-
-#[pymethods]
-impl Operand {
-    fn __str__(&self) -> &str {
-        &self.text
-    }
-
-    fn __repr__(&self) -> String {
-        format!("<Operand {} ({})>", self.text, self.access)
-    }
-}
 
 #[pyclass(frozen, module = "isaloom")]
 pub struct CodeObject(pub isaloom::CodeObject);
@@ -153,7 +34,9 @@ impl CodeObject {
     #[pyo3(signature = (*, syntax="exact"))]
     fn disassemble(&self, py: Python, syntax: &str) -> PyResult<Vec<Instruction>> {
         let syntax = syntax_named(syntax)?;
-        py.detach(|| Instruction::all_in(&self.0, syntax)).map_err(error)
+        py.detach(|| {
+            Ok(Instructions::of_functions(self.0.functions().map_err(error)?, syntax).collect())
+        })
     }
 
     fn source(&self, py: Python) -> PyResult<String> {
@@ -192,7 +75,7 @@ impl Function {
     #[pyo3(signature = (*, syntax="exact"))]
     fn disassemble(&self, py: Python, syntax: &str) -> PyResult<Vec<Instruction>> {
         let syntax = syntax_named(syntax)?;
-        Ok(py.detach(|| Instruction::of(&self.0, syntax)))
+        Ok(py.detach(|| Instructions::of_functions(vec![self.0.clone()], syntax).collect()))
     }
 
     fn __repr__(&self) -> String {

@@ -113,3 +113,12 @@ def test_the_manual_s_examples_run(monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/libraries.md").read_text(), re.DOTALL)
     assert blocks
     subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True)
+
+
+def test_a_stream_gives_typed_instructions():
+    code = isaloom.assemble("[B------:R-:W2:-:S01] @!P0 LDS.64 R2, [R8+0x10] ;\nEXIT ;", "sm_90a")
+    stream = isaloom.stream(code, "sm_90a")
+    load = next(stream)
+    assert (load.modifiers, load.guard.text, load.control.write) == ({"64": None}, "@!P0", 2)
+    assert [(op.kind, op.value) for op in load.operands] == [("register", None), ("address", 16)]
+    assert [found.tags["flow"] for found in stream] == ["stop"]

@@ -15,20 +15,17 @@ use super::program::{Node, Program};
 use super::registers::Files;
 use crate::codec::{Syntax, Text};
 use crate::family::nvidia::Control;
-use crate::family::{Disassembler, Family, Target, itanium};
+use crate::family::{Decoded, Disassembler, Family, Target};
 use crate::spec::Word;
 
 /// More distinct instructions than this are not remembered.
 const MOST_REMEMBERED: usize = 1 << 18;
-const NO_CONTROL: Control = Control { stall: 0, yields: false, write: None, read: None, wait: 0 };
 
 /// Analyses code for one target. It gets faster as it is used, so keep one for each thread.
 pub struct Analyzer<'t> {
     pub(super) target: &'t Target,
     files: Files,
-    /// Finds lengths and facts.
-    scanner: Disassembler<'t>,
-    /// Spells instructions for the user.
+    decoded: Decoded,
     pub(super) printer: Disassembler<'t>,
     pub(super) text: Text,
     /// By an instruction's bits and length, and the wave size.
@@ -40,12 +37,10 @@ pub struct Analyzer<'t> {
 
 impl<'t> Analyzer<'t> {
     pub fn new(target: &'t Target) -> Self {
-        // The vendor's syntax is the quicker, but applegpu's misreads some operands.
-        let syntax = if target.family() == Family::Agx { Syntax::Exact } else { Syntax::Vendor };
         Analyzer {
             target,
             files: Files::of(target),
-            scanner: Disassembler::new(target, syntax),
+            decoded: Decoded::default(),
             printer: Disassembler::new(target, Syntax::Exact),
             text: Text::default(),
             remembered: FxHashMap::default(),
@@ -75,7 +70,6 @@ impl<'t> Analyzer<'t> {
             Some(function) => self.target.with_wave64(function.wave64),
             None => self.target.clone(),
         };
-        self.scanner.set_context(&target);
         self.printer.set_context(&target);
         if self.remembered.len() > MOST_REMEMBERED {
             self.remembered.clear();
@@ -83,35 +77,32 @@ impl<'t> Analyzer<'t> {
             self.keys.clear();
         }
         let wave64 = !target.context().value.is_zero();
-        let control_bits = NO_CONTROL.cube().mask;
+        let control_bits = Control::default().cube().mask;
         let (code, base) = (routine.code(), routine.section.address);
         let (mut nodes, mut offset) = (Vec::new(), routine.range.start);
         while offset < code.len() {
-            self.text.clear();
-            let step = self.scanner.print(code, offset, base, &mut self.text);
-            let mut word = match family {
-                Family::Itanium => itanium::word(code, offset, base).0,
-                _ => Word::load(&code[offset..]) & Word::low(8 * step.len as u32),
+            let found = &mut self.decoded;
+            self.printer.decode(code, offset, base, found);
+            let (len, control) = (found.size(), found.control());
+            let word = match (family, control) {
+                (Family::Itanium, _) => found.word,
+                (_, Some(_)) => found.word & Word::low(8 * len as u32) & !control_bits,
+                (_, None) => found.word & Word::low(8 * len as u32),
             };
-            let mut control = NO_CONTROL;
-            if family == Family::Nvidia {
-                (control, word) = (Control::of(&word), word & !control_bits);
-            }
-            let key = if step.known { (word, step.len as u8, wave64) } else { Default::default() };
-            let facts = self.remembered.entry(key).or_insert_with(|| {
-                Arc::new(Facts::of(&self.scanner.inspect(code, offset, base), family, &self.files))
-            });
-            let target = step.branch.map(|branch| branch.address);
+            let key = if found.is_known() { (word, len as u8, wave64) } else { Default::default() };
+            let facts = (self.remembered.entry(key))
+                .or_insert_with(|| Arc::new(Facts::of(found, family, &self.files)));
+            let target = found.branch();
             let through = facts.reads().next().filter(|_| facts.flow == Flow::Jump);
             let target = target.or_else(|| long_jump(routine, &nodes, through?.span));
             nodes.push(Node {
                 facts: facts.clone(),
                 offset,
-                target: target.filter(|_| !is_relocated(routine, family, offset, step.len)),
-                control,
-                ends_group: family == Family::Itanium && self.text.as_bytes().ends_with(b";;"),
+                target: target.filter(|_| !is_relocated(routine, family, offset, len)),
+                control: control.unwrap_or_default(),
+                ends_group: found.ends_group(),
             });
-            offset += step.len;
+            offset += len;
         }
         nodes
     }

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use super::check::Traits;
 use super::idioms::Half;
 use super::registers::{Files, Span, sass};
-use crate::family::{Family, Instruction};
+use crate::family::{Decoded, Family};
 use crate::spec::tables::Role;
 
 /// The values of the `kind` tag.
@@ -77,13 +77,13 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn of(instruction: &Instruction, family: Family, files: &Files) -> Facts {
+    pub fn of(instruction: &Decoded, family: Family, files: &Files) -> Facts {
         let has = |tag| instruction.tag(tag).is_some();
         let mut accesses = accesses(instruction, files);
-        let guarded = instruction.guard().map(|part| instruction.text_of(part));
+        let guarded = instruction.guard();
         let guard = accesses.iter().find(|access| access.role == Role::Guard).map(|access| Guard {
             register: access.span,
-            negated: guarded.is_some_and(|text| text.contains('!')),
+            negated: guarded.is_some_and(|guard| guard.inverted),
         });
         let (flow, mut conditional) = match instruction.tag("flow") {
             Some("jump") => (Flow::Jump, false),
@@ -101,7 +101,7 @@ impl Facts {
         let kind = instruction.tag("kind").and_then(|tag| KINDS.iter().position(|&k| k == tag));
         let writes_whole = !(has("partial") || has("parallel") || has("check-load"));
         Facts {
-            known: instruction.form.is_some(),
+            known: instruction.is_known(),
             flow,
             conditional,
             replaces: (guarded.is_none() || has("unconditional")) && writes_whole,
@@ -111,7 +111,7 @@ impl Facts {
             gets_pc: has("gets-pc"),
             half: (instruction.tag("half"))
                 .map(|half| Half { is_high: half == "high", subtracts: has("subtracts") }),
-            immediate: immediate(instruction),
+            immediate: instruction.immediate(),
             traits: Traits::of(instruction, &accesses, family),
             accesses: accesses.into(),
         }
@@ -135,50 +135,34 @@ impl Facts {
 }
 
 /// A number that instructions share if they have the same mnemonic.
-pub fn mnemonic_id(instruction: &Instruction) -> u64 {
+pub fn mnemonic_id(instruction: &Decoded) -> u64 {
     FxBuildHasher.hash_one(instruction.mnemonic())
 }
 
-/// The first number in an operand that names no register.
-pub fn immediate(instruction: &Instruction) -> Option<i64> {
-    let parts = instruction.parts.iter().enumerate();
-    let mut numbers = parts.filter(|(_, part)| part.role != Role::Modifier && !part.implicit);
-    numbers.find_map(|(index, part)| {
-        let mut around = std::iter::successors(Some(index), |&at| instruction.parts[at].parent);
-        let is_register = |at| instruction.registers.iter().any(|register| register.part == at);
-        part.number.filter(|_| !around.any(is_register))
-    })
-}
-
-fn accesses(instruction: &Instruction, files: &Files) -> Vec<Access> {
-    let registers = instruction.registers.iter();
-    let accesses = registers.filter_map(|register| {
-        let part = &instruction.parts[register.part];
-        let holds =
-            |span: &std::ops::Range<usize>| !part.implicit && span.contains(&part.span.start);
-        let operand = instruction.operands().position(|operand| holds(&operand.span));
-        let operand = operand.map(|index| index as u8);
-        Some(Access { span: files.span(register)?, role: register.role, operand })
+fn accesses(instruction: &Decoded, files: &Files) -> Vec<Access> {
+    let accesses = instruction.touches().filter_map(|(touch, operand)| {
+        Some(Access { span: files.span(&touch.run)?, role: touch.role, operand })
     });
     accesses.collect()
 }
 
 /// Beside its guard, a SASS branch may test a predicate operand, or whether the warp has diverged.
-/// The solver learns modifiers as text alone, so no tag tells the latter.
-fn has_sass_condition(instruction: &Instruction, accesses: &[Access]) -> bool {
+fn has_sass_condition(instruction: &Decoded, accesses: &[Access]) -> bool {
     accesses.iter().any(|access| access.span.overlaps(sass::ALL_PREDICATES))
-        || [".DIV", ".CONV", "!PT", "!UPT"].iter().any(|text| instruction.text.contains(text))
+        || instruction.has("DIV")
+        || instruction.has("CONV")
+        || instruction.operands().any(|operand| operand.inverted)
 }
 
 /// The operands `PR` and `UPR` stand for the predicates in a mask, which a spec cannot express.
-fn add_sass_predicate_file(instruction: &Instruction, accesses: &mut Vec<Access>) {
+fn add_sass_predicate_file(instruction: &Decoded, accesses: &mut Vec<Access>) {
     for (index, operand) in instruction.operands().enumerate() {
-        let file = match instruction.text_of(operand) {
-            "PR" => sass::PREDICATES,
-            "UPR" => sass::UNIFORM_PREDICATES,
+        let file = match operand.name() {
+            Some("PR") => sass::PREDICATES,
+            Some("UPR") => sass::UNIFORM_PREDICATES,
             _ => continue,
         };
-        let mask = immediate(instruction).unwrap_or(-1);
+        let mask = instruction.immediate().unwrap_or(-1);
         let role = if index == 0 { Role::Write } else { Role::Read };
         accesses.retain(|access| access.operand != Some(index as u8));
         accesses.extend((0..7).filter(|bit| mask >> bit & 1 == 1).map(|bit| Access {

@@ -3,8 +3,8 @@
 use std::ops::{BitAnd, BitOr, Range, Sub};
 use std::sync::Arc;
 
-use crate::codec::{RegisterUse, Text};
-use crate::family::{Family, Target};
+use crate::codec::Text;
+use crate::family::{Family, RegisterRun, Target};
 use crate::spec::tables::{NONE, Tables};
 
 const WORDS: usize = 13;
@@ -150,8 +150,8 @@ impl Files {
     }
 
     /// Nothing if the file is not followed.
-    pub fn span(&self, used: &RegisterUse) -> Option<Span> {
-        let file = self.named(used.file)?.span;
+    pub fn span(&self, used: &RegisterRun) -> Option<Span> {
+        let file = self.named(&used.file)?.span;
         let number = |index: u32| file.start + index.min(file.len().into()) as u16;
         let first = used.first.unwrap_or(0);
         let span = Span { start: number(first), end: number(first.saturating_add(used.count)) };

@@ -146,6 +146,16 @@ impl Function {
         &self.code
     }
 
+    /// Whether it is AMD code that runs 64 lanes.
+    pub fn is_wave64(&self) -> bool {
+        self.target.is_wave64()
+    }
+
+    /// Its instruction set, at its own wave size.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
     /// Decodes it, at its own wave size.
     pub fn instructions(&self, syntax: Syntax) -> Instructions<'_> {
         self.target.disassemble(&self.code, self.address, syntax)

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use super::Error;
+use super::{Decoder, Error};
 use crate::assembler::{LineCodec, plain_blanks};
 use crate::codec::Syntax;
-use crate::family::{self, Disassembler, RegisterRun, Target};
-use crate::spec::tables::Role;
+use crate::family::{Access, Decoded, DecodedOperand, RegisterRun, Target};
 
 /// One instruction, or bytes that are none. It displays as its text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,17 +41,6 @@ pub struct Operand {
     pub registers: Vec<Register>,
 }
 
-/// What an instruction does with an operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// It is read. Immediates are, too.
-    Read,
-    /// It is written.
-    Write,
-    /// It is read and written.
-    Update,
-}
-
 /// One register. It displays as `v3` or `scc`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -82,50 +70,49 @@ impl fmt::Display for Register {
     }
 }
 
-/// The registers of these runs, each once.
-fn registers(runs: &[RegisterRun]) -> Vec<Register> {
-    let mut all = Vec::new();
-    for run in runs {
-        for step in 0..run.count.min(1024) {
-            let register = Register {
-                file: run.file.into(),
-                index: run.first.map(|first| first.wrapping_add(step)),
-            };
-            if !all.contains(&register) {
-                all.push(register);
+impl Register {
+    /// The registers of these runs, each once.
+    pub fn all_in<'a>(runs: impl IntoIterator<Item = &'a RegisterRun>) -> Vec<Register> {
+        let mut all: Vec<Register> = Vec::new();
+        for run in runs {
+            let earlier = all.len();
+            for step in 0..run.count.min(1024) {
+                let index = run.first.map(|first| first.wrapping_add(step));
+                if !all[..earlier]
+                    .iter()
+                    .any(|known| known.index == index && *known.file == *run.file)
+                {
+                    all.push(Register { file: run.file.to_string(), index });
+                }
             }
         }
+        all
     }
-    all
 }
 
 impl Instruction {
-    fn new(found: &family::Instruction, bytes: &[u8]) -> Instruction {
-        let operand = |operand: family::Operand| Operand {
-            text: operand.text.into(),
-            access: match operand.role {
-                Role::Write => Access::Write,
-                Role::Update => Access::Update,
-                _ => Access::Read,
-            },
-            registers: registers(&operand.registers),
+    fn new(found: &Decoded, text: &str, bytes: &[u8]) -> Instruction {
+        let operand = |operand: &DecodedOperand| Operand {
+            text: operand.text.to_string(),
+            access: operand.access,
+            registers: Register::all_in(&operand.registers),
         };
         Instruction {
-            address: found.address,
+            address: found.address(),
             bytes: bytes.to_vec(),
-            text: found.text.clone(),
-            mnemonic: found.form.map(|_| found.mnemonic().into()),
-            operands: found.described_operands().map(operand).collect(),
-            reads: registers(&found.runs_read()),
-            writes: registers(&found.runs_written()),
-            branch: found.branch.as_ref().map(|branch| branch.address),
+            text: text.into(),
+            mnemonic: found.mnemonic().map(Into::into),
+            operands: found.operands().map(operand).collect(),
+            reads: Register::all_in(found.reads()),
+            writes: Register::all_in(found.writes()),
+            branch: found.branch(),
         }
     }
 }
 
 /// The instructions of some code, from [`Target::disassemble`].
 pub struct Instructions<'a> {
-    disassembler: Disassembler<'a>,
+    decoder: Decoder,
     code: &'a [u8],
     base: u64,
     offset: usize,
@@ -135,10 +122,10 @@ impl Iterator for Instructions<'_> {
     type Item = Instruction;
 
     fn next(&mut self) -> Option<Instruction> {
-        let rest = self.code.get(self.offset..).filter(|rest| !rest.is_empty())?;
-        let found = self.disassembler.inspect(self.code, self.offset, self.base);
-        self.offset += found.len;
-        Some(Instruction::new(&found, &rest[..found.len]))
+        let (found, text) = self.decoder.decode_with_text(self.code, self.offset, self.base)?;
+        let bytes = &self.code[self.offset..][..found.size()];
+        self.offset += bytes.len();
+        Some(Instruction::new(found, text, bytes))
     }
 }
 
@@ -160,12 +147,7 @@ impl Target {
         address: u64,
         syntax: Syntax,
     ) -> Instructions<'a> {
-        Instructions {
-            disassembler: Disassembler::new(self, syntax),
-            code,
-            base: address,
-            offset: 0,
-        }
+        Instructions { decoder: self.decoder(syntax), code, base: address, offset: 0 }
     }
 
     /// Encodes an instruction in either syntax, or several joined by ` | `, as an Itanium bundle's are.

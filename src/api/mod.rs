@@ -3,12 +3,14 @@
 mod assembler;
 mod binary;
 mod check;
+mod decoder;
 mod instruction;
 
 pub use assembler::{Assembled, Assembler};
 pub use binary::{Binary, CodeObject, Function};
 pub use check::Finding;
-pub use instruction::{Access, Instruction, Instructions, Operand, Register};
+pub use decoder::Decoder;
+pub use instruction::{Instruction, Instructions, Operand, Register};
 
 /// What went wrong, in the words that the command line uses.
 #[derive(Clone, Debug, thiserror::Error)]

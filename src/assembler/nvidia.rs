@@ -8,9 +8,9 @@ use super::diagnostic::{Outcome, Problem};
 use super::registers::{Budget, Limit};
 use super::symbols::Definition;
 use super::{Assembler, Format};
-use crate::codec::{Syntax, Text};
+use crate::codec::Syntax;
 use crate::container::nvidia::attribute::Attribute;
-use crate::family::Disassembler;
+use crate::family::{Decoded, Disassembler};
 
 pub const INSTRUCTION_BYTES: usize = 16;
 /// The hardware keeps two of a thread's registers for itself, and ptxas counts them.
@@ -118,12 +118,11 @@ impl Assembler<'_> {
         let section =
             section.ok_or_else(|| Problem::new("no earlier `.elf_section` has this index"))?;
         let mut disassembler = Disassembler::new(self.machine()?.target(), Syntax::Vendor);
-        let (code, mut text, mut exits) =
-            (&self.sections[section].bytes, Text::default(), Vec::new());
+        let (code, mut found, mut exits) =
+            (&self.sections[section].bytes, Decoded::default(), Vec::new());
         for offset in (0..code.len()).step_by(INSTRUCTION_BYTES) {
-            text.clear();
-            disassembler.print(code, offset, 0, &mut text);
-            if has_base(split_sass(text.as_str()).0, "EXIT") {
+            disassembler.decode(code, offset, 0, &mut found);
+            if found.mnemonic() == Some("EXIT") {
                 exits.extend((offset as u32).to_le_bytes());
             }
         }

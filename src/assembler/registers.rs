@@ -94,20 +94,18 @@ impl Scanner<'_> {
     }
 
     fn of_instruction(&mut self, bytes: &[u8]) -> Usage {
-        let instruction = self.disassembler.inspect(bytes, 0, 0);
+        let instruction = self.disassembler.decoded(bytes, 0, 0);
         let mut usage =
             Usage { calls: instruction.tag("flow") == Some("call"), ..Usage::default() };
-        for register in &instruction.registers {
-            if let Some((file, first)) = file_index(register.file).zip(register.first) {
+        for register in instruction.reads().chain(instruction.writes()) {
+            if let Some((file, first)) = file_index(&register.file).zip(register.first) {
                 usage.highest[file].0 = usage.highest[file].0.max(first + register.count);
                 usage.named[file] = usage.named[file].max(first + 1);
             }
         }
         // With this one, a warp takes registers that others of its block have given up.
-        if instruction.mnemonic() == "USETMAXREG" {
-            let count = instruction.text.rsplit_once("0x").map(|(_, digits)| digits.trim_end());
-            usage.requested =
-                count.and_then(|digits| u64::from_str_radix(digits, 16).ok()).unwrap_or(255);
+        if instruction.tag("sets-register-count").is_some() {
+            usage.requested = instruction.immediate().map_or(255, i64::cast_unsigned);
         }
         usage
     }

@@ -13,10 +13,9 @@ use super::objects::{Object, Objects};
 use super::options::{JobsArgs, KernelArgs, SyntaxArgs};
 use super::output::Output;
 use crate::assembler::{Layout, write_source};
-use crate::codec::{Syntax, Text};
+use crate::codec::Syntax;
 use crate::container::Function;
-use crate::listing::{Line, Lister, Options, Subject};
-use crate::reference::{Place, write_record};
+use crate::listing::{Lister, Options, Subject};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -94,24 +93,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
             sections: object.sections,
             symbols: object.symbols,
         };
-        let record = |line: &Line, out: &mut Text| {
-            let place = Place {
-                target: object.target.name(),
-                object: object.number,
-                section: &line.section.name,
-                function: line.function.map(|function| &*function.name),
-            };
-            let bytes = &line.section.bytes[line.offset..][..line.instruction.len];
-            write_record(
-                line.instruction,
-                bytes,
-                &place,
-                notes.extra(line.section, line.offset),
-                out,
-            );
+        let members = notes.members();
+        let options = match args.format {
+            Format::Json => {
+                let beside = members.as_ref().map(|members| members as _);
+                Options { records: Some(object.number), beside, ..options }
+            }
+            _ => options,
         };
-        let options =
-            Options { records: (args.format == Format::Json).then_some(&record), ..options };
         let totals =
             lister.write(&subject, options, &mut out).context("cannot write the output")?;
         (listed, unknown) = (listed + totals.listed, unknown + totals.unknown);

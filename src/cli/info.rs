@@ -14,8 +14,7 @@ use super::input::map_file;
 use super::output::Output;
 use super::progress;
 use super::selection::Selection;
-use crate::container::{self, CodeObject, Container, Entry, EntryKind, Kernel};
-use crate::reference::write_json;
+use crate::container::{self, CodeObject, Container, Entry, EntryKind, Kernel, write_json};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -15,7 +15,7 @@ use super::output::report;
 use super::routines::{Workers, selected};
 use crate::analysis::{Files, LineTable, LiveColumn, SourceLine};
 use crate::codec::{Syntax, Text};
-use crate::container::{CodeSection, printable};
+use crate::container::{CodeSection, printable, write_json};
 use crate::family::Family;
 
 /// A source line is cut to this many bytes.
@@ -104,7 +104,7 @@ impl<'a, 't> Margins<'a, 't> {
 
 /// What is added to an instruction's JSON.
 #[derive(Serialize)]
-pub struct Extra<'a> {
+struct Extra<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     live: Option<Vec<&'a str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -124,7 +124,23 @@ impl Notes {
         column.at(offset).filter(|_| *index == section.index)
     }
 
-    pub fn extra(&self, section: &CodeSection, offset: usize) -> Extra<'_> {
+    /// Writes what the notes add to an instruction's JSON.
+    pub fn members(&self) -> Option<impl Fn(&CodeSection, usize, &mut Text) + Sync> {
+        let has_any = !self.live.is_empty() || !self.lines.is_empty();
+        has_any.then_some(|section: &CodeSection, offset, out: &mut Text| {
+            let mut object = Vec::new();
+            // Neither the sink nor these types can fail.
+            let _ = write_json(&mut object, &self.extra(section, offset));
+            if let [b'{', members @ .., b'}'] = &object[..]
+                && !members.is_empty()
+            {
+                out.push(members);
+                out.push(",");
+            }
+        })
+    }
+
+    fn extra(&self, section: &CodeSection, offset: usize) -> Extra<'_> {
         let column = self.live_at(section, offset).and_then(|live| str::from_utf8(live).ok());
         let origin = |(at, _): (SourceLine, _)| Origin {
             file: self.lines.files[at.file].to_string_lossy(),

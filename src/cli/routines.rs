@@ -233,7 +233,7 @@ pub fn write_json(
         body: Body,
     }
     let mut line = Vec::new();
-    crate::reference::write_json(&mut line, &Record { target, function, body })?;
+    crate::container::write_json(&mut line, &Record { target, function, body })?;
     line.push(b'\n');
     out.write_all(&line).context("cannot write the output")
 }

@@ -26,7 +26,7 @@ impl Float {
         }
     }
 
-    fn widen(self, bits: u64) -> f64 {
+    pub fn widen(self, bits: u64) -> f64 {
         match self {
             Float::F16 => f16::from_bits(bits as u16).to_f64(),
             Float::Bf16 => bf16::from_bits(bits as u16).to_f64(),

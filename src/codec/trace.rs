@@ -81,6 +81,24 @@ impl Trace {
         self.form(Subject { tables, syntax, word, address, with_implicit: true })
     }
 
+    /// Traces some of a form's items, or if `implicit`, the operands that it does not print.
+    pub fn run_items(
+        &mut self,
+        tables: &Tables,
+        items: &[Item],
+        (word, address): (&Word, u64),
+        syntax: Syntax,
+        implicit: bool,
+    ) -> Option<()> {
+        let subject = &Subject { tables, syntax, word, address, with_implicit: true };
+        self.clear();
+        if implicit {
+            self.implicit_items(subject, items, None);
+            return Some(());
+        }
+        self.items(subject, items, None, false)
+    }
+
     pub(super) fn form(&mut self, subject: Subject) -> Option<usize> {
         self.clear();
         self.form = subject.tables.form(subject.word, subject.syntax)?;
@@ -110,13 +128,17 @@ impl Trace {
         }
         let unprinted = tables.facts(rule).implicit;
         if subject.with_implicit && unprinted.len != 0 {
-            let (end, first) = (self.text.len(), self.parts.len());
-            // An implicit operand with no rule for this word is simply not there.
-            let _ = self.items(subject, unprinted.of(tables.items), parent, true);
-            self.parts[first..].iter_mut().for_each(|part| part.span = end..end);
-            self.text.truncate(end);
+            self.implicit_items(subject, unprinted.of(tables.items), parent);
         }
         Some(())
+    }
+
+    fn implicit_items(&mut self, subject: &Subject, items: &[Item], parent: Option<usize>) {
+        let (end, first) = (self.text.len(), self.parts.len());
+        // An implicit operand with no rule for this word is simply not there.
+        let _ = self.items(subject, items, parent, true);
+        self.parts[first..].iter_mut().for_each(|part| part.span = end..end);
+        self.text.truncate(end);
     }
 
     fn items(

@@ -2,8 +2,9 @@
 
 mod scan;
 
-use super::instruction::Instruction;
-use super::{Family, Target, data, itanium, nvidia};
+use super::decoded::Pieces;
+use super::nvidia::Control;
+use super::{Decoded, Family, Target, Traced, data, itanium, nvidia};
 use crate::codec::{Branch, Printer, Sieve, Syntax, Text, Trace};
 use crate::spec::Word;
 use crate::spec::tables::Tables;
@@ -32,6 +33,7 @@ pub struct Disassembler<'t> {
     printer: Printer<'t>,
     sieve: Option<Sieve>,
     short: scan::Short,
+    pieces: Pieces,
     trace: Trace,
     scratch: Text,
 }
@@ -47,6 +49,7 @@ impl<'t> Disassembler<'t> {
             printer: Printer::new(tables, syntax),
             sieve: None,
             short: scan::Short::new(),
+            pieces: Pieces::default(),
             trace: Trace::default(),
             scratch: Text::default(),
         }
@@ -108,8 +111,80 @@ impl<'t> Disassembler<'t> {
         }
     }
 
-    /// All that is known about what stands at `offset`. Its text is that of [`Disassembler::print`].
-    pub fn inspect(&mut self, code: &[u8], offset: usize, base: u64) -> Instruction<'t> {
+    /// Fills `out` with what stands at `offset`, which must be inside `code`.
+    pub fn decode(&mut self, code: &[u8], offset: usize, base: u64, out: &mut Decoded) {
+        self.decode_after((code, offset, base), None, out);
+    }
+
+    /// Both [`Disassembler::print`] and [`Disassembler::decode`]. What is printed as data is decoded so too.
+    pub fn print_and_decode(
+        &mut self,
+        place @ (code, offset, base): (&[u8], usize, u64),
+        text: &mut Text,
+        out: &mut Decoded,
+    ) -> Step {
+        let step = self.print(code, offset, base, text);
+        self.decode_after(place, Some(&step), out);
+        step
+    }
+
+    #[inline]
+    fn decode_after(
+        &mut self,
+        (code, offset, base): (&[u8], usize, u64),
+        printed: Option<&Step>,
+        out: &mut Decoded,
+    ) {
+        let (available, granule) = (code.len() - offset, self.tables.header.granule as usize);
+        let slot = (self.family == Family::Itanium).then(|| itanium::slot_at(code, offset));
+        let (word, origin) = match slot {
+            Some(_) => itanium::word(code, offset, base),
+            None => self.word(code, offset, base),
+        };
+        let room = match slot {
+            Some(slot) if slot.holds_instruction => itanium::BUNDLE_LEN,
+            Some(_) => 0,
+            None => available,
+        };
+        out.pieces.clear();
+        let form = match printed {
+            Some(step) => step.known.then_some(step.form),
+            None => self.tables.form(&word, self.syntax),
+        };
+        let found = form.and_then(|form| {
+            // A SASS instruction has one length, and its pieces tell whether it is one.
+            let is_fixed =
+                self.family == Family::Nvidia && self.tables.header.longest == granule as u64;
+            let len = match printed.filter(|_| slot.is_none()) {
+                Some(step) => step.len,
+                None if is_fixed => granule,
+                None => self.printer.measure(&word)?.0,
+            };
+            let subject = (&self.tables, self.syntax);
+            (len <= room).then(|| {
+                self.pieces.of(subject, (form, len), (&word, origin), &mut out.pieces)
+            })??;
+            Some(len)
+        });
+        if found.is_none() {
+            out.pieces.clear();
+        }
+        (out.address, out.word) = (base.wrapping_add(offset as u64), word);
+        out.len = slot.map(|slot| slot.len).or(found).unwrap_or(granule.min(available));
+        out.ends_group = slot.is_some_and(|slot| slot.ends_group);
+        out.control =
+            (self.family == Family::Nvidia && found.is_some()).then(|| Control::of(&word));
+    }
+
+    /// What stands at `offset`, for a caller that needs just the one.
+    pub fn decoded(&mut self, code: &[u8], offset: usize, base: u64) -> Decoded {
+        let mut decoded = Decoded::default();
+        self.decode(code, offset, base, &mut decoded);
+        decoded
+    }
+
+    /// The text at `offset` with its parts. That text is that of [`Disassembler::print`].
+    pub fn inspect(&mut self, code: &[u8], offset: usize, base: u64) -> Traced<'t> {
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
         let step = self.print(code, offset, base, &mut text);
@@ -120,7 +195,7 @@ impl<'t> Disassembler<'t> {
         let traced =
             step.known && self.trace.run(&self.tables, &word, address, self.syntax).is_some();
         let trace = Some(&self.trace).filter(|_| traced);
-        let instruction = Instruction::new(
+        let instruction = Traced::new(
             &self.tables,
             base.wrapping_add(offset as u64),
             word,

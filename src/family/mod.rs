@@ -1,21 +1,24 @@
 //! Targets, and the framing that each family puts around the codec: control codes, bundles, data.
 
 mod data;
+mod decoded;
 mod disassembler;
 mod encoder;
 pub mod hex;
-mod instruction;
 pub mod itanium;
 pub mod nvidia;
-mod operand;
 mod target;
 #[cfg(test)]
 mod tests;
+mod traced;
 
+pub(crate) use decoded::Piece;
+pub use decoded::{
+    Access, Decoded, DecodedOperand, Modifier, OperandKind, RegisterRun, Term, TermValue,
+};
 pub use disassembler::{Disassembler, Step};
 pub use encoder::Encoder;
-pub use instruction::Instruction;
-pub use operand::{Operand, RegisterRun};
 pub use target::{Target, TargetError};
+pub use traced::Traced;
 
 pub use crate::spec::tables::Family;

@@ -37,11 +37,12 @@ pub const CONTROL_FIELDS: [ControlField; 5] = [
     ControlField { name: "stall", low: 105, width: 4, about: "cycles before the next instruction" },
 ];
 
-/// When an instruction issues, and what it waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// When a SASS instruction issues, and what it waits for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Control {
     /// Cycles before the next instruction, 0 to 15.
     pub stall: u8,
+    /// Whether another warp may issue next.
     pub yields: bool,
     /// The barrier that is released once its results are written.
     pub write: Option<u8>,
@@ -53,7 +54,7 @@ pub struct Control {
 
 impl Control {
     #[inline]
-    pub fn of(word: &Word) -> Control {
+    pub(crate) fn of(word: &Word) -> Control {
         let bits = word.get(LOW_BIT, WIDTH);
         let barrier = |low: u32| {
             Some(bits >> low & 7)
@@ -69,7 +70,7 @@ impl Control {
         }
     }
 
-    pub fn cube(self) -> Cube {
+    pub(crate) fn cube(self) -> Cube {
         let barrier = |barrier: Option<u8>| barrier.map_or(NO_BARRIER, u64::from);
         let pace = u64::from(self.stall) | u64::from(!self.yields) << 4;
         Cube::field(

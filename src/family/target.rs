@@ -130,6 +130,23 @@ impl Target {
         Target { wave64, ..self.clone() }
     }
 
+    pub(crate) fn is_wave64(&self) -> bool {
+        self.wave64
+    }
+
+    /// What the spec's `chip` lines say of it. A later one counts, and one for its very name before all.
+    pub(crate) fn property(&self, name: &str) -> Option<&str> {
+        let tables = self.tables();
+        let own = format!("{name}@{}", self.name);
+        let find = |name: &str| tables.notes("chip").filter(|(key, _)| *key == name).last();
+        find(&own).or_else(|| find(name)).map(|(_, value)| value)
+    }
+
+    /// A property that is a number.
+    pub(crate) fn figure(&self, name: &str) -> Option<u64> {
+        self.property(name)?.parse().ok()
+    }
+
     /// Whether the two are names for one instruction set.
     pub(crate) fn is_same_isa(&self, other: &Target) -> bool {
         self.blob == other.blob

@@ -219,3 +219,30 @@ fn a_remembered_branch_holds_for_every_word_that_finds_it() {
         assert!(recalled > 0, "{}: no branch was recalled", target.name());
     });
 }
+
+#[test]
+fn the_typed_instruction_agrees_with_the_trace() {
+    for_each_target(|target| {
+        let (code, mut offset) = (repetitive_code(target), 0);
+        let mut disassembler = Disassembler::new(target, Syntax::Vendor);
+        while offset < code.len() {
+            let traced = disassembler.inspect(&code, offset, 0x100);
+            let decoded = disassembler.decoded(&code, offset, 0x100);
+            let runs =
+                traced.registers.iter().map(|run| (run.file, run.first, run.count, run.role));
+            let operands: Vec<_> = traced.operands().map(|part| traced.text_of(part)).collect();
+            let touches = decoded.touches().map(|(touch, _)| touch);
+            let touches = touches.map(|t| (&*t.run.file, t.run.first, t.run.count, t.role));
+            assert!(
+                (decoded.size(), decoded.mnemonic().unwrap_or(""))
+                    == (traced.len, traced.mnemonic())
+                    && decoded.operands().map(|operand| &*operand.text).eq(operands)
+                    && touches.eq(runs)
+                    && decoded.branch() == traced.branch.map(|branch| branch.address),
+                "{target:?}: {}",
+                traced.text
+            );
+            offset += traced.len;
+        }
+    });
+}

@@ -12,6 +12,7 @@ mod layout;
 mod nesting;
 mod offsets;
 mod parallel;
+mod record;
 mod relocated;
 mod render;
 
@@ -20,7 +21,7 @@ use std::sync::Mutex;
 
 use crate::codec::{Syntax, Text};
 use crate::container::{CodeSection, Format, Function, Symbol};
-use crate::family::{Disassembler, Instruction, Target};
+use crate::family::{Disassembler, Target};
 use chunks::{Chunk, Portion};
 use labels::Labels;
 use layout::Layout;
@@ -38,15 +39,6 @@ pub struct Subject<'a> {
     pub symbols: &'a [Symbol<'a>],
 }
 
-/// An instruction, for output that needs all its facts.
-pub struct Line<'a> {
-    pub instruction: &'a Instruction<'a>,
-    pub section: &'a CodeSection<'a>,
-    pub offset: usize,
-    pub function: Option<&'a Function<'a>>,
-}
-
-pub type LineWriter<'a> = &'a (dyn Fn(&Line, &mut Text) + Sync);
 /// Appends text for the instruction at an offset in a section.
 pub type Margin<'a> = &'a (dyn Fn(&CodeSection, usize, &mut Text) + Sync);
 
@@ -55,11 +47,11 @@ pub struct Options<'a> {
     pub colour: bool,
     /// Only the functions that this accepts.
     pub only: Option<&'a (dyn Fn(&Function) -> bool + Sync)>,
-    /// Writes each instruction's whole line, in place of the listing.
-    pub records: Option<LineWriter<'a>>,
+    /// Asks for a line of JSON for each instruction in place of the listing, with this number for the subject.
+    pub records: Option<usize>,
     /// Whole lines above an instruction.
     pub above: Option<Margin<'a>>,
-    /// More text at the end of an instruction's line.
+    /// More text at the end of an instruction's line, or more members of its JSON, each with a comma after it.
     pub beside: Option<Margin<'a>>,
     /// Told how many bytes of code are done.
     pub progress: Option<&'a (dyn Fn(usize) + Sync)>,
@@ -87,6 +79,7 @@ struct Worker<'t> {
     disassembler: Disassembler<'t>,
     nesting: nesting::Effects,
     recent: Recent,
+    records: record::RecordWriter,
     headings: headings::Headings,
     /// Its place among the workers.
     number: usize,
@@ -115,6 +108,7 @@ impl<'t> Lister<'t> {
                 disassembler: Disassembler::new(target, syntax),
                 nesting: nesting::Effects::default(),
                 recent: Recent::new(),
+                records: record::RecordWriter::default(),
                 headings: headings::Headings::default(),
             }));
         }

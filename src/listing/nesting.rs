@@ -62,7 +62,7 @@ impl Effects {
             let is_depth = |kind: Kind| matches!(kind, Kind::Choice { node } if tables.node(node).name.of(tables.text) == b"Depth");
             let operand = instruction.parts.iter().find(|part| is_depth(part.item.kind()));
             let levels = operand.and_then(|part| instruction.text_of(part).parse().ok()).unwrap_or(0);
-            match instruction.tag(TAG) {
+            match disassembler.decoded(bytes, 0, 0).tag(TAG) {
                 Some("push") => Effect::Push(levels),
                 Some("pop") => Effect::Pop(levels),
                 Some("else") => Effect::Else,

@@ -147,7 +147,7 @@ impl Catalog {
             mnemonics,
             tables: self.tables(),
         };
-        super::write_json(out, &document)
+        crate::container::write_json(out, &document)
     }
 }
 

@@ -10,7 +10,7 @@ use super::model::Purpose;
 use super::spell::{Seen, Speller};
 use crate::codec::{Syntax, Text};
 use crate::container::printable;
-use crate::family::{Disassembler, Family, Instruction, Target, nvidia};
+use crate::family::{Decoded, Disassembler, Family, Target, Traced, nvidia};
 use crate::spec::tables::{Kind, Rule, Tables};
 use crate::spec::{Cube, Word};
 
@@ -41,7 +41,8 @@ pub fn explain(
         let instruction = disassembler.inspect(code, offset, base);
         match instruction.form {
             Some(form) => {
-                sheet.known(&instruction, form, syntax, &code[offset..][..instruction.len])
+                sheet.known(&instruction, form, syntax, &code[offset..][..instruction.len]);
+                sheet.registers(&disassembler.decoded(code, offset, base));
             }
             None => sheet.unknown(&instruction, code.len() - offset),
         }
@@ -65,7 +66,7 @@ struct Line {
 }
 
 impl<'t> Sheet<'t> {
-    fn known(&mut self, instruction: &Instruction, form: u32, syntax: Syntax, bytes: &[u8]) {
+    fn known(&mut self, instruction: &Traced, form: u32, syntax: Syntax, bytes: &[u8]) {
         let tables = self.speller.tables;
         self.speller.syntax = syntax;
         let form = tables.rule(form);
@@ -84,8 +85,11 @@ impl<'t> Sheet<'t> {
         }
         let layout = layout(&mut self.speller, form, &self.context, Some(&instruction.word));
         self.draw(&layout, instruction, length, Word::ZERO);
+    }
+
+    fn registers(&mut self, instruction: &Decoded) {
         for (heading, uses) in
-            [("reads", instruction.runs_read()), ("writes", instruction.runs_written())]
+            [("reads", instruction.distinct_reads()), ("writes", instruction.distinct_writes())]
         {
             if !uses.is_empty() {
                 let names: Vec<String> = uses.iter().map(ToString::to_string).collect();
@@ -94,7 +98,7 @@ impl<'t> Sheet<'t> {
         }
     }
 
-    fn unknown(&mut self, instruction: &Instruction, available: usize) {
+    fn unknown(&mut self, instruction: &Traced, available: usize) {
         let (tables, word) = (self.speller.tables, instruction.word);
         let is_slot = tables.family() == Family::Itanium;
         self.line(&printable(&instruction.text));
@@ -160,7 +164,7 @@ impl<'t> Sheet<'t> {
     }
 
     /// What a field says in this instruction. Nothing if its value is invalid.
-    fn text_of(&self, field: &Found, instruction: &Instruction) -> Option<String> {
+    fn text_of(&self, field: &Found, instruction: &Traced) -> Option<String> {
         let (Source::Item(item, _) | Source::Selector(item, _)) = field.source else {
             let mut code = Text::default();
             nvidia::print_control(&instruction.word, &mut code);
@@ -192,7 +196,7 @@ impl<'t> Sheet<'t> {
         Some(printable(text.trim_matches([' ', ','])).into())
     }
 
-    fn draw(&mut self, layout: &Layout, instruction: &Instruction, length: u32, wrong: Word) {
+    fn draw(&mut self, layout: &Layout, instruction: &Traced, length: u32, wrong: Word) {
         let word = &instruction.word;
         let whole = Word::low(length);
         let bits: Vec<Word> = layout.fields.iter().map(|field| field.bits & whole).collect();

@@ -1,4 +1,4 @@
-//! Documents instruction sets from their tables: the site, its JSON, `explain`, and `dis --format json`.
+//! Documents instruction sets from their tables: the site, its JSON and `explain`.
 //!
 //! [`fields`] walks a form and splits it into fields, for one word or for all of them. [`values`] says
 //! what each field can hold, and [`catalog`] gathers that, with an example, for every form of a target.
@@ -11,9 +11,7 @@ mod diagram;
 mod example;
 mod explain;
 mod fields;
-mod json;
 mod model;
-mod record;
 mod site;
 mod spell;
 mod values;
@@ -21,6 +19,4 @@ mod values;
 pub use bits::hex_bytes;
 pub use catalog::Catalog;
 pub use explain::explain;
-pub use json::write_json;
-pub use record::{Place, write_record};
 pub use site::write_site;

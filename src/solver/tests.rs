@@ -56,10 +56,11 @@ impl Oracle for Decoder {
             self.opcodes.contains(&(word & 0xfff)).then_some(())?;
             let instruction = disassembler.inspect(&word.to_le_bytes(), 0, address);
             instruction.form?;
-            let uses = instruction
+            let decoded = disassembler.decoded(&word.to_le_bytes(), 0, address);
+            let uses = decoded
                 .reads()
                 .map(|used| ('r', used))
-                .chain(instruction.writes().map(|used| ('w', used)));
+                .chain(decoded.writes().map(|used| ('w', used)));
             let mut registers: Vec<String> = uses
                 .flat_map(|(access, used)| {
                     (0..used.count).map(move |step| {

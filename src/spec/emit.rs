@@ -10,6 +10,7 @@ use super::ir::{self, Program};
 use super::number::Number;
 use super::outline::Outline;
 use super::overlap::Ranking;
+use super::select::Selection;
 use super::skeleton::Skeletons;
 use super::tables::{
     Arrays, CubeRef, Facts, Format, Header, Item, Kind, Mnemonic, NONE, Node, Piece, RegisterRef,
@@ -38,7 +39,7 @@ struct Emitter {
     given: Word,
 }
 
-pub fn emit(program: &Program, outline: &Outline, abouts: &[(String, String)]) -> Vec<u64> {
+pub fn emit(program: &Program, outline: &Outline, selection: &Selection) -> Vec<u64> {
     let mut emitter = Emitter {
         arrays: Arrays::default(),
         stored: FxHashMap::default(),
@@ -69,7 +70,8 @@ pub fn emit(program: &Program, outline: &Outline, abouts: &[(String, String)]) -
         forms: program.forms.len() as u32,
         root_fork: dispatch::build(&fixed, order, &mut emitter.arrays),
         mnemonic_slots: emitter.mnemonics(&program.mnemonics),
-        abouts: emitter.pairs(abouts),
+        abouts: emitter.pairs(&selection.abouts),
+        notes: emitter.pairs(&selection.notes),
         longest: longest.div_ceil(8).next_multiple_of(outline.granule).into(),
         granule: outline.granule,
         family: outline.family as u32,

@@ -118,6 +118,6 @@ impl<'a> Spec<'a> {
             }
             SpecError::new(&errors, self.sources)
         })?;
-        Ok(emit::emit(&program, &self.outline, &selection.abouts))
+        Ok(emit::emit(&program, &self.outline, &selection))
     }
 }

@@ -6,9 +6,9 @@ use super::error::{Diagnostic, Result, Span, suggest};
 use super::lexer::{Line, Token, span_of};
 use super::tables::Family;
 
-const KEYWORDS: [&str; 12] = [
+const KEYWORDS: [&str; 14] = [
     "framing", "target", "group", "on", "given", "let", "layout", "class", "form", "family",
-    "rows", "about",
+    "rows", "about", "chip", "timing",
 ];
 
 /// An unindented line and the indented ones below it.
@@ -180,7 +180,8 @@ fn declarations(lines: Vec<Line>, errors: &mut Vec<Diagnostic>) -> Vec<Declarati
         match (found.last_mut(), first.text.as_str()) {
             (Some(last), _)
                 if indented
-                    && ["class", "family", "rows"].contains(&last.head[0].text.as_str()) =>
+                    && ["class", "family", "rows", "timing"]
+                        .contains(&last.head[0].text.as_str()) =>
             {
                 last.body.push(tokens)
             }

@@ -18,6 +18,8 @@ pub struct Selection {
     pub forms: Vec<Rule>,
     /// Mnemonics and their descriptions.
     pub abouts: Vec<(String, String)>,
+    /// What is kept as text for the layers above: the keyword and a name, and what is said of that.
+    pub notes: Vec<(String, String)>,
 }
 
 struct Selector<'a> {
@@ -104,6 +106,21 @@ impl Selector<'_> {
                 self.selection
                     .abouts
                     .extend(names.text.split(',').map(|name| (name.into(), text.clone())));
+            }
+            ("chip", properties @ [_, ..]) => {
+                for property in properties {
+                    let (name, value) =
+                        property.text.split_once('=').unwrap_or((&property.text, ""));
+                    self.selection.notes.push((format!("chip {name}"), value.into()));
+                }
+            }
+            ("timing", [name]) => {
+                for row in body {
+                    let row = self.stamper.outline.select(row, self.stamper.target)?;
+                    let words: Vec<&str> = row.iter().flatten().map(|token| &*token.text).collect();
+                    let note = (format!("timing {}", name.text), words.join(" "));
+                    self.selection.notes.extend(row.is_some().then_some(note));
+                }
             }
             ("family", [name, ..]) => {
                 self.read_rows(&name.with_text(signature(name)?.0), Vec::new(), body, errors)?

@@ -337,6 +337,8 @@ pub struct Header {
     pub mnemonic_slots: Run,
     /// In `pairs`: mnemonics and their descriptions.
     pub abouts: Run,
+    /// In `pairs`: see [`Tables::notes`].
+    pub notes: Run,
     /// The most bytes that an instruction can have.
     pub longest: u64,
     pub granule: u32,
@@ -477,6 +479,14 @@ impl<'t> Tables<'t> {
     /// A run of `pairs`, as text.
     pub fn pairs(&self, run: Run) -> impl Iterator<Item = (&'t str, &'t str)> {
         run.of(self.pairs).iter().map(|&[name, value]| (self.str(name), self.str(value)))
+    }
+
+    /// What the declarations with this keyword say, each under its name, in the spec's order.
+    pub fn notes(&self, keyword: &str) -> impl Iterator<Item = (&'t str, &'t str)> {
+        let named = self.pairs(self.header.notes);
+        named.filter_map(move |(key, text)| {
+            Some((key.strip_prefix(keyword)?.strip_prefix(' ')?, text))
+        })
     }
 
     /// The greatest number that a value can be, at address 0.

@@ -30,11 +30,11 @@ fn records_cover_the_code_and_follow_the_schema() {
     let expected = json!({
         "target": "g13", "object": 0, "address": 0x120, "bytes": "7e1546128000", "text": "and r5, r3, 1", "mnemonic": "and",
         "operands": [
-            {"text": "r5", "role": "write", "registers": r5},
-            {"text": "r3", "role": "read", "registers": r3},
-            {"text": "1", "role": "read", "registers": []},
+            {"text": "r5", "role": "write", "kind": "register", "registers": r5},
+            {"text": "r3", "role": "read", "kind": "register", "registers": r3},
+            {"text": "1", "role": "read", "kind": "number", "value": 1, "registers": []},
         ],
-        "reads": r3, "writes": r5, "tags": {"kind": "int"},
+        "modifiers": [], "reads": r3, "writes": r5, "tags": {"kind": "int"},
     });
     assert_eq!(find("and"), &expected);
     assert_eq!(find("jmp_exec_any")["branch"], 0x120);
@@ -60,4 +60,30 @@ fn records_say_where_in_a_fat_file_they_stand() {
     assert_ne!(first["target"], last["target"]);
     assert_eq!(first["section"], ".text");
     assert!(first["function"].is_string());
+}
+
+#[test]
+fn records_have_modifiers_control_codes_and_values() {
+    let folder = crate::common::Folder::new();
+    let first = |target: &str, line: &str| {
+        folder.assemble(target, "code", line);
+        records(&["--raw", "-t", target, folder.path("code").to_str().unwrap()]).remove(0)
+    };
+    let load = first("sm_90a", "[B-1----:R-:W2:Y:S04] LDG.E.64 R2, desc[UR4][R8.64+0x10] ;");
+    assert_eq!(load["modifiers"], json!([{"name": "E"}, {"name": "64"}]));
+    assert_eq!(
+        load["control"],
+        json!({"wait": 2, "read": null, "write": 2, "yields": true, "stall": 4})
+    );
+    assert_eq!(
+        (&load["operands"][1]["kind"], &load["operands"][1]["value"]),
+        (&json!("address"), &json!(16))
+    );
+    let add = first("gfx942", "v_pk_add_f16 v0, -0.5, v0 op_sel:[0,1] clamp");
+    let selection = json!({"name": "op_sel", "value": "[0,1]", "numbers": [0, 1]});
+    assert_eq!(add["modifiers"], json!([selection, {"name": "clamp"}]));
+    assert_eq!(
+        (&add["operands"][1]["kind"], &add["operands"][1]["value"]),
+        (&json!("float"), &json!(-0.5))
+    );
 }

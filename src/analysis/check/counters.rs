@@ -8,10 +8,10 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use super::follow::{Follower, Pending};
 use super::wait_states::Chip;
 use super::{Draft, Drafts};
-use crate::analysis::facts::{Facts, Flow, immediate};
+use crate::analysis::facts::{Facts, Flow};
 use crate::analysis::program::Program;
 use crate::analysis::registers::Span;
-use crate::family::Instruction;
+use crate::family::Decoded;
 
 /// A fence belongs to a barrier if it is among this many instructions after it.
 const FENCE_REACH: usize = 8;
@@ -80,12 +80,12 @@ pub struct Traits {
 }
 
 impl Traits {
-    pub fn of(instruction: &Instruction) -> Traits {
+    pub fn of(instruction: &Decoded) -> Traits {
         let has = |tag| instruction.tag(tag).is_some();
         let stores = matches!(instruction.tag("kind"), Some("store" | "atomic"));
         let loads = instruction.tag("kind") == Some("load");
-        let offset = instruction.text.split_once("offset:").map(|(_, rest)| rest.split(' ').next());
-        let page = offset.flatten().and_then(|offset| offset.parse::<u32>().ok());
+        let page =
+            instruction.modifier("offset").and_then(|offset| u32::try_from(offset.number()?).ok());
         let page = page.map(|offset| (offset / PAGE) as u8);
         let mut traits = Traits {
             page,
@@ -103,7 +103,7 @@ impl Traits {
         let mut raised = instruction.tag("counter").unwrap_or_default();
         if let Some(bit) = instruction.tag("wait-bit").and_then(|bit| bit.parse::<u8>().ok()) {
             // A short instruction's missing bits read as zero.
-            let set = usize::from(bit) < instruction.len * 8 && instruction.word.bit(bit.into());
+            let set = usize::from(bit) < instruction.size() * 8 && instruction.word.bit(bit.into());
             (raised, traits.in_order) = (if set { "1" } else { "0" }, false);
         }
         raised.split('/').filter_map(counter_named).for_each(|index| traits.raises |= 1 << index);
@@ -112,17 +112,15 @@ impl Traits {
                 traits.waits[index] = Some(value.clamp(0, 63) as u8);
             }
         };
-        let number = || immediate(instruction).unwrap_or(0);
+        let number = || instruction.immediate().unwrap_or(0);
         match instruction.tag("waits") {
             None => {}
             Some("all") => COUNTERS.iter().for_each(|counter| wait(counter.name, 0)),
             Some("group") => wait(&number().to_string(), 0),
             Some("named") => {
                 for operand in instruction.operands() {
-                    let text = instruction.text_of(operand).trim_end_matches(')');
-                    if let Some((name, Ok(value))) =
-                        text.split_once("cnt(").map(|(name, value)| (name, value.parse()))
-                    {
+                    let name = operand.functions.first().and_then(|name| name.strip_suffix("cnt"));
+                    if let Some((name, value)) = name.zip(operand.number()) {
                         wait(name, value);
                     }
                 }

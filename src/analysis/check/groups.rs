@@ -7,7 +7,7 @@ use crate::analysis::facts::{Access, Facts, Flow, Guard};
 use crate::analysis::program::Program;
 use crate::analysis::registers::Span;
 use crate::analysis::registers::itanium::{BRANCH, PREDICATES};
-use crate::family::Instruction;
+use crate::family::Decoded;
 use crate::spec::tables::Role;
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ enum Combine {
 }
 
 impl Traits {
-    pub fn of(instruction: &Instruction) -> Traits {
+    pub fn of(instruction: &Decoded) -> Traits {
         let has = |tag| instruction.tag(tag).is_some();
         Traits {
             parallel: instruction.tag("parallel").map(|kind| match kind {

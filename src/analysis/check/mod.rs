@@ -19,7 +19,7 @@ use serde::Serialize;
 
 use super::facts::Access;
 use super::{Analyzer, Routine};
-use crate::family::{Family, Instruction};
+use crate::family::{Decoded, Family};
 
 /// How sure it is that a finding is a mistake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -80,7 +80,7 @@ pub struct Traits {
 }
 
 impl Traits {
-    pub(super) fn of(instruction: &Instruction, accesses: &[Access], family: Family) -> Traits {
+    pub(super) fn of(instruction: &Decoded, accesses: &[Access], family: Family) -> Traits {
         let sets_register_count =
             ["sets-register-count", "frame"].iter().any(|tag| instruction.tag(tag).is_some());
         let mut traits = Traits { sets_register_count, ..Traits::default() };

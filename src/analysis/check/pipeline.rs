@@ -1,8 +1,8 @@
 //! Sorts AMD instructions into the classes that the wait-state rules speak of.
 
-use crate::analysis::facts::{Access, immediate, mnemonic_id};
+use crate::analysis::facts::{Access, mnemonic_id};
 use crate::analysis::registers::{Span, amd};
-use crate::family::Instruction;
+use crate::family::Decoded;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Unit {
@@ -62,7 +62,7 @@ pub struct Traits {
 }
 
 impl Traits {
-    pub fn of(instruction: &Instruction, accesses: &[Access]) -> Traits {
+    pub fn of(instruction: &Decoded, accesses: &[Access]) -> Traits {
         let (tag, encoding) = (instruction.tag("hazard"), instruction.tag("encoding"));
         let hardware_register = instruction.word.get(0, 6) as u8;
         let class = match tag.unwrap_or_default() {
@@ -92,10 +92,10 @@ impl Traits {
         let operand = |index: u8| accesses.iter().find(|access| access.operand == Some(index));
         // An accumulating instruction has no separate addend.
         let addend = operand(0).filter(|result| result.reads()).or(operand(3));
-        let text = &instruction.text;
+        let selection = instruction.modifier("dst_sel").and_then(|found| found.value.as_deref());
         let selects_part = match encoding {
-            "sdwa" => text.contains("dst_sel:") && !text.contains("dst_sel:DWORD"),
-            "vop3" => text.contains("op_sel:") && instruction.word.bit(14),
+            "sdwa" => selection.is_some_and(|part| part != "DWORD"),
+            "vop3" => instruction.has("op_sel") && instruction.word.bit(14),
             _ => false,
         };
         let stores = matches!(instruction.tag("kind"), Some("store" | "atomic"));
@@ -107,7 +107,7 @@ impl Traits {
         let wide = |access: &&Access| {
             access.reads() && access.span.overlaps(amd::VECTOR) && access.span.len() > 2
         };
-        let idles = immediate(instruction).filter(|_| tag == Some("nop"));
+        let idles = instruction.immediate().filter(|_| tag == Some("nop"));
         Traits {
             unit,
             class,

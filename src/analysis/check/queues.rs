@@ -2,7 +2,7 @@
 
 use super::copies::Part;
 use crate::analysis::facts::{Access, mnemonic_id};
-use crate::family::Instruction;
+use crate::family::{Decoded, OperandKind, Term};
 
 pub const BARRIERS: u8 = 6;
 
@@ -58,7 +58,7 @@ pub struct Traits {
 }
 
 impl Traits {
-    pub fn of(instruction: &Instruction, accesses: &[Access]) -> Traits {
+    pub fn of(instruction: &Decoded, accesses: &[Access]) -> Traits {
         let has = |tag| instruction.tag(tag).is_some();
         let queue = match instruction.tag("queue") {
             Some("shared") => Queue::Shared,
@@ -70,10 +70,8 @@ impl Traits {
             Some("double") => Queue::Double,
             _ => Queue::Own(mnemonic_id(instruction)),
         };
-        // The solver learns modifiers as text alone, so no tag tells the barriers that don't block, or the
-        // `SYNCS` that only sets one up.
-        let sets_up = instruction.tag("kind") == Some("sync") && instruction.text.contains(".EXCH");
-        let goes_on = || [".DEFER_BLOCKING", ".ARV"].iter().any(|m| instruction.text.contains(m));
+        let sets_up = instruction.tag("kind") == Some("sync") && instruction.has("EXCH");
+        let goes_on = || instruction.has("DEFER_BLOCKING") || instruction.has("ARV");
         let part = match (instruction.tag("kind"), instruction.tag("space")) {
             _ if has("commits") => Part::Commits,
             // ptxas pads with loads that have no result.
@@ -86,7 +84,7 @@ impl Traits {
         // ptxas relies on no order among the loads that may miss a cache, but for textures.
         let answers_in_order = match queue {
             Queue::Global => {
-                [".STRONG.SM", ".STRONG.CTA"].iter().any(|m| instruction.text.contains(m))
+                instruction.has("STRONG") && (instruction.has("SM") || instruction.has("CTA"))
             }
             _ => !matches!(queue, Queue::Constant | Queue::Uniform),
         };
@@ -104,17 +102,25 @@ impl Traits {
         };
         if instruction.tag("waits") == Some("barriers") {
             // As in `DEPBAR.LE SB0, 0x1, {2,1}`. A count in a register is taken to be enough.
-            let (counted, listed) =
-                instruction.text.split_once('{').unwrap_or((&instruction.text, ""));
-            let digit = |text: &str| text.get(..1)?.parse::<u8>().ok().filter(|&b| b < BARRIERS);
-            listed.split(',').filter_map(digit).for_each(|barrier| traits.waits |= 1 << barrier);
-            if let Some((_, rest)) = counted.split_once("SB") {
-                let count = rest.split_once("0x").map(|(_, count)| count.trim_matches([' ', ',']));
-                let count = count.and_then(|count| u8::from_str_radix(count, 16).ok());
-                match (digit(rest), count.unwrap_or(0)) {
-                    (Some(barrier), 0) => traits.waits |= 1 << barrier,
-                    (barrier, count) => traits.counted_wait = barrier.zip(Some(count)),
+            let barrier = |number: i64| u8::try_from(number).ok().filter(|&b| b < BARRIERS);
+            let (mut counted, mut count) = (None, 0);
+            for operand in instruction.operands() {
+                match operand.name().and_then(|name| name.strip_prefix("SB")) {
+                    Some(digit) => counted = digit.parse().ok().and_then(barrier),
+                    None if operand.text.starts_with('{') => {
+                        let listed =
+                            operand.terms.iter().filter_map(Term::number).filter_map(barrier);
+                        listed.for_each(|barrier| traits.waits |= 1 << barrier);
+                    }
+                    None if operand.kind == OperandKind::Number => {
+                        count = operand.number().unwrap_or(0) as u8
+                    }
+                    None => {}
                 }
+            }
+            match (counted, count) {
+                (Some(barrier), 0) => traits.waits |= 1 << barrier,
+                (barrier, count) => traits.counted_wait = barrier.zip(Some(count)),
             }
         }
         traits

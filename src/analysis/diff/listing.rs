@@ -13,7 +13,7 @@ use crate::analysis::program::{Node, node_at};
 use crate::analysis::{Analyzer, Routine};
 use crate::container::{Referent, printable};
 use crate::family::nvidia::CONTROL_LEN;
-use crate::family::{Family, Instruction};
+use crate::family::{Family, Traced};
 
 /// Data without a name is known by this many of its first bytes.
 const TELLING_BYTES: usize = 256;
@@ -226,7 +226,7 @@ fn address_constants(
 }
 
 /// The text without its addresses, what else is ignored, and a SASS control code.
-fn key(instruction: &Instruction, family: Family, ignore: Ignore, is_address: bool) -> String {
+fn key(instruction: &Traced, family: Family, ignore: Ignore, is_address: bool) -> String {
     let mut holes: Vec<(Range<usize>, String)> = Vec::new();
     holes.extend(instruction.branch.iter().map(|branch| (branch.span.clone(), "<address>".into())));
     if is_address {

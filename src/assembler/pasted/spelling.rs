@@ -6,7 +6,7 @@ use super::row::Row;
 use crate::assembler::cursor::split_word;
 use crate::codec::Syntax;
 use crate::family::itanium::{BUNDLE_LEN, without_names};
-use crate::family::{Disassembler, Family, Instruction, Target, nvidia};
+use crate::family::{Disassembler, Family, Target, Traced, nvidia};
 use crate::spec::tables::Kind;
 
 pub struct Speller<'t> {
@@ -37,14 +37,14 @@ fn after_tokens<'t>(mut text: &'t str, start: &str) -> Option<&'t str> {
 }
 
 /// The places of an instruction's code addresses, with the index of each one's part.
-pub fn labels(instruction: &Instruction) -> impl Iterator<Item = (Range<usize>, usize)> {
+pub fn labels(instruction: &Traced) -> impl Iterator<Item = (Range<usize>, usize)> {
     let parts = instruction.parts.iter().zip(0..);
     let labels = parts.filter(|(part, _)| matches!(part.item.kind(), Kind::Label { .. }));
     labels.filter(|(part, _)| !part.implicit).map(|(part, index)| (part.span.clone(), index))
 }
 
 /// How `text` spells the instruction's code addresses, if the rest of it is the instruction's text.
-fn targets_in<'t>(mut text: &'t str, printed: &Instruction) -> Option<Vec<&'t str>> {
+fn targets_in<'t>(mut text: &'t str, printed: &Traced) -> Option<Vec<&'t str>> {
     let (mut targets, mut start) = (Vec::new(), 0);
     for (span, _) in labels(printed) {
         text = after_tokens(text, printed.text.get(start..span.start)?)?;
@@ -80,7 +80,7 @@ impl<'t> Speller<'t> {
         offset: usize,
         base: u64,
         target: &Target,
-    ) -> Instruction<'t> {
+    ) -> Traced<'t> {
         self.exact.set_context(target);
         self.exact.inspect(code, offset, base)
     }
@@ -113,7 +113,7 @@ impl<'t> Speller<'t> {
         self.exact.set_context(target);
         let (vendor, exact) =
             (self.vendor.inspect(code, offset, base), self.exact.inspect(code, offset, base));
-        let is_whole = |found: &Instruction| family == Family::Itanium || found.len == code.len();
+        let is_whole = |found: &Traced| family == Family::Itanium || found.len == code.len();
         // A control code that was added to the vendor's text replaces that of the bytes.
         let control = text.split_inclusive(']').next().filter(|_| family == Family::Nvidia);
         let control = control.filter(|control| control.starts_with('[') && exact.form.is_some());

@@ -13,6 +13,6 @@ mod statement;
 pub use bundle::{BUNDLE_LEN, Bundle, SLOT_BITS, Templates, Unit};
 pub use frame::Frame;
 pub use packer::{Packer, Position};
-pub use print::{print, slot_start, word};
+pub use print::{print, slot_at, slot_start, word};
 pub use slot::{Encodings, SlotEncoder};
 pub use statement::{Statement, encode_line, slots_of, without_names};

@@ -28,6 +28,29 @@ pub fn word(code: &[u8], offset: usize, base: u64) -> (Word, u64) {
     (word.unwrap_or(Word::ZERO), base.wrapping_add(start as u64))
 }
 
+/// How a slot stands in its bundle.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    /// The bytes to the next one.
+    pub len: usize,
+    /// False in a reserved template, and in a bundle that is cut short.
+    pub holds_instruction: bool,
+    pub ends_group: bool,
+}
+
+pub fn slot_at(code: &[u8], offset: usize) -> Slot {
+    let (start, slot) = locate(offset);
+    let Some(template) = Bundle::read(&code[start..]).map(Bundle::template) else {
+        return Slot { len: code.len() - offset, holds_instruction: false, ends_group: false };
+    };
+    let next = template.unit(slot).after(slot);
+    Slot {
+        len: slot_start(next) - offset % BUNDLE_LEN,
+        holds_instruction: template.unit(slot) != Unit::Reserved,
+        ends_group: template.stops_after(next - 1),
+    }
+}
+
 /// Appends the slot at `offset`, with the template before the first and any stop after it.
 #[inline(always)]
 pub fn print(

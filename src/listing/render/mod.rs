@@ -11,10 +11,11 @@ use super::chunks::{Chunk, function_at};
 use super::labels::{Labels, Name};
 use super::layout::Layout;
 use super::offsets::Offsets;
-use super::{Line, Options, Subject, Worker, nesting};
+use super::record::{Place, RecordWriter};
+use super::{Options, Subject, Worker, nesting};
 use crate::codec::Text;
 use crate::container::{CodeSection, Function, Relocation, SymbolKind, printable};
-use crate::family::{Disassembler, Family, Step, Target};
+use crate::family::{Decoded, Disassembler, Family, Step, Target};
 use crate::spec::tables::Tables;
 
 /// Where a chunk takes over from the one before.
@@ -63,6 +64,10 @@ struct Walk<'a, 'w, 't> {
     scratch: Text,
     nesting: &'w mut nesting::Effects,
     recent: &'w mut Recent,
+    records: &'w mut RecordWriter,
+    decoded: Decoded,
+    /// The start of the function that the records are in, once they have been told.
+    recorded: Option<Option<usize>>,
 }
 
 impl Renderer<'_> {
@@ -90,7 +95,7 @@ impl Renderer<'_> {
         from: Resume,
         out: &mut Text,
     ) -> Rendered {
-        let Worker { disassembler, nesting, recent, headings, .. } = worker;
+        let Worker { disassembler, nesting, recent, records, headings, .. } = worker;
         let section = &self.subject.sections[chunk.section];
         let mut symbols = self.labels.symbols(chunk.section, chunk.range.start);
         // The name at the very end belongs here only if no other code follows.
@@ -125,6 +130,9 @@ impl Renderer<'_> {
             scratch: Text::default(),
             nesting,
             recent,
+            records,
+            decoded: Decoded::default(),
+            recorded: None,
         };
         let mut functions = &section.functions
             [section.functions.partition_point(|function| function.range.start <= from.offset)..];
@@ -210,6 +218,29 @@ impl<'a> Walk<'a, '_, '_> {
         self.local = self.locals.first(from..self.names_end).unwrap_or(self.names_end);
     }
 
+    /// Writes the next instruction as JSON.
+    fn record(&mut self, code: &[u8], is_in_function: bool) -> Step {
+        let (Renderer { target, options, .. }, section) = (self.renderer, self.section);
+        let (offset, function) = (self.at.offset, self.function.filter(|_| is_in_function));
+        let start = function.map(|function| function.range.start);
+        if self.recorded.replace(start) != Some(start) {
+            self.records.enter(&Place {
+                target: target.name(),
+                object: options.records.unwrap_or(0),
+                section: &section.name,
+                function: function.map(|function| &*function.name),
+            });
+        }
+        self.scratch.clear();
+        let place = (code, offset, section.address);
+        let step = self.disassembler.print_and_decode(place, &mut self.scratch, &mut self.decoded);
+        let spelled = (&code[offset..][..step.len], self.scratch.as_str());
+        let extra =
+            |out: &mut Text| options.beside.into_iter().for_each(|add| add(section, offset, out));
+        self.records.write(&self.decoded, spelled, extra, self.out);
+        step
+    }
+
     /// Writes the instructions that start before `stop`.
     fn lines(&mut self, code: &[u8], stop: usize) {
         let Renderer { layout, options, .. } = self.renderer;
@@ -239,20 +270,8 @@ impl<'a> Walk<'a, '_, '_> {
                 self.plain_lines(code, plain_stop);
                 continue;
             }
-            let step = if let Some(record) = options.records {
-                let instruction = self.disassembler.inspect(code, offset, self.section.address);
-                let function = self.function.filter(|_| offset < function_end);
-                record(
-                    &Line { instruction: &instruction, section: self.section, offset, function },
-                    self.out,
-                );
-                Step {
-                    len: instruction.len,
-                    known: instruction.form.is_some(),
-                    form: 0,
-                    body: 0,
-                    branch: None,
-                }
+            let step = if options.records.is_some() {
+                self.record(code, offset < function_end)
             } else {
                 options.above.inspect(|above| above(self.section, offset, self.out));
                 let step = if own { self.own_line(code) } else { self.vendor_line(code) };

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-use crate::container::is_printable;
+use super::is_printable;
 
 /// JSON itself escapes only the first 32 control characters, and a terminal obeys some of the others.
 struct Printable;

@@ -1,4 +1,4 @@
-//! A decoded instruction with all its facts, for everything that needs more than its text.
+//! An instruction's text with the place of each part in it, for what points into the text or rewrites it.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use crate::spec::Word;
 use crate::spec::tables::{Role, Tables};
 
 #[derive(Clone, Debug)]
-pub struct Instruction<'t> {
+pub struct Traced<'t> {
     pub address: u64,
     pub len: usize,
     /// The bits that the spec saw.
@@ -20,11 +20,10 @@ pub struct Instruction<'t> {
     /// Their spans are in `text`.
     pub parts: Vec<Part>,
     pub registers: Vec<RegisterUse<'t>>,
-    pub tags: Vec<(&'t str, &'t str)>,
     pub branch: Option<Branch>,
 }
 
-impl<'t> Instruction<'t> {
+impl<'t> Traced<'t> {
     pub(super) fn new(
         tables: &Tables<'t>,
         address: u64,
@@ -38,7 +37,7 @@ impl<'t> Instruction<'t> {
             .map_or(&[][..], |trace| &trace.parts)
             .iter()
             .map(|part| Part { span: shift(&part.span), ..part.clone() });
-        Instruction {
+        Traced {
             address,
             len: step.len,
             word,
@@ -47,7 +46,6 @@ impl<'t> Instruction<'t> {
             mnemonic: trace.map_or(0..0, |trace| shift(&mnemonic_span(trace.text.as_bytes()))),
             parts: parts.collect(),
             registers: trace.map(|trace| trace.registers(tables, &word)).unwrap_or_default(),
-            tags: trace.map(|trace| trace.tags(tables)).unwrap_or_default(),
             branch: step.branch,
         }
     }
@@ -57,11 +55,6 @@ impl<'t> Instruction<'t> {
         &self.text[self.mnemonic.clone()]
     }
 
-    /// The value of a tag; empty if it has none.
-    pub fn tag(&self, name: &str) -> Option<&'t str> {
-        self.tags.iter().find(|(tag, _)| *tag == name).map(|(_, value)| *value)
-    }
-
     /// The operands that are printed, in order.
     pub fn operands(&self) -> impl Iterator<Item = &Part> {
         self.parts.iter().filter(|part| {
@@ -69,33 +62,8 @@ impl<'t> Instruction<'t> {
         })
     }
 
-    /// The predicate, if one is printed.
-    pub fn guard(&self) -> Option<&Part> {
-        self.parts.iter().find(|part| {
-            part.outermost && part.role == Role::Guard && !self.text_of(part).is_empty()
-        })
-    }
-
     /// A part's text, without the separators that it may hold.
     pub fn text_of(&self, part: &Part) -> &str {
         self.text[part.span.clone()].trim_matches([' ', ','])
-    }
-
-    /// The registers in one of its parts.
-    pub fn registers_in(&self, part: &Part) -> impl Iterator<Item = &RegisterUse<'t>> {
-        self.registers.iter().filter(move |register| {
-            let mut around = std::iter::successors(Some(&self.parts[register.part]), |inner| {
-                Some(&self.parts[inner.parent?])
-            });
-            around.any(|other| std::ptr::eq(other, part))
-        })
-    }
-
-    pub fn reads(&self) -> impl Iterator<Item = &RegisterUse<'t>> {
-        self.registers.iter().filter(|register| register.role != Role::Write)
-    }
-
-    pub fn writes(&self) -> impl Iterator<Item = &RegisterUse<'t>> {
-        self.registers.iter().filter(|register| matches!(register.role, Role::Write | Role::Update))
     }
 }

@@ -1,0 +1,225 @@
+//! The typed instruction: what it is and what it touches, without its line of text.
+//!
+//! An instruction is a few *pieces*, each an operand or a group of modifiers. A piece depends on few bits and
+//! recurs often, so it is worked out once and then shared, and decoding allocates nothing.
+
+mod cache;
+mod modifier;
+mod operand;
+mod piece;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub(super) use cache::Pieces;
+pub use modifier::Modifier;
+pub use operand::{DecodedOperand, OperandKind, Term, TermValue};
+pub(crate) use piece::Piece;
+use serde::Serialize;
+
+use super::nvidia::Control;
+use crate::spec::Word;
+use crate::spec::tables::Role;
+
+/// What an instruction does with an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Access {
+    /// It is read. Immediates are, too.
+    Read,
+    /// It is written.
+    Write,
+    /// It is read and written.
+    Update,
+}
+
+impl Access {
+    fn of(role: Role) -> Access {
+        match role {
+            Role::Write => Access::Write,
+            Role::Update => Access::Update,
+            _ => Access::Read,
+        }
+    }
+}
+
+/// Consecutive registers of one file, or one that has no number. It displays as `vcc_lo`, `v3` or `s4–s7`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct RegisterRun {
+    /// The register file, or the whole name of a register that has no number.
+    pub file: Box<str>,
+    /// The lowest number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first: Option<u32>,
+    /// How many there are.
+    pub count: u32,
+}
+
+impl fmt::Display for RegisterRun {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let RegisterRun { file, first, count } = self;
+        match first {
+            None => f.write_str(file),
+            Some(first) if *count == 1 => write!(f, "{file}{first}"),
+            Some(first) => {
+                write!(f, "{file}{first}–{file}{}", u64::from(*first) + u64::from(*count) - 1)
+            }
+        }
+    }
+}
+
+/// Registers that an instruction touches.
+#[derive(Clone, Debug)]
+pub(crate) struct Touch {
+    pub run: RegisterRun,
+    pub role: Role,
+    /// The place of its operand in its piece. The guard and implicit operands have none.
+    pub operand: Option<u8>,
+}
+
+impl Touch {
+    pub fn reads(&self) -> bool {
+        self.role != Role::Write
+    }
+
+    pub fn writes(&self) -> bool {
+        matches!(self.role, Role::Write | Role::Update)
+    }
+}
+
+/// One instruction, or bytes that are none, as a [`Decoder`](crate::Decoder) gives it.
+#[derive(Clone, Default)]
+pub struct Decoded {
+    pub(super) address: u64,
+    pub(super) len: usize,
+    /// The bits that the spec saw.
+    pub(crate) word: Word,
+    pub(super) control: Option<Control>,
+    pub(super) ends_group: bool,
+    /// Empty for data. The last one is the form's own.
+    pub(crate) pieces: Vec<Arc<Piece>>,
+}
+
+fn distinct<'a>(runs: impl Iterator<Item = &'a RegisterRun>) -> Vec<&'a RegisterRun> {
+    runs.fold(Vec::new(), |mut all, run| {
+        all.extend((!all.contains(&run)).then_some(run));
+        all
+    })
+}
+
+impl Decoded {
+    /// An Itanium bundle's three slots are at +0, +6 and +12, as in objdump.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// The bytes from its address to the next one.
+    pub fn size(&self) -> usize {
+        self.len
+    }
+
+    /// False for data, which has no mnemonic, operands or tags.
+    pub fn is_known(&self) -> bool {
+        !self.pieces.is_empty()
+    }
+
+    /// The first word, without modifiers.
+    pub fn mnemonic(&self) -> Option<&str> {
+        self.pieces.iter().find_map(|piece| piece.mnemonic.as_deref())
+    }
+
+    /// The predicate that it runs under, if one is printed.
+    pub fn guard(&self) -> Option<&DecodedOperand> {
+        self.pieces.iter().find_map(|piece| piece.guard.as_ref())
+    }
+
+    /// All that it prints besides the guard, the mnemonic and the operands.
+    pub fn modifiers(&self) -> impl Iterator<Item = &Modifier> {
+        self.pieces.iter().flat_map(|piece| &piece.modifiers)
+    }
+
+    /// The first modifier of this name, which has no leading dot.
+    pub fn modifier(&self, name: &str) -> Option<&Modifier> {
+        self.modifiers().find(|modifier| &*modifier.name == name)
+    }
+
+    /// Whether it has a modifier of this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.modifier(name).is_some()
+    }
+
+    /// The operands that are printed, in order.
+    pub fn operands(&self) -> impl Iterator<Item = &DecodedOperand> {
+        self.pieces.iter().flat_map(|piece| &piece.operands)
+    }
+
+    /// What it reads, the guard and implicit operands included. A run may come more than once.
+    pub fn reads(&self) -> impl Iterator<Item = &RegisterRun> {
+        self.all_touches().filter(|touch| touch.reads()).map(|touch| &touch.run)
+    }
+
+    /// What it writes, implicit operands included. A run may come more than once.
+    pub fn writes(&self) -> impl Iterator<Item = &RegisterRun> {
+        self.all_touches().filter(|touch| touch.writes()).map(|touch| &touch.run)
+    }
+
+    /// The code address that it names.
+    pub fn branch(&self) -> Option<u64> {
+        self.pieces.iter().rev().find_map(|piece| piece.branch)
+    }
+
+    /// A SASS instruction's control code.
+    pub fn control(&self) -> Option<Control> {
+        self.control
+    }
+
+    /// Whether a stop follows an Itanium instruction.
+    pub fn ends_group(&self) -> bool {
+        self.ends_group
+    }
+
+    /// The value of one of the spec's tags; empty for a tag that has none.
+    pub fn tag(&self, name: &str) -> Option<&str> {
+        let (form, others) = self.pieces.split_last()?;
+        others.iter().rev().chain([form]).find_map(|piece| piece.tag(name))
+    }
+
+    /// All of the spec's tags, with their values.
+    pub fn tags(&self) -> Vec<(&str, &str)> {
+        let mut tags: Vec<(&str, &str)> = Vec::new();
+        let Some((form, others)) = self.pieces.split_last() else { return tags };
+        for (name, value) in [form].into_iter().chain(others).flat_map(|piece| &piece.tags) {
+            tags.retain(|(earlier, _)| *earlier != &**name);
+            tags.push((name, value));
+        }
+        tags
+    }
+
+    fn all_touches(&self) -> impl Iterator<Item = &Touch> {
+        self.pieces.iter().flat_map(|piece| &piece.touches)
+    }
+
+    /// Its registers, each with the place of its operand among all the printed ones.
+    pub(crate) fn touches(&self) -> impl Iterator<Item = (&Touch, Option<u8>)> {
+        let starts = self.pieces.iter().scan(0, |count, piece| {
+            Some((std::mem::replace(count, *count + piece.operands.len() as u8), piece))
+        });
+        starts.flat_map(|(start, piece)| {
+            piece.touches.iter().map(move |touch| (touch, touch.operand.map(|at| start + at)))
+        })
+    }
+
+    pub(crate) fn distinct_reads(&self) -> Vec<&RegisterRun> {
+        distinct(self.reads())
+    }
+
+    pub(crate) fn distinct_writes(&self) -> Vec<&RegisterRun> {
+        distinct(self.writes())
+    }
+
+    /// The first number among its operands, or in one of them, that a field holds.
+    pub(crate) fn immediate(&self) -> Option<i64> {
+        self.pieces.iter().find_map(|piece| piece.immediate)
+    }
+}

@@ -1,0 +1,108 @@
+//! What a few items of a form say in one word.
+
+use std::ops::Range;
+
+use super::operand::Field;
+use super::{Access, DecodedOperand, Modifier, RegisterRun, TermValue, Touch};
+use crate::codec::{Part, Trace, mnemonic_span};
+use crate::spec::Word;
+use crate::spec::tables::{Kind, Role, Run, Tables};
+
+#[derive(Default)]
+pub struct Piece {
+    /// No two pieces of one disassembler have the same.
+    pub serial: u64,
+    pub mnemonic: Option<Box<str>>,
+    pub guard: Option<DecodedOperand>,
+    pub modifiers: Vec<Modifier>,
+    pub operands: Vec<DecodedOperand>,
+    pub touches: Vec<Touch>,
+    pub tags: Vec<(Box<str>, Box<str>)>,
+    pub branch: Option<u64>,
+    pub immediate: Option<i64>,
+}
+
+/// The part at `index`, and those around it.
+fn lineage(parts: &[Part], index: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(index), |&at| parts[at].parent)
+}
+
+impl Piece {
+    /// `trace` has run over its items. `opens` says that its text starts with the mnemonic.
+    pub(super) fn of(tables: &Tables, trace: &Trace, word: &Word, opens: bool) -> Piece {
+        let (text, parts, uses) =
+            (trace.text.as_str(), &trace.parts, trace.registers(tables, word));
+        let mut piece = Piece::default();
+        let run_at = |at: usize| {
+            let used = &uses[at];
+            RegisterRun { file: used.file.into(), first: used.first, count: used.count }
+        };
+        let touch = |at: usize| Touch { run: run_at(at), role: uses[at].role, operand: None };
+        piece.touches.extend((0..uses.len()).map(touch));
+        // What is left of the text when the operands are taken out.
+        let mut rest = String::new();
+        let mut copied = 0;
+        for (index, part) in parts.iter().enumerate().filter(|(_, part)| part.outermost) {
+            let shown = text[part.span.clone()].trim_matches([' ', ',']);
+            if shown.is_empty() {
+                continue;
+            }
+            rest.extend([&text[copied..part.span.start], " "]);
+            copied = part.span.end;
+            let start = shown.as_ptr().addr() - text.as_ptr().addr();
+            let within = |span: &Range<usize>| {
+                let place = |at: usize| at.saturating_sub(start).min(shown.len());
+                place(span.start)..place(span.end)
+            };
+            let mut fields = Vec::new();
+            for inner in
+                (index..parts.len()).take_while(|&at| lineage(parts, at).any(|at| at == index))
+            {
+                let span = within(&parts[inner].span);
+                for at in (0..uses.len()).filter(|&at| uses[at].part == inner) {
+                    let is_printed = part.role != Role::Guard && !parts[inner].implicit;
+                    piece.touches[at].operand = is_printed.then_some(piece.operands.len() as u8);
+                    let value = TermValue::Register(run_at(at));
+                    fields.push(Field { span: span.clone(), value, is_label: false });
+                }
+                let Some(number) = parts[inner].number else { continue };
+                let (value, is_label) = match parts[inner].item.kind() {
+                    Kind::Number { format, .. } if let Some(float) = format.float() => {
+                        let bits = number.cast_unsigned();
+                        (TermValue::Float(float.widen(bits), Some(bits)), false)
+                    }
+                    kind => (TermValue::Number(number), matches!(kind, Kind::Label { .. })),
+                };
+                fields.push(Field { span, value, is_label });
+            }
+            let operand = DecodedOperand::new(shown, Access::of(part.role), &fields);
+            match part.role {
+                Role::Guard => piece.guard = Some(operand),
+                _ => piece.operands.push(operand),
+            }
+        }
+        rest += &text[copied..];
+        let mnemonic = if opens { mnemonic_span(rest.as_bytes()) } else { 0..0 };
+        piece.mnemonic = opens.then(|| rest[mnemonic.clone()].into());
+        piece.modifiers.extend(Modifier::all_in(&rest[mnemonic.end..]));
+        for (index, part) in parts.iter().enumerate().filter(|(_, part)| !part.implicit) {
+            part.rule.inspect(|&rule| piece.add_tags(tables, tables.facts(tables.rule(rule)).tags));
+            if matches!(part.item.kind(), Kind::Label { .. }) {
+                piece.branch = part.number.map(i64::cast_unsigned);
+            }
+            let is_index = lineage(parts, index).any(|at| uses.iter().any(|used| used.part == at));
+            if part.role != Role::Modifier && !is_index {
+                piece.immediate = piece.immediate.or(part.number);
+            }
+        }
+        piece
+    }
+
+    pub(super) fn add_tags(&mut self, tables: &Tables, tags: Run) {
+        self.tags.extend(tables.pairs(tags).map(|(name, value)| (name.into(), value.into())));
+    }
+
+    pub fn tag(&self, name: &str) -> Option<&str> {
+        self.tags.iter().rfind(|(tag, _)| &**tag == name).map(|(_, value)| &**value)
+    }
+}
