@@ -160,8 +160,14 @@ def assemble(
     include: Sequence[str | PathLike[str]] = ...,
     symbols: dict[str, int] | None = None,
     wave64: bool = False,
+    fix: bool = False,
+    check: bool = False,
+    allow: Sequence[str] = ...,
 ) -> bytes:
-    """Makes bare code if `target` is given and a loadable file if not, unless `raw` says which."""
+    """Makes bare code if `target` is given and a loadable file if not, unless `raw` says which.
+
+    `fix`, `check` and `allow` are the command's options of those names.
+    """
 
 def open(path: str | PathLike[str], target: str | None = None) -> list[CodeObject]:
     """Unpacks a file's code objects: all, or those for `target`."""

@@ -98,7 +98,7 @@ fn stream(
 }
 
 #[pyfunction]
-#[pyo3(signature = (source, target=None, *, raw=None, address=0, include=Vec::new(), symbols=None, wave64=false))]
+#[pyo3(signature = (source, target=None, *, raw=None, address=0, include=Vec::new(), symbols=None, wave64=false, fix=false, check=false, allow=Vec::new()))]
 #[allow(clippy::too_many_arguments)]
 fn assemble<'py>(
     py: Python<'py>,
@@ -109,8 +109,15 @@ fn assemble<'py>(
     include: Vec<PathBuf>,
     symbols: Option<std::collections::BTreeMap<String, i64>>,
     wave64: bool,
+    fix: bool,
+    check: bool,
+    allow: Vec<String>,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let mut assembler = include.into_iter().fold(Assembler::new(), Assembler::include);
+    assembler =
+        allow.iter().try_fold(assembler, |assembler, kind| assembler.allow(kind)).map_err(error)?;
+    assembler = if fix { assembler.fix() } else { assembler };
+    assembler = if check { assembler.check() } else { assembler };
     for (name, value) in symbols.unwrap_or_default() {
         assembler = assembler.define(&name, value);
     }

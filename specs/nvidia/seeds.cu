@@ -176,11 +176,15 @@ KERNEL textures(float4 *p, cudaTextureObject_t texture, cudaSurfaceObject_t surf
 #define A4 "{a0,a1,a2,a3}"
 
 KERNEL tensors(int4 *p, int n) {
+#if __CUDA_ARCH__ < 750
+  PTX("mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 " A4 ", {a4,a5}, {a6,a7}, " A4 ";");
+#else
   PTX("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 " F4 ", {a0,a1}, {a2}, " F4 ";");
   PTX("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {a0,a1}, {a2}, {a3}, {a0,a1};");
   PTX("ldmatrix.sync.aligned.m8n8.x4.shared.b16 " A4 ", [s+64]; movmatrix.sync.aligned.m8n8.trans.b16 a0, a0;");
   PTX("add.u32 s, s, u; ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {a0,a1}, [s];");
   PTX("prefetch.global.L2 [g]; tanh.approx.f32 f0, f0; ex2.approx.f16x2 a0, a0; cvt.pack.sat.s8.s32.b32 a1, a2, a3, a4;");
+#endif
   PTX("bfe.s32 a0, a0, a4, a5; bfi.b32 a1, a1, a2, a4, a5; cvt.sat.s8.s32 a2, a2; cvt.rzi.s8.f32 a3, f0;");
 #if __CUDA_ARCH__ >= 800
   PTX("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 " F4 ", " A4 ", {a4,a5}, " F4 ";");
@@ -225,7 +229,7 @@ KERNEL __launch_bounds__(384, 1) warpgroups(int4 *p, int n) {
       "wgmma.mma_async.sync.aligned.m64n8k32.s32.s8.s8 " A4 ", w, w, 1;"
       "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;");
 }
-#elif __CUDA_ARCH__ == 1000
+#elif __CUDA_ARCH__ >= 1000 && __CUDA_ARCH__ < 1200
 KERNEL tensor_memory(int4 *p, int n) {
   PTX("tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [u], 32; setp.ne.b32 q, u, 0;"
       "tcgen05.mma.cta_group::1.kind::f16 [u], w, w, u, q; tcgen05.mma.cta_group::1.kind::f8f6f4 [u], [u], w, u, q;"
@@ -234,7 +238,7 @@ KERNEL tensor_memory(int4 *p, int n) {
       "tcgen05.wait::st.sync.aligned; tcgen05.ld.sync.aligned.32x32b.x4.b32 " A4 ", [u]; tcgen05.wait::ld.sync.aligned;"
       "tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned; tcgen05.dealloc.cta_group::1.sync.aligned.b32 u, 32;");
 }
-#elif __CUDA_ARCH__ == 1200
+#elif __CUDA_ARCH__ >= 1200
 KERNEL scaled_tensors(int4 *p, int n) {
   PTX("mma.sync.aligned.m16n8k64.row.col.kind::mxf4.block_scale.f32.e2m1.e2m1.f32.ue8m0 " F4 ", " A4 ", {a4,a5}, " F4
       ", a6, {0,0}, a7, {0,0};");

@@ -13,6 +13,8 @@ use super::graph::{Cuts, Graph};
 use super::idioms::long_jump;
 use super::program::{Node, Program};
 use super::registers::Files;
+use super::timing::Timing;
+use super::usage::Usage;
 use crate::codec::{Syntax, Text};
 use crate::family::nvidia::Control;
 use crate::family::{Decoded, Disassembler, Family, Target};
@@ -25,6 +27,10 @@ const MOST_REMEMBERED: usize = 1 << 18;
 pub struct Analyzer<'t> {
     pub(super) target: &'t Target,
     files: Files,
+    /// Read when it is first needed. Facts from before that lack their timing, and are dropped then.
+    timing: Option<Arc<Timing>>,
+    /// The registers that each called function needs, by a digest of its place and its code.
+    pub(super) callees: FxHashMap<u64, Arc<Usage>>,
     decoded: Decoded,
     pub(super) printer: Disassembler<'t>,
     pub(super) text: Text,
@@ -40,6 +46,8 @@ impl<'t> Analyzer<'t> {
         Analyzer {
             target,
             files: Files::of(target),
+            timing: None,
+            callees: FxHashMap::default(),
             decoded: Decoded::default(),
             printer: Disassembler::new(target, Syntax::Exact),
             text: Text::default(),
@@ -51,6 +59,21 @@ impl<'t> Analyzer<'t> {
 
     pub(super) fn program<'a>(&mut self, routine: &'a Routine<'a>) -> Program<'a> {
         self.program_with_cuts(routine, Cuts::Basic)
+    }
+
+    /// Nothing but for SASS. Call it before the program is decoded.
+    pub(super) fn timing(&mut self) -> Option<Arc<Timing>> {
+        if self.timing.is_none() && self.target.family() == Family::Nvidia {
+            self.timing = Some(Arc::new(Timing::of(self.target)));
+            self.forget();
+        }
+        self.timing.clone()
+    }
+
+    fn forget(&mut self) {
+        self.remembered.clear();
+        #[cfg(feature = "cli")]
+        self.keys.clear();
     }
 
     pub(super) fn program_with_cuts<'a>(
@@ -72,9 +95,7 @@ impl<'t> Analyzer<'t> {
         };
         self.printer.set_context(&target);
         if self.remembered.len() > MOST_REMEMBERED {
-            self.remembered.clear();
-            #[cfg(feature = "cli")]
-            self.keys.clear();
+            self.forget();
         }
         let wave64 = !target.context().value.is_zero();
         let control_bits = Control::default().cube().mask;
@@ -90,8 +111,9 @@ impl<'t> Analyzer<'t> {
                 (_, None) => found.word & Word::low(8 * len as u32),
             };
             let key = if found.is_known() { (word, len as u8, wave64) } else { Default::default() };
-            let facts = (self.remembered.entry(key))
-                .or_insert_with(|| Arc::new(Facts::of(found, family, &self.files)));
+            let facts = (self.remembered.entry(key)).or_insert_with(|| {
+                Arc::new(Facts::of(found, family, &self.files, self.timing.as_deref()))
+            });
             let target = found.branch();
             let through = facts.reads().next().filter(|_| facts.flow == Flow::Jump);
             let target = target.or_else(|| long_jump(routine, &nodes, through?.span));

@@ -7,6 +7,7 @@ use rustc_hash::FxBuildHasher;
 use super::check::Traits;
 use super::idioms::Half;
 use super::registers::{Files, Span, sass};
+use super::timing::{self, Timing};
 use crate::family::{Decoded, Family};
 use crate::spec::tables::Role;
 
@@ -44,6 +45,8 @@ pub struct Access {
     pub role: Role,
     /// Its place among the printed operands. The guard and implicit operands have none.
     pub operand: Option<u8>,
+    /// SASS only: whether `.reuse` keeps its value for a later instruction.
+    pub is_kept: bool,
 }
 
 impl Access {
@@ -66,6 +69,7 @@ pub struct Facts {
     /// Whether its results surely replace what the registers held.
     pub replaces: bool,
     pub guard: Option<Guard>,
+    never_runs: bool,
     /// An index into [`KINDS`].
     pub kind: usize,
     pub touches_scratch: bool,
@@ -73,11 +77,22 @@ pub struct Facts {
     pub half: Option<Half>,
     /// Its first number that is an operand, or a part of one.
     pub immediate: Option<i64>,
+    /// The same for all instructions that have its mnemonic.
+    pub mnemonic: u64,
+    /// The sieves of the registers that it reads, and that it writes.
+    pub sieves: [u64; 2],
+    /// SASS only.
+    pub timing: timing::Traits,
     pub traits: Traits,
 }
 
 impl Facts {
-    pub fn of(instruction: &Decoded, family: Family, files: &Files) -> Facts {
+    pub fn of(
+        instruction: &Decoded,
+        family: Family,
+        files: &Files,
+        timing: Option<&Timing>,
+    ) -> Facts {
         let has = |tag| instruction.tag(tag).is_some();
         let mut accesses = accesses(instruction, files);
         let guarded = instruction.guard();
@@ -106,12 +121,21 @@ impl Facts {
             conditional,
             replaces: (guarded.is_none() || has("unconditional")) && writes_whole,
             guard,
+            never_runs: guard.is_none() && guarded.is_some_and(|guard| guard.inverted),
             kind: kind.unwrap_or(KINDS.len() - 1),
             touches_scratch: instruction.tag("space") == Some("scratch"),
             gets_pc: has("gets-pc"),
             half: (instruction.tag("half"))
                 .map(|half| Half { is_high: half == "high", subtracts: has("subtracts") }),
             immediate: instruction.immediate(),
+            mnemonic: FxBuildHasher.hash_one(instruction.mnemonic()),
+            sieves: [Access::reads, Access::writes].map(|does| {
+                accesses
+                    .iter()
+                    .filter(|access| does(access))
+                    .fold(0, |sieve, access| sieve | access.span.sieve())
+            }),
+            timing: timing.map(|timing| timing.traits(instruction, &accesses)).unwrap_or_default(),
             traits: Traits::of(instruction, &accesses, family),
             accesses: accesses.into(),
         }
@@ -129,6 +153,11 @@ impl Facts {
         self.writes().any(|access| access.span.overlaps(span))
     }
 
+    /// False under `@!PT`, with which ptxas fills time.
+    pub fn runs(&self) -> bool {
+        !self.never_runs
+    }
+
     pub fn is(&self, kind: &str) -> bool {
         KINDS[self.kind] == kind
     }
@@ -141,7 +170,9 @@ pub fn mnemonic_id(instruction: &Decoded) -> u64 {
 
 fn accesses(instruction: &Decoded, files: &Files) -> Vec<Access> {
     let accesses = instruction.touches().filter_map(|(touch, operand)| {
-        Some(Access { span: files.span(&touch.run)?, role: touch.role, operand })
+        let printed = operand.and_then(|place| instruction.operands().nth(place.into()));
+        let is_kept = printed.is_some_and(|operand| operand.has("reuse"));
+        Some(Access { span: files.span(&touch.run)?, role: touch.role, operand, is_kept })
     });
     accesses.collect()
 }
@@ -169,6 +200,7 @@ fn add_sass_predicate_file(instruction: &Decoded, accesses: &mut Vec<Access>) {
             span: Span::single(file.start + bit),
             role,
             operand: Some(index as u8),
+            is_kept: false,
         }));
     }
 }

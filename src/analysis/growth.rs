@@ -77,7 +77,7 @@ fn steps(spelling: &Spelling, shape: Shape, loads: usize) -> usize {
     let routine = &Routine::all(None, &sections, target.family(), None)[0];
     let mut analyzer = Analyzer::new(&target);
     STEPS.set(0);
-    let last = analyzer.check(routine, &[]).pop().unwrap();
+    let last = analyzer.check(routine, None).pop().unwrap();
     assert!(last.message.contains("15"), "{last:?}");
     analyzer.stats(routine);
     STEPS.get()

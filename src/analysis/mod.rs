@@ -9,6 +9,8 @@ mod check;
 pub mod diff;
 mod facts;
 mod flowchart;
+#[cfg(feature = "solver")]
+mod gaps;
 mod graph;
 #[cfg(test)]
 mod growth;
@@ -21,13 +23,22 @@ mod needs;
 mod program;
 mod registers;
 mod routine;
+mod schedule;
+mod stalls;
 mod stats;
+pub mod timing;
+mod usage;
 
 pub use analyzer::Analyzer;
-pub use check::{Finding, Severity, unknown_target};
+pub use check::{
+    Change, FINDING_KINDS, Figure, Finding, ILLEGAL_OPERANDS, Repair, Severity, unknown_target,
+};
+#[cfg(feature = "solver")]
+pub use gaps::Gap;
 #[cfg(feature = "cli")]
 pub use lines::{LineTable, SourceLine};
 pub use liveness::LiveColumn;
 pub use registers::Files;
 pub use routine::Routine;
+pub use schedule::Scheduled;
 pub use stats::Stats;

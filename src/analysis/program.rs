@@ -62,6 +62,12 @@ impl Program<'_> {
         }
     }
 
+    /// The index of each instruction that can run, and of its block.
+    pub fn reachable_in_blocks(&self) -> impl Iterator<Item = (usize, usize)> {
+        let blocks = self.graph.blocks.iter().zip(0..).filter(|(block, _)| block.is_reachable());
+        blocks.flat_map(|(block, index)| block.nodes.clone().map(move |node| (node, index)))
+    }
+
     /// The instructions that can run, with their indices.
     pub fn reachable(&self) -> impl Iterator<Item = (usize, &Node)> {
         let blocks = self.graph.blocks.iter().filter(|block| block.is_reachable());

@@ -59,6 +59,7 @@ pub mod sass {
     pub const PREDICATES: Span = SASS[2].span;
     pub const UNIFORM_PREDICATES: Span = SASS[3].span;
     pub const ALL_PREDICATES: Span = PREDICATES.through(UNIFORM_PREDICATES);
+    pub const CONVERGENCE: Span = SASS[4].span;
     /// Of the registers that a kernel declares, the hardware keeps this many.
     pub const RESERVED: u64 = 2;
     pub const STACK_POINTER: Span = Span::single(GENERAL.start + 1);
@@ -68,6 +69,11 @@ pub mod amd {
     use super::{AMD, Span};
 
     pub const VECTOR: Span = AMD[0].span.through(AMD[1].span);
+    pub const ACCUMULATORS: Span = AMD[1].span;
+    /// Those that have a number.
+    pub const SGPRS: Span = AMD[2].span;
+    pub const TRAP_SGPRS: Span = AMD[3].span;
+    pub const SCC: Span = AMD[11].span;
     pub const SCALAR: Span = AMD[2].span.through(AMD[10].span);
     pub const VCC: Span = AMD[4].span.through(AMD[5].span);
     pub const EXEC: Span = AMD[6].span.through(AMD[7].span);
@@ -265,6 +271,10 @@ impl Set {
 
     pub fn insert(&mut self, span: Span) {
         span.words().for_each(|(word, bits)| self.0[word] |= bits);
+    }
+
+    pub fn overlaps(&self, span: Span) -> bool {
+        span.words().any(|(word, bits)| self.0[word] & bits != 0)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -52,6 +52,10 @@ impl<'a> Routine<'a> {
         routines
     }
 
+    pub fn is_kernel(&self) -> bool {
+        self.function.is_some_and(|function| function.is_kernel)
+    }
+
     /// Whether it lies inside its section's first function, as a cubin's local functions do.
     pub fn is_local(&self) -> bool {
         let outer = self.section.functions.first().map(|function| &function.range);

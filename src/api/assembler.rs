@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Error;
-use crate::assembler::{Options, assemble};
+use crate::assembler::{Checks, Options, assemble};
 use crate::family::Target;
 
 /// Assembles source, as `isaloom asm` does.
@@ -23,6 +23,7 @@ pub struct Assembler {
     raw_base: Option<u64>,
     include: Vec<PathBuf>,
     definitions: Vec<String>,
+    checks: Checks,
 }
 
 /// What an [`Assembler`] made.
@@ -33,6 +34,8 @@ pub struct Assembled {
     pub bytes: Vec<u8>,
     /// Each is ready to print.
     pub warnings: Vec<String>,
+    /// What the scheduler and the repairs changed, a line for each.
+    pub notes: Vec<String>,
 }
 
 impl Assembler {
@@ -63,16 +66,35 @@ impl Assembler {
         self
     }
 
+    /// Repairs each finding that can be repaired, as `--fix` does.
+    pub fn fix(mut self) -> Assembler {
+        self.checks.fix = true;
+        self
+    }
+
+    /// Makes every finding an error, as `--check` does.
+    pub fn check(mut self) -> Assembler {
+        self.checks.strict = true;
+        self
+    }
+
+    /// Lets one kind of finding pass, or `all`.
+    pub fn allow(mut self, kind: &str) -> Result<Assembler, Error> {
+        self.checks.allow(kind).map_err(Error::of)?;
+        Ok(self)
+    }
+
     /// Assembles `source`. `path` names it in messages, and `.include` looks beside it.
     pub fn assemble(
         &self,
         path: impl AsRef<Path>,
         source: impl AsRef<[u8]>,
     ) -> Result<Assembled, Error> {
-        let Assembler { target, raw_base, include, definitions } = self.clone();
-        let options = Options { target, raw_base, include, definitions, ..Options::default() };
+        let Assembler { target, raw_base, include, definitions, checks } = self.clone();
+        let options =
+            Options { target, raw_base, include, definitions, checks, ..Options::default() };
         let source = source.as_ref().to_vec().into();
         let made = assemble(path.as_ref(), source, &options).map_err(Error::of)?;
-        Ok(Assembled { bytes: made.bytes, warnings: made.warnings })
+        Ok(Assembled { bytes: made.bytes, warnings: made.warnings, notes: made.notes })
     }
 }

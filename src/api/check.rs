@@ -64,8 +64,7 @@ fn findings(
         kernels.iter().map(|kernel| (kernel.name.as_str(), kernel)).collect();
     let check = |routine: &Routine| {
         let function = routine.name().into_owned();
-        let report = analyzer
-            .check(routine, by_name.get(function.as_str()).map_or(&[], |kernel| &kernel.granted));
+        let report = analyzer.check(routine, by_name.get(function.as_str()).copied());
         report.into_iter().map(move |found| Finding::new(&function, found))
     };
     Routine::all(object, sections, target.family(), None).iter().flat_map(check).collect()

@@ -19,6 +19,20 @@ struct Ahead<'t> {
 }
 
 impl Assembler<'_> {
+    /// Appends an instruction of the source if its bytes are in the cache. Returns whether they are.
+    #[inline]
+    pub(super) fn remembered_instruction(&mut self, key: Key, text: &str) -> bool {
+        let Some(code) = self.cache.get(key, text).filter(|_| self.next_amendment().is_none())
+        else {
+            return false;
+        };
+        let bytes = &mut self.sections.active().bytes;
+        let offset = bytes.len();
+        bytes.extend_from_slice(code);
+        self.note_instruction(offset, text);
+        true
+    }
+
     /// Runs the next statements. Returns whether there were any.
     #[inline]
     pub(super) fn run_batch(&mut self, block: &mut Block) -> Outcome<bool> {
@@ -46,13 +60,10 @@ impl Assembler<'_> {
         for Ahead { statement, key, end, lines } in batch() {
             block.reader.seek(*end);
             self.count_lines(*lines)?;
-            if !statement.has_comment
-                && let Some(code) = self.cache.get(*key, &statement.text)
-            {
-                self.sections.active().bytes.extend_from_slice(code);
+            self.point_at(statement);
+            if !statement.has_comment && self.remembered_instruction(*key, &statement.text) {
                 continue;
             }
-            self.point_at(statement);
             let result = match statement.text.as_bytes()[0] {
                 first if first.is_ascii_hexdigit() || first == b'=' || statement.has_comment => {
                     self.listed_statement(statement, block)

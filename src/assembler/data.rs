@@ -27,6 +27,15 @@ pub fn integer_bytes(number: i64, width: usize, big_endian: bool) -> Result<[u8;
     Ok(bytes)
 }
 
+pub fn push_leb128(mut rest: i128, signed: bool, bytes: &mut Vec<u8>) {
+    let last = if signed { -64..64 } else { 0..128 };
+    while !last.contains(&rest) {
+        bytes.push(rest as u8 | 0x80);
+        rest >>= 7;
+    }
+    bytes.push(rest as u8 & 0x7f);
+}
+
 impl Assembler<'_> {
     /// Runs a directive that emits data. Returns whether `name` is one.
     pub(super) fn data_directive(&mut self, name: &str, operands: &mut Cursor) -> Outcome<bool> {
@@ -117,14 +126,8 @@ impl Assembler<'_> {
     fn leb128(&mut self, signed: bool, operands: &mut Cursor) -> Outcome {
         loop {
             let number = self.constant(operands)?;
-            let mut rest = if signed { i128::from(number) } else { number.cast_unsigned().into() };
-            let last = if signed { -64..64 } else { 0..128 };
-            let bytes = &mut self.sections.active().bytes;
-            while !last.contains(&rest) {
-                bytes.push(rest as u8 | 0x80);
-                rest >>= 7;
-            }
-            bytes.push(rest as u8 & 0x7f);
+            let number = if signed { i128::from(number) } else { number.cast_unsigned().into() };
+            push_leb128(number, signed, &mut self.sections.active().bytes);
             if !operands.eat(',') {
                 return Ok(());
             }

@@ -69,6 +69,15 @@ impl Origin {
         Origin { frame: self.frame.clone(), span: if fits { span } else { self.span.clone() } }
     }
 
+    /// Such as `kernel.s:12`.
+    pub fn place(&self) -> String {
+        format!(
+            "{}:{}",
+            self.frame.text.path().display(),
+            self.frame.text.line_number(self.span.start)
+        )
+    }
+
     fn snippet(&self) -> Snippet<'_, annotate_snippets::Annotation<'_>> {
         let text = &self.frame.text;
         let start = text.content[..self.span.start].rfind('\n').map_or(0, |at| at + 1);
@@ -92,6 +101,9 @@ struct Details {
     message: String,
     culprit: Culprit,
     fatal: bool,
+    /// Another line that has a part in it, and what that part is.
+    note: Option<(&'static str, Origin)>,
+    help: Option<String>,
 }
 
 pub enum Culprit {
@@ -105,7 +117,13 @@ pub enum Culprit {
 impl Problem {
     pub fn new(message: impl Into<String>) -> Problem {
         let message = message.into();
-        Problem(Box::new(Details { message, culprit: Culprit::Statement, fatal: false }))
+        Problem(Box::new(Details {
+            message,
+            culprit: Culprit::Statement,
+            fatal: false,
+            note: None,
+            help: None,
+        }))
     }
 
     /// Puts the caret under `slice`, a part of the statement being read.
@@ -128,6 +146,16 @@ impl Problem {
         self
     }
 
+    pub fn with_note(mut self, note: &'static str, origin: Origin) -> Problem {
+        self.0.note = Some((note, origin));
+        self
+    }
+
+    pub fn with_help(mut self, help: String) -> Problem {
+        self.0.help = Some(help);
+        self
+    }
+
     pub fn is_fatal(&self) -> bool {
         self.0.fatal
     }
@@ -141,13 +169,17 @@ impl Problem {
     }
 }
 
-pub fn render(level: Level<'static>, message: &str, origin: Option<&Origin>) -> String {
-    let title = level.primary_title(message);
-    let mut groups = vec![match origin {
-        Some(origin) => title.element(origin.snippet()),
-        None => Group::with_title(title),
+/// An `origin` that is empty at the start of its file stands for the whole file.
+pub fn render(level: Level<'static>, problem: &Problem, origin: &Origin) -> String {
+    let mut groups = vec![match origin.span.end {
+        0 => Group::with_title(level.primary_title(format!(
+            "{}: {}",
+            origin.frame.text.path().display(),
+            problem.message()
+        ))),
+        _ => level.primary_title(problem.message()).element(origin.snippet()),
     }];
-    let first = origin.and_then(|origin| origin.frame.caller.as_ref());
+    let first = origin.frame.caller.as_ref();
     let chain: Vec<_> =
         std::iter::successors(first, |(origin, _)| origin.frame.caller.as_ref()).collect();
     let hidden = CHAIN_ENDS..chain.len().saturating_sub(CHAIN_ENDS);
@@ -163,5 +195,15 @@ pub fn render(level: Level<'static>, message: &str, origin: Option<&Origin>) -> 
             groups.push(Group::with_title(Level::NOTE.primary_title(note)));
         }
     }
+    groups.extend(
+        problem
+            .0
+            .note
+            .iter()
+            .map(|(note, origin)| Level::NOTE.primary_title(*note).element(origin.snippet())),
+    );
+    groups.extend(
+        problem.0.help.iter().map(|help| Group::with_title(Level::HELP.primary_title(help))),
+    );
     Renderer::plain().render(&groups)
 }

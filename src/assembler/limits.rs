@@ -23,3 +23,7 @@ pub const MOVED_ALIGNMENT: u64 = 2 << 20;
 pub const ERRORS: usize = 50;
 /// The same, counting those that a repeat makes again.
 pub const REPEATED_ERRORS: usize = 1000;
+/// Instructions of a new file that are scheduled and checked.
+pub const REVIEWED: usize = 1 << 22;
+/// Changes to the source that are listed one by one.
+pub const NOTES: usize = 20;

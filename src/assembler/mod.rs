@@ -4,6 +4,7 @@
 //! run, and each appends bytes to a section. What depends on a later symbol or on an address keeps
 //! its size and becomes a `fixup`, filled in when the sections have been placed. The file is then
 //! bare code, a new object (`amd`, `itanium`), or the file that the source describes (`elf`).
+//! Last, `review` schedules and checks it.
 
 mod amd;
 mod batch;
@@ -25,7 +26,7 @@ mod meter;
 mod nvidia;
 mod pasted;
 mod reader;
-mod registers;
+mod review;
 mod section;
 mod source;
 mod statement;
@@ -42,12 +43,15 @@ use std::rc::Rc;
 
 use annotate_snippets::Level;
 use object::elf::SHF_ALLOC;
+use rustc_hash::FxHashMap;
 
 use self::control::Flow;
 pub use self::control::plain_blanks;
 use self::diagnostic::{Culprit, Frame, Origin, Outcome, Problem, Provenance, Text};
 use self::instruction::Machine;
 pub use self::pasted::{LineCodec, Records};
+pub use self::review::Checks;
+use self::review::lines::{Amendments, Lines};
 pub use self::source::{Layout, write_source};
 use crate::family::{Family, Target};
 
@@ -67,6 +71,7 @@ pub struct Options<'a> {
     pub include: Vec<PathBuf>,
     /// Assignments such as `TILE=64`, made before the first line.
     pub definitions: Vec<String>,
+    pub checks: Checks,
     /// Told how many bytes of the source are done.
     pub progress: Option<&'a dyn Fn(usize)>,
     /// The process is about to end, so no time is spent on freeing memory.
@@ -78,6 +83,8 @@ pub struct Assembled {
     pub bytes: Vec<u8>,
     /// Each is ready to print, with its line and caret.
     pub warnings: Vec<String>,
+    /// What the scheduler and the repairs changed, a line for each.
+    pub notes: Vec<String>,
     /// The files that `.include` and `.incbin` read.
     pub included: BTreeSet<PathBuf>,
 }
@@ -105,10 +112,12 @@ pub fn assemble(
     let frames: Vec<_> = definitions.chain([main.clone()]).collect();
     // A source that fills much is first only measured, so that one past a limit holds no memory.
     let (mut allowance, mut is_listing) = (limits::UNMEASURED_BYTES, false);
+    let (mut amendments, mut round) = (Amendments::default(), 0);
     loop {
         let targets = OnceCell::new();
         let mut assembler = Assembler::new(options, &targets, main.clone());
         (assembler.meter.allowance, assembler.listing.is_open) = (allowance, is_listing);
+        assembler.amendments = take(&mut amendments);
         for frame in &frames {
             let result = assembler.run(frame, 0..frame.text.content.len());
             assembler.check(result);
@@ -117,18 +126,30 @@ pub fn assemble(
             is_listing = true;
             continue;
         }
-        let bytes = assembler.finish();
+        let mut bytes = assembler.finish();
         if assembler.meter.only_measures() && assembler.errors.is_empty() {
             allowance = u64::MAX;
             continue;
         }
+        if let Some(file) = bytes.as_mut().filter(|_| assembler.errors.is_empty())
+            && assembler.review(file, round)
+            && assembler.errors.is_empty()
+        {
+            (amendments, round) = (take(&mut assembler.amendments), round + 1);
+            continue;
+        }
+        let mut notes = take(&mut assembler.notes);
+        notes.extend(
+            (assembler.unlisted_notes > 0)
+                .then(|| format!("and {} more lines are changed", assembler.unlisted_notes)),
+        );
         let (errors, warnings) = (take(&mut assembler.errors), take(&mut assembler.warnings));
         let included = take(&mut assembler.included);
         if options.leak {
             forget(assembler);
         }
         return match bytes {
-            Some(bytes) if errors.is_empty() => Ok(Assembled { bytes, warnings, included }),
+            Some(bytes) if errors.is_empty() => Ok(Assembled { bytes, warnings, notes, included }),
             _ => Err(AssemblyError(errors)),
         };
     }
@@ -180,15 +201,18 @@ struct Assembler<'a> {
     description: elf::Description,
     amd: amd::State,
     bundler: itanium::Bundler,
-    budgets: Vec<registers::Budget>,
-    /// Where `.symbol` lines say that functions start.
-    function_starts: Vec<value::Value>,
+    lines: Lines,
+    amendments: Amendments,
+    /// By name.
+    originals: FxHashMap<String, review::subject::Original>,
 
     included: BTreeSet<PathBuf>,
     dropped_debug: bool,
     reports: usize,
     errors: Vec<String>,
     warnings: Vec<String>,
+    notes: Vec<String>,
+    unlisted_notes: usize,
 }
 
 impl<'a> Assembler<'a> {
@@ -222,13 +246,16 @@ impl<'a> Assembler<'a> {
             description: elf::Description::default(),
             amd: amd::State::default(),
             bundler: itanium::Bundler::default(),
-            budgets: Vec::new(),
-            function_starts: Vec::new(),
+            lines: Lines::default(),
+            amendments: Amendments::default(),
+            originals: FxHashMap::default(),
             included: BTreeSet::new(),
             dropped_debug: false,
             reports: 0,
             errors: Vec::new(),
             warnings: Vec::new(),
+            notes: Vec::new(),
+            unlisted_notes: 0,
         };
         assembler.sections.active().address = options.raw_base.unwrap_or(0);
         if let Some(target) = &options.target {
@@ -258,17 +285,7 @@ impl<'a> Assembler<'a> {
         if self.has_enough_errors() {
             return;
         }
-        let origin = match problem.culprit() {
-            Culprit::Statement => self.origin(),
-            Culprit::Slice(addresses) => self.origin_at(addresses.clone()),
-            Culprit::Elsewhere(origin) => origin.clone(),
-        };
-        let error = if origin.span.end == 0 {
-            let path = origin.frame.text.path().display();
-            diagnostic::render(Level::ERROR, &format!("{path}: {}", problem.message()), None)
-        } else {
-            diagnostic::render(Level::ERROR, problem.message(), Some(&origin))
-        };
+        let error = self.render(Level::ERROR, &problem);
         // Each round of a `.rept` would say the same.
         if !self.errors.contains(&error) {
             self.errors.push(error);
@@ -291,9 +308,30 @@ impl<'a> Assembler<'a> {
         outcome.map_err(|problem| self.report(problem)).ok()
     }
 
+    fn render(&self, level: Level<'static>, problem: &Problem) -> String {
+        let origin = match problem.culprit() {
+            Culprit::Statement => self.origin(),
+            Culprit::Slice(addresses) => self.origin_at(addresses.clone()),
+            Culprit::Elsewhere(origin) => origin.clone(),
+        };
+        diagnostic::render(level, problem, &origin)
+    }
+
     fn warn(&mut self, origin: &Origin, message: &str) {
+        self.warn_of(&Problem::from(origin, message));
+    }
+
+    fn warn_of(&mut self, problem: &Problem) {
         if self.warnings.len() < limits::ERRORS {
-            self.warnings.push(diagnostic::render(Level::WARNING, message, Some(origin)));
+            self.warnings.push(self.render(Level::WARNING, problem));
+        }
+    }
+
+    /// Says how a line of the source was changed.
+    fn note(&mut self, origin: &Origin, change: impl FnOnce() -> String) {
+        match self.notes.len() {
+            ..limits::NOTES => self.notes.push(format!("{}: {}", origin.place(), change())),
+            _ => self.unlisted_notes += 1,
         }
     }
 
@@ -334,11 +372,7 @@ impl<'a> Assembler<'a> {
             self.errors.clear();
             return self.check(file.err().filter(Problem::is_fatal).map_or(Ok(None), Err))?;
         }
-        let file = self.check(file)?;
-        if self.errors.is_empty() && (self.format != Format::Described || self.description.edited) {
-            self.check_budgets();
-        }
-        Some(file)
+        self.check(file)
     }
 
     /// Without the line table that `.loc` stands for, the other debug tables would mislead.
@@ -379,16 +413,16 @@ impl<'a> Assembler<'a> {
             if end > 0 && section.len() > 0 {
                 end += base.wrapping_add(end).wrapping_neg() % section.align;
             }
-            section.address = base.wrapping_add(end);
+            (section.address, section.file_offset) = (base.wrapping_add(end), end);
             end = end.saturating_add(section.len());
         }
         self.resolve_fixups(&mut fixup::link_in_place);
-        // Usually one section is the whole file, and no check of registers will need it.
+        // Usually one section is the whole file.
         if let [only] = order[..]
             && self.sections[only].reserved == 0
             && end <= limits::OUTPUT_BYTES
-            && self.budgets.is_empty()
         {
+            self.sections[only].reserved = end;
             return Ok(take(&mut self.sections[only].bytes));
         }
         let mut file = zeroed(end)?;

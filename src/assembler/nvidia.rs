@@ -5,16 +5,14 @@
 
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Outcome, Problem};
-use super::registers::{Budget, Limit};
 use super::symbols::Definition;
 use super::{Assembler, Format};
+use crate::analysis::Figure;
 use crate::codec::Syntax;
 use crate::container::nvidia::attribute::Attribute;
 use crate::family::{Decoded, Disassembler};
 
 pub const INSTRUCTION_BYTES: usize = 16;
-/// The hardware keeps two of a thread's registers for itself, and ptxas counts them.
-const RESERVED_REGISTERS: u64 = 2;
 /// The directives for attribute formats 1 to 4.
 pub const ATTRIBUTE_DIRECTIVES: [&str; 4] =
     [".nv_info_flag", ".nv_info_byte", ".nv_info_half", ".nv_info"];
@@ -59,25 +57,17 @@ impl Assembler<'_> {
     }
 
     fn registers(&mut self, operands: &mut Cursor) -> Outcome {
-        let count = u8::try_from(self.count(operands)?);
+        let owner = self.sections.active().name.clone();
+        let raised = self.amendments.figure(&owner, Figure::Registers("R")).unwrap_or(0);
+        self.lines.declarations.insert(owner, self.origin());
+        let count = u8::try_from(self.count(operands)?.max(raised));
         let count = count.map_err(|_| Problem::new("a thread has at most 255 registers"))?;
         let (index, header) = self.described_section()?;
         // Cubins before sm_90 repeat the count in the section's header.
         if header.info >> 24 != 0 {
             header.info = header.info & 0xff_ffff | u64::from(count) << 24;
         }
-        self.symbols.assign(&registers_symbol(index), Definition::Number(count.into()))?;
-        let (declared, origin) = (count.into(), self.origin());
-        let limit = Limit {
-            file: "R",
-            field: ".registers",
-            declared,
-            reserved: RESERVED_REGISTERS,
-            origin,
-        };
-        let entry = super::value::Value { offset: 0, ..self.sections.here() };
-        self.budgets.push(Budget { entry, limits: vec![limit] });
-        Ok(())
+        self.symbols.assign(&registers_symbol(index), Definition::Number(count.into()))
     }
 
     /// `.nv_info NAME, WORD, ...`, or one of the forms that hold a single 16-bit value.

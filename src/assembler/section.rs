@@ -22,6 +22,8 @@ pub struct Section {
     pub align: u64,
     pub entry_size: u64,
     pub address: u64,
+    /// Known once the file is written.
+    pub file_offset: u64,
     pub bytes: Vec<u8>,
     /// What it has besides `bytes`: the zeros of a `NOBITS` section, or fills that are only measured.
     pub reserved: u64,

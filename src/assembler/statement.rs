@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::control::Block;
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Outcome, Problem};
+use super::elf::Mark;
 use super::expression::{Expr, Parser};
 use super::pasted::row;
 use super::reader::Statement;
@@ -71,12 +72,15 @@ impl Assembler<'_> {
         let relabelled = self.with_listed_targets(text);
         match (self.family, relabelled.as_deref().unwrap_or(text)) {
             (Family::Itanium, text) => self.itanium_statement(text),
-            (_, text) => self.instruction(text),
+            (_, text) => self.source_instruction(text),
         }
     }
 
     pub(super) fn label(&mut self, name: &str) -> Outcome {
         self.close_bundle()?;
+        if Mark::is_instruction(name) && self.sections.active().is_code() {
+            self.insert_lines()?;
+        }
         self.listing.note_label(name);
         self.symbols.define_label(name, self.sections.here())?;
         self.meter.done.kept += (size_of::<Symbol>() + name.len()) as u64;

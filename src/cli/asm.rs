@@ -6,11 +6,10 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use super::input::map_file;
-use super::objects::InputArgs;
 use super::options::{TargetArgs, parse_address};
 use super::output::{report, write_file};
 use super::progress;
-use crate::assembler::{Options, assemble};
+use crate::assembler::{Checks, Options, assemble};
 use crate::container::Container;
 
 #[derive(clap::Args)]
@@ -37,9 +36,15 @@ pub struct Args {
     /// Define a symbol before the first line
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     defsym: Vec<String>,
-    /// Run `check` on the result, and write it only if nothing is found
+    /// Make every finding of `check` an error, in hand-written code and unedited functions too
     #[arg(long)]
     check: bool,
+    /// Repair each finding that can be repaired, and say what was done
+    #[arg(long)]
+    fix: bool,
+    /// Let findings of this kind pass, or `all`
+    #[arg(long, value_name = "KIND")]
+    allow: Vec<String>,
 }
 
 fn assignment(text: &str) -> Result<String, &'static str> {
@@ -52,7 +57,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let bar = progress::bar([source.len() as u64], true);
     let progress = |done: usize| bar.set_position(done as u64);
     let find_target = |name: &str| args.target.named(name).map_err(|error| format!("{error:#}"));
+    let mut checks = Checks::default();
+    (checks.fix, checks.strict) = (args.fix, args.check);
+    args.allow.iter().try_for_each(|kind| checks.allow(kind)).map_err(anyhow::Error::msg)?;
     let options = Options {
+        checks,
         target: match (&args.target.target, &args.target.spec) {
             (Some(name), _) => Some(args.target.named(name)?),
             // A spec with several targets waits for the source to name one.
@@ -71,13 +80,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     for warning in &assembled.warnings {
         report("warning", warning);
     }
+    for note in &assembled.notes {
+        report("note", note);
+    }
     let mut inputs = args.target.inputs(&[&args.source]);
     inputs.extend(assembled.included);
     require_no_fat_file(&args.output, &assembled.bytes)?;
-    if args.check {
-        let input = InputArgs { target: args.target, raw: args.raw, base: args.base };
-        super::check::require_clean(input, &args.output, &assembled.bytes)?;
-    }
     write_file(&args.output, &assembled.bytes, &inputs)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -3,15 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::io::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::input::map_file;
-use super::objects::InputArgs;
-use super::options::KernelArgs;
-use super::output::report;
 use super::routines::{Format, Job, ReportArgs, counted, readable, write_json};
 use crate::analysis::{Finding, Severity, unknown_target};
 use crate::container::EntryKind;
@@ -68,20 +64,6 @@ pub fn run(Args { report: args, strict }: Args) -> Result<ExitCode> {
     Ok(if fails { ExitCode::FAILURE } else { status })
 }
 
-/// For `asm --check`: reports what is wrong with the bytes that were to become `path`.
-pub fn require_clean(input: InputArgs, path: &Path, bytes: &[u8]) -> Result<()> {
-    let all = KernelArgs::default();
-    let (_, tally) = find(&Job::open(&input, &all, 1, path, bytes)?, |site, finding| {
-        let label = if finding.severity == Severity::Warning { "warning" } else { "error" };
-        report(label, describe(site, finding));
-        Ok(())
-    })?;
-    if tally.findings > 0 {
-        bail!("{}, so {} was not written", counted(tally.findings, "finding"), path.display());
-    }
-    Ok(())
-}
-
 /// Hands each finding and warning to `show`, and counts them.
 fn find(
     job: &Job,
@@ -96,7 +78,7 @@ fn find(
         show(site, finding)
     };
     let status = job.run(
-        |analyzer, routine, kernel| analyzer.check(routine, kernel.map_or(&[], |k| &k.granted)),
+        |analyzer, routine, kernel| analyzer.check(routine, kernel),
         |subject, findings| {
             let function = &subject.routine.name();
             let site = Site { title: subject.title, target: subject.target, function };

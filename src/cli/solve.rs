@@ -1,5 +1,6 @@
 //! `solve`: learns a SASS spec from nvdisasm.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -8,12 +9,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
 
 use super::input;
 use super::options::JobsArgs;
 use super::output::{self, Output};
 use crate::container::{CodeObject, Container, EntryKind, printable};
 use crate::family::Target;
+use crate::solver::timing::{self, Evidence, Ptxas};
 use crate::solver::{self, Agreement, Cached, Nvdisasm, Oracle, Part, Solution, Task, Word};
 use crate::spec::Source;
 
@@ -36,10 +39,16 @@ pub struct Args {
     /// Write the spec to this file, or as several files if it is a folder
     #[arg(short, long, value_name = "SPEC")]
     output: Option<PathBuf>,
-    /// The nvdisasm to ask
+    /// The nvdisasm to ask. Of several, each target has the first that knows it
     #[arg(long, value_name = "PROGRAM", default_value = "nvdisasm")]
-    nvdisasm: PathBuf,
-    /// Give up when one run of nvdisasm takes longer than this
+    nvdisasm: Vec<PathBuf>,
+    /// The ptxas from whose output latencies are learned. It may be repeated too
+    #[arg(long, value_name = "PROGRAM", default_value = "ptxas")]
+    ptxas: Vec<PathBuf>,
+    /// Learn only the latencies, of built-in targets
+    #[arg(long, conflicts_with = "only")]
+    timing: bool,
+    /// Give up when one run of a tool takes longer than this
     #[arg(long, value_name = "SECONDS", default_value_t = 300)]
     timeout: u64,
     /// Where to keep nvdisasm's answers [default: ~/.cache/isaloom]
@@ -62,27 +71,44 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
 
 impl Args {
     fn solve(&self) -> Result<ExitCode> {
+        if self.timing {
+            let targets = self.target.iter().map(|name| Target::builtin(name));
+            let text =
+                self.learn_timing(&self.ptxas()?, &targets.collect::<Result<Vec<_>, _>>()?)?;
+            let mut out = Output::open(self.output.as_deref(), &self.from)?;
+            out.write_all(text.as_bytes()).context("cannot write the spec")?;
+            return out.finish().map(|()| ExitCode::SUCCESS);
+        }
         // Whatever can go wrong at once should, before minutes are spent.
         let oracles = self
             .target
             .iter()
             .map(|target| self.nvdisasm(target))
             .collect::<Result<Vec<_>, _>>()?;
-        let version = oracles[0].version();
-        let real = self.starting_words()?;
+        let version = listed(oracles.iter().map(Oracle::version));
+        let real = self
+            .starting_cubins()?
+            .iter()
+            .map(|cubins| words_of(cubins))
+            .collect::<Result<Vec<_>>>()?;
         let folder = self.output.as_deref().filter(|path| path.is_dir());
         let file = folder
             .is_none()
             .then(|| Output::open(self.output.as_deref(), &self.from))
             .transpose()?;
         let cache = self.cache_folder()?;
+        // A few mnemonics are too few to read ptxas's output with.
+        let ptxas = self.only.is_empty().then(|| self.ptxas()).and_then(|found| {
+            let warn = |error| {
+                output::report("warning", format_args!("{error}; no latencies are learned"))
+            };
+            found.map_err(warn).ok()
+        });
 
         let mut solutions = Vec::new();
         for ((target, oracle), real) in self.target.iter().zip(oracles).zip(real) {
-            solutions.push(self.learn(
-                &mut Cached::open(oracle, &cache, target)?,
-                Task { target, only: &self.only, real },
-            )?);
+            let task = Task { target, only: &self.only, real };
+            self.learn(&mut Cached::open(oracle, &cache, target)?, task)?.join(&mut solutions);
         }
         let header = format!(
             "// Learned from {version}. Change the solver, not this file.\n//   {}\n\n",
@@ -94,29 +120,66 @@ impl Args {
             text: header.clone() + &part.text,
         };
         let mut sources: Vec<Source> = parts.iter().map(source).collect();
+        let compile = |name: &String| Target::compile(&sources, Some(name));
+        let targets = self.target.par_iter().map(compile).collect::<Result<Vec<_>, _>>()?;
+        let timing = ptxas.map(|ptxas| self.learn_timing(&ptxas, &targets)).transpose()?;
+        sources.extend(timing.clone().map(|text| Source { name: "timing.isa".into(), text }));
         if let Some(mut file) = file {
-            let texts: Vec<&str> = parts.iter().map(|part| part.text.as_str()).collect();
-            let name = self
-                .output
-                .as_deref()
-                .map_or("the spec".to_owned(), |path| path.display().to_string());
-            sources = vec![Source { name, text: header + &texts.join("\n") }];
-            file.write_all(sources[0].text.as_bytes()).context("cannot write the spec")?;
+            let texts: Vec<&str> =
+                parts.iter().map(|part| &*part.text).chain(timing.as_deref()).collect();
+            file.write_all((header + &texts.join("\n")).as_bytes())
+                .context("cannot write the spec")?;
             file.finish()?;
         } else if let Some(folder) = folder {
             sources.iter().try_for_each(|source| {
                 output::write_file(&folder.join(&source.name), source.text.as_bytes(), &self.from)
             })?;
         }
-        for solution in &solutions {
-            let target = Target::compile(&sources, Some(solution.name()))?;
-            report(solution, &solution.check(&mut self.nvdisasm(solution.name())?, &target)?);
+        for target in &targets {
+            let Some(solution) = solutions.iter().find(|solution| solution.name() == target.name())
+            else {
+                continue;
+            };
+            report(solution, &solution.check(&mut self.nvdisasm(solution.name())?, target)?);
         }
         Ok(ExitCode::SUCCESS)
     }
 
     fn nvdisasm(&self, target: &str) -> Result<Nvdisasm, solver::Error> {
-        Nvdisasm::new(&self.nvdisasm, target, Duration::from_secs(self.timeout))
+        let open = |program| Nvdisasm::new(program, target, Duration::from_secs(self.timeout));
+        let first = open(&self.nvdisasm[0]);
+        self.nvdisasm[1..]
+            .iter()
+            .fold(first, |found, next| found.or_else(|error| open(next).or(Err(error))))
+    }
+
+    fn ptxas(&self) -> Result<Vec<Ptxas>, solver::Error> {
+        self.ptxas
+            .iter()
+            .map(|program| Ptxas::new(program, Duration::from_secs(self.timeout)))
+            .collect()
+    }
+
+    /// The text of the timing tables, from generated chains and the `--from` files.
+    fn learn_timing(&self, programs: &[Ptxas], targets: &[Target]) -> Result<String> {
+        let given = self.starting_cubins()?;
+        let learn = |(target, given): (&Target, &Vec<Vec<u8>>)| -> Result<Evidence> {
+            let mut evidence = Evidence::default();
+            let ptxas =
+                programs.iter().find(|ptxas| ptxas.knows(target.name())).unwrap_or(&programs[0]);
+            for cubin in given.iter().chain([&ptxas.chains(target.name())?]) {
+                evidence.add(target, &CodeObject::parse(cubin)?);
+            }
+            Ok(evidence)
+        };
+        let learned = targets.par_iter().zip(&given).map(learn).collect::<Result<Vec<_>>>()?;
+        let learned: Vec<_> = targets.iter().zip(learned).collect();
+        let (version, command) =
+            (listed(programs.iter().map(|ptxas| ptxas.version.clone())), self.command());
+        let header = format!(
+            "// Learned from ptxas {version}. Change the solver, not this file.\n//   {command}\n\n"
+        );
+        Ok(header + &timing::spec_text(&learned))
     }
 
     fn learn(&self, oracle: &mut dyn Oracle, task: Task) -> Result<Solution> {
@@ -146,6 +209,7 @@ impl Args {
                 Err(error) => return Err(error.into()),
             }
         }
+        solution.add_old_names();
         Ok(solution)
     }
 
@@ -159,29 +223,28 @@ impl Args {
             .context("there is no home folder, so name one with --cache")
     }
 
-    /// For each target, the words of its code in the `--from` files.
-    fn starting_words(&self) -> Result<Vec<Vec<Word>>> {
-        let mut words = vec![Vec::new(); self.target.len()];
+    /// For each target, its cubins in the `--from` files.
+    fn starting_cubins(&self) -> Result<Vec<Vec<Vec<u8>>>> {
+        let mut cubins = vec![Vec::new(); self.target.len()];
         for path in &self.from {
             let bytes = input::map_file(path)?;
-            self.add_words(&bytes, &mut words).with_context(|| path.display().to_string())?;
+            self.add_cubins(&bytes, &mut cubins).with_context(|| path.display().to_string())?;
         }
-        Ok(words)
+        Ok(cubins)
     }
 
-    fn add_words(&self, bytes: &[u8], words: &mut [Vec<Word>]) -> Result<()> {
+    fn add_cubins(&self, bytes: &[u8], cubins: &mut [Vec<Vec<u8>>]) -> Result<()> {
         let file = Container::parse(bytes)?;
         file.require_code()?;
         let chip = |name: &str| name.trim_end_matches(['a', 'f']).to_owned();
         let mut found = false;
-        for (target, words) in self.target.iter().zip(words) {
+        for (target, cubins) in self.target.iter().zip(cubins) {
             for entry in file.entries().iter().filter(|entry| {
                 entry.kind == EntryKind::Code && chip(&entry.target) == chip(target)
             }) {
                 let bytes = file.load(entry)?;
-                let object = CodeObject::parse(&bytes)?;
-                let code = object.sections.iter().flat_map(|section| section.bytes.as_chunks().0);
-                words.extend(code.map(|&word| Word::from_le_bytes(word)));
+                CodeObject::parse(&bytes)?;
+                cubins.push(bytes.into_owned());
                 found = true;
             }
         }
@@ -209,6 +272,20 @@ impl Args {
         // A final backslash would join the next line to the comment.
         command.trim_end_matches('\\').to_owned()
     }
+}
+
+fn listed(versions: impl Iterator<Item = String>) -> String {
+    Vec::from_iter(BTreeSet::from_iter(versions)).join(" and ")
+}
+
+fn words_of(cubins: &[Vec<u8>]) -> Result<Vec<Word>> {
+    let mut words = Vec::new();
+    for cubin in cubins {
+        let object = CodeObject::parse(cubin)?;
+        let code = object.sections.iter().flat_map(|section| section.bytes.as_chunks().0);
+        words.extend(code.map(|&word| Word::from_le_bytes(word)));
+    }
+    Ok(words)
 }
 
 fn report(solution: &Solution, agreement: &Agreement) {

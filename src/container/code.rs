@@ -81,6 +81,10 @@ pub struct CodeSection<'a> {
     pub spills: Vec<u64>,
     /// The offsets of all the instructions that a cubin's attributes refer to, in no order.
     pub annotated: Vec<u64>,
+    /// The registers that a cubin declares for this code.
+    pub registers: Option<u64>,
+    /// The code sections that a cubin's call graph says this one may call.
+    pub callees: Vec<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -205,6 +209,29 @@ impl<'a> CodeObject<'a> {
         symbols_in(&self.symbols, section)
     }
 
+    /// The section index and offset of the function with this name.
+    pub fn function_named(&self, name: &str) -> Option<(usize, usize)> {
+        let places = self.data.functions.get_or_init(|| {
+            let place = |symbol: &Symbol| {
+                let at = self
+                    .sections
+                    .binary_search_by_key(&symbol.section?, |section| section.index)
+                    .ok()?;
+                let section = &self.sections[at];
+                Some((
+                    symbol.name.to_string(),
+                    (section.index, symbol.address.wrapping_sub(section.address) as usize),
+                ))
+            };
+            self.symbols
+                .iter()
+                .filter(|symbol| symbol.kind == SymbolKind::Function)
+                .filter_map(place)
+                .collect()
+        });
+        places.get(name).copied()
+    }
+
     /// The kernels and what they need to run. This reads metadata that `parse` leaves alone.
     pub fn kernels(&self) -> Result<Vec<Kernel>> {
         match self.format {
@@ -274,6 +301,8 @@ impl<'a> CodeSection<'a> {
             jump_tables,
             spills,
             annotated,
+            registers: None,
+            callees: Vec::new(),
         })
     }
 

@@ -1,8 +1,10 @@
 //! The data that code refers to: constant banks, and what lies at an address of a linked file.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use object::elf::{SHF_ALLOC, SHT_DYNSYM, SHT_NOBITS, SHT_RELA};
+use rustc_hash::FxHashMap;
 
 use super::elf::Elf;
 use super::{CodeObject, CodeSection, Result, Symbol, bytes};
@@ -26,6 +28,8 @@ pub struct Data<'a> {
     sections: Vec<DataSection<'a>>,
     /// The places where the loader puts a symbol's address, in order.
     pointers: Vec<(u64, Cow<'a, str>)>,
+    /// Each function's section index and offset, once one is looked for.
+    pub(super) functions: OnceLock<FxHashMap<String, (usize, usize)>>,
 }
 
 /// What lies at an address.
@@ -75,6 +79,20 @@ impl CodeObject<'_> {
         let owned = sections[first..].iter().take_while(|section| section.owner == code.index);
         // Bank 0 only makes room for the parameters.
         owned.filter(|s| s.name.starts_with(".nv.constant") && !s.name.starts_with(".nv.constant0"))
+    }
+
+    /// The number and size of each constant bank that a cubin's kernel can read.
+    pub fn bank_sizes(&self, code: &CodeSection) -> Vec<(u8, u64)> {
+        let sections = &self.data.sections;
+        let of = |owner: usize| {
+            let first = sections.partition_point(|s| (s.address, s.owner) < (0, owner));
+            sections[first..].iter().take_while(move |section| section.owner == owner)
+        };
+        let bank = |section: &DataSection| {
+            let number = section.name.strip_prefix(".nv.constant")?.split('.').next()?;
+            Some((number.parse().ok()?, section.size))
+        };
+        of(code.index).chain(of(0)).filter_map(bank).collect()
     }
 
     /// What lies at an address of a linked file.

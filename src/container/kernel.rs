@@ -28,6 +28,17 @@ pub struct Kernel {
     pub(crate) barriers: Option<u64>,
     #[serde(skip)]
     pub(crate) descriptor: Option<(Descriptor, TargetId)>,
+    #[serde(skip)]
+    pub(crate) descriptor_address: u64,
+    /// What AMD's metadata says of the figures that the descriptor has too.
+    #[serde(skip)]
+    pub(crate) stated: Option<Stated>,
+    /// Whether the file has metadata, but none for this kernel.
+    #[serde(skip)]
+    pub(crate) is_left_out: bool,
+    /// For a file's first kernel: the symbols that the metadata describes and the file lacks.
+    #[serde(skip)]
+    pub(crate) strays: Vec<String>,
     /// Bytes of static shared memory (LDS) for each block.
     pub shared_memory: u64,
     /// Bytes of stack and local memory for each thread, as far as they are known.
@@ -42,6 +53,13 @@ pub struct Kernel {
     pub argument_size: u64,
     /// Ordered by offset.
     pub arguments: Vec<Argument>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stated {
+    pub shared_memory: Option<u64>,
+    pub scratch_memory: Option<u64>,
+    pub wave_size: Option<u64>,
 }
 
 /// One figure of what a kernel is given.

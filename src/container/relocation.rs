@@ -86,6 +86,11 @@ impl Relocation<'_> {
         self.cuda_row().map(|row| row.2.clone())
     }
 
+    /// Whether it fills in an operand of a SASS instruction.
+    pub fn fills_field(&self) -> bool {
+        self.cuda_row().is_some_and(|row| !row.3.is_empty())
+    }
+
     /// The address that it refers to, if that lies inside a function, as a return address does.
     /// It is an address in the symbol's section.
     pub fn code_address(&self) -> Option<u64> {

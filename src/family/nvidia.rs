@@ -10,6 +10,51 @@ const NO_BARRIER: u64 = 7;
 /// The length of a control code's text and the space after it.
 pub const CONTROL_LEN: usize = 22;
 
+/// The values of the stall count and the yield bit that most instructions may have, as bits: any stall with
+/// a yield, and 1 to 11 without.
+pub const USUAL_PACES: u32 = 0x0ffe_ffff;
+
+/// The bits of the `.reuse` flags.
+pub const REUSE_BITS: u128 = 0xf << 122;
+
+/// The control codes that an instruction may have.
+#[derive(Clone, Copy)]
+pub struct ControlLimits {
+    pub may_write: bool,
+    pub may_read: bool,
+    paces: u32,
+}
+
+impl Default for ControlLimits {
+    fn default() -> ControlLimits {
+        ControlLimits::of(|_| None)
+    }
+}
+
+impl ControlLimits {
+    pub fn of<'t>(tag: impl Fn(&str) -> Option<&'t str>) -> ControlLimits {
+        let paces =
+            tag("paces").and_then(|hex| u32::from_str_radix(hex.strip_prefix("0x")?, 16).ok());
+        ControlLimits {
+            may_write: tag("no-write-barrier").is_none(),
+            may_read: tag("no-read-barrier").is_none(),
+            paces: paces.unwrap_or(USUAL_PACES),
+        }
+    }
+
+    pub fn allows(self, stall: u8, yields: bool) -> bool {
+        self.paces >> (stall | u8::from(!yields) << 4) & 1 == 1
+    }
+
+    /// The legal stall and yield flag that are nearest to these, and no quicker. A stall of 0 is the slowest.
+    pub fn nearest(self, stall: u8, yields: bool) -> (u8, bool) {
+        let slower = (stall..16).filter(|_| stall > 0).chain([0]);
+        let mut paces =
+            slower.chain((1..16).rev()).flat_map(|stall| [(stall, yields), (stall, !yields)]);
+        paces.find(|&(stall, yields)| self.allows(stall, yields)).unwrap_or((stall, yields))
+    }
+}
+
 /// A field of the control code.
 pub struct ControlField {
     pub name: &'static str,
@@ -80,6 +125,12 @@ impl Control {
         )
     }
 
+    /// The instruction with this as its control code.
+    pub(crate) fn put_in(self, instruction: u128) -> u128 {
+        let bits = u128::from(self.cube().value.0[1]) << 64;
+        instruction & !(u128::from(low_mask(WIDTH)) << LOW_BIT) | bits
+    }
+
     /// Reads a control code at the start of `text`, and gives its length.
     fn parse(text: &str) -> Option<(Control, usize)> {
         let (code, _) = text.strip_prefix('[')?.split_once(']')?;
@@ -113,6 +164,14 @@ impl Control {
             .next()
             .is_none()
             .then_some((Control { stall, yields, write, read, wait }, code.len() + 2))
+    }
+}
+
+impl std::fmt::Display for Control {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let mut text = [0; CONTROL_LEN];
+        write_control(self.put_in(0), &mut text);
+        f.write_str(String::from_utf8_lossy(&text).trim_end())
     }
 }
 
@@ -196,9 +255,12 @@ pub(super) fn encode(
     let mut trace = Trace::default();
     if control.is_none() && trace.run(tables, &encoded.word, address, Syntax::Exact).is_some() {
         let tags = trace.tags(tables);
-        let barrier =
-            |tag: &str, barrier: u8| tags.iter().any(|(name, _)| *name == tag).then_some(barrier);
+        let tag = |tag: &str| tags.iter().find(|(name, _)| *name == tag).map(|(_, value)| *value);
+        let barrier = |name: &str, barrier: u8| tag(name).and(Some(barrier));
+        let (stall, yields) = ControlLimits::of(tag).nearest(chosen.stall, chosen.yields);
         let control = Control {
+            stall,
+            yields,
             write: barrier("write-barrier", 0),
             read: barrier("read-barrier", 1),
             ..chosen

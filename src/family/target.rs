@@ -134,10 +134,19 @@ impl Target {
         self.wave64
     }
 
+    /// Its name, without the letter by which NVIDIA tells how portable the code is.
+    pub(crate) fn chip(&self) -> &str {
+        if self.name.starts_with("sm_") {
+            self.name.trim_end_matches(['a', 'f'])
+        } else {
+            &self.name
+        }
+    }
+
     /// What the spec's `chip` lines say of it. A later one counts, and one for its very name before all.
     pub(crate) fn property(&self, name: &str) -> Option<&str> {
         let tables = self.tables();
-        let own = format!("{name}@{}", self.name);
+        let own = format!("{name}@{}", self.chip());
         let find = |name: &str| tables.notes("chip").filter(|(key, _)| *key == name).last();
         find(&own).or_else(|| find(name)).map(|(_, value)| value)
     }

@@ -4,6 +4,7 @@ use super::Error;
 use super::model::Model;
 use super::oracle::{Oracle, Question};
 use super::word::{self, READ_BARRIER, STALL_AND_YIELD, WRITE_BARRIER, Word};
+use crate::family::nvidia::USUAL_PACES;
 
 pub const REUSE_SUFFIX: &str = ".reuse";
 
@@ -32,22 +33,43 @@ pub fn reuse_shown(oracle: &mut dyn Oracle, models: &[Model]) -> Result<Vec<u128
     Ok(values)
 }
 
-/// For each word, the tags of the barriers that the oracle lets it set.
-pub fn barrier_tags(
-    oracle: &mut dyn Oracle,
-    examples: &[Word],
-) -> Result<Vec<Vec<&'static str>>, Error> {
-    let barriers = [(WRITE_BARRIER, "+write-barrier"), (READ_BARRIER, "+read-barrier")];
-    let words: Vec<Word> =
-        examples.iter().flat_map(|example| barriers.map(|(mask, _)| example & !mask)).collect();
-    let answers = oracle.ask(Question::Text, &words)?;
-    let allowed = |pair: &[Option<_>]| {
-        barriers
-            .iter()
-            .zip(pair)
-            .filter(|(_, answer)| answer.is_some())
-            .map(|(&(_, tag), _)| tag)
-            .collect()
+/// For each word, tags that say which control codes the oracle lets it have.
+pub fn control_tags(oracle: &mut dyn Oracle, examples: &[Word]) -> Result<Vec<Limits>, Error> {
+    let variants = |&example: &Word| {
+        let paces = (0..32).map(move |pace| {
+            word::splice(example, STALL_AND_YIELD, word::deposit(pace, STALL_AND_YIELD))
+        });
+        [example & !WRITE_BARRIER, example & !READ_BARRIER].into_iter().chain(paces)
     };
-    Ok(answers.chunks(2).map(allowed).collect())
+    let examples: Vec<Word> = examples.iter().map(|example| example & !word::REUSE).collect();
+    let answers =
+        oracle.ask(Question::Text, &examples.iter().flat_map(variants).collect::<Vec<_>>())?;
+    let limits = |answers: &[Option<_>]| Limits {
+        barriers: [answers[0].is_some(), answers[1].is_some()],
+        paces: (0..32).filter(|&pace| answers[2 + pace].is_some()).map(|pace| 1 << pace).sum(),
+    };
+    Ok(answers.chunks(34).map(limits).collect())
+}
+
+/// The control codes that a form may have.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// Whether it may set a write barrier, and a read barrier.
+    barriers: [bool; 2],
+    /// A bit for each value of the stall count and the yield flag.
+    paces: u32,
+}
+
+impl Limits {
+    /// The oracle lets nearly every instruction set barriers, so only one of variable latency is said to.
+    pub fn tags(self, has_variable_latency: bool) -> Vec<String> {
+        let barriers = ["write-barrier", "read-barrier"].into_iter().zip(self.barriers);
+        let barriers = barriers.filter_map(|(tag, is_allowed)| match is_allowed {
+            true => has_variable_latency.then(|| format!("+{tag}")),
+            false => Some(format!("+no-{tag}")),
+        });
+        let paces = (self.paces != USUAL_PACES && self.paces != 0)
+            .then(|| format!("+paces={:#x}", self.paces));
+        barriers.chain(paces).collect()
+    }
 }

@@ -31,3 +31,10 @@ pub fn takes_pairs(mnemonic: &str) -> bool {
 pub fn writes_first(mnemonic: &str) -> bool {
     entries(mnemonic).any(|entry| entry == "writes-first")
 }
+
+/// The classes of instructions that are taken to have the same latencies, each with its members.
+pub fn classes() -> Vec<(&'static str, &'static str)> {
+    let lines =
+        include_str!("mnemonics.txt").lines().filter_map(|line| line.strip_prefix("class="));
+    lines.filter_map(|line| line.split_once(": ")).collect()
+}

@@ -1,7 +1,7 @@
 //! Learns a SASS spec by asking an oracle, nvdisasm, what chosen words mean.
 //!
 //! `discover` finds the opcodes, `learn` fits a `model` to each, `roles` and `control` add what the
-//! text does not say, `emit` writes the spec, and `check` compares the compiled spec with the oracle.
+//! text does not say, `timing` learns latencies from ptxas, `emit` writes the spec, and `check` compares the compiled spec with the oracle.
 //! The same answers always give the same spec.
 
 mod check;
@@ -18,6 +18,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+pub mod timing;
 mod word;
 
 use std::collections::BTreeMap;
@@ -84,13 +85,35 @@ pub struct Solution {
     /// One for each model.
     roles: Vec<Roles>,
     reuse_shown: Vec<u128>,
-    /// Tags, by the example word of a form.
-    barriers: BTreeMap<Word, Vec<&'static str>>,
+    /// By the example word of a form.
+    control_limits: BTreeMap<Word, control::Limits>,
 }
 
 impl Solution {
     pub fn name(&self) -> &str {
         &self.names[0]
+    }
+
+    /// Adds it to the list, or only its names if a target there has just the same instructions.
+    pub fn join(mut self, others: &mut Vec<Solution>) {
+        let text = |solution: &Solution| -> Vec<String> {
+            spec(std::slice::from_ref(solution)).into_iter().skip(1).map(|part| part.text).collect()
+        };
+        let is_alike =
+            |other: &&mut Solution| other.opcodes() == self.opcodes() && text(other) == text(&self);
+        match others.iter_mut().find(is_alike) {
+            Some(other) => other.names.append(&mut self.names),
+            None => others.push(self),
+        }
+    }
+
+    /// Adds the names that NVIDIA's older tools have for it.
+    pub fn add_old_names(&mut self) {
+        let old = self
+            .names
+            .iter()
+            .filter_map(|name| Some(format!("sm_101{}", name.strip_prefix("sm_110")?)));
+        self.names.extend(old.collect::<Vec<_>>());
     }
 
     pub fn opcodes(&self) -> usize {
@@ -167,8 +190,8 @@ pub fn solve(
     let reuse_shown = control::reuse_shown(oracle, &models)?;
     let examples: Vec<Word> =
         models.iter().flat_map(emit::cases).map(|(_, example)| example).collect();
-    let barriers =
-        examples.iter().copied().zip(control::barrier_tags(oracle, &examples)?).collect();
+    let control_limits =
+        examples.iter().copied().zip(control::control_tags(oracle, &examples)?).collect();
     Ok(Solution {
         names: vec![target.to_owned()],
         dialect,
@@ -176,7 +199,7 @@ pub fn solve(
         models,
         roles,
         reuse_shown,
-        barriers,
+        control_limits,
     })
 }
 

@@ -299,6 +299,19 @@ impl Probe {
                 .filter(|&changed| shown(changed, Zone::Operand).any(|other| other == field));
             word = revealed.unwrap_or(word);
         }
+        // A mask of elements is left out when it is full, and only then are all the registers used.
+        for field in (0..model.fields.len()).filter(|&field| model.fields[field].kind == Kind::Hex)
+        {
+            let (mask, is_shown) =
+                (model.fields[field].mask, |word| shown(word, Zone::Operand).any(|f| f == field));
+            if mask.count_ones() == 8
+                && is_shown(word)
+                && !is_shown(word | mask)
+                && model.allows(word | mask)
+            {
+                word |= mask;
+            }
+        }
         for field in shown(word, Zone::Guard).collect::<Vec<_>>() {
             let guard = model
                 .slots

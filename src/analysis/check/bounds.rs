@@ -1,20 +1,10 @@
-//! Bytes that are no instruction, branches that miss one, and registers that a kernel was not given.
+//! Bytes that are no instruction, and branches, ends and relocations that miss one.
 
-use super::wait_states::Chip;
 use super::{Draft, Drafts};
 use crate::analysis::facts::Flow;
-use crate::analysis::program::Program;
-use crate::analysis::registers::{Span, amd, sass};
+use crate::analysis::idioms::PcRelative;
+use crate::analysis::program::{Node, Program};
 use crate::family::Family;
-
-/// In SASS, this count stands for all the registers.
-const SASS_MOST: u64 = 255;
-/// An Itanium frame starts after the static registers.
-const ITANIUM_STATIC: u64 = 32;
-/// gfx9's SGPRs come in blocks, and the last ones hold VCC, or with flat scratch that and two more pairs.
-const SGPR_BLOCK: u64 = 8;
-const FLAT_SCRATCH_SGPRS: u64 = 4;
-const VCC_SGPRS: u64 = 2;
 
 /// Reports each run of bytes that can be reached, and of which nothing is known.
 pub fn check_decoded(program: &Program, drafts: &mut Drafts) {
@@ -22,16 +12,16 @@ pub fn check_decoded(program: &Program, drafts: &mut Drafts) {
     let unknown: Vec<usize> = unknown.map(|(index, _)| index).collect();
     for run in unknown.chunk_by(|a, b| a + 1 == *b) {
         let bytes = program.end_of(run[run.len() - 1]) - program.nodes[run[0]].offset;
-        let draft = Draft {
-            kind: "unknown-instruction",
-            producer: None,
-            consumer: run[0],
-            message: match bytes {
-                1 => "1 byte that can be reached is no known instruction".into(),
-                _ => format!("{bytes} bytes that can be reached are no known instruction"),
-            },
-            fix: "branch around data, or check that this is the code's target".into(),
+        let message = match bytes {
+            1 => "1 byte that can be reached is no known instruction".into(),
+            _ => format!("{bytes} bytes that can be reached are no known instruction"),
         };
+        let draft = Draft::at(
+            "unknown-instruction",
+            run[0],
+            message,
+            "branch around data, or check that this is the code's target",
+        );
         drafts.add(draft, 0, 0);
     }
 }
@@ -59,60 +49,100 @@ pub fn check_branches(program: &Program, drafts: &mut Drafts) {
         } else {
             continue;
         };
-        let fix = "branch to a label, and let the assembler work out the distance".into();
-        drafts.add(Draft { kind: "bad-branch", producer, consumer, message, fix }, 0, 0);
+        let draft = Draft::at(
+            "bad-branch",
+            consumer,
+            message,
+            "branch to a label, and let the assembler work out the distance",
+        );
+        drafts.add(Draft { producer, ..draft }, 0, 0);
     }
 }
 
-/// LLVM may ask for flat scratch's address, never set it up, and use its room for other SGPRs.
-fn spare_sgprs(program: &Program, chip: Option<Chip>, count: u64) -> u64 {
-    let is_reserved = (count + VCC_SGPRS + FLAT_SCRATCH_SGPRS).is_multiple_of(SGPR_BLOCK);
-    let is_set_up =
-        || program.reachable().any(|(_, node)| node.facts.overwrites(amd::FLAT_SCRATCH));
-    // From CDNA3 on, the hardware sets it up.
-    let is_spare = chip.is_some_and(|chip| chip < Chip::Cdna3) && is_reserved && !is_set_up();
-    if is_spare { FLAT_SCRATCH_SGPRS } else { 0 }
+/// A GPU function must end, since what follows it is padding or another function.
+pub fn check_end(program: &Program, drafts: &mut Drafts) {
+    if program.routine.function.is_none() || !matches!(program.family, Family::Nvidia | Family::Amd)
+    {
+        return;
+    }
+    let goes_on = |(index, node): &(usize, &Node)| {
+        let is_last = index + 1 == program.nodes.len()
+            && (node.facts.flow == Flow::Next || node.facts.conditional);
+        node.facts.known && is_last || node.facts.traits.pads
+    };
+    let Some((end, _)) = program.reachable().find(goes_on) else { return };
+    let block = &program.nodes[program.graph.blocks[program.graph.block_of(end)].nodes.start..=end];
+    let first = end + 1 - block.len();
+    // A compiler writes nothing after a trap, or after a call that never returns.
+    let follows_call =
+        first.checked_sub(1).is_some_and(|before| program.nodes[before].facts.flow == Flow::Call);
+    if follows_call || block.iter().any(|node| node.facts.traits.traps) {
+        return;
+    }
+    let last = (first..=end)
+        .rfind(|&node| !program.nodes[node].facts.accesses.is_empty())
+        .unwrap_or(first);
+    drafts.add(
+        Draft::at(
+            "no-end",
+            last,
+            "the code runs on past the end of its function",
+            "end it with an exit, a return or a branch",
+        ),
+        0,
+        0,
+    );
 }
 
-pub fn check_registers(
-    program: &Program,
-    chip: Option<Chip>,
-    declared: &[(&str, u64)],
-    drafts: &mut Drafts,
-) {
-    let setters = program.reachable().filter(|(_, node)| node.facts.traits.sets_register_count);
-    let requested =
-        setters.map(|(_, node)| node.facts.immediate.map_or(SASS_MOST, |n| n as u64)).max();
-    // Without a symbol there is no telling which code a frame is for.
-    let frame = requested.filter(|_| program.family == Family::Itanium);
-    let frame = frame.filter(|_| program.routine.function.is_some()).map(|size| ("r", size));
-    for (resource, &(name, count)) in declared.iter().chain(&frame).enumerate() {
-        let Some(file) = program.files.named(name) else { continue };
-        let accesses = program.reachable().flat_map(|(index, node)| {
-            let inside =
-                node.facts.accesses.iter().filter(|access| access.span.overlaps(file.span));
-            inside.map(move |access| (access.span.end, std::cmp::Reverse(index)))
-        });
-        let Some((end, std::cmp::Reverse(consumer))) = accesses.max() else { continue };
-        let used = u64::from(end - file.span.start);
-        let (count, needed) = match program.family {
-            Family::Nvidia => {
-                (count.max(requested.unwrap_or(0)), SASS_MOST.min(used + sass::RESERVED))
-            }
-            Family::Itanium => (count, used.saturating_sub(ITANIUM_STATIC)),
-            Family::Amd if name == "s" => (count + spare_sgprs(program, chip, count), used),
-            _ => (count, used),
+/// A relocation needs a field to fill in, and so tells when its label has been left on another instruction.
+pub fn check_relocations(program: &Program, drafts: &mut Drafts) {
+    let (routine, family) = (program.routine, program.family);
+    let relocations =
+        routine.section.relocations_in(routine.range.start as u64..routine.range.end as u64);
+    for relocation in relocations.iter().filter(|_| matches!(family, Family::Nvidia | Family::Amd))
+    {
+        let consumer =
+            program.nodes.partition_point(|node| node.offset as u64 <= relocation.offset) - 1;
+        let node = &program.nodes[consumer];
+        let within = relocation.offset as usize - node.offset;
+        let has_field = match family {
+            Family::Amd => within > 0 && node.offset + within + 4 == program.end_of(consumer),
+            _ => node.facts.traits.has_number || !relocation.fills_field(),
         };
-        if needed > count {
-            let highest = program.files.name(Span::single(end - 1));
-            let draft = Draft {
-                kind: "register-count",
-                producer: None,
-                consumer,
-                message: format!("{highest} is beyond the {count} registers that are declared"),
-                fix: format!("declare at least {needed}"),
-            };
-            drafts.add(draft, resource as u8, 0);
+        if node.facts.known
+            && !has_field
+            && program.graph.blocks[program.graph.block_of(consumer)].is_reachable()
+        {
+            let message = "a relocation applies to this instruction, which has no field for it";
+            drafts.add(
+                Draft::at(
+                    "bad-relocation",
+                    consumer,
+                    message,
+                    "keep each `.Li` label on the line of its own instruction",
+                ),
+                0,
+                0,
+            );
+        }
+    }
+    let starts = (0..program.nodes.len())
+        .filter(|_| routine.object.is_some_and(|object| object.relocatable));
+    for (start, found) in
+        starts.filter_map(|start| Some((start, PcRelative::at(routine, &program.nodes, start)?)))
+    {
+        if found.address == Some(program.address(start + 1)) {
+            let message = "this adds nothing to the program counter, and no relocation fills it in";
+            drafts.add(
+                Draft::at(
+                    "bad-relocation",
+                    found.adds[0],
+                    message,
+                    "reuse the address that the original sequence computes",
+                ),
+                0,
+                0,
+            );
         }
     }
 }

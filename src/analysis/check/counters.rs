@@ -5,12 +5,12 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use super::amd::wait_states::Chip;
 use super::follow::{Follower, Pending};
-use super::wait_states::Chip;
-use super::{Draft, Drafts};
-use crate::analysis::facts::{Facts, Flow};
+use super::{Draft, Drafts, Repair};
+use crate::analysis::facts::{self, Facts, Flow};
 use crate::analysis::program::Program;
-use crate::analysis::registers::Span;
+use crate::analysis::registers::{Span, amd};
 use crate::family::Decoded;
 
 /// A fence belongs to a barrier if it is among this many instructions after it.
@@ -28,7 +28,7 @@ struct Counter {
 }
 
 /// The last two are AGX's groups.
-const COUNTERS: [Counter; 11] = [
+const COUNTERS: [Counter; 12] = [
     Counter { name: "vm", wait: "s_waitcnt vmcnt(#)", writes_in_order: true },
     Counter { name: "lgkm", wait: "s_waitcnt lgkmcnt(#)", writes_in_order: true },
     Counter { name: "vs", wait: "s_waitcnt_vscnt null, #", writes_in_order: true },
@@ -38,9 +38,44 @@ const COUNTERS: [Counter; 11] = [
     Counter { name: "km", wait: "s_wait_kmcnt #", writes_in_order: false },
     Counter { name: "sample", wait: "s_wait_samplecnt #", writes_in_order: false },
     Counter { name: "bvh", wait: "s_wait_bvhcnt #", writes_in_order: false },
+    Counter { name: "exp", wait: "s_waitcnt expcnt(#)", writes_in_order: true },
     Counter { name: "0", wait: "wait 0", writes_in_order: false },
     Counter { name: "1", wait: "wait 1", writes_in_order: false },
 ];
+
+/// The fewest lines that wait for each of these counters to fall to its count.
+pub fn wait_lines(mut waits: Vec<(u8, u8)>, has_own_waits: bool) -> Vec<String> {
+    waits.sort_unstable();
+    waits.dedup_by_key(|(counter, _)| *counter);
+    let mut take = |name: &str| {
+        let at =
+            waits.iter().position(|&(counter, _)| COUNTERS[usize::from(counter)].name == name)?;
+        Some(waits.remove(at).1)
+    };
+    let mut lines = Vec::new();
+    if has_own_waits {
+        lines.extend(take("exp").map(|count| format!("s_wait_expcnt {count}")));
+        match (take("load"), take("ds")) {
+            (Some(load), Some(shared)) => lines.push(format!(
+                "s_wait_loadcnt_dscnt {:#x}",
+                u16::from(load) << 8 | u16::from(shared)
+            )),
+            (load, shared) => {
+                lines.extend(load.map(|count| format!("s_wait_loadcnt {count}")));
+                lines.extend(shared.map(|count| format!("s_wait_dscnt {count}")));
+            }
+        }
+    }
+    let named: String = ["vm", "exp", "lgkm"]
+        .iter()
+        .filter_map(|name| Some(format!(" {name}cnt({})", take(name)?)))
+        .collect();
+    lines.extend((!named.is_empty()).then(|| format!("s_waitcnt{named}")));
+    let own = waits.iter().map(|&(counter, count)| {
+        COUNTERS[usize::from(counter)].wait.replace('#', &count.to_string())
+    });
+    lines.into_iter().chain(own).collect()
+}
 
 fn counter_named(name: &str) -> Option<usize> {
     COUNTERS.iter().position(|counter| counter.name == name)
@@ -50,7 +85,7 @@ fn counter_named(name: &str) -> Option<usize> {
 fn capacity(counter: usize, is_gfx9: bool) -> u8 {
     match COUNTERS[counter].name {
         "lgkm" if is_gfx9 => 15,
-        "bvh" => 7,
+        "bvh" | "exp" => 7,
         _ => 63,
     }
 }
@@ -73,6 +108,10 @@ pub struct Traits {
     access: Option<Access>,
     /// The page of its offset, if it has just one.
     page: Option<u8>,
+    /// Whether its address may be in LDS or in other memory.
+    pub is_generic: bool,
+    /// Results keep their order only among loads of one sort: plain ones, samples, and ray tests.
+    sort: u8,
     is_barrier: bool,
     is_fence: bool,
     /// The value that it waits for each counter to fall to.
@@ -95,6 +134,12 @@ impl Traits {
                 Some("shared") if loads => Some(Access::SharedLoad),
                 Some("global") if stores || loads => Some(Access::Global),
                 _ => None,
+            },
+            is_generic: instruction.tag("space") == Some("generic"),
+            sort: match instruction.tag("unit") {
+                Some("sampler") => 1,
+                Some("ray") => 2,
+                _ => 0,
             },
             is_barrier: has("barrier"),
             is_fence: has("fence"),
@@ -132,6 +177,18 @@ impl Traits {
         traits
     }
 
+    pub fn is_wait(&self) -> bool {
+        self.waits.iter().any(Option::is_some)
+    }
+
+    pub fn empties(&self, counter: &str) -> bool {
+        counter_named(counter).is_some_and(|counter| self.waits[counter] == Some(0))
+    }
+
+    pub fn waits_for_all(&self) -> bool {
+        ["vm", "lgkm", "exp"].iter().all(|counter| self.empties(counter))
+    }
+
     fn raises(&self, counter: usize) -> bool {
         self.raises >> counter & 1 == 1
     }
@@ -163,7 +220,10 @@ impl Step {
 /// What an operation leaves unfinished until its counter is waited for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Unfinished {
-    Result(Span),
+    /// With the sort of its load.
+    Result(Span, u8),
+    /// An export has yet to read these.
+    Source(Span),
     Access(Access),
 }
 
@@ -199,12 +259,20 @@ impl Operation {
     fn clash(&self, program: &Program, chip: Option<Chip>, consumer: usize) -> Option<Clash> {
         let facts = &program.nodes[consumer].facts;
         let traits = &facts.traits.counters;
-        let result = match self.unfinished {
-            Unfinished::Result(result) => result,
+        let (result, sort) = match self.unfinished {
+            Unfinished::Result(result, sort) => (result, sort),
+            Unfinished::Source(source) => {
+                let span = facts.writes().find_map(|access| access.span.common(source))?;
+                return Some(Clash::Mistake(format!(
+                    "{} is overwritten before it has been sent",
+                    program.files.name(span)
+                )));
+            }
             Unfinished::Access(_) if !traits.is_barrier => return None,
             Unfinished::Access(access) => return access.at_barrier(program, chip, consumer),
         };
-        let queues = self.precedes(traits) && COUNTERS[self.counter].writes_in_order;
+        let queues =
+            self.precedes(traits) && COUNTERS[self.counter].writes_in_order && traits.sort == sort;
         let mut accesses = facts.accesses.iter().filter(|access| !(queues && access.writes()));
         let touched = accesses.find_map(|access| {
             Some((access.span.common(result)?, if access.reads() { "read" } else { "overwritten" }))
@@ -236,7 +304,7 @@ impl Access {
                 Clash::Mistake(message("a load from LDS"))
             }
             // On later chips, compiled pipelines leave loads pending too.
-            Access::SharedLoad if chip == Some(Chip::Gcn5) => {
+            Access::SharedLoad if chip.is_some_and(|chip| chip <= Chip::Cdna1) => {
                 Clash::Doubt(message("a load from LDS"))
             }
             Access::Global if is_fenced(program, barrier) => {
@@ -277,8 +345,18 @@ fn is_fenced(program: &Program, barrier: usize) -> bool {
 fn operations(facts: &Facts) -> impl Iterator<Item = Operation> {
     let traits = &facts.traits.counters;
     (0..COUNTERS.len()).filter(|&counter| traits.raises(counter)).flat_map(move |counter| {
-        let results = facts.writes().map(|access| Unfinished::Result(access.span));
-        let unfinished = results.chain(traits.access.map(Unfinished::Access));
+        // Only a direct load counts its result on the counter of exports.
+        let sends = COUNTERS[counter].name == "exp" && !facts.is("load");
+        let results = facts
+            .writes()
+            .filter(move |_| !sends)
+            .map(|access| Unfinished::Result(access.span, traits.sort));
+        let is_sent = move |access: &&facts::Access| {
+            sends && (access.span.overlaps(amd::VECTOR) || access.span.overlaps(amd::EXEC))
+        };
+        let sources = facts.reads().filter(is_sent).map(|access| Unfinished::Source(access.span));
+        let shared = traits.access.filter(|_| COUNTERS[counter].name != "exp");
+        let unfinished = results.chain(sources).chain(shared.map(Unfinished::Access));
         let in_order = traits.in_order;
         unfinished.map(move |unfinished| Operation { unfinished, counter, in_order, later: 0 })
     })
@@ -301,9 +379,9 @@ fn meet(
         let is_past = traits.is_barrier && matches!(operation.unfinished, Unfinished::Access(_));
         return if is_past { Break(()) } else { Continue(()) };
     };
-    let wait = COUNTERS[counter].wait.replace('#', &later.to_string());
-    let (producer, fix) = (Some(producer), format!("put `{wait}` before the consumer"));
-    let draft = |message| Draft { kind: "missing-wait", producer, consumer, message, fix };
+    let wait = Repair::Wait { counter: counter as u8, count: later };
+    let draft =
+        |message: String| Draft::inserting("missing-wait", consumer, message, wait).after(producer);
     match clash {
         Clash::Mistake(message) => drafts.add(draft(message), counter as u8, u8::MAX - later),
         Clash::Doubt(message) => drafts.warn(draft(message), counter as u8),
@@ -323,7 +401,7 @@ pub fn check(program: &Program, chip: Option<Chip>, drafts: &mut Drafts) {
         let Operation { unfinished, counter, in_order, .. } = alike[0].1;
         let (bit, capacity) = (1 << counter, capacity(counter, chip.is_some()));
         let sieve = match unfinished {
-            Unfinished::Result(result) => result.sieve(),
+            Unfinished::Result(span, _) | Unfinished::Source(span) => span.sieve(),
             Unfinished::Access(_) => 0,
         };
         follower.follow(alike.iter().copied(), |producer, consumer, operation| {

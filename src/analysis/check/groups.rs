@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Draft, Drafts};
+use super::{Draft, Drafts, Repair};
 use crate::analysis::facts::{Access, Facts, Flow, Guard};
 use crate::analysis::program::Program;
 use crate::analysis::registers::Span;
@@ -143,11 +143,8 @@ fn draft(
 ) -> Draft {
     let (registers, verb) =
         (program.files.name(span), if reads { "read" } else { "written again" });
-    Draft {
-        kind: "missing-stop",
-        producer: Some(producer),
-        consumer,
-        message: format!("{registers} is {verb} in the instruction group that writes it"),
-        fix: "put a stop (`;;`) between the two".into(),
-    }
+    let message = format!("{registers} is {verb} in the instruction group that writes it");
+    Draft::at("missing-stop", consumer, message, "put a stop (`;;`) between the two")
+        .after(producer)
+        .repaired_by(Repair::Stop)
 }

@@ -2,24 +2,59 @@
 //!
 //! Each check follows every path in the routine, whether or not some input takes it.
 
-mod barriers;
+mod amd;
 mod bounds;
-mod copies;
 mod counters;
+mod counts;
 mod follow;
 mod groups;
-mod holds;
-mod pipeline;
-mod queues;
-mod wait_states;
+pub(super) mod nvidia;
+pub(super) mod repair;
 
 use std::collections::BTreeMap;
 
+use flate2::Crc;
 use serde::Serialize;
 
+use self::amd::{pipeline, wait_states};
+use self::counts::Counts;
+use self::nvidia::queues;
 use super::facts::Access;
+use super::program::Program;
+use super::usage::Usage;
 use super::{Analyzer, Routine};
-use crate::family::{Decoded, Family};
+use crate::container::Kernel;
+use crate::family::{Decoded, Family, TermValue};
+
+pub use amd::ILLEGAL_OPERANDS;
+pub(super) use follow::Follower;
+pub use repair::{Change, Figure, Repair};
+
+/// Every kind of finding.
+pub const FINDING_KINDS: [&str; 22] = [
+    "bad-branch",
+    "bad-relocation",
+    "barrier-count",
+    "clause",
+    "hazard",
+    "illegal-control",
+    ILLEGAL_OPERANDS,
+    "limit",
+    "metadata",
+    "misaligned",
+    "missing-stop",
+    "missing-wait",
+    "never-written",
+    "no-end",
+    "register-count",
+    "short-stall",
+    "stale-reuse",
+    "undeclared",
+    "unknown-instruction",
+    "unknown-target",
+    "wait-states",
+    "warpgroup",
+];
 
 /// How sure it is that a finding is a mistake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -45,6 +80,12 @@ pub struct Finding {
     pub consumer: Option<Place>,
     /// What would put it right.
     pub fix: String,
+    /// The same as data, if the assembler can do it.
+    #[serde(skip)]
+    pub repair: Option<Repair>,
+    /// A digest of its kind and its instructions, which stays the same when they move.
+    #[serde(skip)]
+    pub fingerprint: u32,
 }
 
 /// The finding for machine code that there is no spec for.
@@ -56,6 +97,8 @@ pub fn unknown_target(name: &str) -> Finding {
         producer: None,
         consumer: None,
         fix: "choose another target to check, or give a spec for this one".into(),
+        repair: None,
+        fingerprint: 0,
     }
 }
 
@@ -71,21 +114,36 @@ pub struct Place {
 /// What the checks read from an instruction's tags. Those of other families stay at their defaults.
 #[derive(Default)]
 pub struct Traits {
-    queues: queues::Traits,
+    pub(super) queues: queues::Traits,
+    pub(super) sass: nvidia::traits::Traits,
     counters: counters::Traits,
     pipeline: pipeline::Traits,
     groups: groups::Traits,
     /// Whether its number is a new count of registers.
-    sets_register_count: bool,
+    pub(super) sets_register_count: bool,
+    /// Whether it is only ever written to fill the room after a function.
+    pads: bool,
+    traps: bool,
+    /// Whether any operand is, or could hold, a number.
+    has_number: bool,
 }
 
 impl Traits {
     pub(super) fn of(instruction: &Decoded, accesses: &[Access], family: Family) -> Traits {
         let sets_register_count =
             ["sets-register-count", "frame"].iter().any(|tag| instruction.tag(tag).is_some());
-        let mut traits = Traits { sets_register_count, ..Traits::default() };
+        let (pads, traps) = (instruction.tag("pads").is_some(), instruction.tag("traps").is_some());
+        let mut terms = instruction.operands().flat_map(|operand| &operand.terms);
+        let has_number = terms.any(|term| {
+            term.bracket > 0 || matches!(term.value, TermValue::Number(_) | TermValue::Float(..))
+        });
+        let mut traits =
+            Traits { sets_register_count, pads, traps, has_number, ..Traits::default() };
         match family {
-            Family::Nvidia => traits.queues = queues::Traits::of(instruction, accesses),
+            Family::Nvidia => {
+                traits.queues = queues::Traits::of(instruction, accesses);
+                traits.sass = nvidia::traits::Traits::of(instruction);
+            }
             Family::Amd => {
                 traits.counters = counters::Traits::of(instruction);
                 traits.pipeline = pipeline::Traits::of(instruction, accesses);
@@ -99,18 +157,65 @@ impl Traits {
 }
 
 /// A finding whose instructions are indices.
-struct Draft {
+pub(super) struct Draft {
     kind: &'static str,
-    producer: Option<usize>,
-    consumer: usize,
+    pub producer: Option<usize>,
+    /// Nothing if it is about what the file declares.
+    consumer: Option<usize>,
     message: String,
     fix: String,
+    pub repair: Option<Repair>,
+}
+
+impl Draft {
+    fn whole(kind: &'static str, message: impl Into<String>, fix: impl Into<String>) -> Draft {
+        Draft {
+            kind,
+            producer: None,
+            consumer: None,
+            message: message.into(),
+            fix: fix.into(),
+            repair: None,
+        }
+    }
+
+    fn at(
+        kind: &'static str,
+        consumer: usize,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Draft {
+        Draft { consumer: Some(consumer), ..Draft::whole(kind, message, fix) }
+    }
+
+    /// One whose repair is some lines before the consumer. Its fix is spelled once the finding is kept.
+    fn inserting(
+        kind: &'static str,
+        consumer: usize,
+        message: impl Into<String>,
+        repair: Repair,
+    ) -> Draft {
+        Draft::at(kind, consumer, message, "").repaired_by(repair)
+    }
+
+    fn after(self, producer: usize) -> Draft {
+        Draft { producer: Some(producer), ..self }
+    }
+
+    fn repaired_by(self, repair: Repair) -> Draft {
+        Draft { repair: Some(repair), ..self }
+    }
+
+    /// Its consumer, or else the first instruction.
+    pub fn node(&self) -> usize {
+        self.consumer.unwrap_or(0)
+    }
 }
 
 /// Keeps one finding for each fix: of those that the same change would cure, the most demanding.
 /// A warning has no demand.
 #[derive(Default)]
-struct Drafts(BTreeMap<(usize, &'static str, u8), (Option<u8>, Draft)>);
+pub(super) struct Drafts(BTreeMap<(Option<usize>, &'static str, u8), (Option<u8>, Draft)>);
 
 impl Drafts {
     /// `resource` tells apart the things that one instruction may have to wait for.
@@ -131,42 +236,107 @@ impl Drafts {
 }
 
 impl Analyzer<'_> {
-    /// `declared` has the number of registers that the kernel is given, for each file by its name.
-    /// The errors come first, and each sort is in the order of its consumers.
-    pub fn check(&mut self, routine: &Routine, declared: &[(&str, u64)]) -> Vec<Finding> {
-        let program = self.program(routine);
-        let mut drafts = Drafts::default();
-        bounds::check_decoded(&program, &mut drafts);
-        bounds::check_branches(&program, &mut drafts);
-        let chip = wait_states::Chip::named(self.target.name());
-        bounds::check_registers(&program, chip, declared, &mut drafts);
-        match program.family {
-            Family::Nvidia => {
-                barriers::check(&program, &mut drafts);
-                copies::check(&program, &mut drafts);
-            }
-            Family::Amd => {
-                counters::check(&program, chip, &mut drafts);
-                chip.inspect(|&chip| wait_states::check(&program, chip, &mut drafts));
-            }
-            Family::Agx => counters::check(&program, None, &mut drafts),
-            Family::Itanium => groups::check(&program, &mut drafts),
-            Family::Plain => {}
-        }
-        let mut place = |node: usize| Place {
-            address: program.address(node),
-            text: self.spell(routine, program.nodes[node].offset).into(),
+    fn drafts(&mut self, program: &Program, kernel: Option<&Kernel>) -> Drafts {
+        let (mut drafts, target) = (Drafts::default(), self.target);
+        bounds::check_decoded(program, &mut drafts);
+        bounds::check_branches(program, &mut drafts);
+        bounds::check_end(program, &mut drafts);
+        bounds::check_relocations(program, &mut drafts);
+        let own = &Usage::of(program);
+        // The linker gives a kernel what its callees need.
+        let is_linked = program.routine.object.is_some_and(|object| !object.relocatable);
+        let callees = &if kernel.is_some() && is_linked {
+            self.usage_of_callees(program.routine, own)
+        } else {
+            Vec::new()
         };
-        let finding = |(demand, draft): (Option<u8>, Draft)| Finding {
+        Counts { program, own, callees }.check(kernel, wait_states::Chip::of(target), &mut drafts);
+        match (program.family, self.timing()) {
+            (_, Some(timing)) => nvidia::check(program, &timing, &mut drafts),
+            (Family::Amd, _) => {
+                amd::check(program, target, &mut drafts);
+                kernel.inspect(|kernel| amd::kernel::check(program, kernel, target, &mut drafts));
+            }
+            (Family::Agx, _) => counters::check(program, None, &mut drafts),
+            (Family::Itanium, _) => groups::check(program, &mut drafts),
+            _ => {}
+        }
+        drafts
+    }
+
+    /// `kernel` is what the file declares for the routine. The errors come first, and each sort is in the
+    /// order of its consumers.
+    pub fn check(&mut self, routine: &Routine, kernel: Option<&Kernel>) -> Vec<Finding> {
+        self.timing();
+        let program = self.program(routine);
+        self.findings(&program, kernel)
+    }
+
+    pub(super) fn findings(&mut self, program: &Program, kernel: Option<&Kernel>) -> Vec<Finding> {
+        let drafts = self.drafts(program, kernel).0.into_values();
+        let mut findings: Vec<Finding> =
+            drafts.map(|(demand, draft)| self.finding(program, demand, draft)).collect();
+        findings.sort_by_key(|finding| finding.severity);
+        findings
+    }
+
+    fn finding(&mut self, program: &Program, demand: Option<u8>, draft: Draft) -> Finding {
+        let mut crc = Crc::new();
+        crc.update(draft.kind.as_bytes());
+        if draft.consumer.is_none() {
+            crc.update(draft.message.as_bytes());
+        }
+        let fix = match &draft.repair {
+            Some(repair) if draft.fix.is_empty() => {
+                format!(
+                    "put `{}` before the consumer",
+                    repair::lines(&[repair], self.target).join("` and `")
+                )
+            }
+            _ => draft.fix,
+        };
+        let mut place = |index: usize| {
+            let node = &program.nodes[index];
+            let decoded = self.printer.decoded(program.routine.code(), node.offset, 0);
+            // Numbers are left out, since some are addresses.
+            crc.update(decoded.mnemonic().unwrap_or("").as_bytes());
+            node.facts
+                .accesses
+                .iter()
+                .for_each(|access| crc.update(&access.span.start.to_le_bytes()));
+            Place {
+                address: program.address(index),
+                text: self.spell(program.routine, node.offset).into(),
+            }
+        };
+        let [producer, consumer] =
+            [draft.producer, draft.consumer].map(|node| node.map(&mut place));
+        Finding {
             severity: if demand.is_some() { Severity::Error } else { Severity::Warning },
             kind: draft.kind,
             message: draft.message,
-            producer: draft.producer.map(&mut place),
-            consumer: Some(place(draft.consumer)),
-            fix: draft.fix,
-        };
-        let mut findings: Vec<Finding> = drafts.0.into_values().map(finding).collect();
-        findings.sort_by_key(|finding| finding.severity);
-        findings
+            producer,
+            consumer,
+            fix,
+            repair: draft.repair,
+            fingerprint: crc.sum(),
+        }
+    }
+
+    /// The changes to the source that repair the findings of the kinds that are `wanted`, each with the offset of
+    /// its instruction. It may take several rounds of them. With `is_sparing`, those are fewer in all.
+    pub fn changes(
+        &mut self,
+        routine: &Routine,
+        wanted: impl Fn(&str) -> bool,
+        is_sparing: bool,
+    ) -> Vec<(usize, Change)> {
+        self.timing();
+        let program = self.program(routine);
+        let drafts = self.drafts(&program, None).0.into_values().map(|(_, draft)| draft);
+        let drafts: Vec<Draft> = drafts.filter(|draft| wanted(draft.kind)).collect();
+        let drafts = if is_sparing { repair::sparing(&program, drafts) } else { drafts };
+        let changes = repair::changes(&program, self.target, &drafts).into_iter();
+        changes.map(|(node, change)| (program.nodes[node].offset, change)).collect()
     }
 }

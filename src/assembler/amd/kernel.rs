@@ -1,15 +1,15 @@
-//! The `.amdhsa_kernel` block, and the descriptor and register budget that it gives.
+//! The `.amdhsa_kernel` block, and the descriptor that it gives.
 
 use std::rc::Rc;
 
 use object::elf::{STB_LOCAL, STT_OBJECT, STV_DEFAULT, STV_PROTECTED};
 
+use crate::analysis::Figure;
 use crate::assembler::control::Block;
 use crate::assembler::cursor::{Cursor, split_word};
 use crate::assembler::diagnostic::{Origin, Outcome, Problem};
 use crate::assembler::expression::{Expr, Space};
 use crate::assembler::fixup::{Fixup, FixupKind, Operand};
-use crate::assembler::registers::{Budget, Limit};
 use crate::assembler::symbols::{Attributes, Definition, SymbolId};
 use crate::assembler::value::{Base, Unknown, Value};
 use crate::assembler::{Assembler, Format};
@@ -26,6 +26,27 @@ pub struct Kernel {
     entry: SymbolId,
     fields: Vec<(String, Operand)>,
     origin: Origin,
+}
+
+/// Gives a kernel at least `count` registers of a file.
+fn raise(fields: &mut [(&str, u64)], file: &str, count: u64) {
+    let get = |fields: &[(&str, u64)], name: &str| {
+        fields.iter().find(|field| field.0 == name).map(|field| field.1)
+    };
+    let (all, first_agpr) = (get(fields, NEXT_FREE_VGPR).unwrap_or(0), get(fields, FIRST_AGPR));
+    let wanted = match (file, first_agpr) {
+        ("s", _) => vec![(NEXT_FREE_SGPR, count)],
+        // The accumulators come after the other vector registers, and move up with them.
+        ("v", Some(first)) if all > first => vec![
+            (FIRST_AGPR, count.next_multiple_of(4)),
+            (NEXT_FREE_VGPR, count.next_multiple_of(4) + all - first),
+        ],
+        ("v", _) => vec![(FIRST_AGPR, count.next_multiple_of(4)), (NEXT_FREE_VGPR, count)],
+        _ => vec![(NEXT_FREE_VGPR, first_agpr.unwrap_or(0) + count)],
+    };
+    for (name, value) in fields {
+        *value = get(&wanted, name).unwrap_or(0).max(*value);
+    }
 }
 
 impl Assembler<'_> {
@@ -46,6 +67,7 @@ impl Assembler<'_> {
             fields.extend(self.check(operand).map(|operand| (field.to_ascii_lowercase(), operand)));
         }
         let entry = self.symbols.intern(Space::Labels, &name);
+        self.lines.declarations.insert(name.to_string(), origin.clone());
         if self.format == Format::Raw {
             return Ok(());
         }
@@ -110,6 +132,13 @@ impl Assembler<'_> {
             fields.push((name.as_str(), number.cast_unsigned()));
         }
         let stated_distance = fields.pop_if(|(name, _)| *name == RAW_ENTRY_OFFSET);
+        for (&figure, &count) in
+            self.amendments.figures.get(&*self.symbols[kernel.entry].name).into_iter().flatten()
+        {
+            if let Figure::Registers(file) = figure {
+                raise(&mut fields, file, count);
+            }
+        }
         let mut descriptor =
             Descriptor::build(&id, &fields).map_err(|error| match error.index {
                 Some(index) => Problem::from(&kernel.fields[index].1.origin, error.message),
@@ -130,21 +159,6 @@ impl Assembler<'_> {
             .map_or(address.cast_unsigned().wrapping_sub(own), |(_, n)| n)
             .to_le_bytes();
         descriptor.0[Descriptor::ENTRY_OFFSET_AT..][..8].copy_from_slice(&distance);
-
-        let limit = |file, field: &'static str, less: u64| {
-            let at = fields.iter().position(|(name, _)| *name == field)?;
-            let origin = kernel.fields[at].1.origin.clone();
-            Some(Limit { file, field, declared: fields[at].1, reserved: less, origin })
-        };
-        let first_agpr = descriptor.accum_offset(&id);
-        let limits = [
-            limit("v", NEXT_FREE_VGPR, 0),
-            limit("v", FIRST_AGPR, 0),
-            limit("a", NEXT_FREE_VGPR, first_agpr.unwrap_or(0)),
-            // RDNA gives every wave all its scalar registers.
-            limit("s", NEXT_FREE_SGPR, 0).filter(|_| id.generation() < 10),
-        ];
-        self.budgets.push(Budget { entry, limits: limits.into_iter().flatten().collect() });
         Ok(descriptor)
     }
 }

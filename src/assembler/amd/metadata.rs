@@ -2,6 +2,7 @@
 
 use object::elf::SHF_ALLOC;
 
+use crate::analysis::Figure;
 use crate::assembler::control::Block;
 use crate::assembler::diagnostic::{Origin, Outcome, Problem};
 use crate::assembler::{Assembler, Format};
@@ -19,6 +20,17 @@ impl Assembler<'_> {
             let at = range.start + line + column;
             Problem::from(&Origin { frame: self.frame.clone(), span: at..at }, error.message)
         })?;
+        let figure = |kernel: &str, key: &str| {
+            let mut figures = self.amendments.figures.get(kernel.strip_suffix(".kd")?)?.iter();
+            figures
+                .find(|(figure, _)| matches!(figure, Figure::Metadata(own) if *own == key))
+                .map(|(_, &value)| value)
+        };
+        let packed = if self.amendments.figures.is_empty() {
+            packed
+        } else {
+            metadata::with_figures(&packed, figure).unwrap_or(packed)
+        };
         let section = match self.format {
             Format::Raw => return Ok(()),
             Format::Described => self.sections.current,

@@ -16,8 +16,9 @@ use super::diagnostic::{Origin, Outcome, Problem};
 use super::expression::Space;
 use super::section::SectionId;
 use super::symbols::{Definition, SymbolId};
+use crate::codec::Syntax;
 use crate::container::amd::TargetId;
-use crate::family::Family;
+use crate::family::{Decoded, Disassembler, Family};
 
 const NEXT_FREE: [(&str, &str); 2] =
     [("v", ".amdgcn.next_free_vgpr"), ("s", ".amdgcn.next_free_sgpr")];
@@ -116,11 +117,24 @@ impl Assembler<'_> {
             if start == end {
                 continue;
             }
-            let usage = self.register_scanner()?.usage(&self.sections[id], start..end);
-            for (file, name) in NEXT_FREE {
+            let mut disassembler = Disassembler::new(self.machine()?.target(), Syntax::Vendor);
+            let (mut counts, mut decoded, mut offset) =
+                ([0; NEXT_FREE.len()], Decoded::default(), start);
+            while offset < end {
+                disassembler.decode(&self.sections[id].bytes, offset, 0, &mut decoded);
+                for run in decoded.reads().chain(decoded.writes()) {
+                    if let Some((file, first)) =
+                        NEXT_FREE.iter().position(|(file, _)| **file == *run.file).zip(run.first)
+                    {
+                        counts[file] = counts[file].max(first + run.count);
+                    }
+                }
+                offset += decoded.size();
+            }
+            for (count, (_, name)) in counts.into_iter().zip(NEXT_FREE) {
                 let symbol = self.symbols.intern(Space::Labels, name);
                 let so_far = self.symbol_value(symbol, 0).map_or(0, |value| value.offset);
-                self.predefine(name, so_far.max(usage.count(file).into()));
+                self.predefine(name, so_far.max(count.into()));
             }
         }
         Ok(())

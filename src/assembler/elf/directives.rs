@@ -50,6 +50,16 @@ impl Assembler<'_> {
             }
             ".piece" => self.open_part(None, operands)?,
             ".original_checksum" => self.original_checksum(operands)?,
+            ".original_function" => self.original_function(operands)?,
+            ".original_sizes" => {
+                while !operands.is_empty() {
+                    let size = self.count(operands)?;
+                    self.description.original_sizes.push(size);
+                    operands.eat(',');
+                }
+            }
+            ".pad_to" => self.pad_to(operands)?,
+            ".line_step" => self.line_step(operands)?,
             ".fixed" => self.part()?.fixed = Some(operands.text()?),
             ".fixed_layout" => self.description.fixed_layout = Some(operands.text()?),
             ".symbol" => self.symbol_entry(operands)?,
@@ -82,7 +92,7 @@ impl Assembler<'_> {
             .ok_or_else(|| Problem::new("this needs an `.elf` line before it").fatal())
     }
 
-    fn part(&mut self) -> Outcome<&mut Part> {
+    pub(super) fn part(&mut self) -> Outcome<&mut Part> {
         match self.description.by_section.get(&self.sections.current) {
             Some(&at) => Ok(&mut self.description.parts[at]),
             None => Err(Problem::new("this needs an `.elf_section` line before it")),
@@ -223,6 +233,7 @@ impl Assembler<'_> {
             shares: extras[0].1,
             fixed: None,
             moved: None,
+            follows_code: false,
             symbols: Vec::new(),
             hash: None,
         });
@@ -257,7 +268,9 @@ impl Assembler<'_> {
         }
         entry.append_to(&mut self.sections.active().bytes, self.encoding);
         self.fixups.extend(fixups);
-        self.function_starts.extend(start.filter(|_| entry.kind == u64::from(STT_FUNC)));
+        self.description
+            .function_starts
+            .extend(start.filter(|_| entry.kind == u64::from(STT_FUNC)));
         if let Ok(name) = str::from_utf8(&name) {
             let id = self.symbols.intern(space, name);
             if let Definition::Undefined = self.symbols[id].definition {

@@ -59,6 +59,8 @@ impl Assembler<'_> {
     pub(in crate::assembler) fn described_file(&mut self) -> Outcome<Vec<u8>> {
         self.check_complete()?;
         self.name_symbols()?;
+        self.follow_sizes()?;
+        self.follow_barriers();
         let (header, extents) = (self.header(), self.place_parts()?);
         let mut shifts = vec![0; self.description.parts.len()];
         for extent in &extents {
@@ -69,13 +71,19 @@ impl Assembler<'_> {
         let headers = self.section_headers(&shifts)?;
         self.check_moves(&headers)?;
         for (part, header) in self.description.parts.iter().zip(&headers) {
-            self.sections[part.section].address = header.address;
+            let section = &mut self.sections[part.section];
+            (section.address, section.file_offset) = (header.address, header.offset);
         }
         self.resolve_fixups(&mut link_in_place);
-        let file = self.write_described(header, &extents, &headers)?;
+        let mut file = self.write_described(header, &extents, &headers)?;
         if !self.meter.only_measures() {
             self.check_target(&file)?;
             self.compare_with_original(&file)?;
+        }
+        if self.description.edited && !self.meter.only_measures() {
+            self.check_pc_sequences();
+            self.check_function_starts();
+            self.drop_second_form(&mut file)?;
         }
         self.warn_of_stale_tables();
         Ok(file)

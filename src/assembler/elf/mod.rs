@@ -3,7 +3,9 @@
 //! A description gives every header as the original file had it. `layout` then moves only what a
 //! change of size forces to move, so an unedited source gives the original back.
 
+mod cubin;
 mod directives;
+mod elastic;
 mod layout;
 mod moves;
 mod object_file;
@@ -21,6 +23,7 @@ use self::records::{FileHeader, SectionHeader, Segment};
 use self::tables::HashShape;
 use super::diagnostic::Origin;
 use super::section::SectionId;
+use super::value::Value;
 
 #[derive(Default)]
 pub struct Description {
@@ -34,6 +37,10 @@ pub struct Description {
     /// Why nothing that is loaded may move, if that is so.
     fixed_layout: Option<String>,
     original: Option<original::Original>,
+    /// The size that each part had, whatever its `size=` says now.
+    original_sizes: Vec<u64>,
+    /// Where `.symbol` lines say that functions start.
+    function_starts: Vec<Value>,
     /// What `.target` said last.
     pub target: Option<String>,
     pub edited: bool,
@@ -51,6 +58,8 @@ struct Part {
     fixed: Option<String>,
     /// The first label that is not where its name says.
     moved: Option<Origin>,
+    /// Whether it is a debug table that is written in terms of labels.
+    follows_code: bool,
     symbols: Vec<SymbolName>,
     hash: Option<HashShape>,
 }
@@ -66,6 +75,15 @@ struct SymbolName {
 impl Description {
     pub fn section_with_index(&self, index: i64) -> Option<SectionId> {
         self.by_index.get(&index.cast_unsigned()).map(|&at| self.parts[at].section)
+    }
+
+    /// Whether it is one piece of code, without any header.
+    pub fn is_bare(&self) -> bool {
+        self.header.is_none() && self.parts.len() == 1
+    }
+
+    pub fn has_original(&self) -> bool {
+        self.original.is_some()
     }
 
     fn machine(&self) -> u64 {
@@ -96,6 +114,10 @@ impl Mark {
     pub fn name(self, section: usize, address: u64) -> String {
         let kind = ["", "i", "e"][self as usize];
         format!(".L{kind}{section}_{address:x}")
+    }
+
+    pub fn is_instruction(name: &str) -> bool {
+        name.starts_with(".Li") && Mark::address_in(name).is_some()
     }
 
     pub fn address_in(name: &str) -> Option<u64> {

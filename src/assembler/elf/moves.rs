@@ -2,10 +2,17 @@
 
 use object::elf::{SHF_ALLOC, SHT_DYNSYM, SHT_SYMTAB};
 
-use super::Part;
 use super::records::SectionHeader;
+use super::{Mark, Part};
 use crate::assembler::Assembler;
 use crate::assembler::diagnostic::{Outcome, Problem};
+use crate::assembler::fixup::FixupKind;
+use crate::assembler::value::{Base, Value};
+use crate::codec::Syntax;
+use crate::family::{Disassembler, Family};
+
+/// How many instructions may stand between the one that gets the program counter and an add to it.
+const PC_REACH: usize = 1024;
 
 /// Whether a section holds debug tables, which we do not rewrite.
 fn is_debug_table(name: &str) -> bool {
@@ -65,6 +72,54 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    /// A distance from the program counter holds only after the very instruction that its label is on, and so not
+    /// in a copy of the lines.
+    pub(super) fn check_pc_sequences(&mut self) {
+        let Some(machine) = self.machine.as_ref().filter(|_| self.family == Family::Amd) else {
+            return;
+        };
+        let mut disassembler = Disassembler::new(machine.target(), Syntax::Exact);
+        let mut problems = Vec::new();
+        for fixup in &self.fixups {
+            let FixupKind::Instruction(line) = &fixup.kind else { continue };
+            let marks = line
+                .terms
+                .iter()
+                .flat_map(|term| term.operand.expr.symbols())
+                .filter(|&id| Mark::is_instruction(&self.symbols[id].name));
+            let marks: Vec<_> = marks.filter_map(|id| self.symbol_value(id, 0).ok()).collect();
+            if marks.is_empty() || !line.text.contains("lo32(") {
+                continue;
+            }
+            let (code, lines) = (&self.sections[fixup.section].bytes, &self.lines.all);
+            let mut written = |offset: usize| {
+                disassembler
+                    .decoded(code, offset, 0)
+                    .writes()
+                    .next()
+                    .map(|run| (run.file.clone(), run.first))
+            };
+            let own = written(fixup.offset);
+            // A described file's sections are written one after the other, so the lines are in order.
+            let before = &lines[..lines.partition_point(|other| {
+                (other.section, other.offset as usize) < (fixup.section, fixup.offset)
+            })];
+            let source = before.iter().rev().take(PC_REACH).find(|other| {
+                other.section == fixup.section && written(other.offset as usize) == own
+            });
+            if !source.is_some_and(|source| {
+                marks.contains(&Value {
+                    base: Base::Section(fixup.section),
+                    offset: source.offset.into(),
+                })
+            }) {
+                let message = "this distance counts from another `s_getpc_b64` than the one before it; give that one a label, and name it here";
+                problems.push(Problem::from(&line.origin, message));
+            }
+        }
+        problems.into_iter().for_each(|problem| self.report(problem));
+    }
+
     pub(super) fn warn_of_stale_tables(&mut self) {
         let parts = &self.description.parts;
         let code_moved = parts.iter().any(|part| {
@@ -73,27 +128,17 @@ impl Assembler<'_> {
             section.is_code()
                 && (part.moved.is_some() || section.len() != len || section.address != address)
         });
-        let matching = |test: fn(&str) -> bool| -> Vec<&Part> {
-            let stale =
-                |part: &&Part| part.original.size > 0 && test(&self.sections[part.section].name);
-            parts.iter().filter(stale).collect()
+        let is_stale = |part: &&Part| {
+            part.original.size > 0
+                && !part.follows_code
+                && is_debug_table(&self.sections[part.section].name)
         };
-        let mut warnings = Vec::new();
-        let tables = matching(is_debug_table);
+        let tables: Vec<&Part> = parts.iter().filter(is_stale).collect();
         if let Some(first) = tables.first().filter(|_| code_moved) {
             let names: Vec<&str> = tables.iter().map(|p| &*self.sections[p.section].name).collect();
             let message =
                 format!("code has moved, so these debug tables are stale: {}", names.join(", "));
-            warnings.push((first.origin.clone(), message));
-        }
-        let capsules = matching(|name| name.starts_with(".nv.capmerc."));
-        if let Some(first) = capsules.first().filter(|_| self.description.edited) {
-            let message = "the .nv.capmerc.* and .nv.merc.* sections are stale: they hold a second, \
-                           undocumented form of the code, which a driver may use in its place";
-            warnings.push((first.origin.clone(), message.to_owned()));
-        }
-        for (origin, message) in warnings {
-            self.warn(&origin, &message);
+            self.warn(&first.origin.clone(), &message);
         }
     }
 }

@@ -167,7 +167,9 @@ impl Assembler<'_> {
         put(header.sections_at, &headers);
         for output in outputs.iter().filter(|output| !output.header.is(SHT_NOBITS)) {
             for &(id, offset) in &output.members {
-                put(output.header.offset + offset, &self.sections[id].bytes);
+                let section = &mut self.sections[id];
+                section.file_offset = output.header.offset + offset;
+                put(section.file_offset, &section.bytes);
             }
         }
         Ok(file)

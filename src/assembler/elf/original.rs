@@ -50,7 +50,11 @@ impl Assembler<'_> {
         let original = self.description.original.as_ref();
         self.description.edited = original.is_none_or(|original| original.file != checksum(file));
         match original {
-            Some(original) if self.description.edited && original.is_unedited() => {
+            Some(original)
+                if self.description.edited
+                    && self.amendments.is_empty()
+                    && original.is_unedited() =>
+            {
                 let message = "this source is unedited, but gives other bytes than the file that it \
                      came from; assemble it with the isaloom and the spec that wrote it";
                 Err(Problem::from(&original.origin, message))

@@ -21,6 +21,9 @@ use crate::family::itanium::{
     without_names,
 };
 
+/// Listings give the slots of a bundle addresses that are this far apart.
+const SLOT_STEP: usize = 6;
+
 /// How the open bundle was started.
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
@@ -190,6 +193,9 @@ impl Assembler<'_> {
     }
 
     fn slot(&mut self, text: &str) -> Outcome {
+        if self.next_amendment().is_some_and(|amendment| amendment.follows_stop) {
+            self.stop();
+        }
         if !self.is_adrift() && self.place_plainly(text)? {
             self.bundler.group.lose_track();
         } else {
@@ -212,7 +218,12 @@ impl Assembler<'_> {
         let slot =
             bits.and_then(|bits| packer.place(&Encodings::only(unit, bits), Position::Anywhere));
         self.bundler.open = Some((packer, Style::Listed));
-        Ok(slot.is_some())
+        Ok(slot.inspect(|&slot| self.note_slot(slot)).is_some())
+    }
+
+    fn note_slot(&mut self, slot: usize) {
+        let offset = self.sections.active().bytes.len() + slot * SLOT_STEP;
+        self.note_instruction(offset, "");
     }
 
     fn place_with_symbols(&mut self, text: &str) -> Outcome {
@@ -241,13 +252,16 @@ impl Assembler<'_> {
             _ => Position::Anywhere,
         };
         let Some(slot) = packer.place(&encodings, position) else {
-            if !is_automatic || packer.is_empty() {
+            // A stop that a repair adds may need a bundle to be split.
+            let style = *style;
+            if packer.is_empty() || !is_automatic && self.amendments.lines.is_empty() {
                 return Err(Problem::at(text, packer.refusal(&encodings, position)));
             }
             // Its address changes with its bundle, so it is encoded again.
-            self.emit_bundle()?;
+            self.open_bundle(Templates::defined(), style)?;
             return self.place_with_symbols(text);
         };
+        self.note_slot(slot);
         self.bundler.group.add(&facts);
         if is_automatic && facts.closes_group {
             self.stop();

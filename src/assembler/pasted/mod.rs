@@ -35,6 +35,8 @@ pub struct Listing<'t> {
     /// Whether instructions came before the first row, so that the source must be read again.
     pub began_late: bool,
     has_instructions: bool,
+    /// Of the rows' bytes.
+    bytes: flate2::Crc,
     speller: Option<Box<Speller<'t>>>,
     function: Function,
     /// How many functions are done, which keeps their labels apart.
@@ -58,6 +60,12 @@ struct Function {
 }
 
 impl Listing<'_> {
+    /// Whether the rows' bytes are all of this file, which no edit has then changed.
+    pub fn gave(&self, file: &[u8]) -> bool {
+        self.bytes.amount() == file.len() as u32
+            && u64::from(self.bytes.sum()) == super::elf::checksum(file)
+    }
+
     pub fn note_label(&mut self, name: &str) {
         self.follows_name |= !name.starts_with(|c: char| c == '.' || c.is_ascii_digit());
     }
@@ -106,8 +114,7 @@ impl Assembler<'_> {
         let speller = self.listing.speller.get_or_insert_with(|| Box::new(Speller::new(target)));
         let full = variants.into_iter().find_map(|target| speller.in_full(&row, text, target));
         let text = full.as_deref().unwrap_or(text);
-        if let Some(code) = self.cache.get(self.cache.key(text), text) {
-            self.sections.active().bytes.extend_from_slice(code);
+        if self.remembered_instruction(self.cache.key(text), text) {
             return Ok(());
         }
         self.listing.is_row = row.address.is_some();
@@ -118,6 +125,10 @@ impl Assembler<'_> {
 
     /// Records where a row ends up.
     fn note_row(&mut self, row: &Row) -> Outcome {
+        // The row of a bundle's first slot has all the bundle's bytes.
+        if self.family != Family::Itanium || row.bytes.len() == BUNDLE_LEN {
+            self.listing.bytes.update(&row.bytes);
+        }
         let Some(address) = row.address else { return Ok(()) };
         let previous = self.listing.last.last().copied();
         // cuda-gdb counts a branch's target from the start of the function.

@@ -31,6 +31,7 @@ pub struct Kernel {
     /// Whether a relocation gives the entry, and not the descriptor's own field.
     is_relocated: bool,
     pub wave64: bool,
+    pub preloads: bool,
 }
 
 pub fn target_id(file: &File) -> Option<TargetId> {
@@ -96,6 +97,7 @@ pub fn kernels(file: &mut File) -> Vec<Kernel> {
                 let wave64 = descriptor.wave64(&id);
                 (is_sound && !overlaps).then_some(Kernel {
                     home: (index, offset),
+                    preloads: descriptor.preloads_arguments(&id),
                     descriptor,
                     entry,
                     is_relocated: relocation.is_some(),

@@ -23,6 +23,8 @@ pub struct Code {
     pub directives: BTreeMap<u64, String>,
     /// The offsets at which kernels start, which must stay aligned.
     pub entries: BTreeSet<u64>,
+    /// Those of them that have a second entry.
+    pub preloading: BTreeSet<u64>,
     /// By line: the relocations that apply to it, as a comment.
     pub relocations: BTreeMap<usize, String>,
 }
@@ -43,6 +45,11 @@ pub enum Kind {
     /// One word repeated between AMD functions.
     Padding(u32),
 }
+
+/// From sm_80 on, ptxas ends a function with at least this many bytes of no-operations, for the prefetcher.
+const SASS_PADDING: u64 = 128;
+/// Hardware that has loaded a kernel's arguments into registers enters it this far in.
+const PRELOAD_ENTRY: u64 = 256;
 
 impl Code {
     /// The line that holds `offset`. There must be one.
@@ -132,6 +139,12 @@ pub fn decode(file: &mut File, target: &Target, kernels: &[Kernel]) -> usize {
             code.entries.insert(entry);
             bounds.entry(entry as usize).or_default();
         }
+        code.preloading.extend(
+            kernels
+                .iter()
+                .filter(|kernel| kernel.entry.0 == index && kernel.preloads)
+                .map(|kernel| kernel.entry.1),
+        );
         bounds.entry(bytes.len()).or_default();
         let (mut offset, mut open) = (0, 0);
         for (end, opened) in bounds {
@@ -219,6 +232,54 @@ pub fn label_branches(file: &mut File) {
     }
 }
 
+/// The runs of no-operations that give way to an edit, by their first line, each with its last line and its directive.
+fn elastic_runs(file: &File, index: usize, code: &Code) -> BTreeMap<usize, (usize, String)> {
+    let (part, mut runs) = (&file.parts[index], BTreeMap::new());
+    // Where nothing may move, a change of size is what tells that something has.
+    if part.fixed.is_some() || file.fixed_layout.is_some() {
+        return runs;
+    }
+    let bytes =
+        |line: usize| &part.bytes[code.lines[line].offset as usize..][..code.lines[line].len];
+    // The lines before `end` that repeat the last of them, with no label among them.
+    let run = |end: u64| {
+        let last = code.line_at(end - 1);
+        let is_joined = |line: usize| {
+            bytes(line - 1) == bytes(last) && !part.labels.contains_key(&code.lines[line].offset)
+        };
+        ((1..=last).rev().find(|&line| !is_joined(line)).unwrap_or(0), last)
+    };
+    for &entry in code.preloading.iter().filter(|&&entry| entry + PRELOAD_ENTRY < part.header.size)
+    {
+        let (first, last) = run(entry + PRELOAD_ENTRY);
+        if let Some((word, _)) = amd::repeated_word(bytes(last))
+            .filter(|_| code.lines[last].len == 4 && code.lines[first].offset > entry)
+        {
+            let Some(name) = part.labels.get(&entry).and_then(Labels::name) else { continue };
+            runs.insert(first, (last, format!("\t.fill ({PRELOAD_ENTRY} - (. - {name})) / 4, 4, {word:#010x} // The second entry follows.")));
+        }
+    }
+    let Some(last) = code.lines.last().filter(|_| file.header.is_some()) else { return runs };
+    let (size, (first, end)) = (part.header.size, run(part.header.size));
+    let room = size - code.lines[first].offset;
+    let (least, pattern) = match last.kind {
+        // LLVM writes several times what the prefetcher may read.
+        Kind::Padding(_) => (room / 16 * 12, &bytes(end)[..4]),
+        Kind::Instruction
+            if file.family == Family::Nvidia
+                && first > 0
+                && super::nvidia::is_padding(code, first) =>
+        {
+            (if room >= SASS_PADDING { SASS_PADDING } else { 0 }, bytes(end))
+        }
+        _ => return runs,
+    };
+    let words: String =
+        pattern.chunks(4).map(|word| format!(", {:#x}", file.encoding.read(word))).collect();
+    runs.insert(first, (end, format!("\t.pad_to {size:#x}, {least}{words}")));
+    runs
+}
+
 pub fn write(file: &File, index: usize, code: &Code, out: &mut impl Write) -> io::Result<()> {
     let part = &file.parts[index];
     let (no_labels, mut aligned) = (Labels::default(), true);
@@ -226,7 +287,8 @@ pub fn write(file: &File, index: usize, code: &Code, out: &mut impl Write) -> io
         code.entries.contains(&offset)
             && part.header.address.wrapping_add(offset).is_multiple_of(ENTRY_ALIGN)
     };
-    for (number, line) in code.lines.iter().enumerate() {
+    let (runs, mut lines) = (elastic_runs(file, index, code), code.lines.iter().enumerate());
+    while let Some((number, line)) = lines.next() {
         let mut between = String::new();
         if !aligned && is_entry(line.offset) {
             between += "\t.p2align 8\n";
@@ -235,6 +297,11 @@ pub fn write(file: &File, index: usize, code: &Code, out: &mut impl Write) -> io
         let labels = part.labels.get(&line.offset).unwrap_or(&no_labels);
         file.write_labels(index, line.offset, labels, &between, out)?;
         aligned = false;
+        if let Some((last, directive)) = runs.get(&number) {
+            writeln!(out, "{directive}")?;
+            lines.by_ref().take(last - number).for_each(drop);
+            continue;
+        }
         match line.kind {
             Kind::Padding(word) => {
                 aligned = is_entry(line.offset + line.len as u64);

@@ -21,6 +21,13 @@ pub struct Labels<'a> {
     marks: [bool; 3],
 }
 
+impl Labels<'_> {
+    /// The first symbol that starts here, as it stands in source.
+    pub fn name(&self) -> Option<Cow<'_, str>> {
+        self.names.first().map(|name| spelled(name))
+    }
+}
+
 /// Whether `name` can stand in source, in quotes if need be.
 pub fn is_spellable(name: &str) -> bool {
     !name.is_empty() && printable(name) == name && !name.contains(['"', '\\', '\u{fffd}'])
@@ -70,7 +77,9 @@ impl File<'_> {
         let part = &self.parts[index];
         let is_data =
             part.header.has(SHF_ALLOC) && !TABLES.iter().any(|&kind| part.header.is(kind));
-        part.code.is_some() || (is_data && part.shares.is_none() && !self.has_only_code_labels())
+        part.code.is_some()
+            || super::lines::is_line_table(self, index)
+            || (is_data && part.shares.is_none() && !self.has_only_code_labels())
     }
 
     /// The last offset up to `offset` at which a label can stand.

@@ -9,6 +9,7 @@ mod data;
 mod file;
 mod itanium;
 mod labels;
+mod lines;
 mod nvidia;
 mod tables;
 
@@ -17,10 +18,11 @@ use std::ops::Range;
 
 use flate2::CrcWriter;
 
-use self::data::quoted;
+pub(super) use self::data::quoted;
 use self::file::{File, Part};
 use super::elf::checksum;
 use super::elf::records::Record;
+use super::review::subject::Subject;
 use crate::container::{CodeObject, CodeSection, Format};
 use crate::family::{Family, Target};
 
@@ -67,6 +69,8 @@ pub fn write_source(
     layout: Layout,
     out: &mut dyn Write,
 ) -> Result<usize, SourceError> {
+    let bare =
+        if let Layout::Raw { base } = layout { Some([(base, 0..bytes.len())]) } else { None };
     let mut file = File::read(bytes, target.family(), layout)?;
     let kernels = amd::kernels(&mut file);
     let unknown = code::decode(&mut file, target, &kernels);
@@ -81,6 +85,7 @@ pub fn write_source(
         _ => {}
     }
     code::label_branches(&mut file);
+    lines::explain(&mut file);
     tables::explain(&mut file);
 
     let out = &mut io::BufWriter::new(CrcWriter::new(out));
@@ -93,10 +98,21 @@ pub fn write_source(
     // Code comes first, since that is what people read.
     let mut order: Vec<usize> = (0..file.parts.len()).collect();
     order.sort_by_key(|&index| file.parts[index].code.is_none());
-    for index in order {
+    for &index in &order {
         write_part(&file, index, out)?;
     }
-    writeln!(out)?;
+    writeln!(
+        out,
+        "\n// What the original was like, by which `asm` tells what an edit has changed."
+    )?;
+    for row in order.chunks(16) {
+        let sizes: Vec<String> =
+            row.iter().map(|&index| format!("{:#x}", file.parts[index].header.size)).collect();
+        writeln!(out, ".original_sizes {}", sizes.join(", "))?;
+    }
+    if let Ok(subject) = Subject::read(bytes, bare.as_ref().map(|bare| &bare[..])) {
+        subject.write_originals(target, out)?;
+    }
     out.flush()?;
     let text = out.get_ref().crc().sum();
     writeln!(out, ".original_checksum {:#010x}, {text:#010x}", checksum(bytes))?;

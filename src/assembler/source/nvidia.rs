@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use object::elf::{SHT_REL, SHT_RELA, STT_FUNC};
+use object::elf::{SHF_ALLOC, SHT_REL, SHT_RELA, STT_FUNC};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::Code;
@@ -27,12 +27,21 @@ struct Facts {
     /// The indirect branches whose tables have been rewritten.
     tabled: FxHashSet<(usize, u64)>,
     functions: FxHashSet<(usize, u64)>,
+    /// The places in code whose addresses relocations supply.
+    relocated: FxHashSet<(usize, u64)>,
 }
 
 pub fn explain(file: &mut File) {
     let mut facts = Facts::default();
     let functions = file.symbols.values().flatten().filter(|s| s.entry.kind == u64::from(STT_FUNC));
     facts.functions = functions.filter_map(|symbol| symbol.home).collect();
+    let entries = (0..file.parts.len()).filter_map(|table| file.relocations(table)).flatten();
+    let targets = entries
+        .filter(|entry| entry.site.is_some_and(|(site, _)| file.parts[site].header.has(SHF_ALLOC)))
+        .filter_map(|entry| entry.symbol?.home.zip(entry.addend));
+    facts.relocated = targets
+        .map(|((index, start), addend)| (index, start.wrapping_add_signed(addend)))
+        .collect();
     for index in 0..file.parts.len() {
         let Some(owner) = owner(file, index) else { continue };
         facts.attached.entry(owner).or_default().push(index);
@@ -53,6 +62,14 @@ pub fn explain(file: &mut File) {
     }
     for index in file.code_sections() {
         let landmarks = Landmarks::of(file.code(index));
+        if landmarks.calls.iter().any(|&call| calls_register(file.code(index), call))
+            && !label_function_offsets(file, index, &facts, &landmarks)
+        {
+            file.fix(
+                index,
+                "a call goes through a register, and a function's offset cannot be found".into(),
+            );
+        }
         for line in 0..file.code(index).lines.len() {
             if let Err(reason) = explain_instruction(file, index, line, &facts, &landmarks) {
                 let offset = file.code(index).lines[line].offset;
@@ -198,14 +215,65 @@ fn label_jump_table(file: &mut File, owner: usize, table: &JumpTable, facts: &Fa
         return true;
     }
     // Before linking, relocations fill the table.
-    let tables =
-        (0..file.parts.len()).filter(|&at| banks.contains(&(file.parts[at].header.info as usize)));
-    let entries = tables.filter_map(|at| file.relocations(at)).flatten();
-    let relocated: FxHashSet<(usize, u64)> = entries
-        .filter_map(|entry| entry.symbol?.home.zip(entry.addend))
-        .map(|((index, start), addend)| (index, start.wrapping_add_signed(addend)))
+    table.targets.iter().all(|&target| facts.relocated.contains(&(owner, target)))
+}
+
+/// A call through a register takes the offset of a local function, from the constant bank or from a move.
+/// Returns whether every function that no call names has been found there.
+fn label_function_offsets(
+    file: &mut File,
+    index: usize,
+    facts: &Facts,
+    landmarks: &Landmarks,
+) -> bool {
+    let is_local = |offset: u64| offset != 0 && facts.functions.contains(&(index, offset));
+    let (base, code) = (file.parts[index].header.address, file.code(index));
+    let mut found: FxHashSet<u64> = landmarks
+        .calls
+        .iter()
+        .filter_map(|&call| Some(code.lines[call].branch.as_ref()?.0.wrapping_sub(base)))
         .collect();
-    table.targets.iter().all(|&target| relocated.contains(&(owner, target)))
+    let locals: Vec<u64> =
+        code.lines.iter().map(|line| line.offset).filter(|&offset| is_local(offset)).collect();
+    for &bank in facts.attached.get(&index).into_iter().flatten() {
+        let part = &file.parts[bank];
+        let is_bank = part.name_starts_with(".nv.constant") && part.shares.is_none();
+        let words =
+            part.bytes.chunks_exact(8).map(|word| file.encoding.read(word)).zip((0..).step_by(8));
+        let is_free = |at: u64| {
+            part.items.range(at..at + 8).next().is_none()
+                && part.labels.range(at + 1..at + 8).next().is_none()
+        };
+        for (offset, at) in words
+            .filter(|&(offset, at)| is_bank && is_local(offset) && is_free(at))
+            .collect::<Vec<_>>()
+        {
+            let address = file.refer(index, offset, Mark::Place);
+            let text = format!("\t.quad {}\n", as_offset(file, index, address));
+            file.parts[bank].items.insert(at, (8, text));
+            found.insert(offset);
+        }
+    }
+    locals.into_iter().filter(|offset| !found.contains(offset)).all(|offset| {
+        let [only] = landmarks.moves(0..usize::MAX, offset) else { return false };
+        let address = file.refer(index, offset, Mark::Place);
+        splice_offset(file, index, only.clone(), address);
+        true
+    })
+}
+
+/// Whether the lines from this one on are the no-operations that follow a function's last branch.
+pub fn is_padding(code: &Code, line: usize) -> bool {
+    split_sass(code.text(line)).0 == "NOP"
+        && ["BRA", "EXIT", "RET"]
+            .iter()
+            .any(|base| has_base(split_sass(code.text(line - 1)).0, base))
+}
+
+fn calls_register(code: &Code, line: usize) -> bool {
+    let (mnemonic, operands) = split_sass(code.text(line));
+    !mnemonic.contains(".ABS")
+        && operands.split([' ', ',']).any(|word| word.starts_with('R') || word.starts_with("UR"))
 }
 
 fn is_call(code: &Code, line: usize) -> bool {
@@ -288,7 +356,7 @@ fn explain_instruction(
 ) -> Result<(), &'static str> {
     let base = file.parts[index].header.address;
     let code = file.code(index);
-    let (mnemonic, operands) = split_sass(code.text(line));
+    let mnemonic = split_sass(code.text(line)).0;
     let (offset, branch) = (code.lines[line].offset, code.lines[line].branch.clone());
     let target = branch.as_ref().map(|(address, _)| address.wrapping_sub(base));
     let (earlier, later) =
@@ -305,18 +373,15 @@ fn explain_instruction(
                 return Err("goes to an absolute address");
             }
         }
-        "CALL"
-            if operands
-                .split([' ', ','])
-                .any(|word| word.starts_with('R') || word.starts_with("UR")) =>
-        {
-            return Err("calls through a register that holds an offset");
+        "CALL" if calls_register(code, line) && target != Some(0) => {
+            return Err("calls relative to an unusual place");
         }
         "CALL" => match landmarks.moves(since_call..line, offset + STEP).last().cloned() {
             Some(found) => {
                 let address = after_call(file, index, offset + STEP).ok_or("is cut")?;
                 splice_offset(file, index, found, address);
             }
+            None if facts.relocated.contains(&(index, offset + STEP)) => {}
             // ptxas also uses a call that never returns as a jump.
             None if target.is_some_and(|target| !facts.functions.contains(&(index, target)))
                 && !landmarks.moves.contains_key(&(offset + STEP)) => {}

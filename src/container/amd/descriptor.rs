@@ -196,6 +196,15 @@ impl Descriptor {
         self.get(DYNAMIC_STACK) != 0
     }
 
+    pub fn enables_scratch(&self) -> bool {
+        self.get(bits(RSRC2, 0, 1)) != 0
+    }
+
+    /// Whether firmware may load arguments into registers, and then start the kernel 256 bytes in.
+    pub fn preloads_arguments(&self, target: &TargetId) -> bool {
+        target.has_unified_registers() && self.get(PRELOAD_LENGTH) != 0
+    }
+
     pub fn wave64(&self, target: &TargetId) -> bool {
         target.generation() < 10 || self.get(WAVE32) == 0
     }

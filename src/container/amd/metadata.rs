@@ -24,6 +24,30 @@ pub(super) fn read(mut note: &[u8]) -> Result<ValueRef<'_>> {
         .map_err(|cause| error!("its metadata is damaged: {cause}"))
 }
 
+/// The note with other numbers, which `figure` gives for a kernel's symbol and a key.
+pub fn with_figures(
+    mut note: &[u8],
+    figure: impl Fn(&str, &str) -> Option<u64>,
+) -> Option<Vec<u8>> {
+    let Value::Map(mut all) = rmpv::decode::read_value(&mut note).ok()? else { return None };
+    let (_, Value::Array(kernels)) =
+        all.iter_mut().find(|(key, _)| key.as_str() == Some("amdhsa.kernels"))?
+    else {
+        return None;
+    };
+    for kernel in kernels {
+        let symbol = kernel[".symbol"].as_str().unwrap_or("").to_owned();
+        let Value::Map(fields) = kernel else { continue };
+        for (key, value) in fields {
+            if let Some(number) = figure(&symbol, key.as_str().unwrap_or("")) {
+                *value = number.into();
+            }
+        }
+    }
+    let mut packed = Vec::new();
+    rmpv::encode::write_value(&mut packed, &Value::Map(all)).ok().map(|()| packed)
+}
+
 /// The note as YAML, from `---` to `...`, if [`from_yaml`] makes the same bytes of that.
 ///
 /// Its text holds no line break, `;`, `#`, `//` or `/*`, so an assembler may strip comments first.

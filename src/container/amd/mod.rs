@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::bytes::shown;
 use super::elf::Elf;
+use super::kernel::Stated;
 use super::{Argument, CodeObject, Kernel, Result, Symbol, error};
 pub use descriptor::Descriptor;
 pub use target::TargetId;
@@ -17,11 +18,11 @@ pub use target::TargetId;
 fn descriptors<'s>(
     file: &Elf,
     symbols: &'s [Symbol],
-) -> impl Iterator<Item = (&'s str, Option<Descriptor>)> {
+) -> impl Iterator<Item = (&'s str, Option<Descriptor>, u64)> {
     symbols.iter().filter(|symbol| symbol.section.is_some()).filter_map(|symbol| {
         let name = symbol.name.strip_suffix(".kd")?;
         let bytes = file.data_at(symbol, Descriptor::SIZE as u64);
-        Some((name, bytes.and_then(|bytes| bytes.try_into().ok()).map(Descriptor)))
+        Some((name, bytes.and_then(|bytes| bytes.try_into().ok()).map(Descriptor), symbol.address))
     })
 }
 
@@ -31,7 +32,7 @@ pub(super) fn mark_kernels(file: &Elf, object: &mut CodeObject) {
         return;
     };
     let by_name: FxHashMap<&str, bool> = descriptors(file, &object.symbols)
-        .filter_map(|(name, descriptor)| Some((name, descriptor?.wave64(&target))))
+        .filter_map(|(name, descriptor, _)| Some((name, descriptor?.wave64(&target))))
         .collect();
     // By place, since the function may go by another of its names.
     let by_place: FxHashMap<_, bool> = (object.symbols.iter())
@@ -89,7 +90,7 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
         (object.sections.iter().flat_map(|section| &section.functions))
             .map(|function| (&*function.name, function.range.len()))
             .collect();
-    let describe = |(name, descriptor): (&str, Option<Descriptor>)| {
+    let describe = |(name, descriptor, descriptor_address): (&str, Option<Descriptor>, u64)| {
         let descriptor = descriptor.ok_or_else(|| {
             error!("damaged: the descriptor of {} lies outside the file", shown(name.as_bytes()))
         })?;
@@ -118,6 +119,14 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
                 .reduce(u64::saturating_add),
             granted: target.map(|target| granted(&descriptor, &target)).unwrap_or_default(),
             barriers: None,
+            descriptor_address,
+            stated: (*record != ValueRef::Nil).then(|| Stated {
+                shared_memory: number(record, ".group_segment_fixed_size"),
+                scratch_memory: number(record, ".private_segment_fixed_size"),
+                wave_size: number(record, ".wavefront_size"),
+            }),
+            is_left_out: *record == ValueRef::Nil && !notes.is_empty(),
+            strays: Vec::new(),
             descriptor: target.map(|target| (descriptor, target)),
             shared_memory: descriptor.group_segment_size(),
             scratch_memory: descriptor.private_segment_size(),
@@ -129,7 +138,13 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
             arguments: list(record, ".args").iter().map(argument).collect(),
         })
     };
-    descriptors(file, &object.symbols).map(describe).collect()
+    let mut kernels =
+        descriptors(file, &object.symbols).map(describe).collect::<Result<Vec<_>>>()?;
+    if let Some(first) = kernels.first_mut() {
+        first.strays.extend(records.into_keys());
+        first.strays.sort_unstable();
+    }
+    Ok(kernels)
 }
 
 fn granted(descriptor: &Descriptor, target: &TargetId) -> Vec<(&'static str, u64)> {
@@ -138,7 +153,7 @@ fn granted(descriptor: &Descriptor, target: &TargetId) -> Vec<(&'static str, u64
         Some(offset) => {
             vec![("v", offset.min(all)), ("a", all.saturating_sub(offset)), ("s", sgprs)]
         }
-        None => vec![("v", all), ("s", sgprs)],
+        None => vec![("v", all), ("a", all), ("s", sgprs)],
     }
 }
 

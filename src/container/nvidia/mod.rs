@@ -7,7 +7,7 @@ pub(super) mod names;
 use object::elf::SHT_SYMTAB;
 use rustc_hash::FxHashMap;
 
-use super::bytes::shown;
+use super::bytes::{field, shown};
 use super::elf::{Elf, Section};
 use super::{Argument, CodeObject, Kernel, Result, SymbolKind, error};
 use attribute::{Attribute, COMPAT_SECTION, INFO_SECTION, Value, id};
@@ -59,9 +59,55 @@ pub(super) fn annotate(file: &Elf, object: &mut CodeObject) {
             section.annotated.extend(offsets);
         }
     }
+    declare_functions(file, object);
     for section in &mut object.sections {
         section.jump_tables.sort_by_key(|table| table.branch);
         section.spills.sort_unstable();
+    }
+}
+
+/// Gives each code section its register count, and the sections that it may call.
+fn declare_functions(file: &Elf, object: &mut CodeObject) {
+    const CALL_GRAPH: u32 = 0x7000_0001;
+    // A pair with one of these in second place starts a list: of calls, of the functions whose address is taken,
+    // and of those that call through an address.
+    const CALLS: u32 = u32::MAX;
+    const TAKEN: u32 = u32::MAX - 1;
+    const INDIRECT: u32 = u32::MAX - 2;
+    let symbols = file.symbols(SHT_SYMTAB).unwrap_or_default();
+    let indices: Vec<usize> = object.sections.iter().map(|section| section.index).collect();
+    let home = |symbol: u32| {
+        let symbol = symbols.get(symbol as usize).filter(|symbol| symbol.address == 0)?;
+        indices.binary_search(&symbol.section?).ok()
+    };
+    for section in &mut object.sections {
+        // Older cubins have the count in the section's header too, and the oldest only there.
+        section.registers =
+            Some(file.sections[section.index].info as u64 >> 24).filter(|&count| count != 0);
+    }
+    for attribute in file
+        .sections_of(INFO_SECTION)
+        .filter(|info| info.info == 0)
+        .flat_map(|info| attributes(file, info).unwrap_or_default())
+    {
+        if let (id::REGCOUNT, &[symbol, count]) = (attribute.id, &attribute.words()[..]) {
+            home(symbol).inspect(|&at| object.sections[at].registers = Some(count.into()));
+        }
+    }
+    let (mut list, mut taken) = (0, Vec::new());
+    let pairs = file
+        .sections_of(CALL_GRAPH)
+        .flat_map(|graph| file.data(graph).unwrap_or_default().chunks_exact(8));
+    for [first, second] in pairs.map(|pair| [0, 4].map(|at| field(pair, at, 4) as u32)) {
+        match (list, home(first)) {
+            _ if first == 0 => list = second,
+            (CALLS, Some(at)) => {
+                object.sections[at].callees.extend(home(second).map(|callee| indices[callee]))
+            }
+            (TAKEN, Some(at)) => taken.push(indices[at]),
+            (INDIRECT, Some(at)) => object.sections[at].callees.extend(&taken),
+            _ => {}
+        }
     }
 }
 
@@ -71,11 +117,9 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
     for section in &object.sections {
         if let Some(function) = section.functions.iter().find(|function| function.is_kernel) {
             by_section.insert(section.index, kernels.len());
-            // Older cubins have the count in the section's header too, and the oldest only there.
-            let registers =
-                Some(file.sections[section.index].info as u64 >> 24).filter(|&count| count != 0);
+            let registers = section.registers;
             let (name, code_size) = (function.name.to_string(), function.range.len() as u64);
-            // So it is with the barriers, in its flags.
+            // Older cubins have the barriers in the section's flags.
             let barriers = Some(file.sections[section.index].flags >> 20 & 0x1f);
             let kernel = Kernel { name, code_size, registers, barriers, ..Kernel::default() };
             kernels.push(Kernel { wave_size: 32, ..kernel });
@@ -99,7 +143,7 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
         for attribute in attributes(file, section)? {
             let words = attribute.words();
             let subject = match attribute.id {
-                id::REGCOUNT | id::FRAME_SIZE | id::MIN_STACK_SIZE => {
+                id::FRAME_SIZE | id::MIN_STACK_SIZE => {
                     words.first().and_then(|&symbol| by_symbol(symbol))
                 }
                 _ => owner,
@@ -123,7 +167,6 @@ fn describe(kernel: &mut Kernel, attribute: &Attribute, words: &[u32]) {
         ..Argument::default()
     };
     match (attribute.id, words) {
-        (id::REGCOUNT, &[_, count]) => kernel.registers = Some(count.into()),
         (id::MIN_STACK_SIZE, &[_, u32::MAX]) => kernel.dynamic_stack = true,
         (id::FRAME_SIZE | id::MIN_STACK_SIZE, &[_, size]) => {
             kernel.scratch_memory = kernel.scratch_memory.max(size.into())

@@ -54,10 +54,11 @@ pub fn forms(solution: &Solution, library: &mut Library) -> Vec<Form> {
             let builder = Builder::new(model, roles, case, mnemonic);
             let mut form = builder.form(solution, &habits, library);
             form.head += if ordered { " first" } else { "" };
-            let barriers = solution.barriers.get(example).into_iter().flatten().copied();
-            let barriers = barriers.filter(|_| mnemonics::has_variable_latency(mnemonic));
-            form.tags =
-                mnemonics::tags(mnemonic).into_iter().chain(barriers).collect::<Vec<_>>().join(" ");
+            let limits = solution.control_limits.get(example).into_iter();
+            let limits =
+                limits.flat_map(|limits| limits.tags(mnemonics::has_variable_latency(mnemonic)));
+            let tags = mnemonics::tags(mnemonic).into_iter().map(String::from).chain(limits);
+            form.tags = tags.collect::<Vec<_>>().join(" ");
             forms.push(form);
         }
     }

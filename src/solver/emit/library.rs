@@ -30,7 +30,9 @@ impl Library {
         if let Some(name) = self.names.get(&body) {
             return name.clone();
         }
-        let numbered = (2..).map(|number| format!("{wanted}_{number}"));
+        // A suffix that comes from the body stays the same when other classes come and go.
+        let digest = format!("{:x}", md5::compute(&body));
+        let numbered = (3..=digest.len()).map(|len| format!("{wanted}_{}", &digest[..len]));
         let mut candidates = std::iter::once(wanted.to_owned()).chain(numbered);
         let name = candidates
             .find(|name| !RESERVED.contains(&name.as_str()) && !self.taken.contains(name))
@@ -44,15 +46,7 @@ impl Library {
 
     pub fn section(&self, section: Section) -> String {
         let mut entries: Vec<_> = self.entries.iter().filter(|entry| entry.0 == section).collect();
-        entries.sort_by_key(|(_, name, _)| {
-            match name
-                .rsplit_once('_')
-                .and_then(|(stem, number)| Some((stem, number.parse().ok()?)))
-            {
-                Some(numbered) => numbered,
-                None => (name.as_str(), 0u32),
-            }
-        });
+        entries.sort_by_key(|(_, name, _)| name);
         entries.iter().fold(String::new(), |mut text, (_, _, declaration)| {
             let _ = writeln!(text, "{declaration}");
             text

@@ -17,14 +17,34 @@ pub fn cubin(architecture: &str, words: &[Word]) -> Vec<u8> {
     let (names_at, symbols_at, code_at) = (64, 128, 256);
     let code_size = (words.len() as u64 + 1) * 16;
     let sm: u64 = architecture.trim_end_matches(['a', 'f']).parse().unwrap_or_default();
-    let mut file = b"\x7fELF\x02\x01\x01\x41\x08\0\0\0\0\0\0\0".to_vec();
+    // The nvdisasm that knows Volta has the older ABI for it.
+    let (abi, flags) = if sm < 75 {
+        ([0x33, 7], sm << 16 | 0x500 | sm)
+    } else {
+        ([0x41, 8], 0x600_0004 | sm << 8)
+    };
+    let mut file = [&b"\x7fELF\x02\x01\x01"[..], &abi, &[0; 7]].concat();
     let put = |file: &mut Vec<u8>, sizes: &[usize], values: &[u64]| {
         sizes
             .iter()
             .zip(values)
             .for_each(|(&size, value)| file.extend(&value.to_le_bytes()[..size]));
     };
-    let header = [2, 190, 1, 0, 0, code_at + code_size, 0x600_0004 | sm << 8, 64, 56, 0, 64, 4, 1];
+    let header = [
+        2,
+        190,
+        if sm < 75 { 129 } else { 1 },
+        0,
+        0,
+        code_at + code_size,
+        flags,
+        64,
+        56,
+        0,
+        64,
+        4,
+        1,
+    ];
     put(&mut file, &[2, 2, 4, 8, 8, 8, 4, 2, 2, 2, 2, 2, 2], &header);
     file.extend(NAMES);
     file.resize(symbols_at as usize + 24, 0);

@@ -3,7 +3,7 @@
 mod cache;
 mod life_ranges;
 mod nvdisasm;
-mod process;
+pub mod process;
 
 pub use cache::Cached;
 pub use nvdisasm::Nvdisasm;

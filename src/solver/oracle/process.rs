@@ -22,7 +22,7 @@ pub fn run(
 ) -> Result<Output, Error> {
     let scratch = tempfile::tempdir().map_err(Error::Scratch)?;
     let [words, stdout, stderr] =
-        ["words", "stdout", "stderr"].map(|name| scratch.path().join(name));
+        ["input", "stdout", "stderr"].map(|name| scratch.path().join(name));
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::null());
     if let Some(input) = input {

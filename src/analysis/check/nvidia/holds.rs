@@ -7,8 +7,8 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use super::follow::Pending;
 use super::queues::Queue;
+use crate::analysis::check::follow::Pending;
 use crate::analysis::facts::{Access, Facts, Flow, Guard};
 use crate::analysis::program::Node;
 use crate::analysis::registers::{Span, sass};
@@ -79,7 +79,6 @@ impl Step<'_> {
     pub fn of(Node { facts, control, .. }: &Node) -> Step<'_> {
         let traits = &facts.traits.queues;
         let leaves = if matches!(facts.flow, Flow::Call | Flow::Return) { u64::MAX } else { 0 };
-        let sift = |sieve, access: &Access| sieve | access.span.sieve();
         Step {
             facts,
             control: *control,
@@ -89,8 +88,8 @@ impl Step<'_> {
             emptied: control.wait | traits.waits,
             counted_wait: traits.counted_wait,
             drains: traits.drains,
-            reads: facts.reads().fold(leaves, sift),
-            writes: facts.writes().fold(leaves, sift),
+            reads: facts.sieves[0] | leaves,
+            writes: facts.sieves[1] | leaves,
         }
     }
 }
@@ -224,11 +223,14 @@ impl Hold {
         let fence = (traits.is_fence)
             .then(|| hold(Held::Memory, control.read.filter(|_| control.write.is_none())));
         let setup = (traits.sets_up && control.write.is_some()).then(|| hold(Held::Setup, None));
-        let is_variable = !matches!(traits.queue, Queue::Double | Queue::Own(_));
-        // `@!PT` names no register, and never runs.
-        let runs = !facts.conditional || facts.guard.is_some();
+        let is_queued = !matches!(traits.queue, Queue::Double | Queue::Own(_));
+        // With a stall of 0, the next instruction waits until this one has finished.
+        let lingers = facts.runs() && control.stall != 0;
         let holds = registers.chain(fence).chain(setup);
-        holds.filter(move |(_, hold)| runs && (is_variable || hold.barrier.is_some()))
+        holds.filter(move |(claim, hold)| {
+            let is_late = facts.timing.needs_barrier && matches!(claim.held, Held::Result(_));
+            lingers && (is_queued || is_late || hold.barrier.is_some())
+        })
     }
 
     /// Applies an instruction's waits, and breaks if they end the hold.

@@ -4,10 +4,10 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use super::follow::Follower;
 use super::holds::{Claim, Held, Hold, Step, Waits};
 use super::queues::BARRIERS;
-use super::{Draft, Drafts};
+use crate::analysis::check::follow::Follower;
+use crate::analysis::check::{Draft, Drafts, Repair};
 use crate::analysis::facts::{Access, Guard};
 use crate::analysis::program::Program;
 use crate::analysis::registers::{Files, Span};
@@ -75,7 +75,11 @@ impl Checker<'_> {
         let (facts, traits) = (step.facts, &step.facts.traits.queues);
         let registers = match claim.held {
             Held::Result(registers) | Held::Source(registers) => registers,
-            Held::Memory => return traits.is_fenced.then_some(Clash::Passes("the fence")),
+            // ptxas lets a fence follow one of its own kind with no wait.
+            Held::Memory => {
+                return (traits.is_fenced && !claim.precedes(step))
+                    .then_some(Clash::Passes("the fence"));
+            }
             Held::Setup => return traits.is_block_barrier.then_some(Clash::Passes("the setup")),
         };
         let common = |access: &Access| access.span.common(registers);
@@ -119,9 +123,13 @@ impl Checker<'_> {
         if is_excluded || hold.barrier.is_none() && matches!(clash, Clash::Leaves(_)) {
             return Continue(());
         }
-        let (producer, resource) = (Some(producer), hold.barrier.unwrap_or(BARRIERS));
+        let resource = hold.barrier.unwrap_or(BARRIERS);
         let fix = fix(&self.claim, hold);
-        let draft = |message| Draft { kind: "missing-wait", producer, consumer, message, fix };
+        let repair =
+            Repair::Barrier { barrier: hold.barrier, is_for_source: self.claim.is_source() };
+        let draft = |message| {
+            Draft::at("missing-wait", consumer, message, fix).after(producer).repaired_by(repair)
+        };
         let Some(excuse) = self.excuse(hold, consumer, clash) else {
             let (message, rank) = clash.mistake(&self.program.files);
             drafts.add(draft(message), resource, rank);

@@ -5,8 +5,8 @@
 
 use std::ops::ControlFlow::Continue;
 
-use super::follow::Follower;
-use super::{Draft, Drafts};
+use crate::analysis::check::follow::Follower;
+use crate::analysis::check::{Draft, Drafts};
 use crate::analysis::loops::Loops;
 use crate::analysis::program::{Node, Program};
 
@@ -83,15 +83,10 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
     let is_kernel = program.routine.function.is_none_or(|function| function.is_kernel);
     let early = read_too_early(program, waits).filter(|_| is_kernel);
     for (producer, consumer) in early.into_iter().chain(loops_without_wait(program, waits)) {
-        let draft = Draft {
-            kind: "missing-wait",
-            producer: Some(producer),
-            consumer,
-            message: "shared memory is read, and nothing waits for the copies into it".into(),
-            fix: format!(
-                "put `DEPBAR.LE SB{barrier}, 0x0` before the consumer and its block barrier"
-            ),
-        };
+        let message = "shared memory is read, and nothing waits for the copies into it";
+        let fix =
+            format!("put `DEPBAR.LE SB{barrier}, 0x0` before the consumer and its block barrier");
+        let draft = Draft::at("missing-wait", consumer, message, fix).after(producer);
         drafts.add(draft, barrier, 0);
     }
 }

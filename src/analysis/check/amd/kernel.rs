@@ -1,0 +1,162 @@
+//! Compares what an AMD kernel's descriptor, its metadata and its code each say, and holds them to the chip's limits.
+
+use crate::analysis::check::{Draft, Drafts, Figure, Repair};
+use crate::analysis::program::Program;
+use crate::container::Kernel;
+use crate::container::amd::Descriptor;
+use crate::family::Target;
+
+const MOST_THREADS: u64 = 1024;
+
+pub fn check(program: &Program, kernel: &Kernel, target: &Target, drafts: &mut Drafts) {
+    let mut resource = 0;
+    let mut add = |kind, message: String, fix: &str| {
+        resource = u8::saturating_add(resource, 2);
+        drafts.add(Draft::whole(kind, message, fix), resource, 0);
+    };
+    let Some((descriptor, _)) = &kernel.descriptor else { return };
+    let most = target.figure("shared-per-block").unwrap_or(u64::MAX);
+    if kernel.shared_memory > most {
+        add(
+            "limit",
+            format!(
+                "the kernel asks for {} bytes of LDS, and a workgroup can have {most}",
+                kernel.shared_memory
+            ),
+            "ask for less",
+        );
+    }
+    if !kernel.descriptor_address.is_multiple_of(Descriptor::SIZE as u64) {
+        add(
+            "misaligned",
+            format!(
+                "the descriptor is at {:#x}, and must be at a multiple of 64",
+                kernel.descriptor_address
+            ),
+            "put `.p2align 6` before its label",
+        );
+    }
+    for name in &kernel.strays {
+        add(
+            "metadata",
+            format!(
+                "the metadata describes `{}`, and there is no such descriptor",
+                name.escape_debug()
+            ),
+            "correct its `.symbol`",
+        );
+    }
+    let Some(stated) = &kernel.stated else {
+        if kernel.is_left_out && kernel.strays.is_empty() {
+            add(
+                "metadata",
+                "the metadata does not describe this kernel".into(),
+                "add it to `amdhsa.kernels`",
+            );
+        }
+        return check_scratch(program, kernel, drafts);
+    };
+    // Older compilers leave the descriptor's size of the arguments at 0.
+    let arguments =
+        Some(descriptor.kernarg_size()).filter(|&size| size != 0).unwrap_or(kernel.argument_size);
+    let mut mismatches = Vec::new();
+    for (key, in_metadata, in_descriptor) in [
+        (".group_segment_fixed_size", stated.shared_memory, kernel.shared_memory),
+        (".private_segment_fixed_size", stated.scratch_memory, kernel.scratch_memory),
+        (".wavefront_size", stated.wave_size, kernel.wave_size.into()),
+        (".kernarg_segment_size", Some(kernel.argument_size), arguments),
+    ] {
+        if let Some(other) = in_metadata.filter(|&other| other != in_descriptor) {
+            let message = format!(
+                "`{key}` is {other} in the metadata, and the descriptor has {in_descriptor}"
+            );
+            // If the metadata has more, it may be the descriptor that was forgotten.
+            let repair = (other < in_descriptor && key.ends_with("_segment_fixed_size"))
+                .then_some(Repair::Raise(Figure::Metadata(key), in_descriptor));
+            mismatches
+                .push(Draft { repair, ..Draft::whole("metadata", message, "make the two agree") });
+        }
+    }
+    if let Some(threads) = kernel.max_threads.filter(|&threads| threads > MOST_THREADS) {
+        add(
+            "limit",
+            format!(
+                "`.max_flat_workgroup_size` is {threads}, and a workgroup can have {MOST_THREADS}"
+            ),
+            "lower it",
+        );
+    }
+    let mut arguments: Vec<_> = kernel
+        .arguments
+        .iter()
+        .map(|argument| (argument.offset, argument.offset.saturating_add(argument.size)))
+        .collect();
+    arguments.sort_unstable();
+    if let Some((offset, _)) = arguments.iter().find(|(_, end)| *end > kernel.argument_size) {
+        add(
+            "metadata",
+            format!(
+                "the argument at {offset} ends past the {} bytes of all the arguments",
+                kernel.argument_size
+            ),
+            "correct its `.offset`, or `.kernarg_segment_size`",
+        );
+    }
+    if let Some(pair) = arguments.windows(2).find(|pair| pair[0].1 > pair[1].0) {
+        add(
+            "metadata",
+            format!("the arguments at {} and {} overlap", pair[0].0, pair[1].0),
+            "correct their `.offset`s",
+        );
+    }
+    mismatches
+        .into_iter()
+        .zip((1..).step_by(2))
+        .for_each(|(draft, resource)| drafts.add(draft, resource, 0));
+    check_scratch(program, kernel, drafts);
+}
+
+fn check_scratch(program: &Program, kernel: &Kernel, drafts: &mut Drafts) {
+    let Some((consumer, _)) = program.reachable().find(|(_, node)| node.facts.touches_scratch)
+    else {
+        return;
+    };
+    let (message, fix) = match &kernel.descriptor {
+        _ if kernel.scratch_memory == 0 && !kernel.dynamic_stack => (
+            "the kernel has no scratch memory",
+            "set its private segment's size, in the descriptor and the metadata",
+        ),
+        Some((descriptor, _)) if !descriptor.enables_scratch() => {
+            ("the descriptor does not enable scratch memory", "enable the private segment there")
+        }
+        _ => return,
+    };
+    drafts.add(Draft::at("undeclared", consumer, message, fix), 0, 0);
+}
+
+/// The runtime works out occupancy from the metadata's counts. `used` gives those of the code, by file.
+pub fn check_counts(kernel: &Kernel, used: impl Fn(&str) -> u64, drafts: &mut Drafts) {
+    let Some(((descriptor, id), _)) = kernel.descriptor.as_ref().zip(kernel.stated.as_ref()) else {
+        return;
+    };
+    let (vector, accumulators) = (used("v"), used("a"));
+    let together = match descriptor.accum_offset(id) {
+        Some(_) if accumulators > 0 => vector.next_multiple_of(4) + accumulators,
+        _ => vector.max(accumulators),
+    };
+    let counts = [
+        (".vgpr_count", kernel.registers, together),
+        (".agpr_count", kernel.accumulation_registers, accumulators),
+        (".sgpr_count", kernel.scalar_registers, used("s")),
+    ];
+    for ((key, stated, needed), resource) in counts.into_iter().zip(0..) {
+        if let Some(stated) = stated.filter(|&stated| stated < needed) {
+            let draft = Draft::whole(
+                "register-count",
+                format!("`{key}` is {stated} in the metadata, and the code uses {needed}"),
+                format!("raise it to {needed}"),
+            );
+            drafts.warn(draft.repaired_by(Repair::Follow(Figure::Metadata(key), needed)), resource);
+        }
+    }
+}

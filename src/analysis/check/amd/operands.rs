@@ -1,0 +1,107 @@
+//! Operands that the encoding can hold but the hardware can't serve, and that llvm-mc refuses.
+
+use super::pipeline::{Class, Group, Unit};
+use super::wait_states::traits;
+use crate::analysis::check::{Draft, Drafts};
+use crate::analysis::facts::{Access, Facts};
+use crate::analysis::program::Program;
+use crate::analysis::registers::Span;
+use crate::analysis::registers::amd::{EXEC, M0, SCALAR, SCC, VCC, VECTOR};
+use crate::family::Target;
+
+pub const KIND: &str = "illegal-operands";
+
+/// How many scalar values a vector instruction reads.
+fn scalar_sources(facts: &Facts) -> usize {
+    let is_scalar = |access: &&Access| match access.operand {
+        // A lane's number in m0 takes another way, and so does the data of `lds_direct`.
+        Some(_) if access.span == M0 && traits(facts).class == Class::Lane => false,
+        Some(_) => access.span.overlaps(SCALAR) || access.span == SCC,
+        None => access.span.overlaps(VCC) || access.span == M0,
+    };
+    // An operand that names both halves of vcc or exec has an access for each.
+    let is_high_half = |access: &&Access| {
+        let is_low = |other: &Access| {
+            other.operand == access.operand && other.span.end == access.span.start && other.reads()
+        };
+        (access.span.overlaps(VCC) || access.span.overlaps(EXEC))
+            && facts.accesses.iter().any(is_low)
+    };
+    let mut spans: Vec<Span> = facts
+        .reads()
+        .filter(is_scalar)
+        .filter(|access| !is_high_half(access))
+        .map(|access| access.span)
+        .collect();
+    spans.sort_unstable();
+    spans.dedup();
+    spans.len() + usize::from(traits(facts).scalar_constants)
+}
+
+fn fault(facts: &Facts, bus: usize) -> Option<(String, &'static str)> {
+    let traits = traits(facts);
+    let operand = |place: u8| {
+        facts.accesses.iter().find(|access| access.operand == Some(place)).map(|access| access.span)
+    };
+    if let Some(rule) = &traits.illegal {
+        return Some((rule.to_string(), "choose other operands"));
+    }
+    if traits.unit == Unit::Matrix
+        && let Some((result, addend)) = operand(0).zip(traits.addend)
+        && result.len() > 4
+        && result != addend
+        && result.overlaps(addend)
+    {
+        return Some((
+            "the addend overlaps the result only in part".into(),
+            "use the same registers for both, or others",
+        ));
+    }
+    let most = if traits.class == Class::Shift64 { 1 } else { bus };
+    let count = if traits.unit == Unit::Vector { scalar_sources(facts) } else { 0 };
+    (count > most && (traits.group != Group::Dual || count > 2)).then(|| {
+        (format!("this reads {count} scalar registers and literals, and the constant bus carries {most}"), "move one to a vector register first")
+    })
+}
+
+pub fn check(program: &Program, target: &Target, drafts: &mut Drafts) {
+    let bus = target.figure("constant-bus").map_or(usize::MAX, |count| count as usize);
+    for (consumer, node) in program.reachable() {
+        if let Some((message, fix)) = fault(&node.facts, bus) {
+            drafts.add(Draft::at(KIND, consumer, message, fix), 0, 0);
+        }
+    }
+    if target.property("hazards").is_some_and(|names| names.contains("shift64")) {
+        check_shifts(program, drafts);
+    }
+}
+
+/// A 64-bit shift on CDNA2 misreads its amount from the last register that the wave has.
+fn check_shifts(program: &Program, drafts: &mut Drafts) {
+    let vectors =
+        || program.reachable().flat_map(|(_, node)| &node.facts.accesses).map(|access| access.span);
+    let Some(end) = vectors()
+        .filter(|span| span.end <= VECTOR.start + 256)
+        .map(|span| span.end)
+        .max()
+        .filter(|end| end % 8 == 0)
+    else {
+        return;
+    };
+    for (consumer, node) in
+        program.reachable().filter(|(_, node)| traits(&node.facts).class == Class::Shift64)
+    {
+        if node
+            .facts
+            .accesses
+            .iter()
+            .any(|access| access.operand == Some(1) && access.span.end == end)
+        {
+            let message = "a 64-bit shift misreads its amount from the last register of the last block of eight";
+            drafts.warn(
+                Draft::at("hazard", consumer, message, "move the amount to a lower register"),
+                0,
+            );
+        }
+    }
+}

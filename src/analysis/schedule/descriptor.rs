@@ -1,0 +1,71 @@
+//! From sm_80 to sm_89, an access to global memory names a descriptor that nvdisasm does not print.
+//! It is whichever pair of uniform registers the kernel has loaded from a certain constant.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow::{Break, Continue};
+
+use crate::analysis::check::Follower;
+use crate::analysis::registers::{Span, sass};
+use crate::analysis::{Analyzer, Routine};
+
+impl Analyzer<'_> {
+    /// The offset of each access whose descriptor is in other registers than it names, and the first of those.
+    pub fn misplaced_descriptors(&mut self, routine: &Routine) -> Vec<(usize, u16)> {
+        let Some(offset) = self.target.figure("hidden-descriptor") else { return Vec::new() };
+        self.timing();
+        let program = self.program(routine);
+        let mut loads: BTreeMap<Span, Vec<(usize, ())>> = BTreeMap::new();
+        for (index, node) in program.reachable() {
+            let constant = node.facts.traits.sass.constant.filter(|constant| {
+                (constant.bank, constant.offset) == (0, Some(offset.cast_signed()))
+            });
+            let pair = node
+                .facts
+                .writes()
+                .map(|access| access.span)
+                .find(|span| span.overlaps(sass::UNIFORM) && span.len() == 2);
+            pair.filter(|_| constant.is_some())
+                .inspect(|&pair| loads.entry(pair).or_default().push((index, ())));
+        }
+        let (mut follower, mut holders) =
+            (Follower::new(&program), BTreeMap::<usize, Vec<Span>>::new());
+        for (&pair, origins) in &loads {
+            // A pair holds the descriptor where it does on some path, and nothing else on any.
+            let mut reach = |origins: &mut dyn Iterator<Item = (usize, ())>| {
+                let mut reached = Vec::new();
+                follower.follow(origins, |_, index, ()| {
+                    let facts = &program.nodes[index].facts;
+                    reached.extend(facts.traits.sass.hides_descriptor.then_some(index));
+                    if facts.overwrites(pair) { Break(()) } else { Continue(()) }
+                });
+                reached.sort_unstable();
+                reached
+            };
+            let is_other = |index: &usize| {
+                program.nodes[*index].facts.overwrites(pair)
+                    && origins.binary_search(&(*index, ())).is_err()
+            };
+            let spoiled = reach(
+                &mut program
+                    .reachable()
+                    .map(|(index, _)| index)
+                    .filter(is_other)
+                    .map(|index| (index, ())),
+            );
+            for index in reach(&mut origins.iter().copied())
+                .into_iter()
+                .filter(|index| spoiled.binary_search(index).is_err())
+            {
+                holders.entry(index).or_default().push(pair);
+            }
+        }
+        let misplaced = holders.into_iter().filter(|(index, pairs)| {
+            !program.nodes[*index].facts.reads().any(|access| pairs.contains(&access.span))
+        });
+        misplaced
+            .map(|(index, pairs)| {
+                (program.nodes[index].offset, pairs[0].start - sass::UNIFORM.start)
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,144 @@
+//! The registers and barriers that a function needs, with those of the functions that it calls.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::facts::Flow;
+use super::idioms::PcRelative;
+use super::program::Program;
+use super::{Analyzer, Routine};
+use crate::container::{CodeObject, Referent};
+
+/// A function, by its section's index and its offset there.
+type Site = (usize, usize);
+
+/// One more than the highest number of something, and the instruction that first has that.
+#[derive(Clone, Copy, Default)]
+pub struct Peak {
+    pub count: u64,
+    pub node: usize,
+}
+
+impl Peak {
+    fn raise(&mut self, count: u64, node: usize) {
+        if count > self.count {
+            *self = Peak { count, node };
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Usage {
+    /// For each register file.
+    pub registers: Vec<Peak>,
+    pub barriers: Peak,
+    /// The most registers that the code asks for while it runs.
+    pub requested: Option<u64>,
+    /// The functions that it names, if it makes a call, each with the instruction that does.
+    callees: Vec<(Site, usize)>,
+}
+
+impl Usage {
+    pub fn of(program: &Program) -> Usage {
+        let files = program.files.all();
+        let mut usage = Usage { registers: vec![Peak::default(); files.len()], ..Usage::default() };
+        let mut first_call = None;
+        for (index, node) in program.reachable() {
+            let facts = &node.facts;
+            for access in &facts.accesses {
+                let file = files.partition_point(|file| file.span.end <= access.span.start);
+                usage.registers[file]
+                    .raise((access.span.end - files[file].span.start).into(), index);
+            }
+            if let Some(barrier) = facts.traits.sass.named_barrier {
+                usage.barriers.raise(u64::from(barrier) + 1, index);
+            }
+            if facts.traits.sets_register_count {
+                usage.requested =
+                    usage.requested.max(Some(facts.immediate.map_or(u64::MAX, i64::cast_unsigned)));
+            }
+            if facts.flow == Flow::Call && program.callee(index).is_none() {
+                first_call.get_or_insert(index);
+            }
+        }
+        if let Some((object, call)) = program.routine.object.zip(first_call) {
+            usage.callees = named_functions(program, object, call);
+        }
+        usage
+    }
+}
+
+/// Taking a function's address looks the same as calling it, and so counts too.
+fn named_functions(program: &Program, object: &CodeObject, call: usize) -> Vec<(Site, usize)> {
+    let routine = program.routine;
+    let relocations =
+        routine.section.relocations_in(routine.range.start as u64..routine.range.end as u64);
+    let relocated =
+        relocations.iter().filter_map(|relocation| object.function_named(&relocation.symbol.name));
+    let mut found: Vec<(Site, usize)> = relocated.map(|site| (site, call)).collect();
+    for (index, node) in program.reachable() {
+        let counted = || PcRelative::at(routine, &program.nodes, index)?.address;
+        let Some(address) = node.target.filter(|_| node.facts.flow == Flow::Call).or_else(counted)
+        else {
+            continue;
+        };
+        if let Some(Referent::Symbol(name, 0) | Referent::Pointer(name)) =
+            object.referent(address).filter(|_| routine.section.address != 0)
+        {
+            found.extend(object.function_named(name).map(|site| (site, index)));
+        }
+    }
+    found.extend(routine.section.callees.iter().map(|&section| ((section, 0), call)));
+    found
+}
+
+impl Analyzer<'_> {
+    /// What the functions need that a function may reach by calls, each with its name and the first call.
+    pub(super) fn usage_of_callees(
+        &mut self,
+        routine: &Routine,
+        own: &Usage,
+    ) -> Vec<(String, usize, Arc<Usage>)> {
+        let Some(object) = routine.object else { return Vec::new() };
+        let mut seen = FxHashSet::from_iter([(routine.section.index, routine.range.start)]);
+        let (mut work, mut found) = (own.callees.clone(), Vec::new());
+        while let Some(((index, start), call)) = work.pop() {
+            let Ok(section) = object.sections.binary_search_by_key(&index, |section| section.index)
+            else {
+                continue;
+            };
+            let section = &object.sections[section];
+            let Ok(at) =
+                section.functions.binary_search_by_key(&start, |function| function.range.start)
+            else {
+                continue;
+            };
+            let function = &section.functions[at];
+            if function.is_kernel || !seen.insert((index, start)) {
+                continue;
+            }
+            let callee = Routine {
+                object: Some(object),
+                section,
+                function: Some(function),
+                range: function.range.clone(),
+            };
+            let key = FxBuildHasher.hash_one((
+                object.bytes.len(),
+                index,
+                start,
+                &section.bytes[function.range.clone()],
+            ));
+            if !self.callees.contains_key(&key) {
+                let usage = Arc::new(Usage::of(&self.program(&callee)));
+                self.callees.insert(key, usage);
+            }
+            let usage = self.callees[&key].clone();
+            work.extend(usage.callees.iter().map(|&(site, _)| (site, call)));
+            found.push((function.name.to_string(), call, usage));
+        }
+        found
+    }
+}
