@@ -77,8 +77,6 @@ pub struct Facts {
     pub half: Option<Half>,
     /// Its first number that is an operand, or a part of one.
     pub immediate: Option<i64>,
-    /// The same for all instructions that have its mnemonic.
-    pub mnemonic: u64,
     /// The sieves of the registers that it reads, and that it writes.
     pub sieves: [u64; 2],
     /// SASS only.
@@ -128,7 +126,6 @@ impl Facts {
             half: (instruction.tag("half"))
                 .map(|half| Half { is_high: half == "high", subtracts: has("subtracts") }),
             immediate: instruction.immediate(),
-            mnemonic: FxBuildHasher.hash_one(instruction.mnemonic()),
             sieves: [Access::reads, Access::writes].map(|does| {
                 accesses
                     .iter()

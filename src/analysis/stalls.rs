@@ -144,7 +144,7 @@ impl<'t> Lookback<'t> {
                 Some((Cause::Registers(order, common), self.timing.between(order, a, b)))
             })
         });
-        let waited = consumer.control.wait | consumer.facts.traits.queues.waits;
+        let waited = consumer.control.wait;
         let barriers = [producer.control.write, producer.control.read].into_iter().flatten();
         let barriers = barriers.filter(move |barrier| waited >> barrier & 1 == 1);
         let delay = Bounds { least: BARRIER_DELAY, safe: BARRIER_DELAY };

@@ -110,6 +110,7 @@ impl Classes {
         let is_matrix = instruction.tag("kind") == Some("matrix");
         // Its result is waited for by an instruction, and not by cycles.
         let is_asynchronous = instruction.tag("warpgroup").is_some();
+        let moves_predicates = instruction.tag("moves-predicates").is_some();
         for access in accesses {
             let span = access.span;
             let Some(file) = FILES.iter().position(|(_, file)| file.overlaps(span)) else {
@@ -127,6 +128,8 @@ impl Classes {
                     }
                     Role::Guard if instruction.tag("flow").is_some() => add(span, "branch-guard"),
                     Role::Guard => add(span, "guard"),
+                    // What only moves predicates about reads them sooner than what chooses or carries by one.
+                    _ if !writes && FILES[file].1 == sass::PREDICATES && moves_predicates => add(span, "predicates"),
                     _ if is_matrix && !writes && access.operand == Some(3) => add(span, "addend"),
                     _ if is_matrix && !writes => add(span, "factor"),
                     _ if class.ends_with('/') && span.len() == 2 => {
@@ -324,11 +327,6 @@ impl Timing {
                 .unwrap_or(0),
             uses: uses.into(),
         }
-    }
-
-    /// Whether the spec has no latencies, so that every gap can only be guessed.
-    pub fn is_empty(&self) -> bool {
-        self.indices.is_empty()
     }
 
     /// The cycles from the instruction that makes one use to that which makes another of the same register.

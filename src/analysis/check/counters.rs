@@ -271,12 +271,18 @@ impl Operation {
             Unfinished::Access(_) if !traits.is_barrier => return None,
             Unfinished::Access(access) => return access.at_barrier(program, chip, consumer),
         };
-        let queues =
-            self.precedes(traits) && COUNTERS[self.counter].writes_in_order && traits.sort == sort;
+        // A flat load may be answered by either memory, but what comes from each is written in order.
+        let (counter, is_next) = (&COUNTERS[self.counter], traits.in_order && !traits.is_generic && traits.raises(self.counter));
+        let queues = is_next && (self.in_order || counter.name == "vm") && counter.writes_in_order && traits.sort == sort;
         let mut accesses = facts.accesses.iter().filter(|access| !(queues && access.writes()));
         let touched = accesses.find_map(|access| {
             Some((access.span.common(result)?, if access.reads() { "read" } else { "overwritten" }))
         });
+        let is_replaced = |access: &facts::Access| access.span.common(result) == Some(result) && !access.reads();
+        if touched.is_none() && queues && counter.name != "vm" && facts.writes().any(|access| access.span.overlaps(result) && !access.reads()) {
+            let message = format!("LLVM would wait for {} here, though the two loads keep their order", program.files.name(result));
+            return Some(if facts.writes().any(is_replaced) { Clash::Doubt(message) } else { Clash::Aside(message) });
+        }
         // A function waits when it starts, so only its return needs everything finished.
         let returns = facts.flow == Flow::Return && program.changes_function(consumer);
         let (registers, verb) = touched.or(returns.then_some((result, "left to the caller")))?;
@@ -289,6 +295,8 @@ enum Clash {
     Mistake(String),
     /// It takes addresses to tell whether it is one.
     Doubt(String),
+    /// The same, where the operation goes on to matter.
+    Aside(String),
 }
 
 impl Access {
@@ -385,6 +393,10 @@ fn meet(
     match clash {
         Clash::Mistake(message) => drafts.add(draft(message), counter as u8, u8::MAX - later),
         Clash::Doubt(message) => drafts.warn(draft(message), counter as u8),
+        Clash::Aside(message) => {
+            drafts.warn(draft(message), counter as u8);
+            return Continue(());
+        }
     }
     Break(())
 }

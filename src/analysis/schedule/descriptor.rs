@@ -1,10 +1,11 @@
 //! From sm_80 to sm_89, an access to global memory names a descriptor that nvdisasm does not print.
 //! It is whichever pair of uniform registers the kernel has loaded from a certain constant.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::{Break, Continue};
 
 use crate::analysis::check::Follower;
+use crate::analysis::facts::Flow;
 use crate::analysis::registers::{Span, sass};
 use crate::analysis::{Analyzer, Routine};
 
@@ -32,12 +33,23 @@ impl Analyzer<'_> {
         for (&pair, origins) in &loads {
             // A pair holds the descriptor where it does on some path, and nothing else on any.
             let mut reach = |origins: &mut dyn Iterator<Item = (usize, ())>| {
-                let mut reached = Vec::new();
-                follower.follow(origins, |_, index, ()| {
-                    let facts = &program.nodes[index].facts;
-                    reached.extend(facts.traits.sass.hides_descriptor.then_some(index));
-                    if facts.overwrites(pair) { Break(()) } else { Continue(()) }
-                });
+                let (mut reached, mut calls) = (Vec::new(), BTreeSet::new());
+                let mut origins: Vec<_> = origins.collect();
+                while !origins.is_empty() {
+                    let mut returns = Vec::new();
+                    let mut visit = |index: usize| {
+                        let facts = &program.nodes[index].facts;
+                        reached.extend(facts.traits.sass.hides_descriptor.then_some(index));
+                        if facts.overwrites(pair) { Break(()) } else { Continue(()) }
+                    };
+                    follower.follow(origins, |_, index, ()| {
+                        // ptxas keeps it in registers that a function which is built apart leaves alone.
+                        let leaves = program.nodes[index].facts.flow == Flow::Call && program.callee(index).is_none();
+                        returns.extend((leaves && index + 1 < program.nodes.len() && calls.insert(index)).then_some(index + 1));
+                        visit(index)
+                    });
+                    origins = returns.into_iter().filter(|&index| visit(index).is_continue()).map(|index| (index, ())).collect();
+                }
                 reached.sort_unstable();
                 reached
             };

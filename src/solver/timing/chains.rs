@@ -1,9 +1,10 @@
 //! Writes PTX kernels that are each one chain of dependent instructions, with nothing else to schedule.
-//! The stalls that ptxas gives them are then just the latencies.
+//! The stalls that ptxas gives them are then just the latencies. Some kernels have several chains side by side,
+//! in which ptxas soon uses a register again.
 
 use std::fmt::Write;
 
-const KERNELS: usize = 240;
+const KERNELS: usize = 320;
 const STRANDS: usize = 6;
 const LINKS_IN_STRAND: usize = 20;
 
@@ -42,7 +43,8 @@ pub fn module(target: &str, sm: u32, isa_version: &str) -> String {
         let _ = write!(text, ".visible .entry chain{kernel}{PROLOGUE}");
         // A small choice makes each pair in it come often, and so also in its tightest form.
         let favoured: Vec<&Link> = (0..12).map(|_| &links[random.usize(..links.len())]).collect();
-        let mut count = 0;
+        let (mut count, mut stores) = (0, String::new());
+        let is_side_by_side = kernel % 4 == 1;
         for strand in 0..STRANDS {
             // A strand starts on the uniform path, and may leave it at any link.
             let uniform_links = if kernel % 3 == 0 { random.usize(1..8) } else { 0 };
@@ -73,9 +75,9 @@ pub fn module(target: &str, sm: u32, isa_version: &str) -> String {
                 (kind, value) = (link.gives, result);
             }
             count += 1;
-            let _ = writeln!(text, "st.volatile.shared.b32 [%t1], {value};");
+            let _ = writeln!(if is_side_by_side { &mut stores } else { &mut text }, "st.volatile.shared.b32 [%t1], {value};");
         }
-        text += "ret;\n}\n";
+        text += &(stores + "ret;\n}\n");
     }
     text
 }

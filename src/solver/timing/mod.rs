@@ -19,6 +19,8 @@ use crate::family::Target;
 
 /// Longer gaps say nothing of a latency.
 const LONGEST: u32 = 48;
+/// A least gap that was tight less often than this may have been so by chance.
+const SUPPORT: usize = 8;
 
 pub struct Ptxas {
     program: PathBuf,
@@ -74,8 +76,8 @@ impl Ptxas {
 #[derive(Clone, Copy)]
 struct Least {
     gap: u32,
-    /// Whether one of that length was tight.
-    is_tight: bool,
+    /// How many of that length were tight.
+    tight: usize,
 }
 
 /// What was seen of one SM.
@@ -120,9 +122,11 @@ impl Evidence {
             self.barriers.entry(whole(&first)).or_default().0 = true;
         }
         let seen = self.gaps.entry((order, file, first, second)).or_default();
-        let least = seen.entry((a, b)).or_insert(Least { gap: cycles, is_tight });
-        least.is_tight = cycles <= least.gap && is_tight || cycles >= least.gap && least.is_tight;
-        least.gap = least.gap.min(cycles);
+        let least = seen.entry((a, b)).or_insert(Least { gap: cycles, tight: 0 });
+        if cycles < least.gap {
+            *least = Least { gap: cycles, tight: 0 };
+        }
+        least.tight += usize::from(is_tight && cycles == least.gap);
     }
 
     /// The rows of each of its tables.
@@ -132,13 +136,21 @@ impl Evidence {
         let variable: BTreeSet<&str> = variable.map(|(class, _)| class.as_str()).collect();
         for ((order, file, first, second), seen) in &self.gaps {
             let least = seen.values().map(|least| least.gap).min().unwrap_or(0);
-            let tight = seen.values().filter(|least| least.is_tight).map(|least| least.gap);
+            let tight = seen.values().filter(|least| least.tight > 0).map(|least| least.gap);
+            let support: usize = seen.values().filter(|own| own.gap == least).map(|own| own.tight).sum();
+            // An instruction is seldom held up for the sake of a register that it writes, and so such a gap
+            // shows only what is enough.
+            let sure = match order {
+                Order::ReadAfterWrite if support >= SUPPORT => least,
+                Order::ReadAfterWrite => least.saturating_sub(2).max(2).min(least),
+                _ => 1,
+            };
             let cell = match (tight.clone().min().filter(|&gap| gap == least), tight.max()) {
                 _ if variable.contains(first.as_str()) => continue,
                 (None, _) if *order != Order::ReadAfterWrite => continue,
                 (_, Some(..=2)) if *order != Order::ReadAfterWrite => continue,
-                (Some(_), Some(most)) if most == least => least.to_string(),
-                (Some(_), Some(most)) => format!("{least}..{most}"),
+                (Some(_), Some(most)) if most == sure => sure.to_string(),
+                (Some(_), Some(most)) => format!("{sure}..{most}"),
                 (_, most) => format!("..{}", most.unwrap_or(least)),
             };
             let row =

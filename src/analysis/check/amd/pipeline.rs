@@ -97,6 +97,8 @@ pub struct Traits {
     pub last_operand: Option<u8>,
     /// Whether it puts its result in a part of a register that it selects.
     pub selects_part: bool,
+    /// Whether it is packed math, which LLVM takes to do that too.
+    pub is_packed: bool,
     /// The registers that a matrix or dot instruction adds to its product.
     pub addend: Option<Span>,
     /// Data that a store goes on reading after it has issued.
@@ -105,8 +107,6 @@ pub struct Traits {
     pub group: Group,
     /// How many of its sources are a literal or a value of the hardware. They take the way of scalar registers.
     pub scalar_constants: u8,
-    /// Whether it loads from memory straight into LDS.
-    pub fills_shared: bool,
     /// Whether gfx10 may mistake its length or its offset: a long image address, or a buffer offset with bit 1 or 2.
     pub upsets_fetch: bool,
     /// The rule of the spec that its operands break.
@@ -199,7 +199,6 @@ impl Traits {
         let selection = instruction.modifier("dst_sel").and_then(|found| found.value.as_deref());
         let selects_part = match encoding {
             "sdwa" => selection.is_some_and(|part| part != "DWORD"),
-            _ if tag == Some("nibble-result") => true,
             "vop3" => {
                 instruction.has("op_sel")
                     && (instruction.word.bit(14)
@@ -236,8 +235,6 @@ impl Traits {
         Traits {
             group,
             scalar_constants: u8::from(instruction.size() > plain_size) + named.len() as u8,
-            fills_shared: unit == Unit::Memory
-                && accesses.iter().any(|access| access.span == amd::M0 && access.operand.is_none()),
             upsets_fetch: group == Group::Image && instruction.size() >= 16
                 || group == Group::Buffer && offset & 6 != 0,
             illegal: instruction.tag("illegal").map(|rule| rule.replace('_', " ").into()),
@@ -248,6 +245,7 @@ impl Traits {
             is_dpp: encoding == "dpp",
             last_operand: instruction.operands().count().checked_sub(1).map(|index| index as u8),
             selects_part,
+            is_packed: encoding == "vop3p" && instruction.word.bit(59) && !matches!(class, Class::AccRead | Class::AccWrite),
             addend: addend.map(|access| access.span),
             late_data: accesses.iter().find(wide).filter(|_| is_late).map(|access| access.span),
         }

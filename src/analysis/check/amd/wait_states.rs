@@ -17,6 +17,8 @@ use crate::spec::tables::Role;
 
 /// The hardware register that a return from a trap reads.
 const TRAP_STATUS: u8 = 3;
+/// LLVM waits here and the manuals don't, so it is a warning.
+const AFTER_PACKED: &str = "used after packed math";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Chip {
@@ -162,12 +164,14 @@ impl Pair<'_> {
         }
         if is_dot && second.unit != Unit::Matrix {
             let accumulates = second.addend.filter(|_| first.class == second.class);
-            self.on(result, 3, "read", |access| access.reads() && Some(access.span) != accumulates);
+            self.on(result, 3, "read", |access| access.reads() && !(Some(access.span) == accumulates && matches!(access.operand, Some(0 | 3))));
             if first.class != second.class {
                 self.on(result, 3, "overwritten", Access::writes);
             }
         }
-        if self.chip < Chip::Cdna3 || !second.is_vector() {
+        // A load into LDS passes through the vector unit.
+        let fills_shared = second.unit == Unit::Memory && self.consumer.reads().any(|access| access.span == M0 && access.operand.is_none());
+        if self.chip < Chip::Cdna3 || !(second.is_vector() || fills_shared) {
             return;
         }
         if first.selects_part {
@@ -182,6 +186,9 @@ impl Pair<'_> {
             }
             Class::SwapLanes => self.on(result, 2, "swapped between lanes", is_source),
             _ => {}
+        }
+        if first.is_packed {
+            self.on(result, 1, AFTER_PACKED, |_| true);
         }
     }
 
@@ -274,7 +281,8 @@ pub fn check(program: &Program, chip: Chip, drafts: &mut Drafts) {
                 pair.apply_rules();
                 if pair.need.states > *passed {
                     let missing = pair.need.states - *passed;
-                    drafts.add(draft(program, (origin, index), pair.need, *passed), 0, missing);
+                    let draft = draft(program, (origin, index), pair.need, *passed);
+                    drafts.keep(draft, 0, Some(missing).filter(|_| pair.need.deed != AFTER_PACKED));
                     return Break(());
                 }
                 *has_dgemm |= traits(consumer).class == Class::Dgemm;

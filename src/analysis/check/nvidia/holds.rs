@@ -213,7 +213,8 @@ impl Hold {
         let registers = facts.accesses.iter().filter_map(move |access| {
             if access.writes() {
                 // An atomic's predicate tells of its address, and so is known once that has been read.
-                let is_early = facts.is("atomic") && access.span.overlaps(sass::PREDICATES);
+                // A convergence barrier is written as its source is read.
+                let is_early = facts.is("atomic") && access.span.overlaps(sass::PREDICATES) || access.span.overlaps(sass::CONVERGENCE);
                 return Some(hold(Held::Result(access.span), control.read.filter(|_| is_early)));
             }
             let is_late = access.span.overlaps(sass::GENERAL)

@@ -35,6 +35,8 @@ pub struct Traits {
     pub warpgroup: Warpgroup,
     /// Whether it has a descriptor register that nvdisasm does not print.
     pub hides_descriptor: bool,
+    /// Whether a mask says which of its registers a load or store has.
+    pub is_masked: bool,
     /// Whether it does nothing.
     pub idles: bool,
 }
@@ -80,6 +82,7 @@ impl Traits {
                 }
                 _ => Warpgroup::None,
             },
+            is_masked: instruction.has("256") && instruction.operands().any(|operand| operand.kind == OperandKind::Number),
             idles: instruction.tag("idles").is_some(),
             hides_descriptor: instruction
                 .operands()

@@ -2,7 +2,7 @@
 //!
 //! The repairs name `WARPGROUP`, since they are lines of source.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::traits::Warpgroup;
@@ -50,7 +50,10 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
         return;
     }
     check_waits(program, &owners, drafts);
-    check_fences(program, owners.keys().map(|&(span, _)| span), drafts);
+    // The products' registers overlap in any way, so they are cut into runs that each has all or none of.
+    let cuts: BTreeSet<u16> = owners.keys().flat_map(|(span, _)| [span.start, span.end]).collect();
+    let runs = cuts.iter().zip(cuts.iter().skip(1)).map(|(&start, &end)| Span { start, end });
+    check_fences(program, runs.filter(|run| owners.keys().any(|(span, _)| span.overlaps(*run))), drafts);
 }
 
 fn check_waits(
