@@ -1,4 +1,4 @@
-//! Compiles the built-in specs into one blob per target.
+//! Compiles the built-in specs into one compressed blob per target.
 
 // The compiler's tables also have the methods that only the codec calls.
 #[allow(dead_code, unused_imports)]
@@ -54,7 +54,8 @@ fn compile_family(family: &str, sources: &[Source], out: &Path) -> Result<String
         fs::write(&stamp_path, "")?;
         let write = |index: usize| -> Result<()> {
             let blob = spec.compile(index)?;
-            Ok(fs::write(out.join(&spec.targets()[index][0]), bytemuck::cast_slice(&blob))?)
+            let packed = lz4_flex::compress_prepend_size(bytemuck::cast_slice(&blob));
+            Ok(fs::write(out.join(&spec.targets()[index][0]), packed)?)
         };
         thread::scope(|scope| {
             let workers: Vec<_> =

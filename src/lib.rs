@@ -55,6 +55,6 @@ pub use container::{Argument, Kernel};
 pub use family::nvidia::Control;
 pub use family::{
     Access, Decoded, DecodedOperand, Family, Modifier, OperandKind, RegisterRun, Target,
-    TargetError, Term, TermValue,
+    TargetError, Targets, Term, TermValue,
 };
 pub use spec::{Source, SpecError};

@@ -267,6 +267,9 @@ impl Timing {
                     Bounds { least: least.unwrap_or(1), safe: safe.unwrap_or(longest) }
                 };
                 results[file] = (0..count).map(of_class).collect();
+                // Each reader of a predicate takes it at another stage, so a row says little of one that it lacks.
+                let soonest = own.iter().filter_map(|cell| cell.3).min().filter(|_| FILES[file].0.ends_with('P'));
+                results[file].iter_mut().for_each(|bounds| bounds.least = bounds.least.min(soonest.unwrap_or(u8::MAX)));
             }
             let unseen = |at: usize| {
                 let (first, second) = (results[file][at / count], results[file][at % count]);

@@ -62,11 +62,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     args.allow.iter().try_for_each(|kind| checks.allow(kind)).map_err(anyhow::Error::msg)?;
     let options = Options {
         checks,
-        target: match (&args.target.target, &args.target.spec) {
+        target: match (&args.target.target, args.target.spec.is_given()) {
             (Some(name), _) => Some(args.target.named(name)?),
             // A spec with several targets waits for the source to name one.
-            (None, Some(_)) => args.target.required().ok(),
-            (None, None) => None,
+            (None, true) => args.target.required().ok(),
+            (None, false) => None,
         },
         find_target: Some(&find_target),
         raw_base: args.raw.then_some(args.base.unwrap_or(0)),

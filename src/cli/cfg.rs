@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::input::map_file;
+use super::binary::Binary;
 use super::routines::{AnalysisArgs, readable, write_json};
 
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let bytes = map_file(&args.file)?;
+    let bytes = Binary::open(&args.file)?;
     let mut out = args.analysis.open_output(&[&args.file])?;
     let status = args.analysis.job(&args.file, &bytes)?.run(
         |analyzer, routine, _| analyzer.flowchart(routine),

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::input::map_file;
+use super::binary::Binary;
 use super::routines::{Format, Job, ReportArgs, counted, readable, write_json};
 use crate::analysis::{Finding, Severity, unknown_target};
 use crate::container::EntryKind;
@@ -44,7 +44,7 @@ struct Tally {
 }
 
 pub fn run(Args { report: args, strict }: Args) -> Result<ExitCode> {
-    let bytes = map_file(&args.file)?;
+    let bytes = Binary::open(&args.file)?;
     let mut out = args.analysis.open_output(&[&args.file])?;
     let (status, tally) = find(&args.analysis.job(&args.file, &bytes)?, |site, finding| {
         if args.format == Format::Json {

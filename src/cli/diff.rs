@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use super::input::map_file;
+use super::binary::Binary;
 use super::output::report;
 use super::routines::{AnalysisArgs, Format, readable, write_json};
 use crate::analysis::diff::{Comparison, Ignore, Listing};
@@ -92,7 +92,7 @@ struct Undecoded<'a> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (old_bytes, new_bytes) = (map_file(&args.old)?, map_file(&args.new)?);
+    let (old_bytes, new_bytes) = (Binary::open(&args.old)?, Binary::open(&args.new)?);
     let (old, new) = (read(&args, &args.old, &old_bytes)?, read(&args, &args.new, &new_bytes)?);
     if old.functions.is_empty() && new.functions.is_empty() {
         args.analysis.kernel.require_match(&args.old)?;
@@ -127,7 +127,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(if same && whole { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn read(args: &Args, path: &Path, bytes: &[u8]) -> Result<Build> {
+fn read(args: &Args, path: &Path, bytes: &Binary) -> Result<Build> {
     let ignore = Ignore { registers: args.ignore_registers, control: args.ignore_control };
     let (job, mut functions) = (args.analysis.job(path, bytes)?, Vec::new());
     let status = job.run_if_any(

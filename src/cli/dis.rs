@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
 
+use super::binary::Binary;
 use super::items::warn_unknown;
 use super::margins::{MarginArgs, Margins};
 use super::objects::{Object, Objects};
@@ -58,7 +59,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.margins.is_given() && args.format == Format::Source {
         bail!(super::Usage("--live and --lines are for the listing and JSON formats".into()));
     }
-    let bytes = super::input::map_file(&args.file)?;
+    let bytes = Binary::open(&args.file)?;
     let objects = Objects::open(&args.input, &args.file, &bytes)?.selecting(&args.kernel);
     let mut out = Output::open(args.output.as_deref(), &args.input.target.inputs(&[&args.file]))?;
     if args.format == Format::Source {

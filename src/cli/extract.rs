@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 
+use super::binary::Binary;
 use super::damage::Damage;
 use super::input::map_file;
 use super::output::{self, Output};
@@ -33,8 +34,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let name = args.file.display().to_string();
-    let bytes = map_file(&args.file)?;
-    let file = Container::parse(&bytes).context(name.clone())?;
+    let bytes = Binary::open(&args.file)?;
+    let file = bytes.container().context(name.clone())?;
     let mut entries = args.selection.entries(&file).context(name.clone())?;
     entries.retain(|entry| entry.kind != EntryKind::Host);
     if entries.is_empty() {

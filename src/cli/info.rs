@@ -9,8 +9,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::binary::Binary;
 use super::damage::Damage;
-use super::input::map_file;
 use super::output::Output;
 use super::progress;
 use super::selection::Selection;
@@ -82,8 +82,8 @@ struct NamedKernel {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let name = args.file.display().to_string();
-    let bytes = map_file(&args.file)?;
-    let file = Container::parse(&bytes).context(name.clone())?;
+    let bytes = Binary::open(&args.file)?;
+    let file = bytes.container().context(name.clone())?;
     let entries = args.selection.entries(&file).context(name.clone())?;
     let mut out = Output::open(args.output.as_deref(), std::slice::from_ref(&args.file))?;
     match args.format {

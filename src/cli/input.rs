@@ -9,6 +9,8 @@ use anyhow::{Context, Result};
 use memmap2::Mmap;
 use same_file::Handle;
 
+use super::binary::archives_of;
+
 /// The name of standard input, and of standard output.
 pub const STANDARD: &str = "-";
 
@@ -58,8 +60,13 @@ pub fn identity(path: &Path, standard: fn() -> io::Result<Handle>) -> Option<Han
     path.is_file().then(|| Handle::from_path(path).ok()).flatten()
 }
 
-/// The one of `inputs` that is the same file as `output`.
+/// The one of `inputs` that is the same file as `output`, or keeps its code there.
 pub fn find_among<'a>(output: &Path, inputs: &'a [PathBuf]) -> Option<&'a PathBuf> {
     let output = identity(output, Handle::stdout)?;
-    inputs.iter().find(|input| identity(input, Handle::stdin).as_ref() == Some(&output))
+    let is_output = |input: &PathBuf| identity(input, Handle::stdin).as_ref() == Some(&output);
+    let archives = |input: &Path| {
+        let file = input.is_file().then(|| map_file(input).ok()).flatten();
+        file.and_then(|file| archives_of(input, &file).ok()).unwrap_or_default()
+    };
+    inputs.iter().find(|input| is_output(input) || archives(input).iter().any(is_output))
 }

@@ -1,6 +1,7 @@
 //! The command line: one module per command.
 
 mod asm;
+mod binary;
 mod cfg;
 mod check;
 mod compare;

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
 
+use super::binary::Binary;
 use super::damage::Damage;
 use super::options::{KernelArgs, TargetArgs, parse_address};
 use super::output::report;
@@ -62,7 +63,7 @@ pub struct Objects<'a> {
 
 impl<'a> Objects<'a> {
     /// Chooses the entries, and warns of those that it must skip.
-    pub fn open(args: &InputArgs, path: &Path, bytes: &'a [u8]) -> Result<Objects<'a>> {
+    pub fn open(args: &InputArgs, path: &Path, bytes: &'a Binary) -> Result<Objects<'a>> {
         let name = printable(&path.to_string_lossy()).into_owned();
         let content = match args.raw {
             true => Content::Raw(
@@ -185,8 +186,8 @@ impl<'a> Objects<'a> {
     }
 }
 
-fn choose<'a>(args: &TargetArgs, name: &str, bytes: &'a [u8]) -> Result<Content<'a>> {
-    let file = Container::parse(bytes)?;
+fn choose<'a>(args: &TargetArgs, name: &str, bytes: &'a Binary) -> Result<Content<'a>> {
+    let file = bytes.container()?;
     file.require_code()?;
     let (mut chosen, mut targets) = (Vec::new(), BTreeMap::new());
     let mut skipped = Vec::new();
@@ -198,7 +199,7 @@ fn choose<'a>(args: &TargetArgs, name: &str, bytes: &'a [u8]) -> Result<Content<
         {
             match args.named(&entry.target) {
                 Ok(target) => drop(targets.insert(entry.target.clone(), target)),
-                Err(error) if matches!(error.downcast_ref(), Some(TargetError::Unknown { .. })) => {
+                Err(error) if matches!(error.downcast_ref(), Some(TargetError::Unknown { .. } | TargetError::Lacking { .. })) => {
                     unsupported.insert(&entry.target);
                 }
                 Err(error) => return Err(error),
@@ -218,14 +219,9 @@ fn choose<'a>(args: &TargetArgs, name: &str, bytes: &'a [u8]) -> Result<Content<
     };
     let list = counts.iter().map(counted).collect::<Vec<_>>().join(", ");
     if chosen.is_empty() {
-        let advice = if unsupported.iter().any(|target| target.starts_with("sm_")) {
-            ", and `isaloom solve` learns another SM"
-        } else {
-            ""
-        };
-        return Err(anyhow!(
-            "it holds only {list}, which isaloom has no spec for; `isaloom targets` lists those that it has{advice}"
-        ));
+        let advice = unsupported.iter().find_map(|name| Target::advice_for(name));
+        let advice = advice.unwrap_or("`isaloom targets` lists those that it has");
+        return Err(anyhow!("it holds only {list}, which isaloom has no spec for; {advice}"));
     }
     if !skipped.is_empty() {
         report(

@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 
 use crate::codec::Syntax;
 use crate::container::demangle;
-use crate::family::Target;
+use crate::family::{Target, Targets};
 use crate::spec::Source;
 
 #[derive(clap::Args)]
@@ -16,9 +16,8 @@ pub struct TargetArgs {
     /// The instruction set, such as sm_90a or gfx942
     #[arg(short, long)]
     pub target: Option<String>,
-    /// Use this .isa file, or folder of them, in place of the built-in specs
-    #[arg(long, value_name = "PATH")]
-    pub spec: Option<PathBuf>,
+    #[command(flatten)]
+    pub spec: SpecArgs,
     /// Take bare RDNA code as wave64
     #[arg(long)]
     pub wave64: bool,
@@ -27,7 +26,7 @@ pub struct TargetArgs {
 impl TargetArgs {
     /// The target that the options name.
     pub fn required(&self) -> Result<Target> {
-        if self.target.is_none() && self.spec.is_none() {
+        if self.target.is_none() && !self.spec.is_given() {
             bail!(super::Usage(
                 "name the instruction set with `-t TARGET`; `isaloom targets` lists them".into()
             ));
@@ -35,28 +34,47 @@ impl TargetArgs {
         self.load(self.target.as_deref())
     }
 
-    /// The target that a file names, from `--spec` if that is given.
+    /// The target that a file names, from `--spec` if that has it.
     pub fn named(&self, name: &str) -> Result<Target> {
         self.load(Some(name))
     }
 
     /// All that a command reads: these files, and those of `--spec`.
     pub fn inputs(&self, files: &[&Path]) -> Vec<PathBuf> {
-        files.iter().map(PathBuf::from).chain(spec_files(self.spec.as_deref())).collect()
+        files.iter().map(PathBuf::from).chain(self.spec.files()).collect()
     }
 
     fn load(&self, name: Option<&str>) -> Result<Target> {
-        let target = match &self.spec {
-            Some(path) => Target::compile(&Source::read_all(path)?, name)?,
-            None => Target::builtin(name.unwrap_or_default())?,
-        };
+        let targets = self.spec.targets()?;
+        let target = name.map_or_else(|| targets.only_added(), |name| targets.find(name))?;
         Ok(target.with_wave64(self.wave64))
     }
 }
 
-/// The files that `--spec` stands for. Reading the spec reports a folder that cannot be listed.
-pub fn spec_files(spec: Option<&Path>) -> Vec<PathBuf> {
-    spec.and_then(|path| Source::paths(path).ok()).unwrap_or_default()
+#[derive(clap::Args)]
+pub struct SpecArgs {
+    /// Add the targets of this .isa file, or folder of them; may be repeated
+    #[arg(long, value_name = "PATH")]
+    spec: Vec<PathBuf>,
+}
+
+impl SpecArgs {
+    pub fn is_given(&self) -> bool {
+        !self.spec.is_empty()
+    }
+
+    pub fn targets(&self) -> Result<Targets> {
+        let mut targets = Targets::default();
+        for path in &self.spec {
+            targets.add(Source::read_all(path)?)?;
+        }
+        Ok(targets)
+    }
+
+    /// The files that it stands for. Reading the spec reports a folder that cannot be listed.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.spec.iter().filter_map(|path| Source::paths(path).ok()).flatten().collect()
+    }
 }
 
 #[derive(clap::Args)]

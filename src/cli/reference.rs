@@ -7,24 +7,22 @@ use std::{fs, io};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::options::{JobsArgs, spec_files};
+use super::options::{JobsArgs, SpecArgs};
 use super::output::{report, write_file};
 use crate::family::Target;
 use crate::reference::{Catalog, write_site};
-use crate::spec::{Source, Spec};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   isaloom reference -o site
   isaloom reference -t gfx942 -t gfx950 -o site
-  isaloom reference --spec sm_103a.isa -o site")]
+  isaloom reference --spec toy.isa -o site")]
 pub struct Args {
-    /// A target to document; may be repeated [default: all]
+    /// A target to document; may be repeated [default: those of --spec, or else all]
     #[arg(short, long)]
     target: Vec<String>,
-    /// Use this .isa file, or folder of them, in place of the built-in specs
-    #[arg(long, value_name = "PATH")]
-    spec: Option<PathBuf>,
+    #[command(flatten)]
+    spec: SpecArgs,
     /// The folder to write to. Files in it that are not part of the site are left alone
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
@@ -36,7 +34,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let targets = args.targets()?;
     fs::create_dir_all(&args.output)
         .with_context(|| format!("cannot create {}", args.output.display()))?;
-    let inputs = spec_files(args.spec.as_deref());
+    let inputs = args.spec.files();
     let write = |name: &str, content: &[u8]| {
         let path = args.output.join(name);
         let folder = path.parent().unwrap_or(&args.output);
@@ -67,17 +65,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
 impl Args {
     /// Each instruction set once, in the order declared, since pages compare each with the one before.
     fn targets(&self) -> Result<Vec<Target>> {
-        let sources = self.spec.as_deref().map(Source::read_all).transpose()?;
-        let load = |name: &str| match &sources {
-            Some(sources) => Target::compile(sources, Some(name)),
-            None => Target::builtin(name),
-        };
-        let declared: Vec<Vec<String>> = match &sources {
-            Some(sources) => Spec::read(sources)?.targets().to_vec(),
-            None => Target::builtin_names()
-                .map(|names| names.iter().map(|&name| name.into()).collect())
-                .collect(),
-        };
+        let targets = self.spec.targets()?;
+        let load = |name: &str| targets.find(name);
+        let only_added = self.spec.is_given() && self.target.is_empty();
+        let declared = if only_added { targets.added().cloned().collect() } else { targets.names() };
         if self.target.is_empty() {
             return declared.iter().map(|names| Ok(load(&names[0])?)).collect();
         }

@@ -7,10 +7,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
+use super::binary::Binary;
 use super::input::{STANDARD, find_among, map_file};
 use super::output::{self, Output};
 use super::progress;
-use crate::container::Container;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -29,11 +29,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let name = args.file.display().to_string();
-    let bytes = map_file(&args.file)?;
+    let bytes = Binary::open(&args.file)?;
     let (old, new) = (map_file(&args.old)?, map_file(&args.new)?);
     let spinner = progress::spinner("replacing", bytes.len() as u64, true);
     let replaced =
-        Container::parse(&bytes).context(name.clone())?.replace(&old, &new).with_context(|| {
+        bytes.container().context(name.clone())?.replace(&old, &new).with_context(|| {
             format!("cannot replace {} by {} in {name}", args.old.display(), args.new.display())
         })?;
     spinner.finish_and_clear();

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::binary::Binary;
 use super::objects::{InputArgs, Object, Objects};
 use super::options::{JobsArgs, KernelArgs};
 use super::output::{Output, report};
@@ -128,7 +129,7 @@ impl AnalysisArgs {
         Output::open(self.output.as_deref(), &self.input.target.inputs(files))
     }
 
-    pub fn job<'a>(&'a self, path: &'a Path, bytes: &'a [u8]) -> Result<Job<'a>> {
+    pub fn job<'a>(&'a self, path: &'a Path, bytes: &'a Binary) -> Result<Job<'a>> {
         Job::open(&self.input, &self.kernel, self.jobs.get(), path, bytes)
     }
 }
@@ -139,7 +140,7 @@ impl<'a> Job<'a> {
         kernel: &'a KernelArgs,
         jobs: usize,
         path: &'a Path,
-        bytes: &'a [u8],
+        bytes: &'a Binary,
     ) -> Result<Job<'a>> {
         Ok(Job {
             objects: Objects::open(input, path, bytes)?.selecting(kernel),

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::input::map_file;
+use super::binary::Binary;
 use super::output::report;
 use super::routines::{Format, ReportArgs, counted, readable, write_json};
 use crate::analysis::Stats;
@@ -36,7 +36,7 @@ struct Table {
 }
 
 pub fn run(Args { report: args }: Args) -> Result<ExitCode> {
-    let bytes = map_file(&args.file)?;
+    let bytes = Binary::open(&args.file)?;
     let mut out = args.analysis.open_output(&[&args.file])?;
     let (mut table, mut unknown) = (Table::default(), 0);
     let status = args.analysis.job(&args.file, &bytes)?.run(

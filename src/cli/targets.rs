@@ -6,43 +6,34 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::options::spec_files;
+use super::options::SpecArgs;
 use super::output::Output;
-use crate::family::Target;
-use crate::spec::{Source, Spec};
+use crate::container::printable;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  isaloom targets\n  isaloom targets --spec sm_103a.isa")]
+#[command(after_help = "Examples:\n  isaloom targets\n  isaloom targets --spec toy.isa")]
 pub struct Args {
-    /// Compile this .isa file, or folder of them, and list its targets
-    #[arg(long, value_name = "PATH")]
-    spec: Option<PathBuf>,
+    #[command(flatten)]
+    spec: SpecArgs,
     /// Write to this file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut rows: Vec<(Target, String)> = Vec::new();
-    if let Some(path) = &args.spec {
-        let sources = Source::read_all(path)?;
-        for names in Spec::read(&sources)?.targets() {
-            rows.push((Target::compile(&sources, Some(&names[0]))?, names[1..].join(" ")));
-        }
-    } else {
-        for names in Target::builtin_names() {
-            rows.push((Target::builtin(names[0])?, names[1..].join(" ")));
-        }
+    let targets = args.spec.targets()?;
+    let mut rows = vec![["TARGET", "FAMILY", "FORMS", "GENERATION", "PRODUCTS", "ALSO CALLED"].map(String::from)];
+    for names in targets.names() {
+        let target = targets.find(&names[0])?;
+        let property = |name| printable(target.property(name).unwrap_or("-")).into_owned();
+        let (family, forms) = (target.family().name().into(), target.tables().header.forms.to_string());
+        rows.push([names[0].clone(), family, forms, property("generation"), property("products"), names[1..].join(" ")]);
     }
-    let mut out = Output::open(args.output.as_deref(), &spec_files(args.spec.as_deref()))?;
-    writeln!(out, "{:10} {:8} {:>6}  ALSO CALLED", "TARGET", "FAMILY", "FORMS")?;
-    for (target, others) in rows {
-        let line = format!(
-            "{:10} {:8} {:6}  {others}",
-            target.name(),
-            target.family().name(),
-            target.tables().header.forms
-        );
+    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let [a, b, c, d, e] = std::array::from_fn(width);
+    let mut out = Output::open(args.output.as_deref(), &args.spec.files())?;
+    for [name, family, forms, generation, products, others] in &rows {
+        let line = format!("{name:a$}  {family:b$}  {forms:>c$}  {generation:d$}  {products:e$}  {others}");
         writeln!(out, "{}", line.trim_end())?;
     }
     out.finish().map(|()| ExitCode::SUCCESS)

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 
 use super::compression::{Compression, SIZE_LIMIT, Stream};
 use super::nvidia::names;
-use super::{Error, Result, bundle, code, elf, error, identify, scan};
+use super::{Error, Result, bundle, code, elf, error, identify, kpack, printable, scan};
 
 /// What an entry holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +61,8 @@ pub struct Entry {
     pub damage: Option<Error>,
     pub(super) storage: Storage,
     pub(super) wrapper: Option<Wrapper>,
+    /// Which of the container's archives holds it, if the file itself does not.
+    pub(super) archive: Option<usize>,
 }
 
 /// Where an entry's bytes are.
@@ -97,6 +99,7 @@ pub(super) enum WrapperKind {
     Bundle,
     CompressedBundle,
     Package,
+    Kpack,
 }
 
 impl Entry {
@@ -120,6 +123,7 @@ impl Entry {
             damage: None,
             storage: Storage::Plain(range),
             wrapper: None,
+            archive: None,
         }
     }
 
@@ -186,6 +190,8 @@ impl fmt::Display for Entry {
 /// A file that holds code objects, or is one.
 pub struct Container<'a> {
     pub(super) bytes: &'a [u8],
+    /// The archives that a library keeps its code in.
+    archives: Vec<&'a [u8]>,
     description: String,
     entries: Vec<Entry>,
     /// The compressed bundle last read, by file offset, so that its entries cost one pass in all.
@@ -195,14 +201,23 @@ pub struct Container<'a> {
 impl<'a> Container<'a> {
     /// Lists the entries. A file without any is an error that says what the file is.
     pub fn parse(bytes: &'a [u8]) -> Result<Container<'a>> {
-        let mut entries = scan::entries(bytes)?;
-        refuse_excess(&mut entries, bytes.len() as u64);
-        Ok(Container {
-            bytes,
-            description: identify::describe(bytes),
-            entries,
-            open_bundle: Mutex::new(None),
-        })
+        Container::with_archives(bytes, &[])
+    }
+
+    /// The same for a library that may keep its code in these archives, each with its name.
+    pub fn with_archives(bytes: &'a [u8], archives: &[(&str, &'a [u8])]) -> Result<Container<'a>> {
+        let mut entries = match kpack::Reference::of(bytes)? {
+            Some(reference) => archived(&reference, archives)?,
+            None => scan::entries(bytes)?,
+        };
+        let archives: Vec<&[u8]> = archives.iter().map(|(_, bytes)| *bytes).collect();
+        refuse_excess(&mut entries, archives.iter().chain([&bytes]).map(|part| part.len() as u64).sum());
+        let description = identify::describe(bytes);
+        Ok(Container { bytes, archives, description, entries, open_bundle: Mutex::new(None) })
+    }
+
+    fn stored(&self, entry: &Entry) -> &'a [u8] {
+        &entry.archive.map_or(self.bytes, |index| self.archives[index])[entry.stored()]
     }
 
     /// What the file is, such as `an x86-64 ELF shared library`.
@@ -258,7 +273,7 @@ impl<'a> Container<'a> {
         let Storage::Compressed(method @ Compression::Zstd, _) = entry.storage else {
             return false;
         };
-        let stored = &self.bytes[entry.stored()];
+        let stored = self.stored(entry);
         // A bomb could hold millions of names.
         let is_modest = entry.size <= 64 * stored.len() as u64;
         let stream = is_modest.then(|| Stream::open(method, stored, entry.size).ok()).flatten();
@@ -271,7 +286,7 @@ impl<'a> Container<'a> {
         if let Some(damage) = &entry.damage {
             return Err(damage.clone());
         }
-        let stored = &self.bytes[entry.stored()];
+        let stored = self.stored(entry);
         match entry.storage {
             Storage::Plain(_) => Ok(Cow::Borrowed(stored)),
             Storage::Padded(_) => Ok(Cow::Borrowed(elf::without_padding(stored))),
@@ -293,6 +308,23 @@ impl<'a> Container<'a> {
             }
         }
     }
+}
+
+/// The entries that these archives have for a library.
+fn archived(reference: &kpack::Reference, archives: &[(&str, &[u8])]) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for (index, &(name, bytes)) in archives.iter().enumerate() {
+        let found = kpack::entries(bytes, 0..bytes.len(), Some(&reference.library));
+        for entry in found.map_err(|cause| error!("{}: {cause}", printable(name)))? {
+            let place = format!("{}, {}", printable(name), entry.place);
+            entries.push(Entry { number: entries.len() + 1, place, archive: Some(index), ..entry });
+        }
+    }
+    if entries.is_empty() {
+        let (library, paths) = (printable(&reference.library), reference.archives.join(" or "));
+        return Err(error!("its GPU code is not in this file, but under the name {library} in the archive {}", printable(&paths)));
+    }
+    Ok(entries)
 }
 
 /// Marks the entries that would take the file's decompressed size past its limit, so that many

@@ -2,7 +2,7 @@
 
 use super::bytes::field;
 use super::elf::{self, Header};
-use super::{EntryKind, Error, bundle, error, metal, nvidia::fatbin, package};
+use super::{EntryKind, Error, bundle, error, kpack, metal, nvidia::fatbin, package};
 
 pub const ONLY_AIR: &str = "this Metal library holds only AIR, Apple's intermediate code, and no machine code; \
     to get machine code, add its pipelines to an MTLBinaryArchive on a Mac and serialize that";
@@ -17,6 +17,7 @@ const SIGNATURES: &[(&[u8], &str, &str)] = &[
     (bundle::MAGIC, "an offload bundle", ""),
     (bundle::COMPRESSED_MAGIC, "a compressed offload bundle", ""),
     (package::MAGIC, "an offload package", ""),
+    (kpack::MAGIC, "a kpack archive", ""),
     (ARCHIVE, "a static archive", ""),
     (b"!<thin>\n", "a thin archive", "; open the files that it names"),
     (b"MTLB", "a Metal library", ""),

@@ -16,7 +16,10 @@ pub const MACH_O: &[u8] = b"\xcf\xfa\xed\xfe";
 const FAT: u32 = 0xcbfe_babe;
 const APPLE_GPU: u32 = 0x100_0013;
 const AIR: u32 = 0x100_0017;
-const TARGET: &str = "g13";
+/// The CPU subtypes that name a GPU, as macOS's `file` has them. 0 names none.
+const GPUS: [(&[u32], &str); 2] = [(&[0, 290, 322, 530, 562, 594], "g13"), (&[275], "g15")];
+/// The file type of a dynamic library, whose `__text` is a Mach-O of its own.
+const GPU_DYLIB: u64 = 0xe;
 const STAGES: [&str; 3] = ["__vertex", "__fragment", "__compute"];
 
 pub fn is_fat(bytes: &[u8]) -> bool {
@@ -25,6 +28,15 @@ pub fn is_fat(bytes: &[u8]) -> bool {
 
 fn processor(bytes: &[u8]) -> Option<u32> {
     Some(field(bytes.strip_prefix(MACH_O)?.get(..4)?, 0, 4) as u32)
+}
+
+/// The GPU that a Mach-O's code is for.
+fn target(bytes: &[u8]) -> String {
+    let header = bytes.get(..12).filter(|_| processor(bytes) == Some(APPLE_GPU));
+    // The high byte holds flags.
+    let subtype = header.map_or(0, |header| field(header, 8, 3) as u32);
+    let known = GPUS.iter().find(|(subtypes, _)| subtypes.contains(&subtype));
+    known.map_or_else(|| format!("applegpu-{subtype}"), |(_, name)| (*name).into())
 }
 
 /// Whether this is a slice on its own, or a shader taken out of one.
@@ -77,23 +89,25 @@ fn slice_entries(file: &[u8], range: Range<usize>, processor: u32) -> Result<Vec
             return Ok(vec![Entry::new(EntryKind::Other, &format!("cputype-{other:#x}"), range)]);
         }
     }
-    let slice = MachOFile64::<Endianness>::parse(&file[range.clone()])?;
+    let bytes = &file[range.clone()];
+    let (slice, target) = (MachOFile64::<Endianness>::parse(bytes)?, &target(bytes));
+    let holders = if field(bytes, 12, 4) == GPU_DYLIB { &["__text"][..] } else { &STAGES };
     let mut entries = Vec::new();
     for section in slice.sections() {
-        let stage = section.name().ok().filter(|name| STAGES.contains(name));
+        let stage = section.name().ok().filter(|name| holders.contains(name));
         let (Some(stage), Some((offset, size @ 1..))) = (stage, section.file_range()) else {
             continue;
         };
         let entry = match bytes::claim(range.len(), offset, size, "the section") {
             Ok(at) => {
-                Entry::new(EntryKind::Code, TARGET, range.start + at.start..range.start + at.end)
+                Entry::new(EntryKind::Code, target, range.start + at.start..range.start + at.end)
             }
             Err(damage) => Entry::damaged(range.start, damage),
         };
         entries.push(Entry { place: stage.into(), ..entry });
     }
     if entries.is_empty() {
-        entries.push(Entry::new(EntryKind::Code, TARGET, range));
+        entries.push(Entry::new(EntryKind::Code, target, range));
     }
     Ok(entries)
 }
@@ -130,7 +144,7 @@ pub fn code_object(bytes: &[u8]) -> Result<CodeObject<'_>> {
             text.data()?,
         )?);
     }
-    let (target, features) = (TARGET.into(), String::new());
+    let (target, features) = (target(bytes), String::new());
     let mut object = CodeObject {
         data: Default::default(),
         bytes,

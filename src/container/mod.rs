@@ -19,6 +19,7 @@ mod identify;
 mod itanium;
 mod json;
 mod kernel;
+mod kpack;
 mod lz4;
 mod metal;
 mod name;
@@ -40,6 +41,7 @@ pub use entry::{Container, Entry, EntryKind};
 pub use identify::intermediate;
 pub use json::write_json;
 pub use kernel::{Argument, Kernel};
+pub use kpack::Reference as ArchiveReference;
 pub use name::{demangle, is_printable, printable, push_demangled};
 pub use relocation::Relocation;
 

@@ -13,7 +13,7 @@ use super::compression::{Effort, compress};
 use super::entry::{Storage, Wrapper, WrapperKind};
 use super::nvidia::fatbin::{self, Record};
 use super::{
-    CodeObject, Compression, Container, Entry, EntryKind, Result, bundle, error, nvidia, printable,
+    CodeObject, Compression, Container, Entry, EntryKind, Result, bundle, error, kpack, nvidia, printable,
 };
 
 /// The alignment that clang gives to bundles, and at most to their entries.
@@ -52,6 +52,9 @@ impl<'a> Container<'a> {
             return Err(error!("a damaged file is not rewritten: {entry}: {damage}"));
         }
         let entries = self.find(old)?;
+        if let Some(entry) = entries.iter().find(|entry| entry.archive.is_some()) {
+            return Err(error!("{entry} is not in this file; give `replace` that archive in its place"));
+        }
         let mut new = Cow::Borrowed(new);
         match entries[0].kind {
             EntryKind::Code => check_interchangeable(old, &new)?,
@@ -137,6 +140,7 @@ impl<'a> Container<'a> {
         let room = wrapper.padding_end - wrapper.range.start;
         let rebuild = |effort| match wrapper.kind {
             WrapperKind::Fatbin => self.rebuild_fatbin(wrapper, &chosen, (old, new), effort),
+            WrapperKind::Kpack => kpack::rebuild(stored, &chosen, new, effort),
             WrapperKind::Bundle => {
                 rebuild_bundle(stored, &chosen, new, if wrapper.grows { usize::MAX } else { room })
             }

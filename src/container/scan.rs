@@ -11,7 +11,7 @@ use super::elf::{self, Elf};
 use super::entry::{Wrapper, WrapperKind};
 use super::nvidia::fatbin;
 use super::{
-    Entry, EntryKind, Error, Result, bundle, code, error, identify, itanium, metal, package,
+    Entry, EntryKind, Error, Result, bundle, code, error, identify, itanium, kpack, metal, package,
 };
 
 pub const DEPTH_LIMIT: usize = 8;
@@ -132,6 +132,8 @@ impl Scan<'_> {
         } else if bytes.starts_with(identify::ARCHIVE) && !bytes[8..].starts_with(b"debian-binary")
         {
             self.archive(range)?;
+        } else if bytes.starts_with(kpack::MAGIC) {
+            kpack::entries(self.file, range, None)?.into_iter().for_each(|entry| self.push(entry));
         } else if metal::is_fat(bytes) || metal::is_thin(bytes) {
             metal::entries(self.file, range)?.into_iter().for_each(|entry| self.push(entry));
         } else if let Some(machine) = identify::windows_machine(bytes) {
@@ -264,7 +266,7 @@ impl Scan<'_> {
                     "compressed bundle",
                     bundle::compressed_entries(self.file, at..range.end, self.places.len()),
                 ),
-                None => {
+                Some(WrapperKind::Kpack) | None => {
                     ("bytes", Err(error!("damaged: neither a fatbin nor a bundle starts here")))
                 }
             };

@@ -8,6 +8,7 @@ pub mod hex;
 pub mod itanium;
 pub mod nvidia;
 mod target;
+mod targets;
 #[cfg(test)]
 mod tests;
 mod traced;
@@ -22,3 +23,4 @@ pub use target::{Target, TargetError};
 pub use traced::Traced;
 
 pub use crate::spec::tables::Family;
+pub use targets::Targets;

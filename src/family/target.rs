@@ -1,31 +1,43 @@
 //! A target: the tables of one instruction set, built in or compiled from a spec.
 
-use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::spec::tables::{Family, Tables};
 use crate::spec::{Cube, Source, Spec, SpecError, Word, suggest};
 
 /// The `given` bit that AMD specs test for wave64 code.
 const WAVE64_BIT: u32 = 192;
+/// A higher number is taken for a chip that came out later, and not for a slip.
+const NEWEST_SM: u8 = 121;
 
-#[repr(C, align(64))]
-struct Aligned<Bytes: ?Sized>(Bytes);
+/// Lines of names, a colon, and what to do without a spec for them.
+const LACKING: &str = include_str!("../../specs/lacking.txt");
 
 struct Builtin {
     names: &'static [&'static str],
-    blob: &'static Aligned<[u8]>,
+    /// An LZ4 block after its size. All the tables together would be three times the rest of the program.
+    packed: &'static [u8],
+    blob: &'static OnceLock<Arc<Vec<u64>>>,
+}
+
+impl Builtin {
+    fn unpack(&self) -> Arc<Vec<u64>> {
+        const INTACT: &str = "the build script wrote it";
+        let (size, block) = lz4_flex::block::uncompressed_size(self.packed).expect(INTACT);
+        let mut blob = vec![0u64; size / 8];
+        lz4_flex::decompress_into(block, bytemuck::cast_slice_mut(&mut blob)).expect(INTACT);
+        Arc::new(blob)
+    }
 }
 
 #[allow(unused_macros)]
 macro_rules! builtin {
-    ($file:literal, $names:expr) => {
-        Builtin {
-            names: &$names,
-            blob: &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $file))),
-        }
-    };
+    ($file:literal, $names:expr) => {{
+        static BLOB: OnceLock<Arc<Vec<u64>>> = OnceLock::new();
+        let packed = include_bytes!(concat!(env!("OUT_DIR"), "/", $file));
+        Builtin { names: &$names, packed, blob: &BLOB }
+    }};
 }
 
 static BUILTIN: &[Builtin] = include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
@@ -42,6 +54,14 @@ pub enum TargetError {
         /// A suggestion, or where to find the list.
         hint: String,
     },
+    /// A chip has this name, but no spec describes it.
+    #[error("{name} is a real target that isaloom has no spec for; {advice}")]
+    Lacking {
+        /// The name that was asked for.
+        name: String,
+        /// How to read its code all the same.
+        advice: &'static str,
+    },
     /// The spec has these targets, and none was named.
     #[error("the spec has several targets, so name one: {0}")]
     Ambiguous(String),
@@ -54,7 +74,7 @@ pub enum TargetError {
 #[derive(Clone)]
 pub struct Target {
     name: Arc<str>,
-    blob: Arc<Cow<'static, [u64]>>,
+    blob: Arc<Vec<u64>>,
     wave64: bool,
 }
 
@@ -68,6 +88,9 @@ impl Target {
         };
         let Some((name, builtin)) = all().find(|(known, _)| known.eq_ignore_ascii_case(name))
         else {
+            if let Some(advice) = Target::advice_for(name) {
+                return Err(TargetError::Lacking { name: name.to_ascii_lowercase(), advice });
+            }
             let hint =
                 Some(suggest(name, all().map(|(name, _)| name))).filter(|hint| !hint.is_empty());
             return Err(TargetError::Unknown {
@@ -77,9 +100,19 @@ impl Target {
         };
         Ok(Target {
             name: name.into(),
-            blob: Arc::new(Cow::Borrowed(bytemuck::cast_slice(&builtin.blob.0))),
+            blob: builtin.blob.get_or_init(|| builtin.unpack()).clone(),
             wave64: false,
         })
+    }
+
+    /// What to do about a real target that is not built in.
+    pub(crate) fn advice_for(name: &str) -> Option<&'static str> {
+        let is_named = |names: &str| names.split(' ').any(|known| known.eq_ignore_ascii_case(name));
+        let mut rows = LACKING.lines().filter_map(|line| line.split_once(": "));
+        let listed = rows.find(|(names, _)| is_named(names)).map(|(_, advice)| advice);
+        let sm = name.strip_prefix("sm_").and_then(|rest| rest.trim_end_matches(['a', 'f']).parse::<u8>().ok());
+        let is_newer = sm.is_some_and(|sm| sm > NEWEST_SM);
+        listed.or(is_newer.then_some("`isaloom solve` learns one from an nvdisasm that knows it"))
     }
 
     /// The names of each built-in instruction set, its main name first.
@@ -109,7 +142,7 @@ impl Target {
         };
         Ok(Target {
             name: name.into(),
-            blob: Arc::new(Cow::Owned(spec.compile(index)?)),
+            blob: Arc::new(spec.compile(index)?),
             wave64: false,
         })
     }
@@ -158,7 +191,7 @@ impl Target {
 
     /// Whether the two are names for one instruction set.
     pub(crate) fn is_same_isa(&self, other: &Target) -> bool {
-        self.blob == other.blob
+        Arc::ptr_eq(&self.blob, &other.blob) || self.blob == other.blob
     }
 
     pub(crate) fn tables(&self) -> Tables<'_> {

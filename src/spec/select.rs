@@ -111,7 +111,7 @@ impl Selector<'_> {
                 for property in properties {
                     let (name, value) =
                         property.text.split_once('=').unwrap_or((&property.text, ""));
-                    self.selection.notes.push((format!("chip {name}"), value.into()));
+                    self.selection.notes.push((format!("chip {name}"), unquote(value).into()));
                 }
             }
             ("timing", [name]) => {

@@ -28,7 +28,7 @@ struct Counter {
 }
 
 /// The last two are AGX's groups.
-const COUNTERS: [Counter; 12] = [
+const COUNTERS: [Counter; 13] = [
     Counter { name: "vm", wait: "s_waitcnt vmcnt(#)", writes_in_order: true },
     Counter { name: "lgkm", wait: "s_waitcnt lgkmcnt(#)", writes_in_order: true },
     Counter { name: "vs", wait: "s_waitcnt_vscnt null, #", writes_in_order: true },
@@ -39,6 +39,7 @@ const COUNTERS: [Counter; 12] = [
     Counter { name: "sample", wait: "s_wait_samplecnt #", writes_in_order: false },
     Counter { name: "bvh", wait: "s_wait_bvhcnt #", writes_in_order: false },
     Counter { name: "exp", wait: "s_waitcnt expcnt(#)", writes_in_order: true },
+    Counter { name: "x", wait: "s_wait_xcnt #", writes_in_order: false },
     Counter { name: "0", wait: "wait 0", writes_in_order: false },
     Counter { name: "1", wait: "wait 1", writes_in_order: false },
 ];
@@ -185,6 +186,10 @@ impl Traits {
         counter_named(counter).is_some_and(|counter| self.waits[counter] == Some(0))
     }
 
+    pub fn waits_on(&self, counter: &str) -> bool {
+        counter_named(counter).is_some_and(|counter| self.waits[counter].is_some())
+    }
+
     pub fn waits_for_all(&self) -> bool {
         ["vm", "lgkm", "exp"].iter().all(|counter| self.empties(counter))
     }
@@ -243,11 +248,6 @@ impl Pending for Operation {
 }
 
 impl Operation {
-    /// Whether an instruction finishes after it, and counts on the same counter.
-    fn precedes(&self, traits: &Traits) -> bool {
-        self.in_order && traits.in_order && traits.raises(self.counter)
-    }
-
     /// Before a barrier, any wait will do for an access: a pipeline leaves its newest stores pending on
     /// purpose, and which ones the other waves read is not known.
     fn is_ended_by(&self, traits: &Traits) -> bool {

@@ -31,7 +31,7 @@ pub(super) use follow::Follower;
 pub use repair::{Change, Figure, Repair};
 
 /// Every kind of finding.
-pub const FINDING_KINDS: [&str; 22] = [
+pub const FINDING_KINDS: [&str; 23] = [
     "bad-branch",
     "bad-relocation",
     "barrier-count",
@@ -46,6 +46,7 @@ pub const FINDING_KINDS: [&str; 22] = [
     "missing-wait",
     "never-written",
     "no-end",
+    "not-checked",
     "register-count",
     "short-stall",
     "stale-reuse",

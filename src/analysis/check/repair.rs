@@ -31,6 +31,8 @@ pub enum Repair {
     WaitAlu(Dependency),
     /// Put this many wait states before the consumer.
     Idle(u8),
+    /// Put this many vector instructions that do nothing before the consumer.
+    VectorIdle(u8),
     /// Put this line before the consumer.
     Insert(String),
     /// End the instruction group before the consumer.
@@ -62,6 +64,7 @@ pub fn lines(repairs: &[&Repair], target: &Target) -> Vec<String> {
     let has_own_waits = target.property("own-waits").is_some();
     let (mut waits, mut dependencies, mut idle, mut others) =
         (Vec::new(), Vec::new(), 0, Vec::new());
+    let mut vector_idle = 0;
     for &repair in repairs {
         match repair {
             &Repair::Wait { counter, count } => waits.push((counter, count)),
@@ -69,6 +72,7 @@ pub fn lines(repairs: &[&Repair], target: &Target) -> Vec<String> {
                 dependencies.push(format!(" depctr_{}(0)", dependency.name()))
             }
             &Repair::Idle(states) => idle = idle.max(states),
+            &Repair::VectorIdle(count) => vector_idle = vector_idle.max(count),
             Repair::Insert(line) if !others.contains(line) => others.push(line.clone()),
             _ => {}
         }
@@ -80,6 +84,7 @@ pub fn lines(repairs: &[&Repair], target: &Target) -> Vec<String> {
     lines
         .extend((!dependencies.is_empty()).then(|| format!("{mnemonic}{}", dependencies.concat())));
     lines.extend(others);
+    lines.extend((0..vector_idle).map(|_| "v_nop".to_owned()));
     // Each of those is a wait state too. One `s_nop` is good for eight on every chip.
     let idle = idle.saturating_sub(lines.len() as u8);
     lines.extend((0..idle).step_by(8).map(|done| format!("s_nop {}", (idle - done).min(8) - 1)));

@@ -1,6 +1,6 @@
 //! The 64-byte kernel descriptor, to and from the directives of an `.amdhsa_kernel` block.
 //!
-//! From gfx900 to gfx1201, directives mean what they do to llvm-mc, and have its defaults. Bits
+//! Directives mean what they do to llvm-mc, and have its defaults. Bits
 //! that llvm-mc cannot set have directives of ours, named `.amdhsa_raw_*`, so that any descriptor
 //! comes back unchanged.
 
@@ -14,6 +14,9 @@ enum On {
     Generations(u8, u8),
     UnifiedRegisters,
     ArchitectedScratch(bool),
+    Preload,
+    WorkgroupProcessors,
+    Gfx125,
 }
 
 impl On {
@@ -22,6 +25,9 @@ impl On {
             On::Generations(first, last) => (first..=last).contains(&target.generation()),
             On::UnifiedRegisters => target.has_unified_registers(),
             On::ArchitectedScratch(wanted) => target.has_architected_scratch() == wanted,
+            On::Preload => target.has_unified_registers() || target.is_gfx125(),
+            On::WorkgroupProcessors => target.generation() >= 10 && !target.is_gfx125(),
+            On::Gfx125 => target.is_gfx125(),
         }
     }
 }
@@ -65,7 +71,6 @@ const KERNARG_SIZE: Bits = bits(2, 0, 32);
 const ACCUM_OFFSET: Bits = bits(RSRC3, 0, 6);
 const VGPR_BLOCKS: Bits = bits(RSRC1, 0, 6);
 const SGPR_BLOCKS: Bits = bits(RSRC1, 6, 4);
-const USER_SGPRS: Bits = bits(RSRC2, 1, 5);
 const FLAT_SCRATCH_INIT: Bits = bits(PROPERTIES, 5, 1);
 const WAVE32: Bits = bits(PROPERTIES, 10, 1);
 const DYNAMIC_STACK: Bits = bits(PROPERTIES, 11, 1);
@@ -83,8 +88,8 @@ const FIELDS: &[(&str, Bits, u64, On)] = &[
     (".amdhsa_user_sgpr_kernarg_segment_ptr",                bits(PROPERTIES, 3, 1),  0, ALL),
     (".amdhsa_user_sgpr_dispatch_id",                        bits(PROPERTIES, 4, 1),  0, ALL),
     (".amdhsa_user_sgpr_flat_scratch_init",                  FLAT_SCRATCH_INIT,       0, MANUAL_SCRATCH),
-    (".amdhsa_user_sgpr_kernarg_preload_length",             PRELOAD_LENGTH,          0, CDNA2),
-    (".amdhsa_user_sgpr_kernarg_preload_offset",             bits(PROPERTIES, 23, 9), 0, CDNA2),
+    (".amdhsa_user_sgpr_kernarg_preload_length",             PRELOAD_LENGTH,          0, On::Preload),
+    (".amdhsa_user_sgpr_kernarg_preload_offset",             bits(PROPERTIES, 23, 9), 0, On::Preload),
     (".amdhsa_user_sgpr_private_segment_size",               bits(PROPERTIES, 6, 1),  0, ALL),
     (".amdhsa_wavefront_size32",                             WAVE32,                  1, from(10)),
     (".amdhsa_uses_dynamic_stack",                           DYNAMIC_STACK,           0, ALL),
@@ -103,12 +108,13 @@ const FIELDS: &[(&str, Bits, u64, On)] = &[
     (".amdhsa_ieee_mode",                                    bits(RSRC1, 23, 1),      1, On::Generations(0, 11)),
     (".amdhsa_fp16_overflow",                                bits(RSRC1, 26, 1),      0, from(9)),
     (".amdhsa_tg_split",                                     bits(RSRC3, 16, 1),      0, CDNA2),
-    (".amdhsa_workgroup_processor_mode",                     bits(RSRC1, 29, 1),      1, from(10)),
+    (".amdhsa_workgroup_processor_mode",                     bits(RSRC1, 29, 1),      1, On::WorkgroupProcessors),
     (".amdhsa_memory_ordered",                               bits(RSRC1, 30, 1),      1, from(10)),
     (".amdhsa_forward_progress",                             bits(RSRC1, 31, 1),      1, from(10)),
     (".amdhsa_shared_vgpr_count",                            bits(RSRC3, 0, 4),       0, On::Generations(10, 11)),
     (".amdhsa_inst_pref_size",                               bits(RSRC3, 4, 6),       0, On::Generations(11, 11)),
     (".amdhsa_inst_pref_size",                               bits(RSRC3, 4, 8),       0, from(12)),
+    (".amdhsa_named_barrier_count",                          bits(RSRC3, 14, 3),      0, On::Gfx125),
     (".amdhsa_round_robin_scheduling",                       bits(RSRC1, 21, 1),      0, from(12)),
     (".amdhsa_exception_fp_ieee_invalid_op",                 bits(RSRC2, 24, 1),      0, ALL),
     (".amdhsa_exception_fp_denorm_src",                      bits(RSRC2, 25, 1),      0, ALL),
@@ -137,13 +143,13 @@ const DERIVED: &[(&str, u64, On)] = &[
     (NEXT_FREE_VGPR, 1024, ALL),
     (NEXT_FREE_SGPR, u32::MAX as u64, ALL),
     (FIRST_AGPR, 256, CDNA2),
-    (USER_SGPR_COUNT, 31, ALL),
+    (USER_SGPR_COUNT, 63, ALL),
     (RESERVE_VCC, 1, ALL),
     (RESERVE_FLAT_SCRATCH, 1, MANUAL_SCRATCH),
     (RESERVE_XNACK_MASK, 1, ALL),
     (RAW_SGPR_BLOCKS, 15, ALL),
     (RAW_ACCUM_OFFSET, 63, CDNA2),
-    (RAW_USER_SGPRS, 31, ALL),
+    (RAW_USER_SGPRS, 63, ALL),
 ];
 
 /// The SGPRs that code can name before gfx10, and from then on.
@@ -210,7 +216,11 @@ impl Descriptor {
     }
 
     fn vgpr_granule(&self, target: &TargetId) -> u64 {
-        if target.has_unified_registers() || !self.wave64(target) { 8 } else { 4 }
+        match (target.is_gfx125(), self.wave64(target)) {
+            (true, false) => 16,
+            (false, true) if !target.has_unified_registers() => 4,
+            _ => 8,
+        }
     }
 
     /// The VGPRs that the kernel is given, with its AGPRs where the two share a file.
@@ -242,7 +252,7 @@ impl Descriptor {
         let sizes = [4 * manual, 2, 2, 2, 2, 2 * manual, 1];
         let enabled = (0..).zip(sizes).map(|(bit, size)| self.get(bits(PROPERTIES, bit, 1)) * size);
         enabled.sum::<u64>()
-            + if target.has_unified_registers() { self.get(PRELOAD_LENGTH) } else { 0 }
+            + if On::Preload.holds(target) { self.get(PRELOAD_LENGTH) } else { 0 }
     }
 
     /// The directives from which [`build`](Self::build) makes this descriptor, but for its entry
@@ -262,9 +272,9 @@ impl Descriptor {
         if sgpr_blocks(target, self.sgprs(target), true, flat_scratch) != self.get(SGPR_BLOCKS) {
             list.push((RAW_SGPR_BLOCKS, self.get(SGPR_BLOCKS)));
         }
-        let user_sgprs = self.get(USER_SGPRS);
-        let enough = user_sgprs >= self.implied_user_sgprs(target);
-        list.push((if enough { USER_SGPR_COUNT } else { RAW_USER_SGPRS }, user_sgprs));
+        let count = self.get(user_sgprs(target));
+        let enough = count >= self.implied_user_sgprs(target);
+        list.push((if enough { USER_SGPR_COUNT } else { RAW_USER_SGPRS }, count));
         list.extend(fields(target).map(|(name, bits, ..)| (*name, self.get(*bits))));
 
         let named = list.into_iter().map(|(name, value)| (name.to_owned(), value));
@@ -375,19 +385,19 @@ impl Descriptor {
             sgpr_blocks(target, sgprs, reserved(RESERVE_VCC), reserved(RESERVE_FLAT_SCRATCH));
         self.set(SGPR_BLOCKS, given.value(RAW_SGPR_BLOCKS).unwrap_or(blocks));
 
-        let implied = self.implied_user_sgprs(target);
+        let (implied, place) = (self.implied_user_sgprs(target), user_sgprs(target));
         let count = match (given.value(RAW_USER_SGPRS), given.value(USER_SGPR_COUNT)) {
-            (Some(raw), _) => raw,
-            (None, Some(count)) if count >= implied => count,
-            (None, None) if implied <= USER_SGPRS.largest() => implied,
+            (Some(raw), _) if raw <= place.largest() => raw,
+            (None, Some(count)) if (implied..=place.largest()).contains(&count) => count,
+            (None, None) if implied <= place.largest() => implied,
             _ => {
                 return Err(given.fault(
                     USER_SGPR_COUNT,
-                    format!("cannot hold the {implied} user SGPRs that are enabled"),
+                    format!("must hold the {implied} user SGPRs that are enabled, and be at most {}", place.largest()),
                 ));
             }
         };
-        self.set(USER_SGPRS, count);
+        self.set(place, count);
         Ok(())
     }
 }
@@ -419,7 +429,7 @@ fn fields(target: &TargetId) -> impl Iterator<Item = &'static (&'static str, Bit
 /// A descriptor in which the bits that belong to no field are set.
 fn spare_bits(target: &TargetId) -> Descriptor {
     let mut spare = Descriptor([0xff; Descriptor::SIZE]);
-    let derived = [VGPR_BLOCKS, SGPR_BLOCKS, USER_SGPRS]
+    let derived = [VGPR_BLOCKS, SGPR_BLOCKS, user_sgprs(target)]
         .into_iter()
         .chain(target.has_unified_registers().then_some(ACCUM_OFFSET));
     for bits in fields(target)
@@ -430,6 +440,10 @@ fn spare_bits(target: &TargetId) -> Descriptor {
         spare.set(bits, 0);
     }
     spare
+}
+
+fn user_sgprs(target: &TargetId) -> Bits {
+    bits(RSRC2, 1, if target.is_gfx125() { 6 } else { 5 })
 }
 
 fn reserves_xnack(target: &TargetId) -> bool {
@@ -450,6 +464,8 @@ fn special_sgprs(target: &TargetId, vcc: bool, flat_scratch: bool) -> u64 {
 fn sgpr_blocks(target: &TargetId, sgprs: u64, vcc: bool, flat_scratch: bool) -> u64 {
     match target.generation() {
         10.. => 0,
+        // These two set up their SGPRs wrongly unless a wave has just 96.
+        _ if matches!(target.name(), "gfx802" | "gfx805") => 11,
         _ => (sgprs + special_sgprs(target, vcc, flat_scratch)).max(1).div_ceil(8) - 1,
     }
 }

@@ -133,6 +133,10 @@ impl TargetId {
         }
     }
 
+    pub fn is_gfx125(&self) -> bool {
+        self.name.starts_with("gfx125")
+    }
+
     /// Whether VGPRs and AGPRs share one file, as they do from gfx90a on in CDNA.
     pub fn has_unified_registers(&self) -> bool {
         self.name == "gfx90a" || self.generation() == 9 && self.has_architected_scratch()

@@ -11,7 +11,7 @@ mod sequences;
 pub mod wait_states;
 
 use self::wait_states::Chip;
-use super::{Drafts, counters};
+use super::{Draft, Drafts, counters};
 use crate::analysis::program::Program;
 use crate::family::Target;
 
@@ -19,6 +19,10 @@ pub use clauses::clause_around;
 pub use operands::KIND as ILLEGAL_OPERANDS;
 
 pub(super) fn check(program: &Program, target: &Target, drafts: &mut Drafts) {
+    if let Some((node, _)) = program.reachable().find(|(_, node)| node.facts.traits.pipeline.banks_registers) {
+        let message = "the waits and hazards of this function were not checked, since it uses registers past v255";
+        return drafts.add(Draft::at("not-checked", node, message, "check them by other means"), 0, 0);
+    }
     let chip = Chip::of(target);
     let hazards: Vec<&str> = target.property("hazards").unwrap_or("").split('/').collect();
     counters::check(program, chip, drafts);

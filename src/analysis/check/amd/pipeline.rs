@@ -109,6 +109,8 @@ pub struct Traits {
     pub scalar_constants: u8,
     /// Whether gfx10 may mistake its length or its offset: a long image address, or a buffer offset with bit 1 or 2.
     pub upsets_fetch: bool,
+    /// Whether it makes the numbers of later operands stand for registers past v255.
+    pub banks_registers: bool,
     /// The rule of the spec that its operands break.
     pub illegal: Option<Box<str>>,
 }
@@ -237,6 +239,7 @@ impl Traits {
             scalar_constants: u8::from(instruction.size() > plain_size) + named.len() as u8,
             upsets_fetch: group == Group::Image && instruction.size() >= 16
                 || group == Group::Buffer && offset & 6 != 0,
+            banks_registers: instruction.tag("banks-registers").is_some() && instruction.word.get(0, 8) != 0,
             illegal: instruction.tag("illegal").map(|rule| rule.replace('_', " ").into()),
             unit,
             class,

@@ -80,7 +80,76 @@ fn is_first(facts: &Facts, access: &Access) -> bool {
     std::ptr::eq(access, &facts.accesses[0])
 }
 
-const RULES: [Rule; 13] = [
+/// Whether a matrix instruction takes these registers as a factor.
+fn multiplies(facts: &Facts, span: Span) -> bool {
+    // A sparse instruction adds to its result, and has indices in the addend's place.
+    let is_sparse = facts.reads().any(|access| access.operand == Some(0));
+    let factors = 1..=2 + u8::from(is_sparse);
+    facts.reads().any(|access| access.operand.is_some_and(|at| factors.contains(&at)) && access.span.overlaps(span))
+}
+
+const RULES: [Rule; 16] = [
+    Rule {
+        name: "trans-overlap",
+        message: "# is used while a transcendental instruction still works on it",
+        begins: |facts, access| {
+            (traits(facts).class == Class::Trans && access.operand.is_some()).then(|| Counts(access.writes().into(), 0))
+        },
+        turn: |facts, span, Counts(is_result, _), _| {
+            let clashes = if *is_result == 1 { sources(facts, span) } else { facts.overwrites(span) };
+            match traits(facts).is_vector() {
+                true if clashes && traits(facts).class != Class::Trans => line("v_nop"),
+                is_vector => ends_if(is_vector),
+            }
+        },
+    },
+    Rule {
+        name: "matrix-overlap",
+        message: "# is used while a matrix instruction still works on it",
+        begins: |facts, access| {
+            let works = traits(facts).class == Class::Wmma && traits(facts).passes > 0;
+            (works && (access.writes() || multiplies(facts, access.span)))
+                .then(|| Counts(access.writes().into(), traits(facts).passes + 1))
+        },
+        // The second count is of the vector instructions that must pass before the next matrix one.
+        turn: |facts, span, Counts(is_result, left), _| {
+            let clashes = match traits(facts).class {
+                _ if !traits(facts).is_vector() => return Turn::GoesOn,
+                Class::Wmma => *is_result == 1 && traits(facts).passes > 0 && multiplies(facts, span),
+                Class::Trans => false,
+                _ => *left > 1 && (facts.overwrites(span) || *is_result == 1 && sources(facts, span)),
+            };
+            if clashes {
+                return Turn::Completes(Repair::VectorIdle(*left - u8::from(traits(facts).class != Class::Wmma)));
+            }
+            *left -= 1;
+            ends_if(*left == 0)
+        },
+    },
+    Rule {
+        name: "translation",
+        message: "# is overwritten while a page fault may still make a memory instruction read it again",
+        begins: |facts, access| {
+            let unit = traits(facts).unit;
+            (matches!(unit, Unit::Memory | Unit::ScalarMemory) && access.reads() && !access.writes())
+                .then(|| Counts((unit == Unit::Memory).into(), 0))
+        },
+        turn: |facts, span, Counts(is_vector, _), _| {
+            let (own, other, counter) = match *is_vector {
+                1 => (Unit::Memory, Unit::ScalarMemory, "load"),
+                _ => (Unit::ScalarMemory, Unit::Memory, "km"),
+            };
+            let (unit, waits) = (traits(facts).unit, &facts.traits.counters);
+            // The hardware waits by itself between the two sorts, and before it changes the flow or the mode.
+            if unit == other || waits.waits_on("x") || waits.waits_on(counter) || facts.flow != Flow::Next {
+                return Turn::Ends;
+            }
+            match facts.overwrites(span) {
+                true if unit != own || own == Unit::ScalarMemory => line("s_wait_xcnt 0x0"),
+                overwrites => ends_if(overwrites || unit == Unit::Program && !waits.is_wait() && facts.is("sync") && !matches!(traits(facts).class, Class::WaitAlu(_))),
+            }
+        },
+    },
     Rule {
         name: "partial-vcc",
         message: "the branch tests vcc, but a write to # alone leaves `vccz` as it was",
@@ -234,25 +303,9 @@ const RULES: [Rule; 13] = [
         name: "wmma",
         message: "# is read as a factor straight after a matrix instruction writes it",
         begins: |facts, access| when(traits(facts).class == Class::Wmma && access.writes()),
-        turn: |facts, span, _, _| {
-            // A sparse instruction adds to its result, and has indices in the addend's place.
-            let last = if facts
-                .accesses
-                .iter()
-                .any(|access| access.operand == Some(0) && access.reads())
-            {
-                3
-            } else {
-                2
-            };
-            let is_factor = |access: &Access| {
-                access.operand.is_some_and(|at| (1..=last).contains(&at))
-                    && access.span.overlaps(span)
-            };
-            match traits(facts).class {
-                Class::Wmma if facts.reads().any(is_factor) => line("v_nop"),
-                _ => ends_if(traits(facts).is_vector()),
-            }
+        turn: |facts, span, _, _| match traits(facts).class {
+            Class::Wmma if multiplies(facts, span) => line("v_nop"),
+            _ => ends_if(traits(facts).is_vector()),
         },
     },
     Rule {

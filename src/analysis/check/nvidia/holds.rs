@@ -213,8 +213,11 @@ impl Hold {
         let registers = facts.accesses.iter().filter_map(move |access| {
             if access.writes() {
                 // An atomic's predicate tells of its address, and so is known once that has been read.
-                // A convergence barrier is written as its source is read.
-                let is_early = facts.is("atomic") && access.span.overlaps(sass::PREDICATES) || access.span.overlaps(sass::CONVERGENCE);
+                // ptxas uses a convergence barrier straight after it has put one back.
+                if access.span.overlaps(sass::CONVERGENCE) && control.write.is_none() {
+                    return None;
+                }
+                let is_early = facts.is("atomic") && access.span.overlaps(sass::PREDICATES);
                 return Some(hold(Held::Result(access.span), control.read.filter(|_| is_early)));
             }
             let is_late = access.span.overlaps(sass::GENERAL)
