@@ -6,6 +6,7 @@
 //! | go through much code, with typed operands | [`Decoder`] |
 //! | read a cubin, a code object or a library that holds them | [`Binary`] |
 //! | assemble source | [`Assembler`] |
+//! | run a kernel on the CPU | [`CodeObject::run`] |
 //!
 //! ```
 //! use isaloom::{Assembler, Binary};
@@ -33,6 +34,7 @@ mod assembler;
 pub mod cli;
 mod codec;
 mod container;
+mod emulator;
 mod family;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
@@ -52,6 +54,7 @@ pub use api::{
 };
 pub use codec::Syntax;
 pub use container::{Argument, Kernel};
+pub use emulator::{Count, Fault, Input, Launch, Report, RunError, Site, Step};
 pub use family::nvidia::Control;
 pub use family::{
     Access, Decoded, DecodedOperand, Family, Modifier, OperandKind, RegisterRun, Target,

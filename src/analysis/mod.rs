@@ -15,7 +15,6 @@ mod graph;
 #[cfg(test)]
 mod growth;
 mod idioms;
-#[cfg(feature = "cli")]
 mod lines;
 mod liveness;
 mod loops;
@@ -35,7 +34,6 @@ pub use check::{
 };
 #[cfg(feature = "solver")]
 pub use gaps::Gap;
-#[cfg(feature = "cli")]
 pub use lines::{LineTable, SourceLine};
 pub use liveness::LiveColumn;
 pub use registers::Files;

@@ -61,6 +61,11 @@ impl CodeObject {
         &self.target
     }
 
+    /// Its built-in instruction set.
+    pub fn target(&self) -> Result<Target, Error> {
+        Ok(Target::builtin(&self.target)?)
+    }
+
     /// The object as a file of its own.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
@@ -78,7 +83,7 @@ impl CodeObject {
     /// Its functions, kernels included, in the file's order. A section of code that has no function
     /// counts as one, under the section's name.
     pub fn functions(&self) -> Result<Vec<Function>, Error> {
-        let target = Target::builtin(&self.target)?;
+        let target = self.target()?;
         Ok(self
             .parsed()?
             .sections
@@ -92,7 +97,7 @@ impl CodeObject {
         let mut text = Vec::new();
         write_source(
             &self.bytes,
-            &Target::builtin(&self.target)?,
+            &self.target()?,
             Layout::of(&self.parsed()?),
             &mut text,
         )

@@ -5,6 +5,7 @@ mod binary;
 mod check;
 mod decoder;
 mod instruction;
+mod run;
 
 pub use assembler::{Assembled, Assembler};
 pub use binary::{Binary, CodeObject, Function};

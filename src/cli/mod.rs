@@ -14,6 +14,7 @@ mod info;
 mod input;
 mod items;
 mod margins;
+mod npy;
 mod objects;
 mod options;
 mod output;
@@ -22,6 +23,7 @@ mod progress;
 mod reference;
 mod replace;
 mod routines;
+mod run;
 mod selection;
 mod shell;
 #[cfg(feature = "solver")]
@@ -71,6 +73,8 @@ enum Command {
     Replace(replace::Args),
     /// Find missing waits, wild branches and undeclared registers
     Check(check::Args),
+    /// Run a kernel on the CPU, and find its mistakes
+    Run(run::Args),
     /// Draw a function's control flow, as Graphviz DOT
     Cfg(cfg::Args),
     /// Show each kernel's size, instruction mix, live registers, spills and loops
@@ -111,6 +115,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Command::Extract(args) => extract::run(args),
         Command::Replace(args) => replace::run(args),
         Command::Check(args) => check::run(args),
+        Command::Run(args) => run::run(args),
         Command::Cfg(args) => cfg::run(args),
         Command::Stats(args) => stats::run(args),
         Command::Diff(args) => diff::run(args),

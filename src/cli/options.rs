@@ -136,6 +136,13 @@ impl KernelArgs {
         !self.is_given() || fits(name) || demangle(name).is_some_and(|readable| fits(&readable))
     }
 
+    /// Whether a pattern is this very name, mangled or up to its parameters.
+    pub fn names_exactly(&self, name: &str) -> bool {
+        let readable = demangle(name).unwrap_or_default();
+        let names = [name, &readable, readable.split('(').next().unwrap_or("")];
+        self.kernel.iter().any(|pattern| names.contains(&pattern.as_str()))
+    }
+
     /// For when nothing was selected: an error if that is the pattern's doing.
     pub fn require_match(&self, file: &Path) -> Result<()> {
         if self.is_given() {

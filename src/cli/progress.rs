@@ -25,6 +25,15 @@ pub fn spinner(doing: &'static str, size: u64, wanted: bool) -> ProgressBar {
     spinner
 }
 
+/// A bar over a kernel's blocks.
+pub fn blocks(count: u64, wanted: bool) -> ProgressBar {
+    let bar = styled("{wide_bar} {pos}/{len} blocks, {elapsed}", count, wanted);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(500));
+    }
+    bar
+}
+
 fn styled(template: &str, total: u64, shown: bool) -> ProgressBar {
     match ProgressStyle::with_template(template) {
         Ok(style) if shown => {

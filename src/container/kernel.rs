@@ -23,6 +23,12 @@ pub struct Kernel {
     /// How many registers of each file the hardware gives it, by the file's name in the spec.
     #[serde(skip)]
     pub(crate) granted: Vec<(&'static str, u64)>,
+    /// The one size of block that it may be launched with, if it says.
+    #[serde(skip)]
+    pub(crate) required_block: Option<[u32; 3]>,
+    /// Where a cubin's arguments start in constant bank 0.
+    #[serde(skip)]
+    pub(crate) argument_base: Option<u64>,
     /// The named barriers that a cubin declares.
     #[serde(skip)]
     pub(crate) barriers: Option<u64>,

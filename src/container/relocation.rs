@@ -86,6 +86,26 @@ impl Relocation<'_> {
         self.cuda_row().map(|row| row.2.clone())
     }
 
+    /// What loading puts in which bits, given the address that it names, and that one's offset in its section and bank.
+    pub(super) fn cuda_fields(&self, address: u64, within: u64, bank: u8) -> Option<Vec<(Range<u32>, u64)>> {
+        const GENERIC_64: u32 = 4;
+        const FUNCTION_64: u32 = 35;
+        let (bits, bank) = (self.bits(), u64::from(bank));
+        let value = match self.kind {
+            GENERIC_64 | FUNCTION_64 if self.machine == EM_CUDA => return Some(vec![(0..64, address)]),
+            2 | 56 | 102 | 112 => address,
+            57 | 113 => address >> 32,
+            55 | 59 | 74 => within,
+            58 => address >> 2,
+            75 | 114 => return Some(vec![(16..24, address >> 2), (bits?, address >> 10)]),
+            64 => bank << 14 | within >> 2,
+            66 => bank << 16 | within,
+            115 => bank << 17 | within,
+            _ => return bits.map(|_| Vec::new()),
+        };
+        Some(vec![(bits?, value)])
+    }
+
     /// Whether it fills in an operand of a SASS instruction.
     pub fn fills_field(&self) -> bool {
         self.cuda_row().is_some_and(|row| !row.3.is_empty())

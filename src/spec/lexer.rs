@@ -19,7 +19,8 @@ impl Token {
 
 /// A line with at least one token.
 pub struct Line {
-    pub indented: bool,
+    /// In characters.
+    pub indent: usize,
     pub tokens: Vec<Token>,
 }
 
@@ -51,7 +52,7 @@ pub fn lex(source: usize, text: &str) -> Result<Vec<Line>> {
         match lines.last_mut() {
             Some(last) if joins => last.tokens.extend(tokens),
             _ if tokens.is_empty() => {}
-            _ => lines.push(Line { indented: line.starts_with([' ', '\t']), tokens }),
+            _ => lines.push(Line { indent: line.len() - line.trim_start_matches([' ', '\t']).len(), tokens }),
         }
         joins = joins_next;
         start += line.len();

@@ -21,6 +21,7 @@ mod parser;
 mod pattern;
 mod scope;
 mod select;
+pub mod semantics;
 mod skeleton;
 pub mod tables;
 mod tested;

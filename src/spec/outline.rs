@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use super::error::{Diagnostic, Result, Span, suggest};
 use super::lexer::{Line, Token, span_of};
+use super::semantics;
 use super::tables::Family;
 
-const KEYWORDS: [&str; 14] = [
+const KEYWORDS: [&str; 17] = [
     "framing", "target", "group", "on", "given", "let", "layout", "class", "form", "family",
-    "rows", "about", "chip", "timing",
+    "rows", "about", "chip", "timing", "registers", "def", "does",
 ];
 
 /// An unindented line and the indented ones below it.
@@ -164,9 +165,11 @@ impl Outline {
             }
             let list =
                 tokens.next().ok_or_else(|| token.span.error("expected targets after `on`"))?;
-            if !self.holds(&list.text, list.span, target)? {
+            let targets = list.text.trim_end_matches(':');
+            if !self.holds(targets, list.span, target)? {
                 return Ok(None);
             }
+            kept.extend((targets != list.text).then(|| list.with_text(":")));
         }
         Ok(Some(kept).filter(|kept| !kept.is_empty()))
     }
@@ -175,9 +178,14 @@ impl Outline {
 fn declarations(lines: Vec<Line>, errors: &mut Vec<Diagnostic>) -> Vec<Declaration> {
     let mut found: Vec<Declaration> = Vec::new();
     let mut scope = None;
-    for Line { indented, tokens } in lines {
-        let first = &tokens[0];
+    for Line { indent, tokens } in lines {
+        let (first, indented) = (&tokens[0], indent > 0);
         match (found.last_mut(), first.text.as_str()) {
+            // Semantics have blocks, so their lines keep their indent.
+            (Some(last), _) if indented && semantics::KEYWORDS.contains(&last.head[0].text.as_str()) => {
+                let start = first.with_text(format!("\n{:indent$}", ""));
+                last.body.push([vec![start], tokens].concat())
+            }
             (Some(last), _)
                 if indented
                     && ["class", "family", "rows", "timing"]

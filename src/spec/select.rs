@@ -9,6 +9,7 @@ use super::families::{Stamper, is_family_line, signature};
 use super::lexer::{Token, span_of, unquote};
 use super::outline::{Declaration, Outline};
 use super::parser::{Bare, Cursor};
+use super::semantics::{self, SyntaxError};
 
 #[derive(Default)]
 pub struct Selection {
@@ -70,6 +71,24 @@ fn whole_value(token: &Token) -> Result<Expr> {
     cursor.finish().map(|()| value)
 }
 
+/// The text of a declaration of semantics, if it can be parsed.
+fn checked_semantics(head: &[Token], body: &[Vec<Token>]) -> Result<String> {
+    let (mut text, mut starts) = (String::new(), Vec::new());
+    for token in head.iter().chain(body.iter().flatten()) {
+        if !text.is_empty() && !text.ends_with(' ') && !token.text.starts_with('\n') {
+            text.push(' ');
+        }
+        starts.push((text.len(), token.span));
+        text += &token.text;
+    }
+    match semantics::parse(&text) {
+        Ok(_) => Ok(text),
+        Err(SyntaxError(at, message)) => {
+            Err(starts[starts.partition_point(|&(start, _)| start <= at) - 1].1.error(message))
+        }
+    }
+}
+
 impl Selector<'_> {
     /// Layouts and families come first, since rules can't be parsed without them.
     fn declare_macro(&mut self, head: &[Token], body: &[Vec<Token>]) -> Result<()> {
@@ -121,6 +140,9 @@ impl Selector<'_> {
                     let note = (format!("timing {}", name.text), words.join(" "));
                     self.selection.notes.extend(row.is_some().then_some(note));
                 }
+            }
+            (keyword, _) if semantics::KEYWORDS.contains(&keyword) => {
+                self.selection.notes.push((format!("semantics {keyword}"), checked_semantics(head, body)?))
             }
             ("family", [name, ..]) => {
                 self.read_rows(&name.with_text(signature(name)?.0), Vec::new(), body, errors)?

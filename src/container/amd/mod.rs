@@ -119,6 +119,11 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
                 .reduce(u64::saturating_add),
             granted: target.map(|target| granted(&descriptor, &target)).unwrap_or_default(),
             barriers: None,
+            argument_base: None,
+            required_block: match list(record, ".reqd_workgroup_size") {
+                [x, y, z] => Some([x, y, z].map(|size| size.as_u64().unwrap_or(0) as u32)),
+                _ => None,
+            },
             descriptor_address,
             stated: (*record != ValueRef::Nil).then(|| Stated {
                 shared_memory: number(record, ".group_segment_fixed_size"),

@@ -172,8 +172,10 @@ fn describe(kernel: &mut Kernel, attribute: &Attribute, words: &[u32]) {
             kernel.scratch_memory = kernel.scratch_memory.max(size.into())
         }
         (id::MAX_THREADS | id::REQNTID, &[x, y, z]) => {
-            kernel.max_threads = (u64::from(x) * u64::from(y)).checked_mul(z.into())
+            kernel.max_threads = (u64::from(x) * u64::from(y)).checked_mul(z.into());
+            kernel.required_block = kernel.required_block.or((attribute.id == id::REQNTID).then_some([x, y, z]));
         }
+        (id::PARAM_CBANK, &[_, place]) => kernel.argument_base = Some((place & 0xffff).into()),
         (id::KPARAM_INFO, &[_, place, shape]) => {
             kernel.arguments.push(argument(place, shape >> 18))
         }
