@@ -17,6 +17,7 @@ __all__ = [
     "assemble",
     "check",
     "disassemble",
+    "load",
     "open",
     "run_command",
     "stream",
@@ -110,6 +111,19 @@ class Kernel:
     scratch_memory: int
     wave_size: int
     arguments: list[Argument]
+    def run(
+        self,
+        grid: int | Sequence[int],
+        block: int | Sequence[int],
+        *arguments: object,
+        shared: int = 0,
+        max_steps: int = ...,
+        allow: Sequence[Literal["race", "unwritten"]] = ...,
+    ) -> None:
+        """Runs it on the CPU, and changes its arrays in place. A mistake in the kernel is an `Error`.
+
+        An argument is a NumPy array or scalar, a struct's bytes, or a number, which takes the declared size.
+        """
 
 @final
 class Function:
@@ -126,6 +140,8 @@ class CodeObject:
     bytes: builtins.bytes
     kernels: list[Kernel]
     functions: list[Function]
+    def kernel(self, name: str) -> Kernel:
+        """The kernel with this symbol, or this name before its parameters."""
     def disassemble(self, *, syntax: _Syntax = "exact") -> list[Instruction]: ...
     def source(self) -> str:
         """The source that `assemble` turns back into these very bytes."""
@@ -171,6 +187,9 @@ def assemble(
 
 def open(path: str | PathLike[str], target: str | None = None) -> list[CodeObject]:
     """Unpacks a file's code objects: all, or those for `target`."""
+
+def load(file: bytes | bytearray, target: str | None = None) -> list[CodeObject]:
+    """The same as `open`, for a file's bytes."""
 
 def check(
     code: bytes | bytearray, target: str | None = None, *, wave64: bool = False

@@ -1,6 +1,7 @@
 //! The Python package: a thin layer on the library. `_native.pyi` documents it.
 
 mod instruction;
+mod run;
 mod types;
 
 use std::collections::BTreeSet;
@@ -138,10 +139,17 @@ fn open(py: Python, path: PathBuf, target: Option<&str>) -> PyResult<Vec<CodeObj
     // Python's own reading gives the usual OSError, with the file's name.
     let file: PyBackedBytes =
         path.clone().into_pyobject(py)?.call_method0("read_bytes")?.extract()?;
+    load(py, file, target)
+        .map_err(|cause| error(format!("{}: {}", path.display(), cause.value(py))))
+}
+
+#[pyfunction]
+#[pyo3(signature = (file, target=None))]
+fn load(py: Python, file: PyBackedBytes, target: Option<&str>) -> PyResult<Vec<CodeObject>> {
     let objects = py.detach(|| {
         Binary::parse(&file)?.code_objects(target).map(|object| object.map(CodeObject)).collect()
     });
-    Result::map_err(objects, |cause: isaloom::Error| error(format!("{}: {cause}", path.display())))
+    Result::map_err(objects, |cause: isaloom::Error| error(cause))
 }
 
 #[pyfunction]
@@ -183,5 +191,5 @@ mod _native {
     #[pymodule_export]
     use super::types::{Argument, CodeObject, Finding, Function, Kernel};
     #[pymodule_export]
-    use super::{Error, assemble, check, disassemble, open, run_command, stream, targets};
+    use super::{Error, assemble, check, disassemble, load, open, run_command, stream, targets};
 }

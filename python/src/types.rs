@@ -1,10 +1,10 @@
 //! The library's types, as Python classes.
 
-use isaloom::Severity;
+use isaloom::{Launch, Severity};
 use pyo3::prelude::*;
 
 use crate::instruction::{Instruction, Instructions};
-use crate::{error, syntax_named};
+use crate::{error, run, syntax_named};
 
 #[pyclass(frozen, module = "isaloom")]
 pub struct CodeObject(pub isaloom::CodeObject);
@@ -22,8 +22,14 @@ impl CodeObject {
     }
 
     #[getter]
-    fn kernels(&self, py: Python) -> PyResult<Vec<Kernel>> {
-        Ok(py.detach(|| self.0.kernels()).map_err(error)?.into_iter().map(Kernel::new).collect())
+    fn kernels(this: Py<Self>, py: Python) -> PyResult<Vec<Kernel>> {
+        let kernels = py.detach(|| this.get().0.kernels()).map_err(error)?;
+        Ok(kernels.into_iter().map(|inner| Kernel { inner, object: this.clone_ref(py) }).collect())
+    }
+
+    fn kernel(this: Py<Self>, py: Python, name: &str) -> PyResult<Kernel> {
+        let inner = py.detach(|| this.get().0.kernel(name)).map_err(error)?;
+        Ok(Kernel { inner, object: this })
     }
 
     #[getter]
@@ -83,54 +89,85 @@ impl Function {
     }
 }
 
-#[pyclass(frozen, get_all, module = "isaloom")]
+#[pyclass(frozen, module = "isaloom")]
 pub struct Kernel {
-    name: String,
-    code_size: u64,
-    registers: Option<u64>,
-    scalar_registers: Option<u64>,
-    shared_memory: u64,
-    scratch_memory: u64,
-    wave_size: u32,
-    arguments: Vec<Argument>,
+    inner: isaloom::Kernel,
+    object: Py<CodeObject>,
 }
 
+#[pymethods]
 impl Kernel {
-    fn new(kernel: isaloom::Kernel) -> Kernel {
-        let isaloom::Kernel {
-            name,
-            code_size,
-            registers,
-            scalar_registers,
-            shared_memory,
-            scratch_memory,
-            wave_size,
-            ..
-        } = kernel;
+    #[getter]
+    fn name(&self) -> &str {
+        &self.inner.name
+    }
+
+    #[getter]
+    fn code_size(&self) -> u64 {
+        self.inner.code_size
+    }
+
+    #[getter]
+    fn registers(&self) -> Option<u64> {
+        self.inner.registers
+    }
+
+    #[getter]
+    fn scalar_registers(&self) -> Option<u64> {
+        self.inner.scalar_registers
+    }
+
+    #[getter]
+    fn shared_memory(&self) -> u64 {
+        self.inner.shared_memory
+    }
+
+    #[getter]
+    fn scratch_memory(&self) -> u64 {
+        self.inner.scratch_memory
+    }
+
+    #[getter]
+    fn wave_size(&self) -> u32 {
+        self.inner.wave_size
+    }
+
+    #[getter]
+    fn arguments(&self) -> Vec<Argument> {
         let argument = |found: isaloom::Argument| Argument {
             offset: found.offset,
             size: found.size,
             name: found.name,
             kind: found.kind,
         };
-        let arguments = kernel.arguments.into_iter().map(argument).collect();
-        Kernel {
-            name,
-            code_size,
-            registers,
-            scalar_registers,
-            shared_memory,
-            scratch_memory,
-            wave_size,
-            arguments,
-        }
+        self.inner.arguments.iter().cloned().map(argument).collect()
     }
-}
 
-#[pymethods]
-impl Kernel {
+    #[pyo3(signature = (grid, block, *arguments, shared=0, max_steps=Launch::MAX_STEPS, allow=Vec::new()))]
+    fn run(
+        &self,
+        grid: &Bound<PyAny>,
+        block: &Bound<PyAny>,
+        arguments: Vec<Bound<PyAny>>,
+        shared: u64,
+        max_steps: u64,
+        allow: Vec<String>,
+    ) -> PyResult<()> {
+        let mut launch = Launch::new(run::size(grid)?, run::size(block)?);
+        (launch.shared, launch.max_steps) = (shared, max_steps);
+        for kind in allow {
+            match &*kind {
+                "race" => launch.allow_races = true,
+                "unwritten" => launch.allow_unwritten = true,
+                _ => return Err(error(format!("`{kind}` is neither `race` nor `unwritten`"))),
+            }
+        }
+        let sizes: Vec<u64> = self.inner.given_arguments().map(|argument| argument.size).collect();
+        run::run(&self.object.get().0, &self.inner.name, &sizes, &launch, &arguments, grid.py())
+    }
+
     fn __repr__(&self) -> String {
-        format!("<Kernel {:?}>", self.name)
+        format!("<Kernel {:?}>", self.inner.name)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Error, Instructions};
 use crate::assembler::{Layout, write_source};
 use crate::codec::Syntax;
-use crate::container::{self, CodeSection, Container, EntryKind, Kernel};
+use crate::container::{self, CodeSection, Container, EntryKind, Kernel, demangle};
 use crate::family::Target;
 
 /// Any file that holds machine code: a code object, a fatbin or bundle, or a host library.
@@ -80,6 +80,22 @@ impl CodeObject {
         self.parsed()?.kernels().map_err(Error::of)
     }
 
+    /// The kernel with this symbol, or with this name before its parameters.
+    pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
+        let is_named =
+            |own: &str| demangle(own).is_some_and(|own| own.split('(').next() == Some(name));
+        let (mut exact, mut others): (Vec<_>, Vec<_>) =
+            self.kernels()?.into_iter().partition(|kernel| kernel.name == name);
+        others.retain(|kernel| is_named(&kernel.name));
+        match (exact.pop(), others.len()) {
+            (Some(kernel), _) => Ok(kernel),
+            (None, 1) => Ok(others.remove(0)),
+            (None, count) => {
+                Err(Error(format!("{count} kernels are called `{}`", name.escape_debug())))
+            }
+        }
+    }
+
     /// Its functions, kernels included, in the file's order. A section of code that has no function
     /// counts as one, under the section's name.
     pub fn functions(&self) -> Result<Vec<Function>, Error> {
@@ -95,13 +111,8 @@ impl CodeObject {
     /// The source that an [`Assembler`](crate::Assembler) turns back into these very bytes.
     pub fn source(&self) -> Result<String, Error> {
         let mut text = Vec::new();
-        write_source(
-            &self.bytes,
-            &self.target()?,
-            Layout::of(&self.parsed()?),
-            &mut text,
-        )
-        .map_err(Error::of)?;
+        write_source(&self.bytes, &self.target()?, Layout::of(&self.parsed()?), &mut text)
+            .map_err(Error::of)?;
         String::from_utf8(text).map_err(Error::of)
     }
 }

@@ -1,7 +1,7 @@
 //! Runs kernels on the CPU, as `isaloom run` does.
 
 use super::CodeObject;
-use crate::container::{CodeSection, demangle};
+use crate::container::CodeSection;
 use crate::emulator::{Code, Input, Launch, Report, RunError};
 use crate::family::Target;
 
@@ -24,23 +24,43 @@ impl CodeObject {
     /// assert_eq!(y, [12.0, 14.0, 16.0]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn run(&self, kernel: &str, launch: &Launch, inputs: &mut [Input]) -> Result<Report, RunError> {
+    pub fn run(
+        &self,
+        kernel: &str,
+        launch: &Launch,
+        inputs: &mut [Input],
+    ) -> Result<Report, RunError> {
         let (target, object) = (self.target().map_err(refused)?, self.parsed().map_err(refused)?);
-        let is_named = |name: &str| name == kernel || demangle(name).is_some_and(|name| name.split('(').next() == Some(kernel));
-        let mut functions = object.sections.iter().flat_map(|section| section.functions.iter().map(move |function| (section, function)));
-        let found = functions.find(|(_, function)| function.is_kernel && is_named(&function.name));
-        let (section, function) = found.ok_or_else(|| refused(format!("there is no kernel `{}`", kernel.escape_debug())))?;
-        let kernels = object.kernels().map_err(refused)?;
-        let kernel = kernels.iter().find(|kernel| kernel.name == function.name);
-        Code { target: &target, object: Some(&object), section, function: Some(function), kernel }.run(launch, inputs, None)
+        let kernel = &self.kernel(kernel).map_err(refused)?;
+        let mut functions = object
+            .sections
+            .iter()
+            .flat_map(|section| section.functions.iter().map(move |function| (section, function)));
+        let found = functions.find(|(_, function)| function.name == kernel.name);
+        let (section, function) = found.ok_or_else(|| refused("the kernel has no code"))?;
+        Code {
+            target: &target,
+            object: Some(&object),
+            section,
+            function: Some(function),
+            kernel: Some(kernel),
+        }
+        .run(launch, inputs, None)
     }
 }
 
 impl Target {
     /// Runs bare code. `registers` are the first wave's vector registers, one after another, with a word for each lane.
-    pub fn run(&self, code: &[u8], launch: &Launch, inputs: &mut [Input], registers: &mut [u32]) -> Result<Report, RunError> {
+    pub fn run(
+        &self,
+        code: &[u8],
+        launch: &Launch,
+        inputs: &mut [Input],
+        registers: &mut [u32],
+    ) -> Result<Report, RunError> {
         let section = &CodeSection::new("".into(), 0, 0, 0, code).map_err(refused)?;
         let rows = Some(registers).filter(|rows| !rows.is_empty());
-        Code { target: self, object: None, section, function: None, kernel: None }.run(launch, inputs, rows)
+        Code { target: self, object: None, section, function: None, kernel: None }
+            .run(launch, inputs, rows)
     }
 }

@@ -1,8 +1,11 @@
 //! Loads, stores and atomics: finds each lane's memory, and checks the access.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::memory::{Memory, Misfit, PRIVATE_WINDOW, Region, SHARED_WINDOW, Words, base_of, gather, locate, pieces};
+use super::memory::{
+    Memory, Misfit, PRIVATE_WINDOW, Region, SHARED_WINDOW, Words, base_of, gather, locate, pieces,
+};
 use super::operations::{Lanes, OPERATIONS};
 use super::plan::{Formula, Shape, Term};
 use super::shared::{Accessor, Manner, Shared, Stamp};
@@ -47,22 +50,40 @@ enum Spot<'a> {
 impl<'a> Spaces<'a> {
     fn find(&self, lane: usize, address: u64, shape: Shape, writes: bool) -> Result<Spot<'a>> {
         let ((index, offset), verb) = (locate(address), if writes { "writes" } else { "reads" });
-        let fault = |place: String| Mistake::new(lane, format!("it {verb} {} bytes at {place}", shape.bytes));
+        let fault = |place: String| {
+            Mistake::new(lane, format!("it {verb} {} bytes at {place}", shape.bytes))
+        };
         let (spot, name, len, element) = match self.memory.regions.get(index) {
-            _ if index == SHARED_WINDOW => (Spot::Shared(offset), "shared memory", self.shared.len, 1),
+            _ if index == SHARED_WINDOW => {
+                (Spot::Shared(offset), "shared memory", self.shared.len, 1)
+            }
             _ if index == PRIVATE_WINDOW => {
                 let start = lane as u64 * self.private_len.next_multiple_of(4);
-                (Spot::Private(start.wrapping_add(offset)), "the thread's private memory", self.private_len, 1)
+                (
+                    Spot::Private(start.wrapping_add(offset)),
+                    "the thread's private memory",
+                    self.private_len,
+                    1,
+                )
             }
-            Some(region) if writes && region.is_constant => return Err(fault(format!("an address in {}, which is constant", region.name))),
-            Some(region) if !region.name.is_empty() => (Spot::Global(region, offset), &*region.name, region.len, region.element),
+            Some(region) if writes && region.is_constant => {
+                return Err(fault(format!("an address in {}, which is constant", region.name)));
+            }
+            Some(region) if !region.name.is_empty() => {
+                (Spot::Global(region, offset), &*region.name, region.len, region.element)
+            }
             _ => return Err(fault(format!("{address:#x}, which is in no array"))),
         };
         let place = || format!("offset {} of {name}", offset.cast_signed());
         match shape.check(offset, len, element) {
             Ok(()) => Ok(spot),
-            Err(Misfit::Outside) => Err(fault(format!("{}, which is outside its {len} bytes", place()))),
-            Err(Misfit::Misaligned(alignment)) => Err(fault(format!("{}, which is misaligned: it must be a multiple of {alignment}", place()))),
+            Err(Misfit::Outside) => {
+                Err(fault(format!("{}, which is outside its {len} bytes", place())))
+            }
+            Err(Misfit::Misaligned(alignment)) => Err(fault(format!(
+                "{}, which is misaligned: it must be a multiple of {alignment}",
+                place()
+            ))),
         }
     }
 
@@ -73,33 +94,67 @@ impl<'a> Spaces<'a> {
     pub fn load_one(&mut self, lane: usize, address: u64, shape: Shape) -> Result<Words> {
         Ok(match self.find(lane, address, shape, false)? {
             Spot::Global(region, offset) => region.read(offset, shape),
-            Spot::Private(offset) => gather(offset, shape, |index| self.private.get(index).copied().unwrap_or(0)),
-            Spot::Shared(offset) => self.shared.read(self.by(lane), offset, shape).map_err(|other| race(lane, "reads", offset, other))?,
+            Spot::Private(offset) => {
+                gather(offset, shape, |index| self.private.get(index).copied().unwrap_or(0))
+            }
+            Spot::Shared(offset) => self
+                .shared
+                .read(self.by(lane), offset, shape)
+                .map_err(|other| race(lane, "reads", offset, other))?,
         })
     }
 
-    /// The region that all these lanes reach with whole, aligned words, as nearly all accesses to arrays do.
+    /// The words of the first lane's region, its address, and the bits that must be clear in an address there.
     #[inline]
-    fn common_region(&self, lanes: u64, addresses: &Lanes, shape: Shape) -> Option<(&'a Region, u64)> {
+    fn whole_words(
+        &self,
+        lanes: u64,
+        addresses: &Lanes,
+        shape: Shape,
+        writes: bool,
+    ) -> Option<(&'a [AtomicU32], u64, u64)> {
         let (index, _) = locate(addresses[lanes.trailing_zeros() as usize % 64]);
-        let (region, base) = (self.memory.regions.get(index).filter(|_| shape.bytes >= 4)?, base_of(index));
-        let (last, low_bits) = (region.len.checked_sub(shape.bytes.into())?, shape.alignment_in(region.element).max(4) - 1);
-        let misses = |address: &u64| (address.wrapping_sub(base) > last) | (address & low_bits != 0);
-        let any = match lanes.checked_add(1).map_or(Some(64), |count| count.is_power_of_two().then(|| count.ilog2())) {
-            Some(count) => addresses[..count as usize].iter().fold(false, |any, address| any | misses(address)),
-            None => lanes_in(lanes).any(|lane| misses(&addresses[lane])),
-        };
-        (!any).then_some((region, base))
+        let region = self
+            .memory
+            .regions
+            .get(index)
+            .filter(|region| shape.bytes >= 4 && !(writes && region.is_constant))?;
+        Some((
+            &region.words[..region.len as usize / 4],
+            base_of(index),
+            shape.alignment_in(region.element).max(4) - 1,
+        ))
     }
 
-    pub fn load(&mut self, lanes: u64, addresses: &Lanes, shape: Shape, out: &mut [Box<Lanes>]) -> Result<()> {
+    pub fn load(
+        &mut self,
+        lanes: u64,
+        addresses: &Lanes,
+        shape: Shape,
+        out: &mut [Box<Lanes>],
+    ) -> Result<()> {
         let out = &mut out[..usize::from(shape.bytes).div_ceil(4)];
-        if let Some((region, base)) = self.common_region(lanes, addresses, shape) {
-            for (word, out) in out.iter_mut().enumerate() {
-                let words = &region.words[word..];
-                lanes_in(lanes).for_each(|lane| out[lane] = words[(addresses[lane] - base) as usize / 4].load(Relaxed).into());
+        // Nearly all accesses to arrays are of whole, aligned words in one of them.
+        if let Some((words, base, low_bits)) = self.whole_words(lanes, addresses, shape, false) {
+            let mut all_bits = 0;
+            let is_inside = (0..).zip(out.iter_mut()).all(|(word, out)| {
+                let (start, out) = (base - 4 * word, &mut **out);
+                let mut fetch = |lane: usize| {
+                    all_bits |= addresses[lane];
+                    words
+                        .get((addresses[lane].wrapping_sub(start) / 4) as usize)
+                        .map(|found| out[lane] = found.load(Relaxed).into())
+                        .is_some()
+                };
+                match lanes {
+                    0xffff_ffff => (0..32).all(fetch),
+                    u64::MAX => (0..64).all(fetch),
+                    _ => lanes_in(lanes).all(&mut fetch),
+                }
+            });
+            if is_inside && all_bits & low_bits == 0 {
+                return Ok(());
             }
-            return Ok(());
         }
         for lane in lanes_in(lanes) {
             let words = self.load_one(lane, addresses[lane], shape)?;
@@ -108,33 +163,72 @@ impl<'a> Spaces<'a> {
         Ok(())
     }
 
-    fn write(&mut self, lane: usize, spot: Spot, shape: Shape, data: &Words, manner: Manner) -> Result<()> {
+    fn write(
+        &mut self,
+        lane: usize,
+        spot: Spot,
+        shape: Shape,
+        data: &Words,
+        manner: Manner,
+    ) -> Result<()> {
         match spot {
             Spot::Global(region, offset) => region.write(offset, shape, data),
-            Spot::Private(offset) => pieces(offset, shape, data).for_each(|(index, value, mask)| self.private[index] = self.private[index] & !mask | value),
-            Spot::Shared(offset) => {
-                self.shared.write(self.by(lane), offset, shape, data, manner).map_err(|other| race(lane, "writes", offset, other))?
+            Spot::Private(offset) => {
+                pieces(offset, shape, data).for_each(|(index, value, mask)| {
+                    self.private[index] = self.private[index] & !mask | value
+                })
             }
+            Spot::Shared(offset) => self
+                .shared
+                .write(self.by(lane), offset, shape, data, manner)
+                .map_err(|other| race(lane, "writes", offset, other))?,
         }
         Ok(())
     }
 
-    pub fn store(&mut self, lanes: u64, addresses: &Lanes, shape: Shape, data: &[&Lanes]) -> Result<()> {
-        if let Some((region, base)) = self.common_region(lanes, addresses, shape).filter(|(region, _)| !region.is_constant) {
-            for lane in lanes_in(lanes) {
-                let words = &region.words[(addresses[lane] - base) as usize / 4..];
-                words.iter().zip(data).for_each(|(word, data)| word.store(data[lane] as u32, Relaxed));
-            }
-            return Ok(());
-        }
+    pub fn store(
+        &mut self,
+        lanes: u64,
+        addresses: &Lanes,
+        shape: Shape,
+        data: &[&Lanes],
+    ) -> Result<()> {
+        let whole = self.whole_words(lanes, addresses, shape, true);
         lanes_in(lanes).try_for_each(|lane| {
-            let words = std::array::from_fn(|word| data.get(word).map_or(0, |data| data[lane] as u32));
-            self.write(lane, self.find(lane, addresses[lane], shape, true)?, shape, &words, Manner::Write)
+            if let Some((words, base, _)) =
+                whole.filter(|(.., low_bits)| addresses[lane] & low_bits == 0)
+                && let Some(words) = words
+                    .get((addresses[lane].wrapping_sub(base) / 4) as usize..)
+                    .and_then(|rest| rest.get(..data.len()))
+            {
+                words
+                    .iter()
+                    .zip(data)
+                    .for_each(|(word, data)| word.store(data[lane] as u32, Relaxed));
+                return Ok(());
+            }
+            let words =
+                std::array::from_fn(|word| data.get(word).map_or(0, |data| data[lane] as u32));
+            self.write(
+                lane,
+                self.find(lane, addresses[lane], shape, true)?,
+                shape,
+                &words,
+                Manner::Write,
+            )
         })
     }
 
     /// `inputs` are the addresses and the two operands. `is_used` says whether the old value is.
-    pub fn update(&mut self, lanes: u64, inputs: [&Lanes; 3], shape: Shape, formula: &Formula, is_used: bool, out: &mut Lanes) -> Result<()> {
+    pub fn update(
+        &mut self,
+        lanes: u64,
+        inputs: [&Lanes; 3],
+        shape: Shape,
+        formula: &Formula,
+        is_used: bool,
+        out: &mut Lanes,
+    ) -> Result<()> {
         let (mut values, mut is_shared) = (Vec::new(), false);
         let joined = |words: Words| u64::from(words[0]) | u64::from(words[1]) << 32;
         for lane in lanes_in(lanes) {
@@ -155,8 +249,15 @@ impl<'a> Spaces<'a> {
                 }
             };
             let value = new(out[lane]);
-            let words = std::array::from_fn(|word| value.checked_shr(32 * word as u32).unwrap_or(0) as u32);
-            self.write(lane, spot, shape, &words, if formula.is_retried { Manner::Retried } else { Manner::Atomic })?;
+            let words =
+                std::array::from_fn(|word| value.checked_shr(32 * word as u32).unwrap_or(0) as u32);
+            self.write(
+                lane,
+                spot,
+                shape,
+                &words,
+                if formula.is_retried { Manner::Retried } else { Manner::Atomic },
+            )?;
         }
         if is_shared {
             self.shared.after_atomic(self.wave, is_used);
@@ -167,7 +268,10 @@ impl<'a> Spaces<'a> {
 
 fn race(lane: usize, verb: &str, offset: u64, other: Stamp) -> Box<Mistake> {
     let did = if other.manner == Manner::Read { "read" } else { "wrote" };
-    let message = format!("a race: it {verb} offset {offset} of shared memory, which wave {} {did} with no barrier since", other.wave);
+    let message = format!(
+        "a race: it {verb} offset {offset} of shared memory, which wave {} {did} with no barrier since",
+        other.wave
+    );
     Box::new(Mistake { lane, message, other: Some(other) })
 }
 
@@ -193,11 +297,19 @@ pub fn bank_conflicts(lanes: u64, addresses: &Lanes, shape: Shape) -> u64 {
     let group = (BANKS / words.next_power_of_two()).max(1);
     let passes = (0..64).step_by(group).map(|start| {
         let members = lanes_in(lanes >> start << start).take_while(|&lane| lane < start + group);
-        let offsets = members.map(|lane| locate(addresses[lane])).filter(|&(region, _)| region == SHARED_WINDOW);
-        let mut touched: Vec<usize> = offsets.flat_map(|(_, offset)| (0..words).map(move |word| (offset / 4) as usize + word)).collect();
+        let offsets = members
+            .map(|lane| locate(addresses[lane]))
+            .filter(|&(region, _)| region == SHARED_WINDOW);
+        let mut touched: Vec<usize> = offsets
+            .flat_map(|(_, offset)| (0..words).map(move |word| (offset / 4) as usize + word))
+            .collect();
         touched.sort_unstable_by_key(|&word| (word % BANKS, word));
         touched.dedup();
-        touched.chunk_by(|a, b| a % BANKS == b % BANKS).map(|bank| bank.len() as u64 - 1).max().unwrap_or(0)
+        touched
+            .chunk_by(|a, b| a % BANKS == b % BANKS)
+            .map(|bank| bank.len() as u64 - 1)
+            .max()
+            .unwrap_or(0)
     });
     passes.sum()
 }

@@ -29,15 +29,23 @@ pub struct Barriers {
 impl Barriers {
     pub fn reset(&mut self, waves: usize, lanes: usize) {
         super::wave::lanes_in(self.used).for_each(|index| self.all[index] = Barrier::default());
-        (self.used, self.exited, self.running, self.lanes) = (0, Clock::default(), waves as u64, lanes as u64);
+        (self.used, self.exited, self.running, self.lanes) =
+            (0, Clock::default(), waves as u64, lanes as u64);
     }
 
-    pub fn arrive(&mut self, (index, wave): (usize, &mut Wave), lanes: u64, [number, expected, votes]: [u64; 3], shared: &mut Shared) {
+    pub fn arrive(
+        &mut self,
+        (index, wave): (usize, &mut Wave),
+        lanes: u64,
+        [number, expected, votes]: [u64; 3],
+        shared: &mut Shared,
+    ) {
         let number = number as usize % BARRIERS;
         let barrier = &mut self.all[number];
         wave.arrivals[number] = (wave.arrivals[number].0 | lanes, barrier.generation);
         barrier.expected = expected;
-        barrier.tally[0] += u64::from(lanes.count_ones()) << 32 | u64::from((votes & lanes).count_ones());
+        barrier.tally[0] +=
+            u64::from(lanes.count_ones()) << 32 | u64::from((votes & lanes).count_ones());
         self.used |= 1 << number;
         self.count((index, wave), number, shared);
     }
@@ -48,7 +56,8 @@ impl Barriers {
             self.running -= 1;
             shared.release(index, &mut self.exited);
         }
-        super::wave::lanes_in(self.used).for_each(|number| self.count((index, wave), number, shared));
+        super::wave::lanes_in(self.used)
+            .for_each(|number| self.count((index, wave), number, shared));
     }
 
     fn count(&mut self, (index, wave): (usize, &mut Wave), number: usize, shared: &mut Shared) {
@@ -57,11 +66,16 @@ impl Barriers {
             (*arrived, barrier.waves) = (0, barrier.waves + 1);
             shared.release(index, &mut barrier.clocks[0]);
         }
-        let needed = if barrier.expected == 0 { self.running } else { barrier.expected.div_ceil(self.lanes) };
+        let needed = if barrier.expected == 0 {
+            self.running
+        } else {
+            barrier.expected.div_ceil(self.lanes)
+        };
         if barrier.waves >= needed.max(1) {
             join(&mut barrier.clocks[0], &self.exited);
             (barrier.generation, barrier.waves) = (barrier.generation + 1, 0);
-            (barrier.tally, barrier.clocks) = ([0, barrier.tally[0]], [Clock::default(), barrier.clocks[0]]);
+            (barrier.tally, barrier.clocks) =
+                ([0, barrier.tally[0]], [Clock::default(), barrier.clocks[0]]);
         }
     }
 

@@ -5,7 +5,7 @@ use std::mem::swap;
 use super::access::{Mistake, Result, Spaces, bank_conflicts};
 use super::memory::{WIDEST_ACCESS, Words};
 use super::operations::{Lanes, MOST_LANES, OPERATIONS, Operation, ballot, each_lane};
-use super::plan::{Action, Kind, Layout, Place, Plan};
+use super::plan::{Action, Kind, Layout, PATH, Place, Plan};
 use super::wave::{Registers, lanes_in};
 
 /// What an instruction asks of the scheduler. Each request starts with the lanes that make it.
@@ -56,7 +56,9 @@ impl<'v> Values<'v> {
         match place {
             Place::Known(value) => value,
             Place::Register(slot) => self.registers.uniform[slot as usize],
-            Place::Temporary(index) | Place::Table(index) => self.temporaries.uniform[index as usize],
+            Place::Temporary(index) | Place::Table(index) => {
+                self.temporaries.uniform[index as usize]
+            }
         }
     }
 
@@ -98,37 +100,52 @@ impl Machine {
 
     /// Leaves what the instruction asks for in `requests`.
     #[inline]
-    pub fn execute(&mut self, plan: &Plan, tables: &[Lanes], runner: &Runner, registers: &mut Registers, spaces: &mut Spaces) -> Result<()> {
+    pub fn execute(
+        &mut self,
+        plan: &Plan,
+        tables: &[Lanes],
+        runner: &Runner,
+        registers: &mut Registers,
+        spaces: &mut Spaces,
+    ) -> Result<()> {
         let all_lanes = if self.is_wide { u64::MAX } else { u32::MAX.into() };
         let last_lane = if self.is_wide { 63 } else { 31 };
+        self.temporaries.uniform[PATH as usize] = runner.lanes;
         for action in &plan.actions {
             let values = Values { registers, temporaries: &self.temporaries, tables };
             let (inputs, output) = (&*action.inputs, action.output as usize);
             if action.is_uniform {
                 let value = match (&action.kind, inputs) {
-                    (&Kind::Pure(index), &[a, b, c]) => (self.operations[index].scalar)(values.one(a), values.one(b), values.one(c)),
+                    (&Kind::Pure(index), &[a, b, c]) => {
+                        (self.operations[index].scalar)(values.one(a), values.one(b), values.one(c))
+                    }
                     (&Kind::Write { register, mask }, &[lanes, value]) => {
                         if values.one(lanes) != 0 {
                             registers.uniform[register as usize] = values.one(value) & mask;
-                            self.writes.iter_mut().for_each(|writes| writes.push((true, register, u64::MAX)));
+                            self.writes
+                                .iter_mut()
+                                .for_each(|writes| writes.push((true, register, u64::MAX)));
                         }
                         continue;
                     }
-                    (Kind::Path, _) => runner.lanes,
                     (Kind::Alive, _) => runner.alive,
                     (Kind::Tally, _) => runner.tally,
                     (Kind::Ballot, &[value]) => ballot(values.all(value), self.is_wide),
-                    (Kind::Shuffle, &[value, lane]) => values.all(value)[values.one(lane) as usize & last_lane],
+                    (Kind::Shuffle, &[value, lane]) => {
+                        values.all(value)[values.one(lane) as usize & last_lane]
+                    }
                     (&Kind::Word(index), _) => self.loaded_uniform[usize::from(index)].into(),
                     (&Kind::Load(shape), &[lanes, address]) => {
                         if let Some(lane) = lanes_in(values.one(lanes)).next() {
-                            self.loaded_uniform = spaces.load_one(lane, values.one(address), shape)?;
+                            self.loaded_uniform =
+                                spaces.load_one(lane, values.one(address), shape)?;
                         }
                         continue;
                     }
                     (Kind::Jump, &[lanes, target]) => {
                         let lanes = values.one(lanes);
-                        self.requests.extend((lanes != 0).then(|| Request::Jump(lanes, values.one(target))));
+                        self.requests
+                            .extend((lanes != 0).then(|| Request::Jump(lanes, values.one(target))));
                         continue;
                     }
                     _ => continue,
@@ -138,14 +155,30 @@ impl Machine {
             }
             let spare = &mut self.spare;
             match (&action.kind, inputs) {
-                (&Kind::Pure(index), &[a, b, c]) => {
-                    (self.operations[index].vector)(spare, [values.all(a), values.all(b), values.all(c)], self.is_wide)
-                }
+                (&Kind::Pure(index), &[a, b, c]) => (self.operations[index].vector)(
+                    spare,
+                    [values.all(a), values.all(b), values.all(c)],
+                    self.is_wide,
+                ),
                 (&Kind::Write { register, mask }, &[lanes, value]) => {
-                    let (lanes, new, old) = (values.one(lanes), values.all(value), &*registers.vector[register as usize]);
-                    match lanes == all_lanes {
-                        true => each_lane(spare, [new; 3], self.is_wide, |new, _, _| new & mask),
-                        false => each_lane(spare, [new, old, &LANE_BITS], self.is_wide, |new, old, bit| if lanes & bit != 0 { new & mask } else { old }),
+                    let (lanes, new, old) = (
+                        values.one(lanes),
+                        values.all(value),
+                        &*registers.vector[register as usize],
+                    );
+                    match (lanes == all_lanes, value) {
+                        (true, Place::Temporary(index)) if output == 1 => {
+                            swap(spare, &mut self.temporaries.vector[index as usize])
+                        }
+                        (true, _) => {
+                            each_lane(spare, [new; 3], self.is_wide, |new, _, _| new & mask)
+                        }
+                        _ => each_lane(
+                            spare,
+                            [new, old, &LANE_BITS],
+                            self.is_wide,
+                            |new, old, bit| if lanes & bit != 0 { new & mask } else { old },
+                        ),
                     }
                     swap(spare, &mut registers.vector[register as usize]);
                     self.writes.iter_mut().for_each(|writes| writes.push((false, register, lanes)));
@@ -157,7 +190,9 @@ impl Machine {
                 }
                 (Kind::Shuffle, &[value, lane]) => {
                     let from = values.all(value);
-                    each_lane(spare, [values.all(lane); 3], self.is_wide, |lane, _, _| from[lane as usize & last_lane & 63])
+                    each_lane(spare, [values.all(lane); 3], self.is_wide, |lane, _, _| {
+                        from[lane as usize & last_lane & 63]
+                    })
                 }
                 (&Kind::Word(index), _) => swap(spare, &mut self.loaded[usize::from(index)]),
                 _ => match self.affect(action, tables, runner, registers, spaces)? {
@@ -171,47 +206,76 @@ impl Machine {
     }
 
     /// Says whether the rest of the plan runs.
-    fn affect(&mut self, action: &Action, tables: &[Lanes], runner: &Runner, registers: &Registers, spaces: &mut Spaces) -> Result<bool> {
+    fn affect(
+        &mut self,
+        action: &Action,
+        tables: &[Lanes],
+        runner: &Runner,
+        registers: &Registers,
+        spaces: &mut Spaces,
+    ) -> Result<bool> {
         let values = Values { registers, temporaries: &self.temporaries, tables };
         let (lanes, inputs) = (values.one(action.inputs[0]), &action.inputs[1..]);
         if lanes == 0 {
             return Ok(true);
         }
-        if let (Some(conflicts), &(Kind::Load(shape) | Kind::Store(shape) | Kind::Atomic(shape, _))) = (&mut self.conflicts, &action.kind) {
+        if let (
+            Some(conflicts),
+            &(Kind::Load(shape) | Kind::Store(shape) | Kind::Atomic(shape, _)),
+        ) = (&mut self.conflicts, &action.kind)
+        {
             *conflicts += bank_conflicts(lanes, values.all(inputs[0]), shape);
         }
         match (&action.kind, inputs) {
-            (&Kind::Load(shape), &[address]) => spaces.load(lanes, values.all(address), shape, &mut self.loaded)?,
+            (&Kind::Load(shape), &[address]) => {
+                spaces.load(lanes, values.all(address), shape, &mut self.loaded)?
+            }
             (&Kind::Store(shape), &[address, ref words @ ..]) => {
-                let data: [_; WIDEST_ACCESS / 4] = std::array::from_fn(|word| values.all(*words.get(word).unwrap_or(&address)));
+                let data: [_; WIDEST_ACCESS / 4] =
+                    std::array::from_fn(|word| values.all(*words.get(word).unwrap_or(&address)));
                 spaces.store(lanes, values.all(address), shape, &data[..words.len()])?
             }
             (Kind::Atomic(shape, formula), &[address, x, y]) => {
                 let inputs = [address, x, y].map(|place| values.all(place));
-                spaces.update(lanes, inputs, *shape, formula, action.output != 0, &mut self.loaded[0])?
+                spaces.update(
+                    lanes,
+                    inputs,
+                    *shape,
+                    formula,
+                    action.output != 0,
+                    &mut self.loaded[0],
+                )?
             }
             (Kind::Jump, &[targets]) => {
                 let (targets, mut left) = (values.all(targets), lanes);
                 while let Some(first) = lanes_in(left).next() {
-                    let same = lanes_in(left).filter(|&lane| targets[lane] == targets[first]).fold(0, |same, lane| same | 1 << lane);
+                    let same = lanes_in(left)
+                        .filter(|&lane| targets[lane] == targets[first])
+                        .fold(0, |same, lane| same | 1 << lane);
                     self.requests.push(Request::Jump(same, targets[first]));
                     left &= !same;
                 }
             }
             (&Kind::Converge { anywhere }, &[masks]) => {
-                let needed = lanes_in(lanes).fold(0, |needed, lane| needed | values.all(masks)[lane]);
+                let needed =
+                    lanes_in(lanes).fold(0, |needed, lane| needed | values.all(masks)[lane]);
                 if needed & runner.alive & !runner.lanes != 0 && !runner.is_released {
                     self.requests = vec![Request::Converge(lanes, needed, anywhere)];
                     return Ok(false);
                 }
             }
-            (Kind::Arrive, &[barrier, threads, votes]) => {
-                self.requests.push(Request::Arrive(lanes, [barrier, threads, votes].map(|place| values.one(place))))
+            (Kind::Arrive, &[barrier, threads, votes]) => self.requests.push(Request::Arrive(
+                lanes,
+                [barrier, threads, votes].map(|place| values.one(place)),
+            )),
+            (Kind::Wait, &[barrier]) => {
+                self.requests.push(Request::Wait(lanes, values.one(barrier)))
             }
-            (Kind::Wait, &[barrier]) => self.requests.push(Request::Wait(lanes, values.one(barrier))),
             (Kind::Exit, _) => self.requests.push(Request::Exit(lanes)),
             (Kind::Pause, _) => self.requests.push(Request::Pause),
-            (Kind::Fail(message), _) => return Err(Mistake::new(lanes.trailing_zeros() as usize, &**message)),
+            (Kind::Fail(message), _) => {
+                return Err(Mistake::new(lanes.trailing_zeros() as usize, &**message));
+            }
             _ => {}
         }
         Ok(true)

@@ -90,16 +90,22 @@ impl Format {
             Top::NanForMinusZero if is_negative && magnitude == 0 => f64::NAN,
             Top::Ieee if magnitude == self.largest() + 1 => f64::INFINITY,
             _ if magnitude > self.largest() => f64::NAN,
-            _ => significand as i64 as f64 * power_of_two(exponent as i64 - self.bias() - i64::from(self.fraction)),
+            _ => {
+                significand as i64 as f64
+                    * power_of_two(exponent as i64 - self.bias() - i64::from(self.fraction))
+            }
         };
         if is_negative { -value } else { value }
     }
 
     pub fn encode(&self, value: f64, rounding: Round) -> u64 {
         let sign = if value.is_sign_negative() { self.sign() } else { 0 };
-        let is_outward = matches!((rounding, sign), (Round::TowardPositive, 0) | (Round::TowardNegative, 1..));
-        let is_inward = !is_outward && !matches!(rounding, Round::NearestTiesToEven | Round::NearestTiesToAway);
-        let exponent = ((value.abs().to_bits() >> 52) as i64 - 1023).clamp(1 - self.bias(), self.bias() + 2);
+        let is_outward =
+            matches!((rounding, sign), (Round::TowardPositive, 0) | (Round::TowardNegative, 1..));
+        let is_inward =
+            !is_outward && !matches!(rounding, Round::NearestTiesToEven | Round::NearestTiesToAway);
+        let exponent =
+            ((value.abs().to_bits() >> 52) as i64 - 1023).clamp(1 - self.bias(), self.bias() + 2);
         let scaled = value.abs() * power_of_two(i64::from(self.fraction) - exponent);
         let rounded = match rounding {
             _ if is_inward => scaled.floor(),
@@ -107,7 +113,8 @@ impl Format {
             Round::NearestTiesToAway => scaled.round(),
             _ => scaled.round_ties_even(),
         };
-        let bits = (((exponent + self.bias() - 1) as u64) << self.fraction).saturating_add(rounded as u64);
+        let bits =
+            (((exponent + self.bias() - 1) as u64) << self.fraction).saturating_add(rounded as u64);
         let is_beyond = value.is_nan() || bits > self.largest();
         match self.top {
             Top::NanForMinusZero if !is_beyond && bits == 0 => 0,
@@ -134,7 +141,12 @@ mod tests {
     fn every_narrow_float_comes_back() {
         for format in FORMATS.iter().filter(|format| format.sign() <= 1 << 15) {
             for bits in (0..2 * format.sign()).filter(|&bits| !format.decode(bits).is_nan()) {
-                assert_eq!(format.encode(format.decode(bits), Round::TowardZero), bits, "{}", format.name);
+                assert_eq!(
+                    format.encode(format.decode(bits), Round::TowardZero),
+                    bits,
+                    "{}",
+                    format.name
+                );
             }
         }
     }
@@ -146,8 +158,12 @@ mod tests {
             let value = ldexp(rng.f64() - 0.5, rng.i64(-160..140));
             let single = value as f32;
             assert_eq!(FORMATS[0].encode(value, Round::NearestTiesToEven), single.to_bits().into());
-            assert_eq!(FORMATS[2].encode(single.into(), Round::NearestTiesToEven), half::f16::from_f32(single).to_bits().into());
-            let [down, up] = [Round::TowardNegative, Round::TowardPositive].map(|way| FORMATS[3].decode(FORMATS[3].encode(value, way)));
+            assert_eq!(
+                FORMATS[2].encode(single.into(), Round::NearestTiesToEven),
+                half::f16::from_f32(single).to_bits().into()
+            );
+            let [down, up] = [Round::TowardNegative, Round::TowardPositive]
+                .map(|way| FORMATS[3].decode(FORMATS[3].encode(value, way)));
             assert!(down <= value && value <= up);
         }
     }

@@ -45,29 +45,57 @@ pub struct Loaded<'a> {
 }
 
 fn region(name: &str, bytes: &[u8], is_constant: bool) -> Result<Region, String> {
-    Region::new(name, bytes, is_constant).ok_or_else(|| format!("there is not enough memory for {name}"))
+    Region::new(name, bytes, is_constant)
+        .ok_or_else(|| format!("there is not enough memory for {name}"))
 }
 
 impl<'a> Loaded<'a> {
     /// With no arguments and no memory of a launch.
     pub fn new(code: &'a Code<'a>) -> Result<Self, String> {
         let (section, function) = (code.section, code.function);
-        let is_wave64 = function.map_or(code.target.is_wave64(), |function| function.wave64) || code.target.figure("lanes") == Some(64);
+        let is_wave64 = function.map_or(code.target.is_wave64(), |function| function.wave64)
+            || code.target.figure("lanes") == Some(64);
         let target = code.target.with_wave64(is_wave64);
         let semantics = Semantics::of(&target);
         if semantics.is_empty() {
-            return Err(format!("the spec of {} does not say what its instructions compute", target.name()));
+            return Err(format!(
+                "the spec of {} does not say what its instructions compute",
+                target.name()
+            ));
         }
         let mut image = Image::default();
-        match code.object.filter(|object| matches!(object.format, Format::Amd { .. } | Format::Cubin { .. })) {
-            Some(object) => image = object.image(base_of(IMAGE), section.index).map_err(|cause| cause.to_string())?,
-            None => (image.bytes, image.offsets) = (section.bytes.to_vec(), (0..=section.index).map(|index| (index == section.index).then_some(0)).collect()),
+        match code
+            .object
+            .filter(|object| matches!(object.format, Format::Amd { .. } | Format::Cubin { .. }))
+        {
+            Some(object) => {
+                image = object
+                    .image(base_of(IMAGE), section.index)
+                    .map_err(|cause| cause.to_string())?
+            }
+            None => {
+                (image.bytes, image.offsets) = (
+                    section.bytes.to_vec(),
+                    (0..=section.index)
+                        .map(|index| (index == section.index).then_some(0))
+                        .collect(),
+                )
+            }
         }
-        let start = base_of(IMAGE) + image.offsets.get(section.index).copied().flatten().ok_or("the kernel's section is not loaded")?;
+        let start = base_of(IMAGE)
+            + image
+                .offsets
+                .get(section.index)
+                .copied()
+                .flatten()
+                .ok_or("the kernel's section is not loaded")?;
         let mut memory = Memory::default();
         memory.regions.resize_with(IMAGE, Region::default);
         memory.add(region("the file's code and data", &image.bytes, false)?);
-        let figures = [("shared window", base_of(SHARED_WINDOW)), ("private window", base_of(PRIVATE_WINDOW))];
+        let figures = [
+            ("shared window", base_of(SHARED_WINDOW)),
+            ("private window", base_of(PRIVATE_WINDOW)),
+        ];
         Ok(Loaded {
             code,
             target,
@@ -93,17 +121,28 @@ impl<'a> Loaded<'a> {
             self.figures.insert(format!("blocks {name}"), launch.grid[axis].into());
             self.figures.insert(format!("threads {name}"), launch.block[axis].into());
         }
-        let sizes = [("dynamic shared", launch.shared), ("shared size", self.shared_len), ("stack", self.private_len), ("bare", kernel.is_none().into())];
+        let sizes = [
+            ("dynamic shared", launch.shared),
+            ("shared size", self.shared_len),
+            ("stack", self.private_len),
+            ("bare", kernel.is_none().into()),
+        ];
         self.figures.extend(sizes.map(|(name, value)| (name.into(), value)));
         self.first_array = self.memory.regions.len();
         let mut addresses = vec![0; inputs.len()];
         for (input, address) in inputs.iter().zip(&mut addresses) {
             if let Input::Array { name, bytes, element } = input {
-                let array = Region { element: (*element).clamp(1, 16) as u8, ..region(&printable(name), bytes, false)? };
+                let array = Region {
+                    element: (*element).clamp(1, 16) as u8,
+                    ..region(&printable(name), bytes, false)?
+                };
                 *address = self.memory.add(array);
             }
             if self.memory.regions.len() + usize::from(BANKS) + 2 > MOST_REGIONS {
-                return Err(format!("there are more than {} arrays, which is the limit", self.memory.regions.len() - self.first_array - 1));
+                return Err(format!(
+                    "there are more than {} arrays, which is the limit",
+                    self.memory.regions.len() - self.first_array - 1
+                ));
             }
         }
         let mut arguments = Buffer::of(kernel, inputs, &addresses)?;
@@ -115,80 +154,147 @@ impl<'a> Loaded<'a> {
     }
 
     fn size_memory(&mut self, launch: &Launch, kernel: Option<&Kernel>) -> Result<(), String> {
-        let (threads, most) = (launch.threads(), kernel.and_then(|kernel| kernel.max_threads).unwrap_or(u64::MAX));
+        let (threads, most) =
+            (launch.threads(), kernel.and_then(|kernel| kernel.max_threads).unwrap_or(u64::MAX));
         if threads > most {
-            return Err(format!("the block has {threads} threads, and the kernel takes at most {most}"));
+            return Err(format!(
+                "the block has {threads} threads, and the kernel takes at most {most}"
+            ));
         }
-        if let Some([x, y, z]) = kernel.and_then(|kernel| kernel.required_block).filter(|&size| size != launch.block) {
+        if let Some([x, y, z]) =
+            kernel.and_then(|kernel| kernel.required_block).filter(|&size| size != launch.block)
+        {
             return Err(format!("the kernel requires a block of {x},{y},{z}"));
         }
         let figure = |name| self.target.figure(name);
         let reserved = figure("shared-reserved").unwrap_or(0);
-        let (inside, outside) = if self.target.property("shared-has-reserve").is_some() { (reserved, 0) } else { (0, reserved) };
+        let (inside, outside) = if self.target.property("shared-has-reserve").is_some() {
+            (reserved, 0)
+        } else {
+            (0, reserved)
+        };
         let fixed = kernel.map_or(0, |kernel| kernel.shared_memory).max(inside);
         self.shared_len = fixed.saturating_add(launch.shared);
-        let most = figure("shared-per-block").or(figure("shared-per-unit")).unwrap_or(1 << 16).saturating_sub(outside).min(1 << 20);
+        let most = figure("shared-per-block")
+            .or(figure("shared-per-unit"))
+            .unwrap_or(1 << 16)
+            .saturating_sub(outside)
+            .min(1 << 20);
         if self.shared_len > most {
-            return Err(format!("the block needs {} bytes of shared memory, and {} has {most}", self.shared_len, self.target.name()));
+            return Err(format!(
+                "the block needs {} bytes of shared memory, and {} has {most}",
+                self.shared_len,
+                self.target.name()
+            ));
         }
-        let (known, is_dynamic) = kernel.map_or((0, true), |kernel| (kernel.scratch_memory, kernel.dynamic_stack));
+        let (known, is_dynamic) =
+            kernel.map_or((0, true), |kernel| (kernel.scratch_memory, kernel.dynamic_stack));
         self.private_len = known.saturating_add(if is_dynamic { DYNAMIC_STACK } else { 0 });
         if self.private_len > MOST_PRIVATE {
-            return Err(format!("a thread needs {} bytes of private memory, and the limit is {MOST_PRIVATE}", self.private_len));
+            return Err(format!(
+                "a thread needs {} bytes of private memory, and the limit is {MOST_PRIVATE}",
+                self.private_len
+            ));
         }
         Ok(())
     }
 
     /// `places` says where in bank 0 each figure of the launch goes, as `name:offset`.
-    fn add_banks(&mut self, places: &str, kernel: Option<&Kernel>, arguments: &Buffer) -> Result<(), String> {
-        for number in 0..BANKS {
-            let stored = self.image.banks.iter().rfind(|(own, _)| *own == number).map(|(_, bytes)| bytes.clone());
+    fn add_banks(
+        &mut self,
+        places: &str,
+        kernel: Option<&Kernel>,
+        arguments: &Buffer,
+    ) -> Result<(), String> {
+        // Bank 0 comes last, since it holds the addresses of others.
+        for number in (0..BANKS).rev() {
+            let stored = self
+                .image
+                .banks
+                .iter()
+                .rfind(|(own, _)| *own == number)
+                .map(|(_, bytes)| bytes.clone());
             let Some(mut bytes) = stored.or((number == 0).then(Vec::new)) else { continue };
             bytes.resize(BANK_SIZE, 0);
-            for (name, offset) in places.split('/').filter_map(|place| place.split_once(':')).filter(|_| number == 0) {
+            for (name, offset) in
+                places.split('/').filter_map(|place| place.split_once(':')).filter(|_| number == 0)
+            {
                 let (name, offset) = (name.replace('-', " "), offset.parse().unwrap_or(0));
                 let figure = self.figures.get(&name).copied().unwrap_or(0).to_le_bytes();
                 let (offset, value) = match &*name {
-                    "arguments" => (kernel.and_then(|kernel| kernel.argument_base).unwrap_or(offset), &arguments.0[..]),
-                    _ => (offset, &figure[..if name.ends_with("window") { 8 } else { 4 }]),
+                    "arguments" => (
+                        kernel.and_then(|kernel| kernel.argument_base).unwrap_or(offset),
+                        &arguments.0[..],
+                    ),
+                    _ => (
+                        offset,
+                        &figure[..if name.ends_with("window") || name.starts_with("bank") {
+                            8
+                        } else {
+                            4
+                        }],
+                    ),
                 };
-                let room = bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..value.len()));
+                let room =
+                    bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..value.len()));
                 room.ok_or("the arguments do not fit constant bank 0")?.copy_from_slice(value);
             }
-            let address = self.memory.add(region(&format!("constant bank {number}"), &bytes, true)?);
+            let address =
+                self.memory.add(region(&format!("constant bank {number}"), &bytes, true)?);
             self.figures.insert(format!("bank {number}"), address);
         }
         Ok(())
     }
 
     /// The arguments as memory of their own, and the HSA packet that AMD kernels may read.
-    fn add_packet(&mut self, launch: &Launch, kernel: Option<&Kernel>, Buffer(mut arguments): Buffer) -> Result<(), String> {
+    fn add_packet(
+        &mut self,
+        launch: &Launch,
+        kernel: Option<&Kernel>,
+        Buffer(mut arguments): Buffer,
+    ) -> Result<(), String> {
         arguments.resize(arguments.len() + ARGUMENT_SLACK, 0);
         let address = self.memory.add(region("the arguments", &arguments, true)?);
         let mut packet = Buffer(vec![0; 64]);
         packet.put(2, 2, launch.dimensions());
         for axis in 0..3 {
             packet.put(4 + 2 * axis, 2, launch.block[axis].into());
-            packet.put(12 + 4 * axis, 4, u64::from(launch.block[axis]) * u64::from(launch.grid[axis]));
+            packet.put(
+                12 + 4 * axis,
+                4,
+                u64::from(launch.block[axis]) * u64::from(launch.grid[axis]),
+            );
         }
-        [(24, 4, self.private_len), (28, 4, self.shared_len), (40, 8, address)].into_iter().for_each(|(at, size, value)| packet.put(at, size, value));
+        [(24, 4, self.private_len), (28, 4, self.shared_len), (40, 8, address)]
+            .into_iter()
+            .for_each(|(at, size, value)| packet.put(at, size, value));
         let packet = self.memory.add(region("the dispatch packet", &packet.0, true)?);
         self.figures.extend([("arguments".into(), address), ("dispatch".into(), packet)]);
         if let Some((descriptor, id)) = kernel.and_then(|kernel| kernel.descriptor.as_ref()) {
             let directives = descriptor.directives(id).into_iter();
-            self.figures.extend(directives.map(|(name, value)| (name.trim_start_matches(".amdhsa_").into(), value)));
+            self.figures.extend(
+                directives.map(|(name, value)| (name.trim_start_matches(".amdhsa_").into(), value)),
+            );
             self.entry += if descriptor.preloads_arguments(id) { PRELOAD_SKIP } else { 0 };
         }
         Ok(())
     }
 
     pub fn setting(&self) -> Setting<'_> {
-        Setting { semantics: &self.semantics, memory: &self.memory, figures: &self.figures, lanes: self.lanes }
+        Setting {
+            semantics: &self.semantics,
+            memory: &self.memory,
+            figures: &self.figures,
+            lanes: self.lanes,
+        }
     }
 
     /// The code section that holds an address, and the address of its start.
     fn section_at(&self, pc: u64) -> Option<(&'a CodeSection<'a>, u64)> {
-        let sections = self.code.object.map_or(std::slice::from_ref(self.code.section), |object| &object.sections);
+        let sections = self
+            .code
+            .object
+            .map_or(std::slice::from_ref(self.code.section), |object| &object.sections);
         sections.iter().find_map(|section| {
             let start = base_of(IMAGE) + (*self.image.offsets.get(section.index)?)?;
             (pc.wrapping_sub(start) < section.bytes.len() as u64).then_some((section, start))
@@ -200,10 +306,19 @@ impl<'a> Loaded<'a> {
         if self.section_at(pc).is_some() {
             return Ok(disassembler.decoded(&self.image.bytes, offset as usize, base_of(IMAGE)));
         }
-        Err(match self.image.imports.get((offset.wrapping_sub(self.image.bytes.len() as u64) / IMPORT_SIZE) as usize) {
-            Some(name) => format!("`{}` is called, which the driver supplies and which is not modelled", printable(name)),
-            None => "it has jumped or run to an address that holds no code".into(),
-        })
+        Err(
+            match self
+                .image
+                .imports
+                .get((offset.wrapping_sub(self.image.bytes.len() as u64) / IMPORT_SIZE) as usize)
+            {
+                Some(name) => format!(
+                    "`{}` is called, which the driver supplies and which is not modelled",
+                    printable(name)
+                ),
+                None => "it has jumped or run to an address that holds no code".into(),
+            },
+        )
     }
 
     pub fn register_name(&self, file: usize, number: u32) -> String {
@@ -217,18 +332,29 @@ impl<'a> Loaded<'a> {
 
     /// An instruction as a listing shows it.
     pub fn site_with(&self, disassembler: &mut Disassembler, pc: u64) -> Site {
-        let Some((section, start)) = self.section_at(pc) else { return Site { address: pc, ..Site::default() } };
+        let Some((section, start)) = self.section_at(pc) else {
+            return Site { address: pc, ..Site::default() };
+        };
         let (offset, mut text) = ((pc - start) as usize, Text::default());
         let branch = disassembler.print(section.bytes, offset, section.address, &mut text).branch;
         let mut text = text.as_str().to_owned();
-        branch.inspect(|branch| text.replace_range(branch.span.clone(), &format!("{:#x}", branch.address)));
-        let lines = self.lines.get_or_init(|| self.code.object.and_then(|object| LineTable::read(object.bytes).ok()).unwrap_or_default());
+        branch.inspect(|branch| {
+            text.replace_range(branch.span.clone(), &format!("{:#x}", branch.address))
+        });
+        let lines = self.lines.get_or_init(|| {
+            self.code
+                .object
+                .and_then(|object| LineTable::read(object.bytes).ok())
+                .unwrap_or_default()
+        });
         let function = section.functions.iter().rfind(|function| function.range.contains(&offset));
         Site {
             function: function.map(|function| function.name.to_string()).unwrap_or_default(),
             address: section.address + offset as u64,
             text,
-            source: lines.at(section, offset).map(|(at, _)| (lines.files[at.file].to_string_lossy().into_owned(), at.line)),
+            source: lines
+                .at(section, offset)
+                .map(|(at, _)| (lines.files[at.file].to_string_lossy().into_owned(), at.line)),
         }
     }
 }

@@ -45,8 +45,11 @@ impl Region {
         let mut words = Vec::new();
         words.try_reserve_exact(bytes.len().div_ceil(4)).ok()?;
         let (whole, rest) = bytes.as_chunks();
-        let last = (!rest.is_empty()).then(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
-        words.extend(whole.iter().copied().chain(last).map(|word| AtomicU32::new(u32::from_le_bytes(word))));
+        let last = (!rest.is_empty())
+            .then(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
+        words.extend(
+            whole.iter().copied().chain(last).map(|word| AtomicU32::new(u32::from_le_bytes(word))),
+        );
         Some(Region { name: name.into(), words, len: bytes.len() as u64, is_constant, element: 1 })
     }
 
@@ -71,7 +74,10 @@ impl Region {
         for (index, value, mask) in pieces(offset, shape, data) {
             match mask {
                 u32::MAX => self.words[index].store(value, Relaxed),
-                _ => drop(self.words[index].fetch_update(Relaxed, Relaxed, |old| Some(old & !mask | value))),
+                _ => drop(
+                    self.words[index]
+                        .fetch_update(Relaxed, Relaxed, |old| Some(old & !mask | value)),
+                ),
             }
         }
     }
@@ -99,10 +105,17 @@ impl Memory {
     }
 
     /// Changes four or eight bytes in one step, and gives what they were.
-    pub fn update(&self, region: &Region, offset: u64, shape: Shape, mut new: impl FnMut(u64) -> u64) -> u64 {
+    pub fn update(
+        &self,
+        region: &Region,
+        offset: u64,
+        shape: Shape,
+        mut new: impl FnMut(u64) -> u64,
+    ) -> u64 {
         let words = &region.words[offset as usize / 4..];
         if shape.bytes == 4 {
-            let (Ok(old) | Err(old)) = words[0].fetch_update(SeqCst, SeqCst, |old| Some(new(old.into()) as u32));
+            let (Ok(old) | Err(old)) =
+                words[0].fetch_update(SeqCst, SeqCst, |old| Some(new(old.into()) as u32));
             return old.into();
         }
         let _held = self.pairs.lock();
@@ -121,7 +134,11 @@ pub enum Misfit {
 
 impl Shape {
     pub fn alignment_in(self, element: u8) -> u64 {
-        if self.alignment == 0 { 1 << (element | self.bytes).trailing_zeros() } else { self.alignment.into() }
+        if self.alignment == 0 {
+            1 << (element | self.bytes).trailing_zeros()
+        } else {
+            self.alignment.into()
+        }
     }
 
     pub fn check(self, offset: u64, len: u64, element: u8) -> Result<(), Misfit> {
@@ -152,7 +169,8 @@ pub fn pieces(offset: u64, shape: Shape, data: &Words) -> impl Iterator<Item = (
     (0..end.div_ceil(4)).map(move |at| {
         let word = |at: usize| data.get(at).map_or(0, |&word| u64::from(word));
         let value = ((word(at) << 32 | word(at.wrapping_sub(1))) << (8 * skipped) >> 32) as u32;
-        let mask = u32::MAX << (8 * skipped.saturating_sub(4 * at)) & u32::MAX >> (8 * (4 * at + 4).saturating_sub(end));
+        let mask = u32::MAX << (8 * skipped.saturating_sub(4 * at))
+            & u32::MAX >> (8 * (4 * at + 4).saturating_sub(end));
         (offset as usize / 4 + at, value & mask, mask)
     })
 }

@@ -164,14 +164,20 @@ impl fmt::Display for Site {
         if !self.function.is_empty() {
             write!(f, "  in {}", printable(&self.function))?;
         }
-        self.source.iter().try_for_each(|(file, line)| write!(f, ", from {}:{line}", printable(file)))
+        self.source
+            .iter()
+            .try_for_each(|(file, line)| write!(f, ", from {}:{line}", printable(file)))
     }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let ([bx, by, bz], [x, y, z]) = (self.block, self.thread);
-        write!(f, "block {bx},{by},{bz}, thread {x},{y},{z}: {}\n  at    {}", self.message, self.at)?;
+        write!(
+            f,
+            "block {bx},{by},{bz}, thread {x},{y},{z}: {}\n  at    {}",
+            self.message, self.at
+        )?;
         self.other.iter().try_for_each(|other| write!(f, "\n  after {other}"))
     }
 }
@@ -183,7 +189,9 @@ fn coordinates(index: u64, [x, y, _]: [u32; 3]) -> [u32; 3] {
 
 fn index_of(place: [u32; 3], size: [u32; 3]) -> Option<u64> {
     let mut axes = place.into_iter().zip(size).rev();
-    axes.try_fold(0u64, |index, (at, size)| index.checked_mul(size.into())?.checked_add(at.into()).filter(|_| at < size))
+    axes.try_fold(0u64, |index, (at, size)| {
+        index.checked_mul(size.into())?.checked_add(at.into()).filter(|_| at < size)
+    })
 }
 
 fn volume(size: [u32; 3]) -> u64 {
@@ -211,9 +219,15 @@ impl<'a> Launch<'a> {
     }
 
     /// Hands `show` each step of one thread.
-    pub fn trace(&mut self, block: [u32; 3], thread: [u32; 3], show: &'a (dyn Fn(&Step) + Sync)) -> Result<(), RunError> {
+    pub fn trace(
+        &mut self,
+        block: [u32; 3],
+        thread: [u32; 3],
+        show: &'a (dyn Fn(&Step) + Sync),
+    ) -> Result<(), RunError> {
         let found = index_of(block, self.grid).zip(index_of(thread, self.block));
-        let (block, thread) = found.ok_or_else(|| RunError::Refused("the thread to trace is not in the launch".into()))?;
+        let (block, thread) = found
+            .ok_or_else(|| RunError::Refused("the thread to trace is not in the launch".into()))?;
         self.trace = Some(Trace { block, thread, show });
         Ok(())
     }
@@ -228,11 +242,16 @@ impl<'a> Launch<'a> {
     }
 
     fn dimensions(&self) -> u64 {
-        (0..3).rfind(|&axis| self.grid[axis] > 1 || self.block[axis] > 1).map_or(1, |axis| axis as u64 + 1)
+        (0..3)
+            .rfind(|&axis| self.grid[axis] > 1 || self.block[axis] > 1)
+            .map_or(1, |axis| axis as u64 + 1)
     }
 
     fn check(&self) -> Result<(), String> {
-        for (what, count, most) in [("threads in a block", self.threads(), MOST_THREADS), ("blocks", self.blocks(), MOST_BLOCKS)] {
+        for (what, count, most) in [
+            ("threads in a block", self.threads(), MOST_THREADS),
+            ("blocks", self.blocks(), MOST_BLOCKS),
+        ] {
             if !(1..=most).contains(&count) {
                 return Err(format!("there must be 1 to {most} {what}, not {count}"));
             }
@@ -248,7 +267,12 @@ impl Code<'_> {
     }
 
     /// The arrays change only if the kernel runs to its end. `rows` are the first wave's main registers.
-    pub fn run(&self, launch: &Launch, inputs: &mut [Input], mut rows: Option<&mut [u32]>) -> Result<Report, RunError> {
+    pub fn run(
+        &self,
+        launch: &Launch,
+        inputs: &mut [Input],
+        mut rows: Option<&mut [u32]>,
+    ) -> Result<Report, RunError> {
         launch.check().map_err(RunError::Refused)?;
         let mut loaded = Loaded::new(self).map_err(RunError::Refused)?;
         loaded.prepare(launch, inputs).map_err(RunError::Refused)?;
@@ -258,7 +282,10 @@ impl Code<'_> {
             loop {
                 let block = next.fetch_add(1, Relaxed);
                 if block >= launch.blocks().min(failed.load(Relaxed)) {
-                    return Ok(worker.counts().filter(|(_, counts)| counts.runs > 0).collect::<Vec<_>>());
+                    return Ok(worker
+                        .counts()
+                        .filter(|(_, counts)| counts.runs > 0)
+                        .collect::<Vec<_>>());
                 }
                 if let Err(fault) = worker.run_block(block, rows.take().filter(|_| block == 0)) {
                     failed.fetch_min(block, Relaxed);
@@ -270,15 +297,30 @@ impl Code<'_> {
         let jobs = if rows.is_some() { 1 } else { launch.blocks().min(launch.jobs as u64) };
         let results: Vec<_> = std::thread::scope(|scope| {
             // A thread that cannot be started leaves its share to the others.
-            let others: Vec<_> = (1..jobs).map_while(|_| std::thread::Builder::new().spawn_scoped(scope, || work(None)).ok()).collect();
+            let others: Vec<_> = (1..jobs)
+                .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, || work(None)).ok())
+                .collect();
             let own = work(rows.take());
-            others.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).chain([own]).collect()
+            others
+                .into_iter()
+                .map(|thread| {
+                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
+                .chain([own])
+                .collect()
         });
-        if let Some((_, fault)) = results.iter().filter_map(|result| result.as_ref().err()).min_by_key(|(block, _)| block) {
+        if let Some((_, fault)) =
+            results.iter().filter_map(|result| result.as_ref().err()).min_by_key(|(block, _)| block)
+        {
             return Err(fault.clone().into());
         }
-        let arrays = inputs.iter_mut().filter_map(|input| if let Input::Array { bytes, .. } = input { Some(bytes) } else { None });
-        let changed = arrays.zip(&loaded.memory.regions[loaded.first_array..]).map(|(bytes, region)| region.copy_to(bytes)).collect();
+        let arrays = inputs.iter_mut().filter_map(|input| {
+            if let Input::Array { bytes, .. } = input { Some(bytes) } else { None }
+        });
+        let changed = arrays
+            .zip(&loaded.memory.regions[loaded.first_array..])
+            .map(|(bytes, region)| region.copy_to(bytes))
+            .collect();
         Ok(Report { changed, profile: profile(&loaded, results.into_iter().flatten().flatten()) })
     }
 }
@@ -287,8 +329,14 @@ fn profile(loaded: &Loaded, counts: impl Iterator<Item = (u64, Counts)>) -> Vec<
     let mut disassembler = Disassembler::new(&loaded.target, Syntax::Exact);
     let mut all: BTreeMap<u64, Count> = BTreeMap::new();
     for (pc, counts) in counts {
-        let sum = all.entry(pc).or_insert_with(|| Count { at: loaded.site_with(&mut disassembler, pc), runs: 0, lanes: 0, conflicts: 0 });
-        (sum.runs, sum.lanes, sum.conflicts) = (sum.runs + counts.runs, sum.lanes + counts.lanes, sum.conflicts + counts.conflicts);
+        let sum = all.entry(pc).or_insert_with(|| Count {
+            at: loaded.site_with(&mut disassembler, pc),
+            runs: 0,
+            lanes: 0,
+            conflicts: 0,
+        });
+        (sum.runs, sum.lanes, sum.conflicts) =
+            (sum.runs + counts.runs, sum.lanes + counts.lanes, sum.conflicts + counts.conflicts);
     }
     all.into_values().collect()
 }
@@ -307,7 +355,12 @@ impl Coverage {
     /// The error says what is not modelled.
     pub fn check(&mut self, instruction: &Decoded, lanes: usize) -> Result<(), String> {
         let (memory, figures) = Default::default();
-        let setting = planner::Setting { semantics: &self.semantics, memory: &memory, figures: &figures, lanes };
+        let setting = planner::Setting {
+            semantics: &self.semantics,
+            memory: &memory,
+            figures: &figures,
+            lanes,
+        };
         if self.layout.tables.len() > 1 << 14 {
             self.layout = Layout::default();
         }

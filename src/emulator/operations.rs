@@ -33,10 +33,16 @@ pub struct Operation {
 
 /// With a fixed count of lanes and the operation inlined, the compiler uses the host's vector instructions.
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
-pub fn each_lane<F: Fn(u64, u64, u64) -> u64>(out: &mut Lanes, inputs: [&Lanes; 3], is_wide: bool, operation: F) {
+pub fn each_lane<F: Fn(u64, u64, u64) -> u64>(
+    out: &mut Lanes,
+    inputs: [&Lanes; 3],
+    is_wide: bool,
+    operation: F,
+) {
     let [a, b, c] = inputs;
     for start in [0, 32].into_iter().take(1 + usize::from(is_wide)) {
-        let (out, a, b, c) = (&mut out[start..][..32], &a[start..][..32], &b[start..][..32], &c[start..][..32]);
+        let (out, a, b, c) =
+            (&mut out[start..][..32], &a[start..][..32], &b[start..][..32], &c[start..][..32]);
         for lane in 0..32 {
             out[lane] = operation(a[lane], b[lane], c[lane]);
         }
@@ -46,7 +52,8 @@ pub fn each_lane<F: Fn(u64, u64, u64) -> u64>(out: &mut Lanes, inputs: [&Lanes; 
 /// A bit for each lane that is not zero.
 #[multiversion(targets("x86_64+avx2"))]
 pub fn ballot(lanes: &Lanes, is_wide: bool) -> u64 {
-    let half = |lanes: &[u64]| (0..32).fold(0, |bits, lane| bits | u64::from(lanes[lane] != 0) << lane);
+    let half =
+        |lanes: &[u64]| (0..32).fold(0, |bits, lane| bits | u64::from(lanes[lane] != 0) << lane);
     half(&lanes[..32]) | if is_wide { half(&lanes[32..]) << 32 } else { 0 }
 }
 
@@ -145,6 +152,8 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         "below" (a: u64, b: u64) -> bool = a < b;
         "?" (c: bool, a: u64, b: u64) -> u64 = if c { a } else { b };
         "copy" (a: u64) -> u64 = a;
+        "join" (low: u64, high: u64) -> u64 = low & 0xffff_ffff | high << 32;
+        "bits_or" (a: f32, nan: u64) -> u64 = if a.is_nan() { nan as u32 } else { a.to_bits() }.into();
         "i32" (a: i64) -> i64 = (a as i32).into();
         "abs" (a: i64) -> i64 = a.wrapping_abs();
         "min" (a: i64, b: i64) -> i64 = a.min(b);
@@ -166,14 +175,21 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         "encode bits" (a: f64, format: u64, rounding: u64) -> u64 =
             FORMATS[format as usize % FORMATS.len()].encode(a, ROUNDINGS[rounding as usize % ROUNDINGS.len()].1);
     };
-    others.into_iter().chain(float_operations!(f32, Single)).chain(float_operations!(f64, Double)).collect()
+    others
+        .into_iter()
+        .chain(float_operations!(f32, Single))
+        .chain(float_operations!(f64, Double))
+        .collect()
 });
 
 /// The indices of the operations with this name.
 pub fn named(name: &str) -> &'static [usize] {
     static BY_NAME: LazyLock<FxHashMap<&str, Vec<usize>>> = LazyLock::new(|| {
         let mut by_name: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        OPERATIONS.iter().enumerate().for_each(|(index, operation)| by_name.entry(operation.name).or_default().push(index));
+        OPERATIONS
+            .iter()
+            .enumerate()
+            .for_each(|(index, operation)| by_name.entry(operation.name).or_default().push(index));
         by_name
     });
     BY_NAME.get(name).map_or(&[], Vec::as_slice)

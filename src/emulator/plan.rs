@@ -5,6 +5,9 @@ use std::rc::Rc;
 
 use super::operations::Lanes;
 
+/// The uniform temporary that holds the lanes at the instruction.
+pub const PATH: u32 = 0;
+
 /// Where an action finds a value.
 #[derive(Clone, Copy, Debug)]
 pub enum Place {
@@ -43,7 +46,8 @@ pub enum Term {
 /// The first input of one that has an effect is the mask of the lanes that take part.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
-    /// These two are places and never actions.
+    /// These three are places and never actions.
+    Path,
     Register(u32),
     Table(u32),
     /// By its index among the operations.
@@ -51,8 +55,7 @@ pub enum Kind {
     Spread,
     Ballot,
     Shuffle,
-    /// The lanes at this instruction, those that have not exited, and the last barrier's true votes and threads.
-    Path,
+    /// The lanes that have not exited, and the last barrier's true votes and threads.
     Alive,
     Tally,
     /// A word of the load or atomic just before.
@@ -62,12 +65,17 @@ pub enum Kind {
     Atomic(Shape, Rc<Formula>),
     Jump,
     Exit,
-    Converge { anywhere: bool },
+    Converge {
+        anywhere: bool,
+    },
     Arrive,
     Wait,
     Pause,
     Fail(Rc<str>),
-    Write { register: u32, mask: u64 },
+    Write {
+        register: u32,
+        mask: u64,
+    },
 }
 
 pub struct Action {
@@ -75,7 +83,7 @@ pub struct Action {
     /// Whether it has one value for the wave, and not one for each lane.
     pub is_uniform: bool,
     pub inputs: Box<[Place]>,
-    /// A temporary. For an atomic, it is 1 if the old value is used.
+    /// A temporary. For an atomic, it is 1 if the old value is used, and for a write, if the value can be moved.
     pub output: u32,
 }
 
@@ -93,7 +101,10 @@ pub struct Plan {
     pub assumes: Vec<(u32, u64)>,
     /// The temporary with the lanes that it runs in.
     pub lanes: Place,
+    pub address: u64,
     pub size: u64,
+    /// The index of the plan that last ran after it, which most likely will again.
+    pub follower: Cell<usize>,
     pub counts: Cell<Counts>,
 }
 

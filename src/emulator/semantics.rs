@@ -28,7 +28,8 @@ pub struct Meaning<'s, 'm> {
 
 impl Semantics {
     pub fn of(target: &Target) -> Semantics {
-        let endings = target.property("encoding-endings").into_iter().flat_map(|list| list.split('/'));
+        let endings =
+            target.property("encoding-endings").into_iter().flat_map(|list| list.split('/'));
         let endings = endings.map(Into::into).collect();
         let (files, functions, instructions) = Default::default();
         let mut semantics = Semantics { files, main_file: 0, functions, instructions, endings };
@@ -43,7 +44,9 @@ impl Semantics {
             match item {
                 Item::Registers(files) => self.files.extend(files),
                 Item::Def(name, procedure) => drop(self.functions.insert(name, procedure)),
-                Item::Does(patterns, procedure) => self.instructions.push((patterns, procedure, text.into())),
+                Item::Does(patterns, procedure) => {
+                    self.instructions.push((patterns, procedure, text.into()))
+                }
             }
         }
     }
@@ -57,13 +60,19 @@ impl Semantics {
     }
 
     pub fn plain_name<'m>(&self, mnemonic: &'m str) -> &'m str {
-        self.endings.iter().fold(mnemonic, |name, ending| name.strip_suffix(ending.as_str()).unwrap_or(name))
+        self.endings
+            .iter()
+            .fold(mnemonic, |name, ending| name.strip_suffix(ending.as_str()).unwrap_or(name))
     }
 
     pub fn meaning<'m>(&self, mnemonic: &'m str) -> Option<Meaning<'_, 'm>> {
         let name = self.plain_name(mnemonic);
         self.instructions.iter().find_map(|(patterns, procedure, text)| {
-            Some(Meaning { procedure, captures: patterns.iter().find_map(|pattern| pattern.captures(name))?, text })
+            Some(Meaning {
+                procedure,
+                captures: patterns.iter().find_map(|pattern| pattern.captures(name))?,
+                text,
+            })
         })
     }
 }

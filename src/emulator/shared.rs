@@ -77,7 +77,8 @@ impl Shared {
         self.words.resize(count, 0);
         self.histories.clear();
         self.histories.resize(count, History::default());
-        self.clocks = std::array::from_fn(|wave| std::array::from_fn(|other| (other == wave).into()));
+        self.clocks =
+            std::array::from_fn(|wave| std::array::from_fn(|other| (other == wave).into()));
         (self.len, self.released, self.unwritten) = (len, Clock::default(), None);
     }
 
@@ -97,15 +98,29 @@ impl Shared {
     }
 
     fn stamp(&self, by: Accessor, mask: u32, manner: Manner) -> Stamp {
-        Stamp { time: self.clocks[by.wave][by.wave], pc: by.pc as u32, wave: by.wave as u8, bytes: bytes_in(mask), manner }
+        Stamp {
+            time: self.clocks[by.wave][by.wave],
+            pc: by.pc as u32,
+            wave: by.wave as u8,
+            bytes: bytes_in(mask),
+            manner,
+        }
     }
 
     /// The error is the earlier access, if nothing orders the two.
     fn order(&self, earlier: Stamp, own: Stamp) -> Result<(), Stamp> {
         use Manner::{Atomic, Read, Retried};
-        let is_ordered = earlier.time <= self.clocks[usize::from(own.wave)][usize::from(earlier.wave)];
-        let may_meet = matches!((earlier.manner, own.manner), (Atomic | Retried, Atomic | Retried) | (Read, Retried) | (Retried, Read));
-        if is_ordered || earlier.bytes & own.bytes == 0 || may_meet || self.allows_races { Ok(()) } else { Err(earlier) }
+        let is_ordered =
+            earlier.time <= self.clocks[usize::from(own.wave)][usize::from(earlier.wave)];
+        let may_meet = matches!(
+            (earlier.manner, own.manner),
+            (Atomic | Retried, Atomic | Retried) | (Read, Retried) | (Retried, Read)
+        );
+        if is_ordered || earlier.bytes & own.bytes == 0 || may_meet || self.allows_races {
+            Ok(())
+        } else {
+            Err(earlier)
+        }
     }
 
     pub fn peek(&self, offset: u64, shape: Shape) -> Words {
@@ -114,7 +129,9 @@ impl Shared {
 
     pub fn expect_written(&mut self, by: Accessor, offset: u64, shape: Shape) {
         // Compilers widen a load over padding, so one written byte is enough.
-        let is_written = |(index, _, mask): (usize, u32, u32)| self.histories.get(index).is_some_and(|history| history.written & bytes_in(mask) != 0);
+        let is_written = |(index, _, mask): (usize, u32, u32)| {
+            self.histories.get(index).is_some_and(|history| history.written & bytes_in(mask) != 0)
+        };
         if self.unwritten.is_none() && !pieces(offset, shape, &Words::default()).any(is_written) {
             self.unwritten = Some((by, offset));
         }
@@ -132,22 +149,45 @@ impl Shared {
             if reads[0].wave != own.wave {
                 reads.swap(0, 1);
             }
-            own.bytes |= if (reads[0].wave, reads[0].time) == (own.wave, own.time) { reads[0].bytes } else { 0 };
+            own.bytes |= if (reads[0].wave, reads[0].time) == (own.wave, own.time) {
+                reads[0].bytes
+            } else {
+                0
+            };
             reads[0] = own;
         }
         Ok(self.peek(offset, shape))
     }
 
-    pub fn write(&mut self, by: Accessor, offset: u64, shape: Shape, data: &Words, manner: Manner) -> Result<(), Stamp> {
+    pub fn write(
+        &mut self,
+        by: Accessor,
+        offset: u64,
+        shape: Shape,
+        data: &Words,
+        manner: Manner,
+    ) -> Result<(), Stamp> {
         for (index, value, mask) in pieces(offset, shape, data) {
             let (mut own, history) = (self.stamp(by, mask, manner), self.histories[index]);
             if self.words[index] & mask == value && own.bytes & !history.written == 0 {
                 self.histories[index].writers |= u32::from(manner == Manner::Write) << by.wave;
                 continue;
             }
-            [history.write].into_iter().chain(history.reads).try_for_each(|earlier| self.order(earlier, own))?;
-            own.bytes |= if (history.write.wave, history.write.time) == (own.wave, own.time) { history.write.bytes } else { 0 };
-            self.histories[index] = History { written: history.written | own.bytes, write: own, writers: 1 << by.wave, ..history };
+            [history.write]
+                .into_iter()
+                .chain(history.reads)
+                .try_for_each(|earlier| self.order(earlier, own))?;
+            own.bytes |= if (history.write.wave, history.write.time) == (own.wave, own.time) {
+                history.write.bytes
+            } else {
+                0
+            };
+            self.histories[index] = History {
+                written: history.written | own.bytes,
+                write: own,
+                writers: 1 << by.wave,
+                ..history
+            };
             self.words[index] = self.words[index] & !mask | value;
         }
         Ok(())

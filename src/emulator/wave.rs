@@ -33,9 +33,16 @@ pub enum State {
     /// It may pass the point where it waited for other lanes.
     Released,
     /// It waits for other lanes, which may wait `anywhere` or must come here. `since` is the wave's count of steps.
-    Converging { anywhere: bool, since: u64 },
+    Converging {
+        anywhere: bool,
+        since: u64,
+    },
     /// It waits at the instruction `at` until a barrier is past this generation.
-    Waiting { barrier: usize, generation: u64, at: u64 },
+    Waiting {
+        barrier: usize,
+        generation: u64,
+        at: u64,
+    },
 }
 
 /// Lanes that run together.
@@ -70,12 +77,16 @@ impl Wave {
         self.private.clear();
         self.private.resize(private_words, 0);
         self.paths = vec![Path { pc: entry, lanes, state: State::Ready }];
-        (self.alive, self.steps, self.pauses, self.arrivals, self.tally) = (lanes, 0, 0, Default::default(), 0);
+        (self.alive, self.steps, self.pauses, self.arrivals, self.tally) =
+            (lanes, 0, 0, Default::default(), 0);
     }
 
     /// Lanes that wait at one barrier go on together.
     pub fn push(&mut self, path: Path) {
-        let is_alike = |other: &&mut Path| matches!(path.state, State::Waiting { .. }) && (other.pc, other.state) == (path.pc, path.state);
+        let is_alike = |other: &&mut Path| {
+            matches!(path.state, State::Waiting { .. })
+                && (other.pc, other.state) == (path.pc, path.state)
+        };
         match self.paths.iter_mut().find(is_alike) {
             Some(other) => other.lanes |= path.lanes,
             None => self.paths.extend((path.lanes != 0).then_some(path)),
@@ -84,16 +95,29 @@ impl Wave {
 
     /// Looks among the other paths for the lanes that `path` needs. Gives the path back if it is worth trying again.
     pub fn converge(&mut self, mut path: Path, needed: u64, anywhere: bool) -> Option<Path> {
-        let is_partner = |other: &Path| matches!(other.state, State::Converging { .. }) && other.lanes & needed != 0;
+        let is_partner = |other: &Path| {
+            matches!(other.state, State::Converging { .. }) && other.lanes & needed != 0
+        };
         let (pc, before) = (path.pc, path.lanes);
-        self.paths.extract_if(.., |other| is_partner(other) && other.pc == pc).for_each(|other| path.lanes |= other.lanes);
+        self.paths
+            .extract_if(.., |other| is_partner(other) && other.pc == pc)
+            .for_each(|other| path.lanes |= other.lanes);
         if path.lanes != before {
             return Some(path);
         }
-        let is_elsewhere = |other: &&mut Path| is_partner(other) && matches!(other.state, State::Converging { anywhere: true, .. });
-        let gathered = self.paths.iter_mut().filter(is_elsewhere).fold(path.lanes, |lanes, other| lanes | other.lanes);
+        let is_elsewhere = |other: &&mut Path| {
+            is_partner(other) && matches!(other.state, State::Converging { anywhere: true, .. })
+        };
+        let gathered = self
+            .paths
+            .iter_mut()
+            .filter(is_elsewhere)
+            .fold(path.lanes, |lanes, other| lanes | other.lanes);
         if anywhere && needed & self.alive & !gathered == 0 {
-            self.paths.iter_mut().filter(is_elsewhere).for_each(|other| other.state = State::Released);
+            self.paths
+                .iter_mut()
+                .filter(is_elsewhere)
+                .for_each(|other| other.state = State::Released);
             return Some(Path { state: State::Released, ..path });
         }
         self.push(Path { state: State::Converging { anywhere, since: self.steps }, ..path });
@@ -106,7 +130,12 @@ impl Wave {
         const PATIENCE: u64 = 1024;
         self.paths.insert(0, path);
         self.pauses += 1;
-        let waiting = self.paths.iter_mut().filter(|other| matches!(other.state, State::Converging { anywhere: false, .. }));
-        waiting.filter(|_| self.pauses.is_multiple_of(PATIENCE)).for_each(|other| other.state = State::Released);
+        let waiting = self
+            .paths
+            .iter_mut()
+            .filter(|other| matches!(other.state, State::Converging { anywhere: false, .. }));
+        waiting
+            .filter(|_| self.pauses.is_multiple_of(PATIENCE))
+            .for_each(|other| other.state = State::Released);
     }
 }

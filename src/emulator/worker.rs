@@ -35,7 +35,10 @@ pub struct Worker<'a> {
     setting: Setting<'a>,
     disassembler: Disassembler<'a>,
     layout: Layout,
-    plans: FxHashMap<u64, Vec<Plan>>,
+    plans: Vec<Plan>,
+    /// The indices of the plans for each address, and of the one that ran last.
+    by_address: FxHashMap<u64, Vec<usize>>,
+    latest: usize,
     start: Option<Plan>,
     machine: Machine,
     waves: Vec<Wave>,
@@ -51,7 +54,8 @@ impl<'a> Worker<'a> {
         machine.conflicts = launch.profile.then_some(0);
         let mut shared = Shared::default();
         shared.allows_races = launch.allow_races;
-        let waves = (0..launch.threads().div_ceil(loaded.lanes as u64)).map(|_| Wave::default()).collect();
+        let waves =
+            (0..launch.threads().div_ceil(loaded.lanes as u64)).map(|_| Wave::default()).collect();
         Worker {
             loaded,
             launch,
@@ -59,7 +63,9 @@ impl<'a> Worker<'a> {
             setting: loaded.setting(),
             disassembler: Disassembler::new(&loaded.target, Syntax::Exact),
             layout: Layout::default(),
-            plans: FxHashMap::default(),
+            plans: Vec::new(),
+            by_address: FxHashMap::default(),
+            latest: 0,
             start: None,
             machine,
             waves,
@@ -78,9 +84,14 @@ impl<'a> Worker<'a> {
         let unwritten = self.shared.unwritten.filter(|_| !self.launch.allow_unwritten);
         let (wave, pc, mistake) = match (result, unwritten) {
             (Err(stop), _) if stop.2.other.is_some() => stop,
-            (_, Some((by, offset))) => {
-                (by.wave, by.pc, Mistake::new(by.lane, format!("it reads offset {offset} of shared memory, which nothing has written")))
-            }
+            (_, Some((by, offset))) => (
+                by.wave,
+                by.pc,
+                Mistake::new(
+                    by.lane,
+                    format!("it reads offset {offset} of shared memory, which nothing has written"),
+                ),
+            ),
             (Err(stop), None) => stop,
             (Ok(()), None) => return Ok(()),
         };
@@ -90,12 +101,14 @@ impl<'a> Worker<'a> {
             block: super::coordinates(block, self.launch.grid),
             thread: super::coordinates(thread, self.launch.block),
             at: self.loaded.site(pc),
-            other: mistake.other.map(|stamp| self.loaded.site(pc >> 32 << 32 | u64::from(stamp.pc))),
+            other: mistake
+                .other
+                .map(|stamp| self.loaded.site(pc >> 32 << 32 | u64::from(stamp.pc))),
         }))
     }
 
     pub fn counts(&self) -> impl Iterator<Item = (u64, Counts)> {
-        self.plans.iter().flat_map(|(&pc, plans)| plans.iter().map(move |plan| (pc, plan.counts.get())))
+        self.plans.iter().map(|plan| (plan.address, plan.counts.get()))
     }
 
     fn run_waves(&mut self, mut rows: Option<&mut [u32]>) -> Result<(), Stop> {
@@ -126,32 +139,67 @@ impl<'a> Worker<'a> {
             })
         });
         let path = self.waves[wave].paths[0];
-        let (wave, pc, lanes, message) = at_barrier.unwrap_or((wave, path.pc, path.lanes, "it waits for threads of its warp that never arrive".into()));
+        let (wave, pc, lanes, message) = at_barrier.unwrap_or((
+            wave,
+            path.pc,
+            path.lanes,
+            "it waits for threads of its warp that never arrive".into(),
+        ));
         (wave, pc, Mistake::new(lanes.trailing_zeros() as usize, message))
     }
 
     fn grow(&mut self) {
         self.machine.grow(&self.layout);
-        self.waves.iter_mut().for_each(|wave| wave.registers.grow(self.layout.registers.each_ref().map(Vec::len)));
+        self.waves
+            .iter_mut()
+            .for_each(|wave| wave.registers.grow(self.layout.registers.each_ref().map(Vec::len)));
     }
 
     fn start_wave(&mut self, index: usize) -> Result<(), Stop> {
         let (loaded, lanes) = (self.loaded, self.loaded.lanes as u64);
         let [x, y, z] = super::coordinates(self.block, self.launch.grid);
         let given = [("block", 0, x), ("block", 1, y), ("block", 2, z), ("wave", 0, index as u32)];
-        let given = given.map(|(file, at, value)| (self.layout.slot(loaded.semantics.file(file).unwrap_or(0), at, true), value));
+        let given = given.map(|(file, at, value)| {
+            (self.layout.slot(loaded.semantics.file(file).unwrap_or(0), at, true), value)
+        });
         if self.start.is_none() {
-            self.start = Some(self.setting.start(&mut self.layout).map_err(|cause| (index, loaded.entry, Mistake::new(0, cause)))?);
+            self.start = Some(
+                self.setting
+                    .start(&mut self.layout)
+                    .map_err(|cause| (index, loaded.entry, Mistake::new(0, cause)))?,
+            );
             self.grow();
         }
         let present = u64::MAX >> (64 - (self.launch.threads() - index as u64 * lanes).min(lanes));
         let wave = &mut self.waves[index];
-        wave.reset(&self.layout, loaded.entry, present, (loaded.private_len.div_ceil(4) * lanes) as usize);
-        given.into_iter().for_each(|(slot, value)| wave.registers.uniform[slot as usize] = value.into());
+        wave.reset(
+            &self.layout,
+            loaded.entry,
+            present,
+            (loaded.private_len.div_ceil(4) * lanes) as usize,
+        );
+        given
+            .into_iter()
+            .for_each(|(slot, value)| wave.registers.uniform[slot as usize] = value.into());
         let (memory, shared) = (&loaded.memory, &mut self.shared);
-        let mut spaces = Spaces { memory, shared, private: &mut wave.private, private_len: loaded.private_len, wave: index, pc: loaded.entry };
+        let mut spaces = Spaces {
+            memory,
+            shared,
+            private: &mut wave.private,
+            private_len: loaded.private_len,
+            wave: index,
+            pc: loaded.entry,
+        };
         let runner = Runner { lanes: present, alive: present, tally: 0, is_released: false };
-        let done = self.start.iter().try_for_each(|plan| self.machine.execute(plan, &self.layout.tables, &runner, &mut wave.registers, &mut spaces));
+        let done = self.start.iter().try_for_each(|plan| {
+            self.machine.execute(
+                plan,
+                &self.layout.tables,
+                &runner,
+                &mut wave.registers,
+                &mut spaces,
+            )
+        });
         self.machine.requests.clear();
         done.map_err(|mistake| (index, loaded.entry, mistake))
     }
@@ -159,13 +207,21 @@ impl<'a> Worker<'a> {
     /// Copies rows of 32 bits to the first wave's main registers, or from them.
     fn exchange(&mut self, rows: &mut [u32], to_registers: bool) {
         let (semantics, lanes) = (&self.loaded.semantics, self.loaded.lanes);
-        let Some(file) = semantics.files.get(semantics.main_file).filter(|file| !file.is_uniform) else { return };
+        let Some(file) = semantics.files.get(semantics.main_file).filter(|file| !file.is_uniform)
+        else {
+            return;
+        };
         let (parts, mask) = ((32 / file.bits).max(1), u32::MAX >> 32u32.saturating_sub(file.bits));
         for (row, number) in rows.chunks_mut(lanes).zip(0..) {
             for part in 0..parts {
-                let (slot, shift) = (self.layout.slot(semantics.main_file, number * parts + part, false), part * file.bits);
+                let (slot, shift) = (
+                    self.layout.slot(semantics.main_file, number * parts + part, false),
+                    part * file.bits,
+                );
                 self.grow();
-                for (word, lane) in row.iter_mut().zip(self.waves[0].registers.vector[slot as usize].iter_mut()) {
+                for (word, lane) in
+                    row.iter_mut().zip(self.waves[0].registers.vector[slot as usize].iter_mut())
+                {
                     match to_registers {
                         true => *lane = (*word >> shift & mask).into(),
                         false => *word = *word & !(mask << shift) | (*lane as u32) << shift,
@@ -177,15 +233,21 @@ impl<'a> Worker<'a> {
 
     fn take_turn(&mut self, index: usize) -> Result<(), Stop> {
         let end = self.steps + TURN;
-        while self.steps < end && let Some(mut path) = self.next_path(index) {
+        while self.steps < end
+            && let Some(mut path) = self.next_path(index)
+        {
             loop {
                 if self.steps >= end {
                     self.waves[index].push(path);
                     return Ok(());
                 }
-                let pc = path.pc;
-                let Some(size) = self.step(index, &mut path).map_err(|mistake| (index, pc, mistake))? else { continue };
-                let pauses = self.machine.requests.iter().any(|request| matches!(request, Request::Pause));
+                let Some(size) =
+                    self.step(index, &mut path).map_err(|mistake| (index, path.pc, mistake))?
+                else {
+                    continue;
+                };
+                let pauses =
+                    self.machine.requests.iter().any(|request| matches!(request, Request::Pause));
                 match self.serve(index, path, size) {
                     Some(next) if pauses => {
                         self.waves[index].pause(next);
@@ -203,12 +265,18 @@ impl<'a> Worker<'a> {
         let wave = &mut self.waves[index];
         let can_run = |path: &Path| match path.state {
             State::Ready | State::Released => true,
-            State::Waiting { barrier, generation, .. } => self.barriers.passed(barrier, generation).is_some(),
+            State::Waiting { barrier, generation, .. } => {
+                self.barriers.passed(barrier, generation).is_some()
+            }
             State::Converging { .. } => false,
         };
         // The lanes that a path waits for may have exited or broken out since.
         let is_stale = |path: &Path| matches!(path.state, State::Converging { since, .. } if since < wave.steps);
-        let at = wave.paths.iter().rposition(can_run).or_else(|| wave.paths.iter().rposition(is_stale))?;
+        let at = wave
+            .paths
+            .iter()
+            .rposition(can_run)
+            .or_else(|| wave.paths.iter().rposition(is_stale))?;
         let path = wave.paths.remove(at);
         if let State::Waiting { barrier, generation, .. } = path.state
             && let Some((tally, clock)) = self.barriers.passed(barrier, generation)
@@ -216,45 +284,109 @@ impl<'a> Worker<'a> {
             wave.tally = tally;
             join(&mut self.shared.clocks[index], clock);
         }
-        Some(Path { state: if path.state == State::Released { path.state } else { State::Ready }, ..path })
+        Some(Path {
+            state: if path.state == State::Released { path.state } else { State::Ready },
+            ..path
+        })
     }
 
     /// Runs one instruction. Gives its size if it has requests, and otherwise moves the path on.
     #[inline]
     fn step(&mut self, index: usize, path: &mut Path) -> Result<Option<u64>, Box<Mistake>> {
         let (loaded, wave) = (self.loaded, &mut self.waves[index]);
-        let holds = |plan: &&Plan| plan.assumes.iter().all(|&(slot, value)| wave.registers.uniform[slot as usize] == value);
-        let Some(plan) = self.plans.get(&path.pc).and_then(|plans| plans.iter().find(holds)) else {
+        let fits = |&at: &usize| {
+            let plan = &self.plans[at];
+            plan.address == path.pc
+                && plan
+                    .assumes
+                    .iter()
+                    .all(|&(slot, value)| wave.registers.uniform[slot as usize] == value)
+        };
+        let likely = self.plans.get(self.latest).map(|latest| latest.follower.get()).filter(fits);
+        let Some(at) = likely.or_else(|| self.by_address.get(&path.pc)?.iter().copied().find(fits))
+        else {
             return self.prepare(index, path);
         };
+        self.plans[std::mem::replace(&mut self.latest, at)].follower.set(at);
+        let plan = &self.plans[at];
         if self.steps >= self.launch.max_steps {
-            let message = format!("the block has run {} steps, which is the limit; if its loop is not endless, raise that", self.launch.max_steps);
+            let message = format!(
+                "the block has run {} steps, which is the limit; if its loop is not endless, raise that",
+                self.launch.max_steps
+            );
             return Err(Mistake::new(path.lanes.trailing_zeros() as usize, message));
         }
-        let traced = self.launch.trace.as_ref().map(|trace| (trace, trace.thread.wrapping_sub((index * loaded.lanes) as u64)));
-        let traced = traced.filter(|&(trace, lane)| trace.block == self.block && lane < loaded.lanes as u64 && path.lanes >> lane & 1 == 1);
-        self.machine.writes = traced.map(|_| Vec::new());
+        let traced = self
+            .launch
+            .trace
+            .as_ref()
+            .map(|trace| (trace, trace.thread.wrapping_sub((index * loaded.lanes) as u64)));
+        let traced = traced.filter(|&(trace, lane)| {
+            trace.block == self.block && lane < loaded.lanes as u64 && path.lanes >> lane & 1 == 1
+        });
+        if traced.is_some() {
+            self.machine.writes = Some(Vec::new());
+        }
         let (memory, shared) = (&loaded.memory, &mut self.shared);
-        let mut spaces = Spaces { memory, shared, private: &mut wave.private, private_len: loaded.private_len, wave: index, pc: path.pc };
-        let runner = Runner { lanes: path.lanes, alive: wave.alive, tally: wave.tally, is_released: path.state == State::Released };
-        self.machine.execute(plan, &self.layout.tables, &runner, &mut wave.registers, &mut spaces)?;
+        let mut spaces = Spaces {
+            memory,
+            shared,
+            private: &mut wave.private,
+            private_len: loaded.private_len,
+            wave: index,
+            pc: path.pc,
+        };
+        let runner = Runner {
+            lanes: path.lanes,
+            alive: wave.alive,
+            tally: wave.tally,
+            is_released: path.state == State::Released,
+        };
+        self.machine.execute(
+            plan,
+            &self.layout.tables,
+            &runner,
+            &mut wave.registers,
+            &mut spaces,
+        )?;
         if let [Request::Converge(..)] = self.machine.requests[..] {
             return Ok(Some(plan.size));
         }
         self.steps += 1 + (plan.actions.len() / ACTIONS_IN_STEP) as u64;
         wave.steps += 1;
         if let Some(conflicts) = self.machine.conflicts.as_mut().map(std::mem::take) {
-            let (old, lanes) = (plan.counts.get(), self.machine.lanes_of(plan, &wave.registers).count_ones());
-            plan.counts.set(Counts { runs: old.runs + 1, lanes: old.lanes + u64::from(lanes), conflicts: old.conflicts + conflicts });
+            let (old, lanes) =
+                (plan.counts.get(), self.machine.lanes_of(plan, &wave.registers).count_ones());
+            plan.counts.set(Counts {
+                runs: old.runs + 1,
+                lanes: old.lanes + u64::from(lanes),
+                conflicts: old.conflicts + conflicts,
+            });
         }
         if let Some((trace, lane)) = traced {
-            let writes = self.machine.writes.iter().flatten().filter(|(.., lanes)| lanes >> lane & 1 == 1);
-            let writes = writes.map(|&(is_uniform, slot, _)| {
-                let ((file, number), registers) = (self.layout.registers[usize::from(is_uniform)][slot as usize], &wave.registers);
-                let value = if is_uniform { registers.uniform[slot as usize] } else { registers.vector[slot as usize][lane as usize] };
+            let writes = self
+                .machine
+                .writes
+                .take()
+                .into_iter()
+                .flatten()
+                .filter(|(.., lanes)| lanes >> lane & 1 == 1);
+            let writes = writes.map(|(is_uniform, slot, _)| {
+                let ((file, number), registers) = (
+                    self.layout.registers[usize::from(is_uniform)][slot as usize],
+                    &wave.registers,
+                );
+                let value = if is_uniform {
+                    registers.uniform[slot as usize]
+                } else {
+                    registers.vector[slot as usize][lane as usize]
+                };
                 (loaded.register_name(file, number), value)
             });
-            (trace.show)(&Step { at: loaded.site_with(&mut self.disassembler, path.pc), writes: writes.collect() });
+            (trace.show)(&Step {
+                at: loaded.site_with(&mut self.disassembler, path.pc),
+                writes: writes.collect(),
+            });
         }
         path.state = State::Ready;
         if !self.machine.requests.is_empty() {
@@ -273,13 +405,22 @@ impl<'a> Worker<'a> {
             return Ok(Some(0));
         }
         let uniforms = &self.waves[index].registers.uniform;
-        let plan = self.loaded.decode(&mut self.disassembler, path.pc).and_then(|found| self.setting.plan(&found, uniforms, &mut self.layout));
-        let plan = plan.map_err(|cause| Mistake::new(path.lanes.trailing_zeros() as usize, cause))?;
-        let plans = self.plans.entry(path.pc).or_default();
-        if plans.len() == MOST_VARIANTS {
-            plans.pop().inspect(|dropped| plan.counts.set(dropped.counts.get()));
+        let plan = self
+            .loaded
+            .decode(&mut self.disassembler, path.pc)
+            .and_then(|found| self.setting.plan(&found, uniforms, &mut self.layout));
+        let plan =
+            plan.map_err(|cause| Mistake::new(path.lanes.trailing_zeros() as usize, cause))?;
+        let variants = self.by_address.entry(path.pc).or_default();
+        match variants.get(MOST_VARIANTS - 1) {
+            Some(&last) => {
+                self.plans[last] = Plan { counts: self.plans[last].counts.clone(), ..plan }
+            }
+            None => {
+                variants.push(self.plans.len());
+                self.plans.push(plan);
+            }
         }
-        plans.push(plan);
         self.grow();
         Ok(None)
     }
@@ -290,7 +431,9 @@ impl<'a> Worker<'a> {
         let (mut rest, first_new) = (path.lanes, wave.paths.len());
         for request in self.machine.requests.drain(..) {
             match request {
-                Request::Jump(lanes, target) if lanes & rest == path.lanes => return Some(Path { pc: target, ..path }),
+                Request::Jump(lanes, target) if lanes & rest == path.lanes => {
+                    return Some(Path { pc: target, ..path });
+                }
                 Request::Jump(lanes, target) => {
                     wave.push(Path { pc: target, lanes: lanes & rest, state: State::Ready });
                     rest &= !lanes;
@@ -301,12 +444,20 @@ impl<'a> Worker<'a> {
                 }
                 Request::Converge(lanes, needed, anywhere) => {
                     wave.push(Path { pc: next, lanes: rest & !lanes, state: State::Ready });
-                    return (lanes & rest != 0).then(|| wave.converge(Path { lanes: lanes & rest, ..path }, needed, anywhere))?;
+                    return (lanes & rest != 0).then(|| {
+                        wave.converge(Path { lanes: lanes & rest, ..path }, needed, anywhere)
+                    })?;
                 }
-                Request::Arrive(lanes, details) => self.barriers.arrive((index, wave), lanes, details, &mut self.shared),
+                Request::Arrive(lanes, details) => {
+                    self.barriers.arrive((index, wave), lanes, details, &mut self.shared)
+                }
                 Request::Wait(lanes, barrier) => {
                     let barrier = barrier as usize % BARRIERS;
-                    let state = State::Waiting { barrier, generation: wave.arrivals[barrier].1, at: path.pc };
+                    let state = State::Waiting {
+                        barrier,
+                        generation: wave.arrivals[barrier].1,
+                        at: path.pc,
+                    };
                     wave.push(Path { pc: next, lanes: lanes & rest, state });
                     rest &= !lanes;
                 }

@@ -18,13 +18,18 @@ impl<'a> Planner<'a> {
             }
             ("store", [address, bytes, alignment, Value::List(words)]) => {
                 let shape = self.shape(bytes, alignment, bytes)?;
-                let words = words.get(..usize::from(shape.bytes).div_ceil(4)).ok_or("the semantics store too few words")?;
+                let words = words
+                    .get(..usize::from(shape.bytes).div_ceil(4))
+                    .ok_or("the semantics store too few words")?;
                 for value in [address].into_iter().chain(words) {
                     inputs.push(self.in_each_lane(value)?);
                 }
                 Kind::Store(shape)
             }
-            ("atomic" | "retried_atomic", [address, bytes, Value::Text(function), x, y, more @ ..]) => {
+            (
+                "atomic" | "retried_atomic",
+                [address, bytes, Value::Text(function), x, y, more @ ..],
+            ) => {
                 let shape = self.shape(bytes, bytes, bytes)?;
                 for value in [address, x, y] {
                     inputs.push(self.in_each_lane(value)?);
@@ -33,7 +38,11 @@ impl<'a> Planner<'a> {
             }
             ("jump", [target]) => {
                 let target = self.integer(target.clone())?;
-                self.graph.effect(Kind::Jump, vec![self.mask, target], self.graph.is_uniform(target));
+                self.graph.effect(
+                    Kind::Jump,
+                    vec![self.mask, target],
+                    self.graph.is_uniform(target),
+                );
                 return Ok(Value::None);
             }
             ("converge", [lanes, anywhere]) => {
@@ -49,7 +58,11 @@ impl<'a> Planner<'a> {
             ("exit", []) => Kind::Exit,
             ("pause", []) => Kind::Pause,
             ("fail", [Value::Text(message)]) => Kind::Fail((**message).into()),
-            _ => return Err(format!("the semantics use `{name}`, and there is no such name for these arguments")),
+            _ => {
+                return Err(format!(
+                    "the semantics use `{name}`, and there is no such name for these arguments"
+                ));
+            }
         };
         self.graph.effect(kind, inputs, false);
         Ok(Value::None)
@@ -60,11 +73,26 @@ impl<'a> Planner<'a> {
         Ok(self.graph.spread(input))
     }
 
-    fn shape(&mut self, bytes: &Value<'a>, alignment: &Value<'a>, least: &Value<'a>) -> Result<Shape> {
-        let (bytes, alignment, least) = (self.known(bytes.clone())?, self.known(alignment.clone())?, self.known(least.clone())?);
-        let is_size = matches!(bytes, 1 | 2) || bytes % 4 == 0 && (4..=WIDEST_ACCESS as i64).contains(&bytes);
-        if !is_size || !matches!(alignment, 0 | 1 | 2 | 4 | 8 | 16 | 32) || !(1..=bytes).contains(&least) {
-            return Err(format!("an access of {bytes} bytes that is aligned to {alignment} is not modelled"));
+    fn shape(
+        &mut self,
+        bytes: &Value<'a>,
+        alignment: &Value<'a>,
+        least: &Value<'a>,
+    ) -> Result<Shape> {
+        let (bytes, alignment, least) = (
+            self.known(bytes.clone())?,
+            self.known(alignment.clone())?,
+            self.known(least.clone())?,
+        );
+        let is_size =
+            matches!(bytes, 1 | 2) || bytes % 4 == 0 && (4..=WIDEST_ACCESS as i64).contains(&bytes);
+        if !is_size
+            || !matches!(alignment, 0 | 1 | 2 | 4 | 8 | 16 | 32)
+            || !(1..=bytes).contains(&least)
+        {
+            return Err(format!(
+                "an access of {bytes} bytes that is aligned to {alignment} is not modelled"
+            ));
         }
         Ok(Shape { bytes: bytes as u8, alignment: alignment as u8, least: least as u8 })
     }
@@ -74,22 +102,50 @@ impl<'a> Planner<'a> {
         if let Input::Known(address) = address
             && let Some(words) = self.setting.memory.constant(address, shape)
         {
-            return Ok(Value::List(words[..count.into()].iter().map(|&word| Value::int(word)).collect()));
+            return Ok(Value::List(
+                words[..count.into()].iter().map(|&word| Value::int(word)).collect(),
+            ));
         }
         let is_uniform = self.graph.is_uniform(address);
         let load = self.graph.effect(Kind::Load(shape), vec![self.mask, address], is_uniform);
         let possible = u64::MAX >> (64 - 8 * shape.bytes.min(4));
-        let word = |index| Value::Number(Type::Int, self.graph.value(Kind::Word(index), vec![load], is_uniform, possible));
+        let word = |index| {
+            Value::Number(
+                Type::Int,
+                self.graph.value(Kind::Word(index), vec![load], is_uniform, possible),
+            )
+        };
         Ok(Value::List((0..count).map(word).collect()))
     }
 
-    fn atomic(&mut self, inputs: Vec<Input>, shape: Shape, (function, more): (&str, &[Value<'a>]), is_retried: bool) -> Result<Value<'a>> {
+    fn atomic(
+        &mut self,
+        inputs: Vec<Input>,
+        shape: Shape,
+        (function, more): (&str, &[Value<'a>]),
+        is_retried: bool,
+    ) -> Result<Value<'a>> {
         let unknowns = self.graph.unknowns();
-        let result = self.call(function, [&unknowns.map(|input| Value::Number(Type::Int, input)), more].concat())?;
+        let result = self.call(
+            function,
+            [&unknowns.map(|input| Value::Number(Type::Int, input)), more].concat(),
+        )?;
         let result = self.integer(result)?;
-        let formula = self.graph.formula(unknowns, result, is_retried).filter(|_| matches!(shape.bytes, 4 | 8));
-        let formula = formula.ok_or("an atomic must have 4 or 8 bytes, and use nothing but its arguments")?;
+        let formula = self
+            .graph
+            .formula(unknowns, result, is_retried)
+            .filter(|_| matches!(shape.bytes, 4 | 8));
+        let formula =
+            formula.ok_or("an atomic must have 4 or 8 bytes, and use nothing but its arguments")?;
         let atomic = self.graph.effect(Kind::Atomic(shape, Rc::new(formula)), inputs, false);
-        Ok(Value::Number(Type::Int, self.graph.value(Kind::Word(0), vec![atomic], false, u64::MAX >> (64 - 8 * shape.bytes))))
+        Ok(Value::Number(
+            Type::Int,
+            self.graph.value(
+                Kind::Word(0),
+                vec![atomic],
+                false,
+                u64::MAX >> (64 - 8 * shape.bytes),
+            ),
+        ))
     }
 }

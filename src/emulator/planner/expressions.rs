@@ -37,10 +37,14 @@ impl<'a> Planner<'a> {
             Expression::Modifier(name) => Ok(Value::int(self.modifier(name).is_some())),
             Expression::Name(name) => match (self.variable(name), name) {
                 (Some(at), _) => Ok(self.variables[at].value.clone()),
-                (_, name) if let Some(file) = self.setting.semantics.file(name) => Ok(Value::File(file)),
+                (_, name) if let Some(file) = self.setting.semantics.file(name) => {
+                    Ok(Value::File(file))
+                }
                 _ => self.call(name, Vec::new()),
             },
-            Expression::List(items) => items.iter().map(|item| self.evaluate(item)).collect::<Result<_>>().map(Value::List),
+            Expression::List(items) => {
+                items.iter().map(|item| self.evaluate(item)).collect::<Result<_>>().map(Value::List)
+            }
             Expression::Each(item, name, list) => {
                 let list = self.list(list)?;
                 let each = list.iter().map(|value| {
@@ -52,7 +56,10 @@ impl<'a> Planner<'a> {
                 each.collect::<Result<_>>().map(Value::List)
             }
             Expression::Call(name, arguments) => {
-                let arguments = arguments.iter().map(|argument| self.evaluate(argument)).collect::<Result<_>>()?;
+                let arguments = arguments
+                    .iter()
+                    .map(|argument| self.evaluate(argument))
+                    .collect::<Result<_>>()?;
                 self.call(name, arguments)
             }
             Expression::Unary("!", value) => {
@@ -78,7 +85,11 @@ impl<'a> Planner<'a> {
             Expression::Choice(parts) => match self.condition(&parts[0])? {
                 Input::Known(holds) => self.evaluate(&parts[if holds != 0 { 1 } else { 2 }]),
                 holds => {
-                    let sides = vec![Value::Number(Type::Int, holds), self.evaluate(&parts[1])?, self.evaluate(&parts[2])?];
+                    let sides = vec![
+                        Value::Number(Type::Int, holds),
+                        self.evaluate(&parts[1])?,
+                        self.evaluate(&parts[2])?,
+                    ];
                     self.apply("?", sides)
                 }
             },
@@ -89,7 +100,9 @@ impl<'a> Planner<'a> {
             Expression::Member(whole, name) => match self.evaluate(whole)? {
                 Value::Operand(operand) => Ok(self.member(operand, name)),
                 Value::None => Ok(Value::int(0)),
-                _ => Err(format!("the semantics ask for `.{name}` of something that is no operand")),
+                _ => {
+                    Err(format!("the semantics ask for `.{name}` of something that is no operand"))
+                }
             },
         }
     }
@@ -98,16 +111,24 @@ impl<'a> Planner<'a> {
         let is_equal = |holds: bool| Value::int(holds == (operator == "=="));
         Ok(match (operator, left, right) {
             ("==" | "!=", Value::Text(a), Value::Text(b)) => is_equal(a == b),
-            ("==" | "!=", Value::None, other) | ("==" | "!=", other, Value::None) => is_equal(matches!(other, Value::None)),
-            ("in", Value::Text(word), Value::Text(words)) => Value::int(words.split(' ').any(|own| own == &*word)),
-            ("+", Value::Text(a), Value::Text(b)) if a.len() + b.len() < 256 => Value::Text(format!("{a}{b}").into()),
+            ("==" | "!=", Value::None, other) | ("==" | "!=", other, Value::None) => {
+                is_equal(matches!(other, Value::None))
+            }
+            ("in", Value::Text(word), Value::Text(words)) => {
+                Value::int(words.split(' ').any(|own| own == &*word))
+            }
+            ("+", Value::Text(a), Value::Text(b)) if a.len() + b.len() < 256 => {
+                Value::Text(format!("{a}{b}").into())
+            }
             ("+", Value::List(a), Value::List(b)) if a.len() + b.len() < LONGEST_LIST as usize => {
                 Value::List(a.iter().chain(b.iter()).cloned().collect())
             }
             ("..", from, to) => {
                 let (from, to) = (self.known(from)?, self.known(to)?);
                 if to.saturating_sub(from) > LONGEST_LIST {
-                    return Err(format!("the semantics make a list of more than {LONGEST_LIST} items"));
+                    return Err(format!(
+                        "the semantics make a list of more than {LONGEST_LIST} items"
+                    ));
                 }
                 self.steps += to.saturating_sub(from).max(0) as usize;
                 Value::List((from..to).map(Value::int).collect())
@@ -128,15 +149,26 @@ impl<'a> Planner<'a> {
             Value::List(items) => match self.integer(index)? {
                 Input::Known(at) => items.get(at as usize).cloned().ok_or_else(outside),
                 // An index past the end gives the first item.
-                index => (1..).zip(items.iter().skip(1)).try_fold(items.first().cloned().ok_or_else(outside)?, |chosen, (at, item)| {
-                    let is_it = Value::Number(Type::Int, self.graph.integer("==", &[index, Input::Known(at)]));
-                    self.apply("?", vec![is_it, item.clone(), chosen])
-                }),
+                index => (1..).zip(items.iter().skip(1)).try_fold(
+                    items.first().cloned().ok_or_else(outside)?,
+                    |chosen, (at, item)| {
+                        let is_it = Value::Number(
+                            Type::Int,
+                            self.graph.integer("==", &[index, Input::Known(at)]),
+                        );
+                        self.apply("?", vec![is_it, item.clone(), chosen])
+                    },
+                ),
             },
             whole => {
                 let (file, slot) = self.register(&whole, index)?;
                 let file = &self.setting.semantics.files[file];
-                let value = self.graph.value(Kind::Register(slot), Vec::new(), file.is_uniform, u64::MAX >> (64 - file.bits));
+                let value = self.graph.value(
+                    Kind::Register(slot),
+                    Vec::new(),
+                    file.is_uniform,
+                    u64::MAX >> (64 - file.bits),
+                );
                 Ok(Value::Number(Type::Int, value))
             }
         }
@@ -144,22 +176,41 @@ impl<'a> Planner<'a> {
 
     /// Picks the operation that has these types. A constant takes the type of the floats beside it.
     pub(super) fn apply(&mut self, name: &str, arguments: Vec<Value<'a>>) -> Result<Value<'a>> {
-        let numbers: Vec<(Type, Input)> = arguments.into_iter().map(|value| self.number(value)).collect::<Result<_>>()?;
-        let candidates = || named(name).iter().filter(|&&index| OPERATIONS[index].inputs.len() == numbers.len());
-        let is_exact = |index: &&usize| OPERATIONS[**index].inputs.iter().eq(numbers.iter().map(|(own, _)| own));
+        let numbers: Vec<(Type, Input)> =
+            arguments.into_iter().map(|value| self.number(value)).collect::<Result<_>>()?;
+        let candidates =
+            || named(name).iter().filter(|&&index| OPERATIONS[index].inputs.len() == numbers.len());
+        let is_exact = |index: &&usize| {
+            OPERATIONS[**index].inputs.iter().eq(numbers.iter().map(|(own, _)| own))
+        };
         let fitted = |&index: &usize| {
             let fit = |(&wanted, &(own, input)): (&Type, &(Type, Input))| match input {
                 _ if own == wanted => Some(input),
                 Input::Known(bits) => converted(own, bits, wanted).map(Input::Known),
                 Input::Node(_) => None,
             };
-            Some((index, OPERATIONS[index].inputs.iter().zip(&numbers).map(fit).collect::<Option<Vec<_>>>()?))
+            Some((
+                index,
+                OPERATIONS[index]
+                    .inputs
+                    .iter()
+                    .zip(&numbers)
+                    .map(fit)
+                    .collect::<Option<Vec<_>>>()?,
+            ))
         };
         // The widest type that fits is taken, so that constants alone lose nothing.
-        let (index, inputs) = candidates().filter(is_exact).chain(candidates().rev()).find_map(fitted).ok_or_else(|| {
-            let types: Vec<_> = numbers.iter().map(|(own, _)| format!("{own:?}").to_lowercase()).collect();
-            format!("the semantics use `{name}` on ({}), and there is no such function", types.join(", "))
-        })?;
+        let (index, inputs) =
+            candidates().filter(is_exact).chain(candidates().rev()).find_map(fitted).ok_or_else(
+                || {
+                    let types: Vec<_> =
+                        numbers.iter().map(|(own, _)| format!("{own:?}").to_lowercase()).collect();
+                    format!(
+                        "the semantics use `{name}` on ({}), and there is no such function",
+                        types.join(", ")
+                    )
+                },
+            )?;
         Ok(Value::Number(OPERATIONS[index].output, self.graph.pure(index, &inputs)))
     }
 
@@ -191,7 +242,9 @@ impl<'a> Planner<'a> {
     pub(super) fn known(&mut self, value: Value<'a>) -> Result<i64> {
         match self.integer(value)? {
             Input::Known(value) => Ok(value.cast_signed()),
-            Input::Node(_) => Err("the semantics need a constant, and have a value of run time".into()),
+            Input::Node(_) => {
+                Err("the semantics need a constant, and have a value of run time".into())
+            }
         }
     }
 

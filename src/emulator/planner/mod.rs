@@ -83,7 +83,12 @@ struct Planner<'a> {
 }
 
 impl Setting<'_> {
-    pub fn plan(&self, instruction: &Decoded, uniforms: &[u64], layout: &mut Layout) -> Result<Plan> {
+    pub fn plan(
+        &self,
+        instruction: &Decoded,
+        uniforms: &[u64],
+        layout: &mut Layout,
+    ) -> Result<Plan> {
         let mnemonic = instruction.mnemonic().ok_or("these bytes are no known instruction")?;
         let mut planner = Planner::new(self, instruction, uniforms, layout);
         planner.operands = operands::values(instruction.operands().zip(0..));
@@ -105,7 +110,12 @@ impl Setting<'_> {
 }
 
 impl<'a> Planner<'a> {
-    fn new(setting: &'a Setting<'a>, instruction: &'a Decoded, uniforms: &'a [u64], layout: &'a mut Layout) -> Self {
+    fn new(
+        setting: &'a Setting<'a>,
+        instruction: &'a Decoded,
+        uniforms: &'a [u64],
+        layout: &'a mut Layout,
+    ) -> Self {
         let mut graph = Graph::new(layout, setting.lanes);
         Planner {
             setting,
@@ -127,23 +137,43 @@ impl<'a> Planner<'a> {
 
     fn finish(self) -> Plan {
         let (actions, lanes) = self.graph.finish(self.mask);
-        Plan { actions, assumes: self.assumes, lanes, size: self.instruction.size() as u64, counts: Default::default() }
+        let (address, size) = (self.instruction.address(), self.instruction.size() as u64);
+        Plan {
+            actions,
+            assumes: self.assumes,
+            lanes,
+            address,
+            size,
+            follower: Default::default(),
+            counts: Default::default(),
+        }
     }
 
     /// Does what a mnemonic does, on these operands.
     fn run(&mut self, mnemonic: &str, operands: Rc<[Value<'a>]>) -> Result<Value<'a>> {
         let semantics = self.setting.semantics;
         let meaning = semantics.meaning(mnemonic).ok_or("the instruction is not modelled")?;
-        let mut bound: Vec<_> = meaning.captures.iter().map(|&(name, text)| (&**name, Value::Text(text.into()))).collect();
+        let mut bound: Vec<_> = meaning
+            .captures
+            .iter()
+            .map(|&(name, text)| (&**name, Value::Text(text.into())))
+            .collect();
         let (parameters, mut rest) = (&meaning.procedure.parameters, &operands[..]);
         for (at, parameter) in parameters.iter().enumerate() {
             let required = parameters[at..].iter().filter(|later| !later.is_optional).count();
-            let takes = !parameter.is_optional || rest.len() > required && {
-                let verdict = self.call("optional", vec![rest[0].clone(), Value::Text(parameter.name.clone())])?;
-                self.known(verdict)? != 0
-            };
+            let takes = !parameter.is_optional
+                || rest.len() > required && {
+                    let verdict = self.call(
+                        "optional",
+                        vec![rest[0].clone(), Value::Text(parameter.name.clone())],
+                    )?;
+                    self.known(verdict)? != 0
+                };
             let value = match takes {
-                true => rest.split_off_first().ok_or("this form of the instruction is not modelled")?.clone(),
+                true => rest
+                    .split_off_first()
+                    .ok_or("this form of the instruction is not modelled")?
+                    .clone(),
                 false => Value::None,
             };
             if let ("_", Value::Operand(operand)) = (&*parameter.name, &value) {
@@ -163,14 +193,27 @@ impl<'a> Planner<'a> {
 
     /// Calls one of the spec's functions, or else a built-in one.
     fn call(&mut self, name: &str, arguments: Vec<Value<'a>>) -> Result<Value<'a>> {
-        let Some(procedure) = self.setting.semantics.functions.get(name) else { return self.builtin(name, arguments) };
+        let Some(procedure) = self.setting.semantics.functions.get(name) else {
+            return self.builtin(name, arguments);
+        };
         if procedure.parameters.len() != arguments.len() {
-            return Err(format!("the semantics give `{name}` {} arguments, and it takes {}", arguments.len(), procedure.parameters.len()));
+            return Err(format!(
+                "the semantics give `{name}` {} arguments, and it takes {}",
+                arguments.len(),
+                procedure.parameters.len()
+            ));
         }
-        self.enter(procedure, procedure.parameters.iter().map(|parameter| &*parameter.name).zip(arguments))
+        self.enter(
+            procedure,
+            procedure.parameters.iter().map(|parameter| &*parameter.name).zip(arguments),
+        )
     }
 
-    fn enter(&mut self, procedure: &'a Procedure, bound: impl IntoIterator<Item = (&'a str, Value<'a>)>) -> Result<Value<'a>> {
+    fn enter(
+        &mut self,
+        procedure: &'a Procedure,
+        bound: impl IntoIterator<Item = (&'a str, Value<'a>)>,
+    ) -> Result<Value<'a>> {
         let outer = std::mem::replace(&mut self.frame, self.variables.len());
         bound.into_iter().for_each(|(name, value)| self.declare(name, value, false));
         let (body, last) = match &procedure.body[..] {
@@ -198,7 +241,9 @@ impl<'a> Planner<'a> {
     fn deeper<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         (self.depth, self.steps) = (self.depth + 1, self.steps + 1);
         if self.depth > DEEPEST || self.steps > MOST_STEPS {
-            return Err(format!("its semantics nest more than {DEEPEST} deep, or take more than {MOST_STEPS} steps"));
+            return Err(format!(
+                "its semantics nest more than {DEEPEST} deep, or take more than {MOST_STEPS} steps"
+            ));
         }
         let result = work(self);
         self.depth -= 1;
@@ -275,7 +320,9 @@ impl<'a> Planner<'a> {
         let returned = self.block(body)?;
         self.conditions.pop();
         self.mask = outer;
-        returned.map_or(Ok(()), |_| Err("the semantics return under a condition that is not constant".into()))
+        returned.map_or(Ok(()), |_| {
+            Err("the semantics return under a condition that is not constant".into())
+        })
     }
 
     fn assign(&mut self, place: &'a Expression, mut value: Value<'a>) -> Result<()> {
@@ -284,28 +331,39 @@ impl<'a> Planner<'a> {
         {
             for condition in self.variables[at].conditions..self.conditions.len() {
                 let condition = Value::Number(Type::Int, self.conditions[condition]);
-                value = self.apply("?", vec![condition, value, self.variables[at].value.clone()])?;
+                value =
+                    self.apply("?", vec![condition, value, self.variables[at].value.clone()])?;
             }
             self.variables[at].value = value;
             return Ok(());
         }
         let (whole, index) = match place {
-            Expression::Index(parts) => (self.evaluate(&parts[0])?, Some(self.evaluate(&parts[1])?)),
-            Expression::Name(name) if self.variable(name).is_none() && let Some(file) = self.setting.semantics.file(name) => {
+            Expression::Index(parts) => {
+                (self.evaluate(&parts[0])?, Some(self.evaluate(&parts[1])?))
+            }
+            Expression::Name(name)
+                if self.variable(name).is_none()
+                    && let Some(file) = self.setting.semantics.file(name) =>
+            {
                 (Value::File(file), Some(Value::int(0)))
             }
             _ => (self.evaluate(place)?, None),
         };
         match (whole, index) {
             (Value::None, None) => Ok(()),
-            (operand @ Value::Operand(_), None) => self.call("write", vec![operand, value]).map(drop),
+            (operand @ Value::Operand(_), None) => {
+                self.call("write", vec![operand, value]).map(drop)
+            }
             (whole @ (Value::Operand(_) | Value::File(_)), Some(index)) => {
                 let (file, slot) = self.register(&whole, index)?;
                 let (file, value) = (&self.setting.semantics.files[file], self.integer(value)?);
                 self.graph.write(slot, file.is_uniform, file.bits, self.mask, value);
                 Ok(())
             }
-            _ => Err("the semantics assign to something that is no variable, operand or register".into()),
+            _ => {
+                Err("the semantics assign to something that is no variable, operand or register"
+                    .into())
+            }
         }
     }
 }

@@ -5,7 +5,9 @@ use std::rc::Rc;
 use super::graph::Input;
 use super::{Planner, Result, Value};
 use crate::emulator::operations::Type;
-use crate::family::{Access, Decoded, DecodedOperand, Modifier, OperandKind, RegisterRun, Term, TermValue};
+use crate::family::{
+    Access, Decoded, DecodedOperand, Modifier, OperandKind, RegisterRun, Term, TermValue,
+};
 
 const GUARD_PLACE: usize = usize::MAX;
 
@@ -56,11 +58,21 @@ pub struct Marks<'a>(Vec<(Option<usize>, &'a str)>);
 
 impl<'a> Marks<'a> {
     pub fn of(instruction: &'a Decoded) -> Self {
-        let mut marks: Vec<_> = instruction.modifiers().map(|modifier| (None, &*modifier.name)).collect();
-        for (operand, place) in instruction.operands().zip(0..).chain(instruction.guard().map(|guard| (guard, GUARD_PLACE))) {
-            let flags = [(operand.negated, "negated"), (operand.absolute, "absolute"), (operand.inverted, "inverted")];
+        let mut marks: Vec<_> =
+            instruction.modifiers().map(|modifier| (None, &*modifier.name)).collect();
+        for (operand, place) in instruction
+            .operands()
+            .zip(0..)
+            .chain(instruction.guard().map(|guard| (guard, GUARD_PLACE)))
+        {
+            let flags = [
+                (operand.negated, "negated"),
+                (operand.absolute, "absolute"),
+                (operand.inverted, "inverted"),
+            ];
             let flags = flags.into_iter().filter_map(|(is_set, name)| is_set.then_some(name));
-            let words = operand.terms.iter().flat_map(|term| &term.suffixes).chain(&operand.functions);
+            let words =
+                operand.terms.iter().flat_map(|term| &term.suffixes).chain(&operand.functions);
             marks.extend(flags.chain(words.map(|word| &**word)).map(|name| (Some(place), name)));
         }
         Marks(marks)
@@ -83,8 +95,12 @@ impl<'a> Marks<'a> {
         match self.0.first() {
             None => Ok(()),
             Some((None, name)) => Err(format!("the modifier `{name}` is not modelled")),
-            Some((Some(GUARD_PLACE), name)) => Err(format!("`{name}` is not modelled on the guard")),
-            Some((Some(place), name)) => Err(format!("`{name}` is not modelled on operand {}", place + 1)),
+            Some((Some(GUARD_PLACE), name)) => {
+                Err(format!("`{name}` is not modelled on the guard"))
+            }
+            Some((Some(place), name)) => {
+                Err(format!("`{name}` is not modelled on operand {}", place + 1))
+            }
         }
     }
 }
@@ -101,12 +117,16 @@ impl<'a> Planner<'a> {
         let first = terms.first().map(|term| &term.value);
         match name {
             "kind" => Value::Text(operand.kind().into()),
-            "name" => Value::Text(if let Some(TermValue::Name(name)) = first { name } else { "" }.into()),
+            "name" => {
+                Value::Text(if let Some(TermValue::Name(name)) = first { name } else { "" }.into())
+            }
             "file" => Value::Text(operand.runs().first().map_or("", |run| &run.file).into()),
             "index" => Value::int(operand.runs().first().and_then(|run| run.first).unwrap_or(0)),
             "count" => Value::int(operand.runs().iter().map(|run| run.count).sum::<u32>()),
             "number" => match first {
-                Some(TermValue::Float(value, _)) => Value::Number(Type::F64, Input::Known(value.to_bits())),
+                Some(TermValue::Float(value, _)) => {
+                    Value::Number(Type::F64, Input::Known(value.to_bits()))
+                }
                 _ => Value::int(terms.iter().find_map(Term::number).unwrap_or(0)),
             },
             "bits" => match first {
@@ -114,7 +134,12 @@ impl<'a> Planner<'a> {
                 _ => Value::None,
             },
             "bracket" => Value::int(terms.iter().map(|term| term.bracket).max().unwrap_or(0)),
-            "terms" => Value::List(terms.iter().map(|term| Value::Operand(Operand { term: Some(term), ..operand })).collect()),
+            "terms" => Value::List(
+                terms
+                    .iter()
+                    .map(|term| Value::Operand(Operand { term: Some(term), ..operand }))
+                    .collect(),
+            ),
             "written" => Value::int(whole.access != Access::Read),
             "source" => {
                 let is_earlier = |other: &&Value| matches!(other, Value::Operand(other) if other.whole.access == Access::Read && (other.place < operand.place || whole.access != Access::Read));
@@ -123,7 +148,13 @@ impl<'a> Planner<'a> {
             "negated" => Value::int(whole.negated),
             "absolute" => Value::int(whole.absolute),
             "inverted" => Value::int(whole.inverted),
-            _ => Value::int(terms.iter().flat_map(|term| &term.suffixes).chain(&whole.functions).any(|word| &**word == name)),
+            _ => Value::int(
+                terms
+                    .iter()
+                    .flat_map(|term| &term.suffixes)
+                    .chain(&whole.functions)
+                    .any(|word| &**word == name),
+            ),
         }
     }
 
@@ -134,14 +165,25 @@ impl<'a> Planner<'a> {
             &Value::File(file) => file,
             Value::Operand(operand) => {
                 let mut runs = operand.runs();
-                while let [run, _, ..] = runs && index >= run.count.into() {
+                while let [run, _, ..] = runs
+                    && index >= run.count.into()
+                {
                     (index, runs) = (index - i64::from(run.count), &runs[1..]);
                 }
-                let run = runs.first().ok_or_else(|| format!("the operand `{}` is not modelled", operand.whole.text))?;
+                let run = runs.first().ok_or_else(|| {
+                    format!("the operand `{}` is not modelled", operand.whole.text)
+                })?;
                 index = index.saturating_add(run.first.unwrap_or(0).into());
-                semantics.file(&run.file).ok_or_else(|| format!("the register `{run}` is not modelled"))?
+                semantics
+                    .file(&run.file)
+                    .ok_or_else(|| format!("the register `{run}` is not modelled"))?
             }
-            _ => return Err("the semantics index something that is no list, operand or register file".into()),
+            _ => {
+                return Err(
+                    "the semantics index something that is no list, operand or register file"
+                        .into(),
+                );
+            }
         };
         if !(0..semantics.files[file].count.unwrap_or(1).into()).contains(&index) {
             return Err(format!("there is no register {}{index}", semantics.files[file].name));
