@@ -47,7 +47,7 @@ mod reference;
 mod solver;
 mod spec;
 
-pub use analysis::Severity;
+pub use analysis::{LoopCost, Occupancy, Severity, Stats};
 pub use api::{
     Assembled, Assembler, Binary, CodeObject, Decoder, Error, Finding, Function, Instruction,
     Instructions, Operand, Register,

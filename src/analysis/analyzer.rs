@@ -31,7 +31,7 @@ pub struct Analyzer<'t> {
     timing: Option<Arc<Timing>>,
     /// The registers that each called function needs, by a digest of its place and its code.
     pub(super) callees: FxHashMap<u64, Arc<Usage>>,
-    decoded: Decoded,
+    pub(super) decoded: Decoded,
     pub(super) printer: Disassembler<'t>,
     pub(super) text: Text,
     /// By an instruction's bits and length, and the wave size.
@@ -55,6 +55,10 @@ impl<'t> Analyzer<'t> {
             #[cfg(feature = "cli")]
             keys: Keys::default(),
         }
+    }
+
+    pub fn target(&self) -> &'t Target {
+        self.target
     }
 
     pub(super) fn program<'a>(&mut self, routine: &'a Routine<'a>) -> Program<'a> {

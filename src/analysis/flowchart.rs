@@ -72,20 +72,30 @@ impl Analyzer<'_> {
     }
 }
 
+impl Block {
+    pub fn heading(&self) -> String {
+        let (address, depth) = (self.address, self.loop_depth);
+        match self.loop_header {
+            Some(header) if header == address => format!("{address:#x}: loop, depth {depth}"),
+            Some(header) => format!("{address:#x}: in the loop at {header:#x}"),
+            None => format!("{address:#x}:"),
+        }
+    }
+
+    pub fn shade(&self) -> &'static str {
+        SHADES[(self.loop_depth as usize).min(SHADES.len() - 1)]
+    }
+}
+
 impl Flowchart {
     pub fn write_dot(&self, title: &str, out: &mut impl Write) -> io::Result<()> {
         out.write_all(b"digraph {\n  labelloc=t\n  label=")?;
         write_label([&*printable(title)], out)?;
         out.write_all(b"\n  node [shape=box fontname=monospace style=filled]\n")?;
         for block in &self.blocks {
-            let (address, depth) = (block.address, block.loop_depth);
+            let address = block.address;
             let is_header = block.loop_header == Some(address);
-            let heading = match block.loop_header {
-                Some(_) if is_header => format!("{address:#x}: loop, depth {depth}"),
-                Some(header) => format!("{address:#x}: in the loop at {header:#x}"),
-                None => format!("{address:#x}:"),
-            };
-            let shade = SHADES[(depth as usize).min(SHADES.len() - 1)];
+            let (heading, shade) = (block.heading(), block.shade());
             let border = if is_header { " penwidth=3" } else { "" };
             write!(out, "  b{address:x} [fillcolor=\"{shade}\"{border} label=")?;
             let lines = std::iter::once(&heading).chain(&block.instructions);

@@ -41,11 +41,37 @@ pub struct LineTable {
 impl LineTable {
     /// It is empty if the code object has none.
     pub fn read(bytes: &[u8]) -> Result<LineTable, LineError> {
+        LineTable::read_section(bytes, ".debug_line")
+    }
+
+    /// The table that leads to the PTX in a cubin, and the text of each of its files, with a newline after each line.
+    pub fn read_ptx(bytes: &[u8]) -> Result<(LineTable, Vec<Vec<u8>>), LineError> {
+        let table = LineTable::read_section(bytes, ".nv_debug_line_sass")?;
+        let file = object::File::parse(bytes).ok();
+        let text = |name: &PathBuf| {
+            let file = file.as_ref()?;
+            let section = file
+                .section_by_name(name.file_name()?.to_str()?)
+                .or_else(|| file.section_by_name(".nv_debug_ptx_txt"))?;
+            Some(
+                section
+                    .data()
+                    .ok()?
+                    .iter()
+                    .map(|&byte| if byte == 0 { b'\n' } else { byte })
+                    .collect(),
+            )
+        };
+        let texts = table.files.iter().map(|name| text(name).unwrap_or_default()).collect();
+        Ok((table, texts))
+    }
+
+    fn read_section(bytes: &[u8], name: &str) -> Result<LineTable, LineError> {
         let mut table = LineTable::default();
         let Ok(file) = object::File::parse(bytes) else { return Ok(table) };
         let order =
             if file.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
-        let Some(section) = file.section_by_name(".debug_line") else { return Ok(table) };
+        let Some(section) = file.section_by_name(name) else { return Ok(table) };
         let mut programs = section.uncompressed_data()?.into_owned();
         table.relocate(&file, &section, &mut programs)?;
         let strings = Dwarf::load(|id| {

@@ -11,7 +11,7 @@ use super::facts::Flow;
 use super::graph::{Block, Cuts};
 use super::needs::Needs;
 use super::program::Program;
-use super::registers::{Set, Span, sass};
+use super::registers::{Files, Set, Span, sass};
 use super::{Analyzer, Routine};
 use crate::codec::{Syntax, Text};
 use crate::family::Family;
@@ -239,16 +239,26 @@ pub fn for_each_live(
 
 /// For each instruction of a routine, the number of live registers in the main file and all their names.
 pub struct LiveColumn {
-    text: Vec<u8>,
-    /// Each instruction's offset and its part of the text, last first.
-    rows: Vec<(usize, std::ops::Range<usize>)>,
+    files: Files,
+    /// The names take far more room than the sets, so they are spelled when they are asked for.
+    sets: Vec<Set>,
+    /// Each instruction's offset and the index of its set, last first.
+    rows: Vec<(usize, usize)>,
 }
 
 impl LiveColumn {
-    /// Nothing where no instruction can run.
-    pub fn at(&self, offset: usize) -> Option<&[u8]> {
+    pub(super) fn set_at(&self, offset: usize) -> Option<&Set> {
         let row = self.rows.binary_search_by(|(at, _)| offset.cmp(at)).ok()?;
-        Some(&self.text[self.rows[row].1.clone()])
+        Some(&self.sets[self.rows[row].1])
+    }
+
+    /// Nothing where no instruction can run.
+    pub fn at(&self, offset: usize) -> Option<Text> {
+        let (live, mut text) = (self.set_at(offset)?, Text::default());
+        write!(text, "{:3} ", self.files.all().first().map_or(0, |main| main.count(live)));
+        self.files.print(live, &mut text);
+        text.truncate(text.as_bytes().trim_ascii_end().len());
+        Some(text)
     }
 }
 
@@ -266,22 +276,11 @@ impl Analyzer<'_> {
         declared: Option<u64>,
     ) -> LiveColumn {
         let program = self.program_for_liveness(routine);
-        let (mut rows, mut previous) = (Vec::new(), None);
-        let (text, mut start): (&mut Text, _) = (&mut self.text, 0);
-        text.clear();
+        let (mut sets, mut rows) = (Vec::new(), Vec::with_capacity(program.nodes.len()));
         for_each_live(&program, syntax, declared, |index, live| {
-            if previous.replace(*live) != Some(*live) {
-                start = text.len();
-                write!(
-                    text,
-                    "{:3} ",
-                    program.files.all().first().map_or(0, |main| main.count(live))
-                );
-                program.files.print(live, text);
-                text.truncate(text.as_bytes().trim_ascii_end().len());
-            }
-            rows.push((program.nodes[index].offset, start..text.len()));
+            sets.extend((sets.last() != Some(live)).then_some(*live));
+            rows.push((program.nodes[index].offset, sets.len() - 1));
         });
-        LiveColumn { text: text.as_bytes().to_vec(), rows }
+        LiveColumn { files: program.files.clone(), sets, rows }
     }
 }

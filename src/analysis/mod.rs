@@ -5,8 +5,11 @@
 
 mod analyzer;
 mod check;
+mod costs;
 #[cfg(feature = "cli")]
 pub mod diff;
+#[cfg(feature = "cli")]
+mod drawing;
 mod facts;
 mod flowchart;
 #[cfg(feature = "solver")]
@@ -19,8 +22,10 @@ mod lines;
 mod liveness;
 mod loops;
 mod needs;
+mod occupancy;
 mod program;
 mod registers;
+mod remarks;
 mod routine;
 mod schedule;
 mod stalls;
@@ -32,10 +37,15 @@ pub use analyzer::Analyzer;
 pub use check::{
     Change, FINDING_KINDS, Figure, Finding, ILLEGAL_OPERANDS, Repair, Severity, unknown_target,
 };
+pub use costs::LoopCost;
+#[cfg(feature = "cli")]
+pub use drawing::Drawing;
+pub use flowchart::{Block, EdgeKind, Flowchart};
 #[cfg(feature = "solver")]
 pub use gaps::Gap;
 pub use lines::{LineTable, SourceLine};
 pub use liveness::LiveColumn;
+pub use occupancy::Occupancy;
 pub use registers::Files;
 pub use routine::Routine;
 pub use schedule::Scheduled;

@@ -2,16 +2,21 @@
 
 use serde::{Serialize, Serializer};
 
+use super::costs::{self, LoopCost};
 use super::facts::KINDS;
 use super::liveness::for_each_live;
 use super::loops::Loops;
 use super::{Analyzer, Routine};
 use crate::codec::Syntax;
+use crate::container::Kernel;
 
-#[derive(Serialize)]
+/// A function in numbers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Stats {
     /// In bytes.
     pub size: usize,
+    /// Those that can run.
     pub instructions: usize,
     /// Bytes that are no instruction.
     pub unknown: usize,
@@ -25,18 +30,26 @@ pub struct Stats {
     pub scratch_accesses: usize,
     /// Instructions that a cubin marks as spills or refills.
     pub marked_spills: usize,
+    /// Basic blocks.
     pub blocks: usize,
+    /// How many loops there are.
     pub loops: usize,
+    /// How deep they nest.
     pub loop_depth: u32,
+    /// What each costs.
+    pub loop_costs: Vec<LoopCost>,
 }
 
-fn as_map<S: Serializer>(pairs: &[(impl Serialize, usize)], to: S) -> Result<S::Ok, S::Error> {
+pub(super) fn as_map<S: Serializer>(
+    pairs: &[(impl Serialize, impl Serialize)],
+    to: S,
+) -> Result<S::Ok, S::Error> {
     to.collect_map(pairs.iter().map(|(name, count)| (name, count)))
 }
 
 impl Analyzer<'_> {
     /// Only the size counts code that cannot run, such as padding.
-    pub fn stats(&mut self, routine: &Routine) -> Stats {
+    pub fn stats(&mut self, routine: &Routine, kernel: Option<&Kernel>) -> Stats {
         let program = self.program_for_liveness(routine);
         let mut mix: Vec<_> = KINDS.iter().map(|&kind| (kind, 0)).collect();
         let (mut unknown, mut scratch_accesses) = (0, 0);
@@ -68,6 +81,11 @@ impl Analyzer<'_> {
             blocks: program.graph.postorder.len(),
             loops: program.graph.postorder.iter().filter(|&&block| loops.is_header(block)).count(),
             loop_depth: loops.depth.iter().copied().max().unwrap_or(0),
+            loop_costs: costs::of_loops(
+                &program,
+                &loops,
+                kernel.is_some_and(|kernel| kernel.spilled_registers > Some(0)),
+            ),
         }
     }
 }

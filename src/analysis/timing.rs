@@ -129,7 +129,9 @@ impl Classes {
                     Role::Guard if instruction.tag("flow").is_some() => add(span, "branch-guard"),
                     Role::Guard => add(span, "guard"),
                     // What only moves predicates about reads them sooner than what chooses or carries by one.
-                    _ if !writes && FILES[file].1 == sass::PREDICATES && moves_predicates => add(span, "predicates"),
+                    _ if !writes && FILES[file].1 == sass::PREDICATES && moves_predicates => {
+                        add(span, "predicates")
+                    }
                     _ if is_matrix && !writes && access.operand == Some(3) => add(span, "addend"),
                     _ if is_matrix && !writes => add(span, "factor"),
                     _ if class.ends_with('/') && span.len() == 2 => {
@@ -268,8 +270,14 @@ impl Timing {
                 };
                 results[file] = (0..count).map(of_class).collect();
                 // Each reader of a predicate takes it at another stage, so a row says little of one that it lacks.
-                let soonest = own.iter().filter_map(|cell| cell.3).min().filter(|_| FILES[file].0.ends_with('P'));
-                results[file].iter_mut().for_each(|bounds| bounds.least = bounds.least.min(soonest.unwrap_or(u8::MAX)));
+                let soonest = own
+                    .iter()
+                    .filter_map(|cell| cell.3)
+                    .min()
+                    .filter(|_| FILES[file].0.ends_with('P'));
+                results[file]
+                    .iter_mut()
+                    .for_each(|bounds| bounds.least = bounds.least.min(soonest.unwrap_or(u8::MAX)));
             }
             let unseen = |at: usize| {
                 let (first, second) = (results[file][at / count], results[file][at % count]);

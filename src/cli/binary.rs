@@ -24,7 +24,8 @@ impl Binary {
     }
 
     pub fn container(&self) -> container::Result<Container<'_>> {
-        let archives: Vec<(&str, &[u8])> = self.archives.iter().map(|(name, bytes)| (&**name, &**bytes)).collect();
+        let archives: Vec<(&str, &[u8])> =
+            self.archives.iter().map(|(name, bytes)| (&**name, &**bytes)).collect();
         Container::with_archives(&self.file, &archives)
     }
 }
@@ -44,7 +45,8 @@ pub fn archives_of(path: &Path, file: &[u8]) -> Result<Vec<PathBuf>> {
     // The loader starts from the library's real place, and libraries are mostly named through links.
     let real = path.canonicalize().unwrap_or_default();
     let folder = real.parent().unwrap_or(&real);
-    let mut paths: Vec<PathBuf> = archives.iter().flat_map(|pattern| matching(folder, pattern)).collect();
+    let mut paths: Vec<PathBuf> =
+        archives.iter().flat_map(|pattern| matching(folder, pattern)).collect();
     paths.sort();
     paths.dedup();
     Ok(paths)
@@ -60,7 +62,14 @@ fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
         }
         let wanted = WildMatch::new(&part.replace(ArchiveReference::ANY_TARGET, "*"));
         let listed = found.iter().filter_map(|path| fs::read_dir(path).ok()).flatten().flatten();
-        found = listed.filter(|item| wanted.matches(&item.file_name().to_string_lossy())).map(|item| item.path()).collect();
+        found = listed
+            .filter(|item| wanted.matches(&item.file_name().to_string_lossy()))
+            .map(|item| item.path())
+            .collect();
     }
-    found.into_iter().filter(|path| path.is_file()).filter_map(|path| path.canonicalize().ok()).collect()
+    found
+        .into_iter()
+        .filter(|path| path.is_file())
+        .filter_map(|path| path.canonicalize().ok())
+        .collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
@@ -10,8 +10,11 @@ use serde::Serialize;
 
 use super::binary::Binary;
 use super::output::report;
-use super::routines::{AnalysisArgs, Format, readable, write_json};
+use super::routines::{AnalysisArgs, Format, Job, readable, write_json};
+use super::stats::LaunchArgs;
 use crate::analysis::diff::{Comparison, Ignore, Listing};
+use crate::analysis::{LoopCost, Occupancy, Stats};
+use crate::container::Kernel;
 
 #[derive(clap::Args)]
 #[command(after_help = "The exit status is 1 if they differ.
@@ -35,6 +38,8 @@ pub struct Args {
     /// Unchanged instructions to show around each change
     #[arg(short = 'U', long, value_name = "N", default_value_t = 3)]
     context: usize,
+    #[command(flatten)]
+    launch: LaunchArgs,
     /// Write only the summary
     #[arg(long)]
     summary: bool,
@@ -48,7 +53,15 @@ struct Function {
     name: String,
     registers: Option<u64>,
     resources: BTreeMap<String, u64>,
+    instructions: usize,
+    digest: md5::Digest,
+    occupancy: Option<Occupancy>,
+}
+
+/// What is worked out only for a function whose code has changed.
+struct Detail {
     listing: Listing,
+    figures: BTreeMap<&'static str, u64>,
 }
 
 /// What is compared of one file.
@@ -76,6 +89,8 @@ struct Change<'a> {
     /// Old and new.
     instructions: [Option<usize>; 2],
     registers: [Option<u64>; 2],
+    /// Those of `stats` that differ.
+    figures: BTreeMap<&'static str, [Option<u64>; 2]>,
     /// Those that differ.
     resources: BTreeMap<&'a str, [Option<u64>; 2]>,
     #[serde(flatten)]
@@ -93,16 +108,16 @@ struct Undecoded<'a> {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let (old_bytes, new_bytes) = (Binary::open(&args.old)?, Binary::open(&args.new)?);
-    let (old, new) = (read(&args, &args.old, &old_bytes)?, read(&args, &args.new, &new_bytes)?);
+    let jobs =
+        [args.analysis.job(&args.old, &old_bytes)?, args.analysis.job(&args.new, &new_bytes)?];
+    let (old, new) = (read(&args, &jobs[0])?, read(&args, &jobs[1])?);
     if old.functions.is_empty() && new.functions.is_empty() {
         args.analysis.kernel.require_match(&args.old)?;
         bail!("neither file holds any code");
     }
-    let pairs = pair(&old.functions, &new.functions).into_iter();
-    let mut changes: Vec<Change> = pairs.filter_map(|pair| compare(pair, args.context)).collect();
-    if args.summary {
-        changes.iter_mut().for_each(|change| change.comparison.hunks.clear());
-    }
+    let pairs = pair(&old.functions, &new.functions);
+    let mut changes: Vec<Change> = pairs.iter().filter_map(|&pair| outline(pair)).collect();
+    compare_code(&args, &jobs, [&old, &new], &pairs, &mut changes)?;
     let undecoded = compare_undecoded(&old, &new);
     let mut out = args.analysis.open_output(&[&args.old, &args.new])?;
     match args.format {
@@ -127,19 +142,40 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(if same && whole { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn read(args: &Args, path: &Path, bytes: &Binary) -> Result<Build> {
-    let ignore = Ignore { registers: args.ignore_registers, control: args.ignore_control };
-    let (job, mut functions) = (args.analysis.job(path, bytes)?, Vec::new());
+impl Args {
+    fn ignore(&self) -> Ignore {
+        Ignore { registers: self.ignore_registers, control: self.ignore_control }
+    }
+}
+
+/// Keeps only a digest of each function's code, since most are the same in both files.
+fn read(args: &Args, job: &Job) -> Result<Build> {
+    let (ignore, mut functions) = (args.ignore(), Vec::new());
     let status = job.run_if_any(
-        |analyzer, routine, _| analyzer.listing(routine, ignore),
-        |subject, listing| {
+        |analyzer, routine, kernel| {
+            let listing = analyzer.listing(routine, ignore);
+            (
+                listing.instructions(),
+                listing.digest(),
+                args.launch.occupancy(analyzer.target(), kernel),
+            )
+        },
+        |subject, (instructions, digest, occupancy)| {
             let (target, name) = (subject.target.into(), subject.routine.name().into());
             let registers = subject.kernel.and_then(|kernel| kernel.registers);
             let resources = (subject.kernel.into_iter().flat_map(|kernel| kernel.resources()))
                 .filter(|resource| !(ignore.registers && resource.counts_registers))
                 .map(|resource| (resource.name, resource.value))
                 .collect();
-            functions.push(Function { target, name, registers, resources, listing });
+            functions.push(Function {
+                target,
+                name,
+                registers,
+                resources,
+                instructions,
+                digest,
+                occupancy,
+            });
             Ok(())
         },
     )?;
@@ -191,37 +227,119 @@ fn has_several_targets<'a>(functions: impl Iterator<Item = &'a Function>) -> boo
     functions.map(|function| &function.target).collect::<BTreeSet<_>>().len() > 1
 }
 
-fn compare(pair: Pair, context: usize) -> Option<Change> {
-    let registers = pair.map(|side| side?.registers);
-    let mut resources = BTreeMap::new();
-    let (status, comparison) = match pair {
+/// All that can be said without the code.
+fn outline(pair: Pair) -> Option<Change> {
+    let (mut resources, mut figures, mut comparison) =
+        (BTreeMap::new(), BTreeMap::new(), Comparison::default());
+    let instructions = pair.map(|side| Some(side?.instructions));
+    let status = match pair {
         [Some(old), Some(new)] => {
             let names = old.resources.keys().chain(new.resources.keys());
-            let figures = |name: &str| [old, new].map(|side| side.resources.get(name).copied());
-            resources.extend(names.map(|name| (name.as_str(), figures(name))));
+            let sides = |name: &str| [old, new].map(|side| side.resources.get(name).copied());
+            resources.extend(names.map(|name| (name.as_str(), sides(name))));
             resources.retain(|_, [old, new]| old != new);
-            let comparison = old.listing.compare(&new.listing, context);
-            let same = comparison.hunks.is_empty() && resources.is_empty();
-            (if same { Status::Same } else { Status::Changed }, comparison)
+            let occupancy = |figure: fn(&Occupancy) -> u64| {
+                [old, new].map(|side| side.occupancy.as_ref().map(figure))
+            };
+            figures.extend([
+                ("waves", occupancy(|own| own.waves)),
+                ("blocks", occupancy(|own| own.blocks)),
+            ]);
+            figures.retain(|_, [old, new]| old != new);
+            if resources.is_empty() { Status::Same } else { Status::Changed }
         }
-        [Some(old), None] => (
-            Status::Removed,
-            Comparison { removed: old.listing.instructions(), ..Comparison::default() },
-        ),
-        [None, new] => (
-            Status::Added,
-            Comparison { added: new?.listing.instructions(), ..Comparison::default() },
-        ),
+        [old, new] => {
+            [comparison.removed, comparison.added] = instructions.map(|count| count.unwrap_or(0));
+            if old.is_some() && new.is_none() { Status::Removed } else { Status::Added }
+        }
     };
-    let instructions = pair.map(|side| Some(side?.listing.instructions()));
+    let registers = pair.map(|side| side?.registers);
     Some(Change {
         function: pair[1].or(pair[0])?,
         status,
         instructions,
         registers,
+        figures,
         resources,
         comparison,
     })
+}
+
+fn figures_of(stats: &Stats, kernel: Option<&Kernel>) -> BTreeMap<&'static str, u64> {
+    let in_loops = |figure: fn(&LoopCost) -> u64| {
+        stats.loop_costs.iter().filter(|cost| cost.depth == 1).map(figure).sum()
+    };
+    BTreeMap::from([
+        (
+            "spills",
+            kernel
+                .and_then(|kernel| kernel.spilled_registers)
+                .unwrap_or(stats.marked_spills as u64),
+        ),
+        ("instructions in loops", in_loops(|cost| cost.instructions as u64)),
+        ("spills in loops", in_loops(|cost| cost.spills as u64)),
+        ("issue cycles in loops", in_loops(|cost| cost.issue_cycles.unwrap_or(0))),
+        ("bank conflicts in loops", in_loops(|cost| cost.bank_conflicts.unwrap_or(0))),
+    ])
+}
+
+/// Reads the functions again whose digests differ, and completes their changes.
+fn compare_code(
+    args: &Args,
+    jobs: &[Job; 2],
+    builds: [&Build; 2],
+    pairs: &[Pair],
+    changes: &mut [Change],
+) -> Result<()> {
+    let differs = |pair: &Pair| matches!(pair, [Some(old), Some(new)] if old.digest != new.digest);
+    let mut old_details = BTreeMap::new();
+    for side in (0..2).filter(|_| pairs.iter().any(differs)) {
+        let wanted = || {
+            pairs
+                .iter()
+                .enumerate()
+                .filter(|(_, pair)| differs(pair))
+                .filter_map(|(at, pair)| Some((pair[side]?, at)))
+        };
+        let names: BTreeSet<&str> = wanted().map(|(function, _)| &*function.name).collect();
+        let places: BTreeMap<*const Function, usize> =
+            wanted().map(|(function, at)| (function as _, at)).collect();
+        let mut functions = builds[side].functions.iter();
+        jobs[side].run_if_any(
+            |analyzer, routine, kernel| {
+                names.contains(&*routine.name()).then(|| Detail {
+                    listing: analyzer.listing(routine, args.ignore()),
+                    figures: figures_of(&analyzer.stats(routine, kernel), kernel),
+                })
+            },
+            |_, detail| {
+                let at = functions.next().and_then(|function| places.get(&(function as _)));
+                if let Some((&at, detail)) = at.zip(detail) {
+                    match old_details.remove(&at) {
+                        Some(old) => changes[at].complete(&old, &detail, args),
+                        None => drop(old_details.insert(at, detail)),
+                    }
+                }
+                Ok(())
+            },
+        )?;
+    }
+    Ok(())
+}
+
+impl Change<'_> {
+    fn complete(&mut self, old: &Detail, new: &Detail, args: &Args) {
+        self.comparison = old.listing.compare(&new.listing, args.context);
+        if !self.comparison.hunks.is_empty() {
+            self.status = Status::Changed;
+        }
+        if args.summary {
+            self.comparison.hunks = Vec::new();
+        }
+        let sides =
+            old.figures.iter().zip(new.figures.values()).filter(|((_, old), new)| old != new);
+        self.figures.extend(sides.map(|((&name, &old), &new)| (name, [Some(old), Some(new)])));
+    }
 }
 
 fn write_text(changes: &[Change], undecoded: &[Undecoded], out: &mut impl Write) -> io::Result<()> {
@@ -234,11 +352,12 @@ fn write_text(changes: &[Change], undecoded: &[Undecoded], out: &mut impl Write)
         let Comparison { removed, added, .. } = change.comparison;
         match (change.status, change.instructions) {
             (Status::Changed, [Some(old), Some(new)]) => {
-                write!(
-                    out,
-                    "changed  {}: -{removed} +{added}, {old} -> {new} instructions",
-                    title(change)
-                )?;
+                write!(out, "changed  {}: ", title(change))?;
+                for (name, sides) in &change.figures {
+                    let [old, new] = sides.map(|side| side.unwrap_or(0));
+                    write!(out, "{old} -> {new} {name}, ")?;
+                }
+                write!(out, "-{removed} +{added}, {old} -> {new} instructions")?;
                 let mut figures = change.resources.clone();
                 // They are worth seeing beside other changes, even where they count as none.
                 if change.registers[0] != change.registers[1] {

@@ -13,6 +13,7 @@ use super::margins::{MarginArgs, Margins};
 use super::objects::{Object, Objects};
 use super::options::{JobsArgs, KernelArgs, SyntaxArgs};
 use super::output::Output;
+use crate::analysis::Analyzer;
 use crate::assembler::{Layout, write_source};
 use crate::codec::Syntax;
 use crate::container::Function;
@@ -75,7 +76,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         ..Options::default()
     };
     let mut margins = Margins::new(&args.margins, &args.kernel, args.syntax.get(), args.jobs.get());
-    let mut listers = BTreeMap::new();
+    let (mut listers, mut analyzers) = (BTreeMap::new(), BTreeMap::new());
     let (mut listed, mut unknown) = (0, 0);
     let status = objects.for_each(&bar, |object: Object| {
         let lister = listers
@@ -88,11 +89,20 @@ pub fn run(args: Args) -> Result<ExitCode> {
             beside: beside.as_ref().map(|beside| beside as _),
             ..options
         };
+        let is_own = args.format == Format::Listing && args.syntax.get() == Syntax::Exact;
+        let remarks = object.parsed.filter(|_| is_own).map(|parsed| {
+            analyzers
+                .entry(object.target.name())
+                .or_insert_with(|| Analyzer::new(object.target))
+                .remarks(parsed, &only)
+        });
+        let remarks = remarks.unwrap_or_default();
         let subject = Subject {
             title: object.title,
             format: object.format,
             sections: object.sections,
             symbols: object.symbols,
+            remarks: &remarks,
         };
         let members = notes.members();
         let options = match args.format {

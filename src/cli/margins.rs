@@ -27,13 +27,21 @@ pub struct MarginArgs {
     #[arg(long)]
     live: bool,
     /// Show source lines, if the code was built with `nvcc -lineinfo` or `clang -g`
-    #[arg(long)]
-    lines: bool,
+    #[arg(long, value_enum, value_name = "OF", num_args = 0..=1, require_equals = true, default_missing_value = "source")]
+    lines: Option<Lines>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Lines {
+    /// The files that it was compiled from
+    Source,
+    /// The PTX that a cubin holds
+    Ptx,
 }
 
 impl MarginArgs {
     pub fn is_given(&self) -> bool {
-        self.live || self.lines
+        self.live || self.lines.is_some()
     }
 }
 
@@ -84,9 +92,19 @@ impl<'a, 't> Margins<'a, 't> {
                 _ => 92,
             };
         }
-        if self.args.lines {
+        if let Some(kind) = self.args.lines {
             let title = &object.title;
-            match LineTable::read(object.bytes) {
+            let table = match kind {
+                Lines::Source => LineTable::read(object.bytes),
+                Lines::Ptx => LineTable::read_ptx(object.bytes).map(|(mut table, texts)| {
+                    table.files.fill("PTX".into());
+                    notes.sources.extend(
+                        texts.into_iter().map(|text| Some(Source::of(Input::Read(text))).into()),
+                    );
+                    table
+                }),
+            };
+            match table {
                 Ok(lines) if lines.is_empty() => report(
                     "warning",
                     format_args!(
@@ -106,7 +124,7 @@ impl<'a, 't> Margins<'a, 't> {
 #[derive(Serialize)]
 struct Extra<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
-    live: Option<Vec<&'a str>>,
+    live: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<Origin<'a>>,
 }
@@ -118,7 +136,7 @@ struct Origin<'a> {
 }
 
 impl Notes {
-    fn live_at(&self, section: &CodeSection, offset: usize) -> Option<&[u8]> {
+    fn live_at(&self, section: &CodeSection, offset: usize) -> Option<Text> {
         let after = self.live.partition_point(|(start, _)| *start <= (section.index, offset));
         let ((index, _), column) = self.live[..after].last()?;
         column.at(offset).filter(|_| *index == section.index)
@@ -141,14 +159,15 @@ impl Notes {
     }
 
     fn extra(&self, section: &CodeSection, offset: usize) -> Extra<'_> {
-        let column = self.live_at(section, offset).and_then(|live| str::from_utf8(live).ok());
+        let column = self.live_at(section, offset);
         let origin = |(at, _): (SourceLine, _)| Origin {
             file: self.lines.files[at.file].to_string_lossy(),
             line: at.line,
         };
         Extra {
             // The column opens with a count.
-            live: column.map(|column| column.split_whitespace().skip(1).collect()),
+            live: column
+                .map(|column| column.as_str().split_whitespace().skip(1).map(Into::into).collect()),
             source: self.lines.at(section, offset).map(origin),
         }
     }
@@ -172,7 +191,7 @@ impl Notes {
             let line = memchr::memrchr(b'\n', out.as_bytes()).map_or(0, |end| end + 1);
             out.pad_to(line + self.live_column);
             out.push(" // live ");
-            out.push(live);
+            out.push(live.as_bytes());
         })
     }
 }
@@ -188,10 +207,13 @@ impl Source {
         let places = [Some(path), path.file_name().map(Path::new)].into_iter().flatten();
         // The name comes from the binary, so it must not be a device, a pipe or standard input.
         let path = places.map(|path| Path::new(".").join(path)).find(|path| path.is_file())?;
-        let bytes = map_file(&path).ok()?;
+        map_file(&path).ok().map(Source::of)
+    }
+
+    fn of(bytes: Input) -> Source {
         let first = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
         let later = memchr::memchr_iter(b'\n', &bytes).map(|end| end + 1);
-        Some(Source { line_starts: std::iter::once(first).chain(later).collect(), bytes })
+        Source { line_starts: std::iter::once(first).chain(later).collect(), bytes }
     }
 
     /// Nothing if it is blank or past the end.

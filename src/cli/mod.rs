@@ -10,6 +10,7 @@ mod diff;
 mod dis;
 mod explain;
 mod extract;
+mod grep;
 mod info;
 mod input;
 mod items;
@@ -75,10 +76,12 @@ enum Command {
     Check(check::Args),
     /// Run a kernel on the CPU, and find its mistakes
     Run(run::Args),
-    /// Draw a function's control flow, as Graphviz DOT
+    /// Draw a function's control flow, as DOT, SVG or HTML
     Cfg(cfg::Args),
-    /// Show each kernel's size, instruction mix, live registers, spills and loops
+    /// Show each kernel's occupancy, instruction mix, live registers, spills and loops
     Stats(stats::Args),
+    /// Find the instructions that match a regular expression
+    Grep(grep::Args),
     /// Compare two builds, kernel by kernel
     Diff(diff::Args),
     /// Compare with the installed reference tool, on random words or real binaries
@@ -118,6 +121,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Cfg(args) => cfg::run(args),
         Command::Stats(args) => stats::run(args),
+        Command::Grep(args) => grep::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Compare(args) => compare::run(args),
         #[cfg(feature = "solver")]

@@ -18,7 +18,12 @@ pub struct Array {
 
 /// What follows a key in the header, which is a Python dictionary.
 fn after<'h>(header: &'h str, key: &str) -> Option<&'h str> {
-    header.rsplit_once(key)?.1.trim_start_matches(['\'', '"', ' ']).strip_prefix(':').map(str::trim_start)
+    header
+        .rsplit_once(key)?
+        .1
+        .trim_start_matches(['\'', '"', ' '])
+        .strip_prefix(':')
+        .map(str::trim_start)
 }
 
 impl Array {
@@ -28,22 +33,47 @@ impl Array {
             Some(&[2 | 3, _, a, b, c, d, ..]) => (12, u32::from_le_bytes([a, b, c, d]) as usize),
             _ => bail!("it is not a .npy file of version 1 to 3"),
         };
-        let Some(header) = file.get(prefix..prefix + len).map(String::from_utf8_lossy) else { bail!("its header is cut") };
-        let sides = after(&header, "shape").and_then(|rest| rest.strip_prefix('(')?.split_once(')')).map(|(sides, _)| sides);
-        let sides = sides.map(|sides| sides.split(',').map(str::trim).filter(|side| !side.is_empty()));
-        let shape: Option<Vec<u64>> = sides.and_then(|sides| sides.map(|side| side.parse().ok()).collect());
-        let Some((shape, kinds)) = shape.zip(after(&header, "descr")) else { bail!("its header has no `shape` or no `descr`") };
+        let Some(header) = file.get(prefix..prefix + len).map(String::from_utf8_lossy) else {
+            bail!("its header is cut")
+        };
+        let sides = after(&header, "shape")
+            .and_then(|rest| rest.strip_prefix('(')?.split_once(')'))
+            .map(|(sides, _)| sides);
+        let sides =
+            sides.map(|sides| sides.split(',').map(str::trim).filter(|side| !side.is_empty()));
+        let shape: Option<Vec<u64>> =
+            sides.and_then(|sides| sides.map(|side| side.parse().ok()).collect());
+        let Some((shape, kinds)) = shape.zip(after(&header, "descr")) else {
+            bail!("its header has no `shape` or no `descr`")
+        };
         ensure!(!kinds.contains("'>"), "its numbers are big-endian, and a GPU's are not");
         ensure!(!kinds.contains("|O"), "it holds Python objects, and not numbers");
-        let kind = kinds.strip_prefix(['\'', '"']).and_then(|rest| rest.split(['\'', '"']).next()).unwrap_or("").to_owned();
-        let size = kind.get(2..).and_then(|size| size.parse::<usize>().ok()).filter(|_| kind.contains(['b', 'i', 'u', 'f', 'c', 'V']));
-        let (start, count) = (prefix + len, shape.iter().try_fold(1u64, |all, &side| all.checked_mul(side)));
+        let kind = kinds
+            .strip_prefix(['\'', '"'])
+            .and_then(|rest| rest.split(['\'', '"']).next())
+            .unwrap_or("")
+            .to_owned();
+        let size = kind
+            .get(2..)
+            .and_then(|size| size.parse::<usize>().ok())
+            .filter(|_| kind.contains(['b', 'i', 'u', 'f', 'c', 'V']));
+        let (start, count) =
+            (prefix + len, shape.iter().try_fold(1u64, |all, &side| all.checked_mul(side)));
         if let Some(size) = size {
             let wanted = count.and_then(|count| count.checked_mul(size as u64)).unwrap_or(u64::MAX);
-            ensure!(wanted == (file.len() - start) as u64, "its header promises {wanted} bytes of data, and it has {}", file.len() - start);
+            ensure!(
+                wanted == (file.len() - start) as u64,
+                "its header promises {wanted} bytes of data, and it has {}",
+                file.len() - start
+            );
         }
-        let alignment = if kind.contains('V') { 1 } else { size.map_or(1, |size| size >> u8::from(kind.contains('c'))) };
-        let is_column_major = after(&header, "fortran_order").is_some_and(|rest| rest.starts_with("True"));
+        let alignment = if kind.contains('V') {
+            1
+        } else {
+            size.map_or(1, |size| size >> u8::from(kind.contains('c')))
+        };
+        let is_column_major =
+            after(&header, "fortran_order").is_some_and(|rest| rest.starts_with("True"));
         Ok(Array { file, start, kind, shape, alignment, is_column_major })
     }
 

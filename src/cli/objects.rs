@@ -199,7 +199,12 @@ fn choose<'a>(args: &TargetArgs, name: &str, bytes: &'a Binary) -> Result<Conten
         {
             match args.named(&entry.target) {
                 Ok(target) => drop(targets.insert(entry.target.clone(), target)),
-                Err(error) if matches!(error.downcast_ref(), Some(TargetError::Unknown { .. } | TargetError::Lacking { .. })) => {
+                Err(error)
+                    if matches!(
+                        error.downcast_ref(),
+                        Some(TargetError::Unknown { .. } | TargetError::Lacking { .. })
+                    ) =>
+                {
                     unsupported.insert(&entry.target);
                 }
                 Err(error) => return Err(error),

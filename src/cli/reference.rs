@@ -68,7 +68,8 @@ impl Args {
         let targets = self.spec.targets()?;
         let load = |name: &str| targets.find(name);
         let only_added = self.spec.is_given() && self.target.is_empty();
-        let declared = if only_added { targets.added().cloned().collect() } else { targets.names() };
+        let declared =
+            if only_added { targets.added().cloned().collect() } else { targets.names() };
         if self.target.is_empty() {
             return declared.iter().map(|names| Ok(load(&names[0])?)).collect();
         }

@@ -166,9 +166,13 @@ impl Args {
         let learn = |(target, given): (&Target, &Vec<Vec<u8>>)| -> Result<Evidence> {
             let mut evidence = Evidence::default();
             // A later ptxas may wait for a result by a barrier where an earlier one knew its latency.
-            let knowing: Vec<&Ptxas> = programs.iter().filter(|ptxas| ptxas.knows(target.name())).collect();
+            let knowing: Vec<&Ptxas> =
+                programs.iter().filter(|ptxas| ptxas.knows(target.name())).collect();
             let knowing = if knowing.is_empty() { vec![&programs[0]] } else { knowing };
-            let chains = knowing.iter().map(|ptxas| ptxas.chains(target.name())).collect::<Result<Vec<_>, _>>()?;
+            let chains = knowing
+                .iter()
+                .map(|ptxas| ptxas.chains(target.name()))
+                .collect::<Result<Vec<_>, _>>()?;
             for cubin in given.iter().chain(&chains) {
                 evidence.add(target, &CodeObject::parse(cubin)?);
             }

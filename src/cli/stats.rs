@@ -9,15 +9,37 @@ use serde::Serialize;
 use super::binary::Binary;
 use super::output::report;
 use super::routines::{Format, ReportArgs, counted, readable, write_json};
-use crate::analysis::Stats;
+use crate::analysis::{LoopCost, Occupancy, Stats};
+use crate::container::Kernel;
+use crate::family::Target;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   isaloom stats libfat.so -t sm_90a --kernel 'gemm*'
+  isaloom stats kernel.cubin --block 128 --shared 32768
   isaloom stats kernel.co --format json")]
 pub struct Args {
     #[command(flatten)]
     report: ReportArgs,
+    #[command(flatten)]
+    launch: LaunchArgs,
+}
+
+// What occupancy depends on besides the kernel. A doc comment would replace the command's summary.
+#[derive(clap::Args)]
+pub struct LaunchArgs {
+    /// The threads in a block, for occupancy [default: the kernel's own bound, or 256]
+    #[arg(long, value_name = "THREADS", value_parser = clap::value_parser!(u64).range(1..=1024))]
+    block: Option<u64>,
+    /// Dynamic shared memory for each block, for occupancy
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    shared: u64,
+}
+
+impl LaunchArgs {
+    pub fn occupancy(&self, target: &Target, kernel: Option<&Kernel>) -> Option<Occupancy> {
+        kernel?.occupancy(target, self.block, self.shared)
+    }
 }
 
 #[derive(Serialize)]
@@ -26,6 +48,7 @@ struct Row {
     stats: Stats,
     declared_registers: Option<u64>,
     spilled_registers: Option<u64>,
+    occupancy: Option<Occupancy>,
 }
 
 /// The functions of one code object.
@@ -35,16 +58,19 @@ struct Table {
     rows: Vec<(Row, String)>,
 }
 
-pub fn run(Args { report: args }: Args) -> Result<ExitCode> {
+pub fn run(Args { report: args, launch }: Args) -> Result<ExitCode> {
     let bytes = Binary::open(&args.file)?;
     let mut out = args.analysis.open_output(&[&args.file])?;
     let (mut table, mut unknown) = (Table::default(), 0);
     let status = args.analysis.job(&args.file, &bytes)?.run(
-        |analyzer, routine, _| analyzer.stats(routine),
-        |subject, stats| {
+        |analyzer, routine, kernel| {
+            (analyzer.stats(routine, kernel), launch.occupancy(analyzer.target(), kernel))
+        },
+        |subject, (stats, occupancy)| {
             unknown += stats.unknown;
             let row = Row {
                 stats,
+                occupancy,
                 declared_registers: subject.kernel.and_then(|kernel| kernel.registers),
                 spilled_registers: subject.kernel.and_then(|kernel| kernel.spilled_registers),
             };
@@ -107,7 +133,7 @@ impl Table {
             write!(out, "{:>width$}  ", first[column].0)?;
         }
         writeln!(out, "function")?;
-        for (row, (_, name)) in rows.iter().zip(&self.rows) {
+        for (row, (whole, name)) in rows.iter().zip(&self.rows) {
             for &(column, width) in &columns {
                 match row[column].1 {
                     Some(value) => write!(out, "{value:width$}  ")?,
@@ -115,7 +141,52 @@ impl Table {
                 }
             }
             writeln!(out, "{name}")?;
+            whole.occupancy.iter().try_for_each(|occupancy| write_occupancy(occupancy, out))?;
+            whole.stats.loop_costs.iter().try_for_each(|cost| write_loop(cost, out))?;
         }
         Ok(())
     }
+}
+
+fn write_occupancy(occupancy: &Occupancy, out: &mut impl Write) -> io::Result<()> {
+    let Occupancy { waves, most_waves, threads, limit, .. } = occupancy;
+    let blocks = counted(occupancy.blocks as usize, "block");
+    write!(out, "  occupancy: {waves} of {most_waves} waves, {blocks} of {threads} threads")?;
+    if waves < most_waves || *limit != "waves" {
+        write!(
+            out,
+            ", limited by {}",
+            if *limit == "waves" { "the size of a block" } else { limit }
+        )?;
+    }
+    let fewer = |&(what, less): &(&str, u64)| {
+        format!("{less} fewer {}{what}", if what == "shared memory" { "bytes of " } else { "" })
+    };
+    let fewer: Vec<String> = occupancy.to_raise.iter().map(fewer).collect();
+    if !fewer.is_empty() {
+        write!(out, "; {} would raise it", fewer.join(" and "))?;
+    }
+    writeln!(out)
+}
+
+fn write_loop(cost: &LoopCost, out: &mut impl Write) -> io::Result<()> {
+    let mix: Vec<String> = cost.mix.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
+    let indent = 2 * cost.depth.min(8) as usize;
+    write!(
+        out,
+        "{:indent$}loop at {:#x}: {} ({})",
+        "",
+        cost.address,
+        counted(cost.instructions, "instruction"),
+        mix.join(", ")
+    )?;
+    let figures = [
+        (Some(cost.spills as u64).filter(|&count| count > 0), "spill"),
+        (cost.issue_cycles, "issue cycle"),
+        (cost.bank_conflicts, "bank conflict"),
+    ];
+    for (count, noun) in figures {
+        count.iter().try_for_each(|&count| write!(out, ", {}", counted(count as usize, noun)))?;
+    }
+    writeln!(out)
 }

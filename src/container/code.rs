@@ -95,6 +95,8 @@ pub struct Function<'a> {
     pub is_kernel: bool,
     /// Whether AMD code runs 64 lanes. A function that is no kernel follows the object's kernels.
     pub wave64: bool,
+    /// Whether it is an AMD kernel with scratch memory.
+    pub has_scratch: bool,
 }
 
 /// An indirect branch and its targets, all as offsets in the section.
@@ -198,6 +200,7 @@ impl<'a> CodeObject<'a> {
                     range: start as usize..end as usize,
                     is_kernel: is_cubin && symbol.other & nvidia::ENTRY_SYMBOL != 0,
                     wave64: false,
+                    has_scratch: false,
                 });
                 next = start;
             }

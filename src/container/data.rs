@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use object::elf::{SHF_ALLOC, SHT_DYNSYM, SHT_NOBITS, SHT_RELA};
+use object::elf::{SHF_ALLOC, SHT_DYNSYM, SHT_NOBITS, SHT_REL, SHT_RELA, SHT_SYMTAB};
 use rustc_hash::FxHashMap;
 
 use super::elf::Elf;
@@ -93,6 +93,29 @@ impl CodeObject<'_> {
             Some((number.parse().ok()?, section.size))
         };
         of(code.index).chain(of(0)).filter_map(bank).collect()
+    }
+
+    /// The symbols whose addresses the loader puts in a cubin's common constant banks, in order of bank and offset.
+    pub fn bank_pointers(&self) -> Vec<((u8, u64), String)> {
+        let Ok(file) = Elf::parse(self.bytes) else { return Vec::new() };
+        let mut pointers = Vec::new();
+        for table in file.sections_of(SHT_RELA).chain(file.sections_of(SHT_REL)) {
+            let bank = file
+                .sections
+                .get(table.info)
+                .and_then(|section| section.name.strip_prefix(".nv.constant")?.parse().ok());
+            let Some(bank) = bank else { continue };
+            let found =
+                file.symbols(SHT_SYMTAB).and_then(|symbols| file.relocations(table, &symbols, 0));
+            pointers.extend(
+                found
+                    .into_iter()
+                    .flatten()
+                    .map(|entry| ((bank, entry.offset), entry.symbol.name.into_owned())),
+            );
+        }
+        pointers.sort();
+        pointers
     }
 
     /// What lies at an address of a linked file.

@@ -211,7 +211,10 @@ impl<'a> Container<'a> {
             None => scan::entries(bytes)?,
         };
         let archives: Vec<&[u8]> = archives.iter().map(|(_, bytes)| *bytes).collect();
-        refuse_excess(&mut entries, archives.iter().chain([&bytes]).map(|part| part.len() as u64).sum());
+        refuse_excess(
+            &mut entries,
+            archives.iter().chain([&bytes]).map(|part| part.len() as u64).sum(),
+        );
         let description = identify::describe(bytes);
         Ok(Container { bytes, archives, description, entries, open_bundle: Mutex::new(None) })
     }
@@ -322,7 +325,10 @@ fn archived(reference: &kpack::Reference, archives: &[(&str, &[u8])]) -> Result<
     }
     if entries.is_empty() {
         let (library, paths) = (printable(&reference.library), reference.archives.join(" or "));
-        return Err(error!("its GPU code is not in this file, but under the name {library} in the archive {}", printable(&paths)));
+        return Err(error!(
+            "its GPU code is not in this file, but under the name {library} in the archive {}",
+            printable(&paths)
+        ));
     }
     Ok(entries)
 }

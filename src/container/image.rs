@@ -32,11 +32,15 @@ impl CodeObject<'_> {
         if self.relocatable {
             return Err(error!("it has yet to be linked"));
         }
-        let (file, is_cubin) = (Elf::parse(self.bytes)?, matches!(self.format, Format::Cubin { .. }));
+        let (file, is_cubin) =
+            (Elf::parse(self.bytes)?, matches!(self.format, Format::Cubin { .. }));
         let (mut image, mut end) = (Image::default(), 0u64);
         for section in &file.sections {
-            let is_others = bank_of(section).is_some() && section.info != 0 && section.info != kernel;
-            let is_loaded = section.flags & u64::from(SHF_ALLOC) != 0 && !section.name.starts_with(".nv.shared") && !is_others;
+            let is_others =
+                bank_of(section).is_some() && section.info != 0 && section.info != kernel;
+            let is_loaded = section.flags & u64::from(SHF_ALLOC) != 0
+                && !section.name.starts_with(".nv.shared")
+                && !is_others;
             let offset = if is_cubin { end.next_multiple_of(1024) } else { section.address };
             image.offsets.push(is_loaded.then_some(offset));
             end = end.max(if is_loaded { offset.saturating_add(section.size) } else { 0 });
@@ -46,7 +50,9 @@ impl CodeObject<'_> {
         }
         image.bytes = vec![0; end.next_multiple_of(IMPORT_SIZE) as usize];
         for (section, offset) in file.sections.iter().zip(&image.offsets) {
-            if let Some(offset) = offset.filter(|_| section.kind != SHT_NOBITS && !section.name.ends_with(".nv.global")) {
+            if let Some(offset) = offset
+                .filter(|_| section.kind != SHT_NOBITS && !section.name.ends_with(".nv.global"))
+            {
                 let data = file.data(section)?;
                 image.bytes[offset as usize..][..data.len()].copy_from_slice(data);
             }
@@ -59,16 +65,23 @@ impl CodeObject<'_> {
             };
             let Some(start) = start else { continue };
             for relocation in file.relocations(table, &symbols, 0)? {
-                let is_needed = table.info == kernel || !file.sections.get(table.info).is_some_and(Section::is_code);
-                if image.relocate(&file, base, start, &relocation, is_cubin).is_none() && is_needed {
+                let is_needed = table.info == kernel
+                    || !file.sections.get(table.info).is_some_and(Section::is_code);
+                if image.relocate(&file, base, start, &relocation, is_cubin).is_none() && is_needed
+                {
                     let name = printable(&relocation.symbol.name);
-                    return Err(error!("its relocation of type {} for `{name}` cannot be applied", relocation.kind));
+                    return Err(error!(
+                        "its relocation of type {} for `{name}` cannot be applied",
+                        relocation.kind
+                    ));
                 }
             }
         }
         for (section, offset) in file.sections.iter().zip(&image.offsets) {
             if let Some((bank, offset)) = bank_of(section).zip(*offset) {
-                image.banks.push((bank, image.bytes[offset as usize..][..section.size as usize].to_vec()));
+                image
+                    .banks
+                    .push((bank, image.bytes[offset as usize..][..section.size as usize].to_vec()));
             }
         }
         Ok(image)
@@ -84,14 +97,24 @@ impl Image {
         self.bytes.len() as u64 + index as u64 * IMPORT_SIZE
     }
 
-    fn relocate(&mut self, file: &Elf, base: u64, start: u64, relocation: &Relocation, is_cubin: bool) -> Option<()> {
+    fn relocate(
+        &mut self,
+        file: &Elf,
+        base: u64,
+        start: u64,
+        relocation: &Relocation,
+        is_cubin: bool,
+    ) -> Option<()> {
         let symbol = &relocation.symbol;
         let within = symbol.address.wrapping_add_signed(relocation.addend);
         let address = match symbol.section {
             None if symbol.name.is_empty() => base.wrapping_add(within),
             None => base + self.import(&symbol.name),
             Some(_) if !is_cubin => base.wrapping_add(within),
-            Some(index) => self.offsets.get(index)?.map_or(within, |offset| (base + offset).wrapping_add(within)),
+            Some(index) => self
+                .offsets
+                .get(index)?
+                .map_or(within, |offset| (base + offset).wrapping_add(within)),
         };
         let fields = match relocation.kind {
             AMD_ABSOLUTE | AMD_RELATIVE if !is_cubin => vec![(0..64, address)],
@@ -100,7 +123,8 @@ impl Image {
                 relocation.cuda_fields(address, within, bank.unwrap_or(0))?
             }
         };
-        let place = self.bytes.get_mut(usize::try_from(start.checked_add(relocation.offset)?).ok()?..)?;
+        let place =
+            self.bytes.get_mut(usize::try_from(start.checked_add(relocation.offset)?).ok()?..)?;
         for (bits, value) in fields {
             for (bit, index) in bits.zip(0..) {
                 let (byte, shift) = (place.get_mut(bit as usize / 8)?, bit % 8);

@@ -76,6 +76,13 @@ pub struct Resource {
 }
 
 impl Kernel {
+    /// The arguments that a launch gives, without those that the runtime adds.
+    pub fn given_arguments(&self) -> impl Iterator<Item = &Argument> {
+        self.arguments.iter().filter(|argument| {
+            !argument.kind.as_ref().is_some_and(|kind| kind.starts_with("hidden_"))
+        })
+    }
+
     /// Every figure that decides how it is launched.
     pub(crate) fn resources(&self) -> Vec<Resource> {
         let figures = [

@@ -36,7 +36,8 @@ impl Reference {
         let paths = marker["kpack_search_paths"].as_array().into_iter().flatten();
         let archives = paths.filter_map(|path| path.as_str().map(Into::into)).collect();
         let library = marker["kernel_name"].as_str();
-        let library = library.ok_or_else(|| error!("damaged: .rocm_kpack_ref has no `kernel_name`"))?;
+        let library =
+            library.ok_or_else(|| error!("damaged: .rocm_kpack_ref has no `kernel_name`"))?;
         Ok(Some(Reference { library: library.into(), archives }))
     }
 }
@@ -83,15 +84,36 @@ impl Archive {
         if version != 1 {
             return Err(error!("the kpack archive has version {version}; only version 1 is known"));
         }
-        let start = bytes::claim(archive.len(), field(header, 8, 8), 1, "the archive's index")?.start;
+        let start =
+            bytes::claim(archive.len(), field(header, 8, 8), 1, "the archive's index")?.start;
         let index = unpack(&archive[start..], "the archive's index")?;
         let (is_compressed, blobs) = match index["compression_scheme"].as_str().unwrap_or("none") {
             "none" => {
-                let claim = |blob: &Value| bytes::claim(start, number(blob, "offset")?, number(blob, "size")?, "a code object");
-                (false, index["blobs"].as_array().into_iter().flatten().map(claim).collect::<Result<_>>()?)
+                let claim = |blob: &Value| {
+                    bytes::claim(
+                        start,
+                        number(blob, "offset")?,
+                        number(blob, "size")?,
+                        "a code object",
+                    )
+                };
+                (
+                    false,
+                    index["blobs"]
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .map(claim)
+                        .collect::<Result<_>>()?,
+                )
             }
             "zstd-per-kernel" => (true, frames(&archive[..start], number(&index, "zstd_offset")?)?),
-            other => return Err(error!("the archive's compression, `{}`, is not known", shown(other.as_bytes()))),
+            other => {
+                return Err(error!(
+                    "the archive's compression, `{}`, is not known",
+                    shown(other.as_bytes())
+                ));
+            }
         };
         Ok(Archive { index, is_compressed, blobs })
     }
@@ -99,7 +121,9 @@ impl Archive {
 
 /// A count, and then each frame after its size.
 fn frames(archive: &[u8], offset: u64) -> Result<Vec<Range<usize>>> {
-    let word = |at: u64| Ok::<_, super::Error>(field(bytes::slice(archive, at, 4, "the list of frames")?, 0, 4));
+    let word = |at: u64| {
+        Ok::<_, super::Error>(field(bytes::slice(archive, at, 4, "the list of frames")?, 0, 4))
+    };
     let (mut frames, count) = (Vec::new(), word(offset)?);
     let mut at = offset + 4;
     for _ in 0..count {
@@ -114,21 +138,30 @@ fn frames(archive: &[u8], offset: u64) -> Result<Vec<Range<usize>>> {
 pub fn entries(file: &[u8], range: Range<usize>, only: Option<&str>) -> Result<Vec<Entry>> {
     let archive = Archive::parse(&file[range.clone()])?;
     // A library with several bundles has a name for each, with `#` and a number after its own.
-    let is_wanted = |name: &str| only.is_none_or(|only| name == only || name.rsplit_once('#').is_some_and(|(name, _)| name == only));
+    let is_wanted = |name: &str| {
+        only.is_none_or(|only| {
+            name == only || name.rsplit_once('#').is_some_and(|(name, _)| name == only)
+        })
+    };
     let mut entries = Vec::new();
     for (library, targets) in members(&archive.index["toc"]).filter(|(name, _)| is_wanted(name)) {
         for (id, record) in members(targets) {
             let index = usize::try_from(number(record, "ordinal")?).unwrap_or(usize::MAX);
-            let blob = archive.blobs.get(index).ok_or_else(|| error!("damaged: the archive has no blob {index}"))?;
+            let blob = archive
+                .blobs
+                .get(index)
+                .ok_or_else(|| error!("damaged: the archive has no blob {index}"))?;
             let stored = range.start + blob.start..range.start + blob.end;
             let id = shown(id.as_bytes());
             let (target, features) = id.split_at(id.find(':').unwrap_or(id.len()));
             let mut entry = Entry::new(EntryKind::Code, target, stored.clone());
             (entry.features, entry.place) = (features.into(), shown(library.as_bytes()));
             let (kind, grows) = (WrapperKind::Kpack, range.len() == file.len());
-            entry.wrapper = Some(Wrapper { kind, range: range.clone(), padding_end: range.end, grows, index });
+            entry.wrapper =
+                Some(Wrapper { kind, range: range.clone(), padding_end: range.end, grows, index });
             if archive.is_compressed {
-                let framed = zstd::zstd_safe::get_frame_content_size(&file[stored.clone()]).ok().flatten();
+                let framed =
+                    zstd::zstd_safe::get_frame_content_size(&file[stored.clone()]).ok().flatten();
                 entry.size = framed.map_or_else(|| number(record, "original_size"), Ok)?;
                 entry.compression = Some(Compression::Zstd);
                 entry.storage = Storage::Compressed(Compression::Zstd, stored);
@@ -142,8 +175,14 @@ pub fn entries(file: &[u8], range: Range<usize>, only: Option<&str>) -> Result<V
 /// The archive with `new` in place of the blobs that have these ordinals.
 pub fn rebuild(stored: &[u8], chosen: &[usize], new: &[u8], effort: Effort) -> Result<Vec<u8>> {
     let Archive { mut index, is_compressed, blobs } = Archive::parse(stored)?;
-    let packed = if is_compressed { compress(Compression::Zstd, new, effort)? } else { new.to_vec() };
-    let first = blobs.iter().map(|blob| blob.start).min().unwrap_or(HEADER_SIZE).max(HEADER_SIZE + 4 * usize::from(is_compressed));
+    let packed =
+        if is_compressed { compress(Compression::Zstd, new, effort)? } else { new.to_vec() };
+    let first = blobs
+        .iter()
+        .map(|blob| blob.start)
+        .min()
+        .unwrap_or(HEADER_SIZE)
+        .max(HEADER_SIZE + 4 * usize::from(is_compressed));
     let mut bytes = stored[..first - 4 * usize::from(is_compressed)].to_vec();
     for (ordinal, blob) in blobs.into_iter().enumerate() {
         let contents = if chosen.contains(&ordinal) { &packed } else { &stored[blob] };
@@ -167,6 +206,7 @@ pub fn rebuild(stored: &[u8], chosen: &[usize], new: &[u8], effort: Effort) -> R
     }
     let end = bytes.len() as u64;
     set_field(&mut bytes, 8, 8, end)?;
-    rmpv::encode::write_value(&mut bytes, &index).map_err(|cause| error!("cannot write the index: {cause}"))?;
+    rmpv::encode::write_value(&mut bytes, &index)
+        .map_err(|cause| error!("cannot write the index: {cause}"))?;
     Ok(bytes)
 }

@@ -87,12 +87,19 @@ impl Relocation<'_> {
     }
 
     /// What loading puts in which bits, given the address that it names, and that one's offset in its section and bank.
-    pub(super) fn cuda_fields(&self, address: u64, within: u64, bank: u8) -> Option<Vec<(Range<u32>, u64)>> {
+    pub(super) fn cuda_fields(
+        &self,
+        address: u64,
+        within: u64,
+        bank: u8,
+    ) -> Option<Vec<(Range<u32>, u64)>> {
         const GENERIC_64: u32 = 4;
         const FUNCTION_64: u32 = 35;
         let (bits, bank) = (self.bits(), u64::from(bank));
         let value = match self.kind {
-            GENERIC_64 | FUNCTION_64 if self.machine == EM_CUDA => return Some(vec![(0..64, address)]),
+            GENERIC_64 | FUNCTION_64 if self.machine == EM_CUDA => {
+                return Some(vec![(0..64, address)]);
+            }
             2 | 56 | 102 | 112 => address,
             57 | 113 => address >> 32,
             55 | 59 | 74 => within,

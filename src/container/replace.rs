@@ -13,7 +13,8 @@ use super::compression::{Effort, compress};
 use super::entry::{Storage, Wrapper, WrapperKind};
 use super::nvidia::fatbin::{self, Record};
 use super::{
-    CodeObject, Compression, Container, Entry, EntryKind, Result, bundle, error, kpack, nvidia, printable,
+    CodeObject, Compression, Container, Entry, EntryKind, Result, bundle, error, kpack, nvidia,
+    printable,
 };
 
 /// The alignment that clang gives to bundles, and at most to their entries.
@@ -53,7 +54,9 @@ impl<'a> Container<'a> {
         }
         let entries = self.find(old)?;
         if let Some(entry) = entries.iter().find(|entry| entry.archive.is_some()) {
-            return Err(error!("{entry} is not in this file; give `replace` that archive in its place"));
+            return Err(error!(
+                "{entry} is not in this file; give `replace` that archive in its place"
+            ));
         }
         let mut new = Cow::Borrowed(new);
         match entries[0].kind {

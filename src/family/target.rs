@@ -110,7 +110,9 @@ impl Target {
         let is_named = |names: &str| names.split(' ').any(|known| known.eq_ignore_ascii_case(name));
         let mut rows = LACKING.lines().filter_map(|line| line.split_once(": "));
         let listed = rows.find(|(names, _)| is_named(names)).map(|(_, advice)| advice);
-        let sm = name.strip_prefix("sm_").and_then(|rest| rest.trim_end_matches(['a', 'f']).parse::<u8>().ok());
+        let sm = name
+            .strip_prefix("sm_")
+            .and_then(|rest| rest.trim_end_matches(['a', 'f']).parse::<u8>().ok());
         let is_newer = sm.is_some_and(|sm| sm > NEWEST_SM);
         listed.or(is_newer.then_some("`isaloom solve` learns one from an nvdisasm that knows it"))
     }
@@ -140,11 +142,7 @@ impl Target {
                     hint: format!("; the spec has {}", listed()),
                 })?,
         };
-        Ok(Target {
-            name: name.into(),
-            blob: Arc::new(spec.compile(index)?),
-            wave64: false,
-        })
+        Ok(Target { name: name.into(), blob: Arc::new(spec.compile(index)?), wave64: false })
     }
 
     /// The name that it was asked for by.

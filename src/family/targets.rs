@@ -31,14 +31,17 @@ impl Targets {
 
     /// The target with this name, in any letter case.
     pub fn find(&self, name: &str) -> Result<Target, TargetError> {
-        let has_it = |names: &[Vec<String>]| names.iter().flatten().any(|known| known.eq_ignore_ascii_case(name));
+        let has_it = |names: &[Vec<String>]| {
+            names.iter().flatten().any(|known| known.eq_ignore_ascii_case(name))
+        };
         if let Some((sources, _)) = self.specs.iter().rfind(|(_, names)| has_it(names)) {
             return Target::compile(sources, Some(name));
         }
         Target::builtin(name).map_err(|error| match error {
-            TargetError::Unknown { name, .. } if !self.specs.is_empty() => {
-                TargetError::Unknown { name, hint: format!("; beside the built-in targets, the spec has {}", self.listed()) }
-            }
+            TargetError::Unknown { name, .. } if !self.specs.is_empty() => TargetError::Unknown {
+                name,
+                hint: format!("; beside the built-in targets, the spec has {}", self.listed()),
+            },
             error => error,
         })
     }
@@ -58,9 +61,14 @@ impl Targets {
 
     /// The names of every instruction set, the built-in ones first.
     pub fn names(&self) -> Vec<Vec<String>> {
-        let is_kept = |name: &&&str| !self.added().flatten().any(|added| added.eq_ignore_ascii_case(name));
-        let builtin = Target::builtin_names().map(|names| names.iter().filter(is_kept).map(|&name| name.into()).collect());
-        builtin.chain(self.added().cloned()).filter(|names: &Vec<String>| !names.is_empty()).collect()
+        let is_kept =
+            |name: &&&str| !self.added().flatten().any(|added| added.eq_ignore_ascii_case(name));
+        let builtin = Target::builtin_names()
+            .map(|names| names.iter().filter(is_kept).map(|&name| name.into()).collect());
+        builtin
+            .chain(self.added().cloned())
+            .filter(|names: &Vec<String>| !names.is_empty())
+            .collect()
     }
 
     fn listed(&self) -> String {

@@ -31,7 +31,8 @@ pub(crate) fn compare_listings(target: &Target, code: &[u8]) {
         wave64,
     }));
     let sections = &[section];
-    let subject = Subject { title: String::new(), format: None, sections, symbols: &[] };
+    let subject =
+        Subject { title: String::new(), format: None, sections, symbols: &[], remarks: &[] };
     let [quick, plain] = [None, Some(&|_: &CodeSection, _, _: &mut Text| {})].map(|beside| {
         let options =
             listing::Options { beside: beside.map(|beside| beside as _), ..Default::default() };

@@ -37,6 +37,16 @@ pub struct Subject<'a> {
     pub sections: &'a [CodeSection<'a>],
     /// Ordered by section and address.
     pub symbols: &'a [Symbol<'a>],
+    /// Words for the end of a line in our own layout, ordered by the section's index and the offset.
+    pub remarks: &'a [((usize, usize), String)],
+}
+
+/// Keeps only some instructions, each on a line that says where it is.
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    /// Told an instruction's text, without its control code.
+    pub matches: &'a (dyn Fn(&str) -> bool + Sync),
+    pub as_json: bool,
 }
 
 /// Appends text for the instruction at an offset in a section.
@@ -49,6 +59,8 @@ pub struct Options<'a> {
     pub only: Option<&'a (dyn Fn(&Function) -> bool + Sync)>,
     /// Asks for a line of JSON for each instruction in place of the listing, with this number for the subject.
     pub records: Option<usize>,
+    /// It needs `records`.
+    pub search: Option<Search<'a>>,
     /// Whole lines above an instruction.
     pub above: Option<Margin<'a>>,
     /// More text at the end of an instruction's line, or more members of its JSON, each with a comma after it.

@@ -52,7 +52,10 @@ pub fn lex(source: usize, text: &str) -> Result<Vec<Line>> {
         match lines.last_mut() {
             Some(last) if joins => last.tokens.extend(tokens),
             _ if tokens.is_empty() => {}
-            _ => lines.push(Line { indent: line.len() - line.trim_start_matches([' ', '\t']).len(), tokens }),
+            _ => lines.push(Line {
+                indent: line.len() - line.trim_start_matches([' ', '\t']).len(),
+                tokens,
+            }),
         }
         joins = joins_next;
         start += line.len();

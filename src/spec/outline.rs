@@ -8,8 +8,23 @@ use super::semantics;
 use super::tables::Family;
 
 const KEYWORDS: [&str; 17] = [
-    "framing", "target", "group", "on", "given", "let", "layout", "class", "form", "family",
-    "rows", "about", "chip", "timing", "registers", "def", "does",
+    "framing",
+    "target",
+    "group",
+    "on",
+    "given",
+    "let",
+    "layout",
+    "class",
+    "form",
+    "family",
+    "rows",
+    "about",
+    "chip",
+    "timing",
+    "registers",
+    "def",
+    "does",
 ];
 
 /// An unindented line and the indented ones below it.
@@ -182,7 +197,9 @@ fn declarations(lines: Vec<Line>, errors: &mut Vec<Diagnostic>) -> Vec<Declarati
         let (first, indented) = (&tokens[0], indent > 0);
         match (found.last_mut(), first.text.as_str()) {
             // Semantics have blocks, so their lines keep their indent.
-            (Some(last), _) if indented && semantics::KEYWORDS.contains(&last.head[0].text.as_str()) => {
+            (Some(last), _)
+                if indented && semantics::KEYWORDS.contains(&last.head[0].text.as_str()) =>
+            {
                 let start = first.with_text(format!("\n{:indent$}", ""));
                 last.body.push([vec![start], tokens].concat())
             }

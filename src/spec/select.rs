@@ -141,9 +141,10 @@ impl Selector<'_> {
                     self.selection.notes.extend(row.is_some().then_some(note));
                 }
             }
-            (keyword, _) if semantics::KEYWORDS.contains(&keyword) => {
-                self.selection.notes.push((format!("semantics {keyword}"), checked_semantics(head, body)?))
-            }
+            (keyword, _) if semantics::KEYWORDS.contains(&keyword) => self
+                .selection
+                .notes
+                .push((format!("semantics {keyword}"), checked_semantics(head, body)?)),
             ("family", [name, ..]) => {
                 self.read_rows(&name.with_text(signature(name)?.0), Vec::new(), body, errors)?
             }

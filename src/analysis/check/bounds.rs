@@ -107,7 +107,11 @@ pub fn check_relocations(program: &Program, drafts: &mut Drafts) {
         let within = relocation.offset as usize - node.offset;
         let has_field = match family {
             Family::Amd => within > 0 && node.offset + within + 4 == program.end_of(consumer),
-            _ => node.facts.traits.has_number || node.facts.flow == Flow::Call || !relocation.fills_field(),
+            _ => {
+                node.facts.traits.has_number
+                    || node.facts.flow == Flow::Call
+                    || !relocation.fills_field()
+            }
         };
         if node.facts.known
             && !has_field

@@ -272,16 +272,34 @@ impl Operation {
             Unfinished::Access(access) => return access.at_barrier(program, chip, consumer),
         };
         // A flat load may be answered by either memory, but what comes from each is written in order.
-        let (counter, is_next) = (&COUNTERS[self.counter], traits.in_order && !traits.is_generic && traits.raises(self.counter));
-        let queues = is_next && (self.in_order || counter.name == "vm") && counter.writes_in_order && traits.sort == sort;
+        let (counter, is_next) = (
+            &COUNTERS[self.counter],
+            traits.in_order && !traits.is_generic && traits.raises(self.counter),
+        );
+        let queues = is_next
+            && (self.in_order || counter.name == "vm")
+            && counter.writes_in_order
+            && traits.sort == sort;
         let mut accesses = facts.accesses.iter().filter(|access| !(queues && access.writes()));
         let touched = accesses.find_map(|access| {
             Some((access.span.common(result)?, if access.reads() { "read" } else { "overwritten" }))
         });
-        let is_replaced = |access: &facts::Access| access.span.common(result) == Some(result) && !access.reads();
-        if touched.is_none() && queues && counter.name != "vm" && facts.writes().any(|access| access.span.overlaps(result) && !access.reads()) {
-            let message = format!("LLVM would wait for {} here, though the two loads keep their order", program.files.name(result));
-            return Some(if facts.writes().any(is_replaced) { Clash::Doubt(message) } else { Clash::Aside(message) });
+        let is_replaced =
+            |access: &facts::Access| access.span.common(result) == Some(result) && !access.reads();
+        if touched.is_none()
+            && queues
+            && counter.name != "vm"
+            && facts.writes().any(|access| access.span.overlaps(result) && !access.reads())
+        {
+            let message = format!(
+                "LLVM would wait for {} here, though the two loads keep their order",
+                program.files.name(result)
+            );
+            return Some(if facts.writes().any(is_replaced) {
+                Clash::Doubt(message)
+            } else {
+                Clash::Aside(message)
+            });
         }
         // A function waits when it starts, so only its return needs everything finished.
         let returns = facts.flow == Flow::Return && program.changes_function(consumer);

@@ -49,6 +49,16 @@ impl Listing {
         self.instructions
     }
 
+    /// Equal for two listings that compare as the same.
+    pub fn digest(&self) -> md5::Digest {
+        let mut context = md5::Context::new();
+        self.keys().for_each(|key| [key, "\n"].into_iter().for_each(|part| context.consume(part)));
+        self.targets
+            .iter()
+            .for_each(|&(from, to)| context.consume(bytemuck::bytes_of(&[from, to])));
+        context.finalize()
+    }
+
     pub(super) fn targets(&self, line: usize) -> impl Iterator<Item = usize> {
         let first = self.targets.partition_point(|&(from, _)| (from as usize) < line);
         let own = self.targets[first..].iter().take_while(move |&&(from, _)| from as usize == line);

@@ -44,11 +44,19 @@ impl Analyzer<'_> {
                     };
                     follower.follow(origins, |_, index, ()| {
                         // ptxas keeps it in registers that a function which is built apart leaves alone.
-                        let leaves = program.nodes[index].facts.flow == Flow::Call && program.callee(index).is_none();
-                        returns.extend((leaves && index + 1 < program.nodes.len() && calls.insert(index)).then_some(index + 1));
+                        let leaves = program.nodes[index].facts.flow == Flow::Call
+                            && program.callee(index).is_none();
+                        returns.extend(
+                            (leaves && index + 1 < program.nodes.len() && calls.insert(index))
+                                .then_some(index + 1),
+                        );
                         visit(index)
                     });
-                    origins = returns.into_iter().filter(|&index| visit(index).is_continue()).map(|index| (index, ())).collect();
+                    origins = returns
+                        .into_iter()
+                        .filter(|&index| visit(index).is_continue())
+                        .map(|index| (index, ()))
+                        .collect();
                 }
                 reached.sort_unstable();
                 reached

@@ -40,33 +40,59 @@ fn number(kind: &str, text: &str) -> Option<Vec<u8>> {
         "f32" => text.parse::<f32>().ok()?.to_le_bytes().into(),
         "f64" => float()?.to_le_bytes().into(),
         _ => {
-            let bits: u32 = kind.strip_prefix(['i', 'u'])?.parse().ok().filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?;
-            let in_hex = || integer(text.as_bytes()).filter(|&(_, len)| len == text.len()).map(|(value, _)| if text.starts_with('-') { value.into() } else { value.cast_unsigned().into() });
+            let bits: u32 = kind
+                .strip_prefix(['i', 'u'])?
+                .parse()
+                .ok()
+                .filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?;
+            let in_hex = || {
+                integer(text.as_bytes()).filter(|&(_, len)| len == text.len()).map(|(value, _)| {
+                    if text.starts_with('-') { value.into() } else { value.cast_unsigned().into() }
+                })
+            };
             let value: i128 = text.parse().ok().or_else(in_hex)?;
             let least = if kind.starts_with('i') { -1 << (bits - 1) } else { 0 };
-            (least..least + (1 << bits)).contains(&value).then(|| value.to_le_bytes()[..bits as usize / 8].to_vec())?
+            (least..least + (1 << bits))
+                .contains(&value)
+                .then(|| value.to_le_bytes()[..bits as usize / 8].to_vec())?
         }
     })
 }
 
 fn bytes_of(hex: &str) -> Option<Vec<u8>> {
-    let digits: Vec<u32> = hex.chars().filter(|c| !c.is_whitespace()).map(|c| c.to_digit(16)).collect::<Option<_>>()?;
-    digits.len().is_multiple_of(2).then(|| digits.chunks(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect())
+    let digits: Vec<u32> = hex
+        .chars()
+        .filter(|c| !c.is_whitespace())
+        .map(|c| c.to_digit(16))
+        .collect::<Option<_>>()?;
+    digits
+        .len()
+        .is_multiple_of(2)
+        .then(|| digits.chunks(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect())
 }
 
 pub fn parse(words: &[String]) -> Result<Vec<Argument>> {
     let mut arguments: Vec<Argument> = Vec::new();
     for (index, word) in words.iter().enumerate() {
         let (path, lower) = (Path::new(word), word.trim().to_ascii_lowercase());
-        let earlier = |is_it: &dyn Fn(&Path) -> bool| arguments.iter().position(|other| matches!(other, Argument::Array(own, _) if is_it(own)));
+        let earlier = |is_it: &dyn Fn(&Path) -> bool| {
+            arguments
+                .iter()
+                .position(|other| matches!(other, Argument::Array(own, _) if is_it(own)))
+        };
         let argument = match lower.split_once(':') {
-            _ if lower.ends_with(".npy") => match earlier(&|own| same_file::is_same_file(own, path).unwrap_or(false)) {
-                Some(at) => Some(Argument::Again(at)),
-                None if earlier(&|own| own.file_name() == path.file_name()).is_some() => {
-                    bail!(Usage(format!("two arrays are called {}, and one's result would replace the other's", path.file_name().unwrap_or_default().display())))
+            _ if lower.ends_with(".npy") => {
+                match earlier(&|own| same_file::is_same_file(own, path).unwrap_or(false)) {
+                    Some(at) => Some(Argument::Again(at)),
+                    None if earlier(&|own| own.file_name() == path.file_name()).is_some() => {
+                        bail!(Usage(format!(
+                            "two arrays are called {}, and one's result would replace the other's",
+                            path.file_name().unwrap_or_default().display()
+                        )))
+                    }
+                    None => Some(Argument::Array(path.into(), read_array(path)?)),
                 }
-                None => Some(Argument::Array(path.into(), read_array(path)?)),
-            },
+            }
             Some(("hex", digits)) => bytes_of(digits).map(Argument::Bytes),
             Some((kind, text)) => number(kind, text).map(Argument::Bytes),
             None => None,
@@ -87,7 +113,11 @@ impl Argument {
         match self {
             Argument::Bytes(bytes) => Input::Bytes(bytes.clone()),
             &mut Argument::Again(index) => Input::Again(index),
-            Argument::Array(path, array) => Input::Array { name: path.display().to_string(), element: array.alignment, bytes: array.data() },
+            Argument::Array(path, array) => Input::Array {
+                name: path.display().to_string(),
+                element: array.alignment,
+                bytes: array.data(),
+            },
         }
     }
 }

@@ -21,11 +21,13 @@ use crate::container::{CodeSection, Function, write_json};
 use crate::emulator::{Code, Count, Launch, Step};
 
 #[derive(clap::Args)]
-#[command(after_help = "The exit status is 1 if the kernel makes a mistake, or has something that is not modelled.
+#[command(
+    after_help = "The exit status is 1 if the kernel makes a mistake, or has something that is not modelled.
 
 Examples:
   isaloom run saxpy.cubin -k saxpy --grid 4 --block 256 i32:1000 f32:1.5 x.npy y.npy -o out
-  isaloom run --raw -t g13 shader.bin --registers r.npy -o out")]
+  isaloom run --raw -t g13 shader.bin --registers r.npy -o out"
+)]
 pub struct Args {
     #[command(flatten)]
     input: InputArgs,
@@ -83,7 +85,10 @@ enum Allowed {
 
 fn triple(text: &str, missing: u32) -> Result<[u32; 3], String> {
     let parts: Result<Vec<u32>, _> = text.split(',').map(|part| part.trim().parse()).collect();
-    let parts = parts.ok().filter(|parts| parts.len() <= 3).ok_or("expected one to three whole numbers, with commas between")?;
+    let parts = parts
+        .ok()
+        .filter(|parts| parts.len() <= 3)
+        .ok_or("expected one to three whole numbers, with commas between")?;
     Ok(std::array::from_fn(|axis| parts.get(axis).copied().unwrap_or(missing)))
 }
 
@@ -100,7 +105,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let bytes = Binary::open(&args.file)?;
     let objects = Objects::open(&args.input, &args.file, &bytes)?.selecting(&args.kernel);
     if args.coverage {
-        return coverage::report(&objects, &args.kernel, Output::open(None, &args.input.target.inputs(&[&args.file]))?);
+        return coverage::report(
+            &objects,
+            &args.kernel,
+            Output::open(None, &args.input.target.inputs(&[&args.file]))?,
+        );
     }
     let (number, name) = choose(&args, &objects)?;
     objects.for_each(&objects.progress(false), |object| match object.number == number {
@@ -109,8 +118,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     })
 }
 
-fn kernels<'a>(object: &Object<'a, '_>) -> impl Iterator<Item = (&'a CodeSection<'a>, &'a Function<'a>)> {
-    let functions = object.sections.iter().flat_map(|section| section.functions.iter().map(move |function| (section, function)));
+fn kernels<'a>(
+    object: &Object<'a, '_>,
+) -> impl Iterator<Item = (&'a CodeSection<'a>, &'a Function<'a>)> {
+    let functions = object
+        .sections
+        .iter()
+        .flat_map(|section| section.functions.iter().map(move |function| (section, function)));
     functions.filter(|(_, function)| function.is_kernel)
 }
 
@@ -121,8 +135,12 @@ fn choose(args: &Args, objects: &Objects) -> Result<(usize, String)> {
     }
     let mut found = Vec::new();
     objects.for_each(&objects.progress(false), |object| {
-        let names = kernels(&object).map(|(_, function)| &function.name).filter(|name| args.kernel.matches(name));
-        found.extend(names.map(|name| (object.number, name.to_string(), object.target.name().to_owned())));
+        let names = kernels(&object)
+            .map(|(_, function)| &function.name)
+            .filter(|name| args.kernel.matches(name));
+        found.extend(
+            names.map(|name| (object.number, name.to_string(), object.target.name().to_owned())),
+        );
         Ok(())
     })?;
     if found.iter().any(|(_, name, _)| args.kernel.names_exactly(name)) {
@@ -132,17 +150,30 @@ fn choose(args: &Args, objects: &Objects) -> Result<(usize, String)> {
     found.dedup_by(|a, b| (&a.1, &a.2) == (&b.1, &b.2));
     match &found[..] {
         [(number, name, _)] => Ok((*number, name.clone())),
-        [] => args.kernel.require_match(&args.file).and_then(|()| bail!("{} holds no kernel", objects.name())),
+        [] => args
+            .kernel
+            .require_match(&args.file)
+            .and_then(|()| bail!("{} holds no kernel", objects.name())),
         many => {
-            let some: Vec<String> = many.iter().take(8).map(|(_, name, target)| format!("{} ({target})", readable(name))).collect();
-            bail!(Usage(format!("{}: {} kernels could be meant, so choose with -k and -t: {}", objects.name(), many.len(), some.join(", "))))
+            let some: Vec<String> = many
+                .iter()
+                .take(8)
+                .map(|(_, name, target)| format!("{} ({target})", readable(name)))
+                .collect();
+            bail!(Usage(format!(
+                "{}: {} kernels could be meant, so choose with -k and -t: {}",
+                objects.name(),
+                many.len(),
+                some.join(", ")
+            )))
         }
     }
 }
 
 impl Args {
     fn run(&self, object: &Object, name: &str) -> Result<()> {
-        let declared = object.parsed.map(|parsed| parsed.kernels()).transpose()?.unwrap_or_default();
+        let declared =
+            object.parsed.map(|parsed| parsed.kernels()).transpose()?.unwrap_or_default();
         let place = kernels(object).find(|(_, function)| function.name == name);
         let code = Code {
             target: object.target,
@@ -154,30 +185,57 @@ impl Args {
         let mut arguments = arguments::parse(&self.arguments)?;
         let mut inputs = self.input.target.inputs(&[&self.file]);
         inputs.extend(self.registers.clone());
-        inputs.extend(arguments.iter().filter_map(|argument| if let Argument::Array(path, _) = argument { Some(path.clone()) } else { None }));
-        let mut registers = self.registers.as_deref().map(|path| read_array(path).map(|array| (path, array))).transpose()?;
+        inputs.extend(arguments.iter().filter_map(|argument| {
+            if let Argument::Array(path, _) = argument { Some(path.clone()) } else { None }
+        }));
+        let mut registers = self
+            .registers
+            .as_deref()
+            .map(|path| read_array(path).map(|array| (path, array)))
+            .transpose()?;
         let lanes = if self.block.is_none() || registers.is_some() { code.lanes()? } else { 0 };
         let mut rows: Option<Vec<u32>> = None;
         if let Some((path, array)) = &mut registers {
-            let is_right = array.kind == "<u4" && !array.is_column_major && matches!(array.shape[..], [..=1024, columns] if columns == lanes as u64);
-            ensure!(is_right, "{} must be uint32, with at most 1024 rows and a column for each of {lanes} lanes", path.display());
+            let is_right = array.kind == "<u4"
+                && !array.is_column_major
+                && matches!(array.shape[..], [..=1024, columns] if columns == lanes as u64);
+            ensure!(
+                is_right,
+                "{} must be uint32, with at most 1024 rows and a column for each of {lanes} lanes",
+                path.display()
+            );
             rows = Some(bytemuck::pod_collect_to_vec(array.data()));
         }
         let out = Mutex::new(Output::open(None, &inputs)?);
         // A closed pipe must not stop the kernel, whose arrays are the result.
-        let show = |step: &Step| drop(self.show_step(&mut *out.lock().unwrap_or_else(PoisonError::into_inner), step));
+        let show = |step: &Step| {
+            drop(self.show_step(&mut *out.lock().unwrap_or_else(PoisonError::into_inner), step))
+        };
         let mut launch = self.launch(lanes);
         let bar = progress::blocks(launch.blocks(), self.trace.is_none());
         let tick = || bar.inc(1);
         launch.progress = Some(&tick);
         self.trace.iter().try_for_each(|&[block, thread]| launch.trace(block, thread, &show))?;
-        let result = code.run(&launch, &mut arguments.iter_mut().map(Argument::input).collect::<Vec<_>>(), rows.as_deref_mut());
+        let result = code.run(
+            &launch,
+            &mut arguments.iter_mut().map(Argument::input).collect::<Vec<_>>(),
+            rows.as_deref_mut(),
+        );
         bar.finish_and_clear();
         let mut out = out.into_inner().unwrap_or_else(PoisonError::into_inner);
         let _ = out.flush();
         let done = result?;
-        let arrays = arguments.iter().filter_map(|argument| if let Argument::Array(path, array) = argument { Some((&**path, &array.file)) } else { None });
-        let mut changed: Vec<_> = arrays.zip(done.changed).filter_map(|(array, changed)| changed.then_some(array)).collect();
+        let arrays = arguments.iter().filter_map(|argument| {
+            if let Argument::Array(path, array) = argument {
+                Some((&**path, &array.file))
+            } else {
+                None
+            }
+        });
+        let mut changed: Vec<_> = arrays
+            .zip(done.changed)
+            .filter_map(|(array, changed)| changed.then_some(array))
+            .collect();
         if let (Some((path, array)), Some(rows)) = (&mut registers, &rows)
             && array.data() != bytemuck::cast_slice::<u32, u8>(rows)
         {
@@ -190,19 +248,27 @@ impl Args {
     }
 
     fn launch<'a>(&self, lanes: usize) -> Launch<'a> {
-        let mut launch = Launch::new(self.grid.unwrap_or([1; 3]), self.block.unwrap_or([lanes as u32, 1, 1]));
-        (launch.shared, launch.max_steps, launch.jobs, launch.profile) = (self.shared, self.max_steps, self.jobs.get(), self.profile);
-        (launch.allow_races, launch.allow_unwritten) = (self.allow.contains(&Allowed::Race), self.allow.contains(&Allowed::Unwritten));
+        let mut launch =
+            Launch::new(self.grid.unwrap_or([1; 3]), self.block.unwrap_or([lanes as u32, 1, 1]));
+        (launch.shared, launch.max_steps, launch.jobs, launch.profile) =
+            (self.shared, self.max_steps, self.jobs.get(), self.profile);
+        (launch.allow_races, launch.allow_unwritten) =
+            (self.allow.contains(&Allowed::Race), self.allow.contains(&Allowed::Unwritten));
         launch
     }
 
     fn write_arrays(&self, changed: &[(&Path, &Vec<u8>)], inputs: &[PathBuf]) -> Result<()> {
         let Some(folder) = &self.output else {
-            changed.iter().for_each(|(path, _)| report("note", format_args!("{} changed; `-o DIR` would keep it", path.display())));
+            changed.iter().for_each(|(path, _)| {
+                report("note", format_args!("{} changed; `-o DIR` would keep it", path.display()))
+            });
             return Ok(());
         };
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        changed.iter().try_for_each(|(path, file)| write_file(&folder.join(path.file_name().unwrap_or_default()), file, inputs))
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        changed.iter().try_for_each(|(path, file)| {
+            write_file(&folder.join(path.file_name().unwrap_or_default()), file, inputs)
+        })
     }
 
     fn show_step(&self, out: &mut impl Write, step: &Step) -> std::io::Result<()> {
@@ -210,20 +276,39 @@ impl Args {
             write_json(&mut *out, step)?;
             return writeln!(out);
         }
-        let writes: String = step.writes.iter().map(|(register, value)| format!(" {register}={value:#x}")).collect();
-        writeln!(out, "{}", format!("{:#8x}  {:64}{writes}", step.at.address, step.at.text).trim_end())
+        let writes: String =
+            step.writes.iter().map(|(register, value)| format!(" {register}={value:#x}")).collect();
+        writeln!(
+            out,
+            "{}",
+            format!("{:#8x}  {:64}{writes}", step.at.address, step.at.text).trim_end()
+        )
     }
 
     fn show_profile(&self, out: &mut impl Write, profile: &[Count]) -> std::io::Result<()> {
         for counts in profile.chunk_by(|a, b| a.at.function == b.at.function) {
             if self.format == Format::Text {
-                writeln!(out, "{:>12} {:>6} {:>10} {:>8}  {}", "runs", "lanes", "conflicts", "address", readable(&counts[0].at.function))?;
+                writeln!(
+                    out,
+                    "{:>12} {:>6} {:>10} {:>8}  {}",
+                    "runs",
+                    "lanes",
+                    "conflicts",
+                    "address",
+                    readable(&counts[0].at.function)
+                )?;
             }
             for count in counts {
                 let Count { at, runs, lanes, conflicts } = count;
                 match self.format {
                     Format::Json => write_json(&mut *out, count)?,
-                    Format::Text => write!(out, "{runs:12} {:6.1} {conflicts:10} {:#8x}  {}", *lanes as f64 / *runs as f64, at.address, at.text)?,
+                    Format::Text => write!(
+                        out,
+                        "{runs:12} {:6.1} {conflicts:10} {:#8x}  {}",
+                        *lanes as f64 / *runs as f64,
+                        at.address,
+                        at.text
+                    )?,
                 }
                 writeln!(out)?;
             }

@@ -251,8 +251,7 @@ impl Descriptor {
         let manual = u64::from(!target.has_architected_scratch());
         let sizes = [4 * manual, 2, 2, 2, 2, 2 * manual, 1];
         let enabled = (0..).zip(sizes).map(|(bit, size)| self.get(bits(PROPERTIES, bit, 1)) * size);
-        enabled.sum::<u64>()
-            + if On::Preload.holds(target) { self.get(PRELOAD_LENGTH) } else { 0 }
+        enabled.sum::<u64>() + if On::Preload.holds(target) { self.get(PRELOAD_LENGTH) } else { 0 }
     }
 
     /// The directives from which [`build`](Self::build) makes this descriptor, but for its entry
@@ -393,7 +392,10 @@ impl Descriptor {
             _ => {
                 return Err(given.fault(
                     USER_SGPR_COUNT,
-                    format!("must hold the {implied} user SGPRs that are enabled, and be at most {}", place.largest()),
+                    format!(
+                        "must hold the {implied} user SGPRs that are enabled, and be at most {}",
+                        place.largest()
+                    ),
                 ));
             }
         };

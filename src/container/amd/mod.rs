@@ -31,23 +31,25 @@ pub(super) fn mark_kernels(file: &Elf, object: &mut CodeObject) {
     let Some(target) = TargetId::from_elf(file.header.flags, file.header.abi_version) else {
         return;
     };
-    let by_name: FxHashMap<&str, bool> = descriptors(file, &object.symbols)
-        .filter_map(|(name, descriptor, _)| Some((name, descriptor?.wave64(&target))))
+    let by_name: FxHashMap<&str, Descriptor> = descriptors(file, &object.symbols)
+        .filter_map(|(name, descriptor, _)| Some((name, descriptor?)))
         .collect();
     // By place, since the function may go by another of its names.
-    let by_place: FxHashMap<_, bool> = (object.symbols.iter())
+    let by_place: FxHashMap<_, Descriptor> = (object.symbols.iter())
         .filter_map(|symbol| {
             Some(((symbol.section?, symbol.address), *by_name.get(&*symbol.name)?))
         })
         .collect();
-    let usual =
-        target.generation() < 10 || !by_name.is_empty() && by_name.values().all(|&wave64| wave64);
+    let usual = target.generation() < 10
+        || !by_name.is_empty() && by_name.values().all(|descriptor| descriptor.wave64(&target));
     for section in &mut object.sections {
         for function in &mut section.functions {
-            let wave64 =
+            let descriptor =
                 by_place.get(&(section.index, section.address + function.range.start as u64));
-            function.is_kernel = wave64.is_some();
-            function.wave64 = *wave64.unwrap_or(&usual);
+            function.is_kernel = descriptor.is_some();
+            function.wave64 = descriptor.map_or(usual, |descriptor| descriptor.wave64(&target));
+            function.has_scratch =
+                descriptor.is_some_and(|descriptor| descriptor.private_segment_size() > 0);
         }
     }
 }

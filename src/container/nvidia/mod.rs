@@ -173,7 +173,8 @@ fn describe(kernel: &mut Kernel, attribute: &Attribute, words: &[u32]) {
         }
         (id::MAX_THREADS | id::REQNTID, &[x, y, z]) => {
             kernel.max_threads = (u64::from(x) * u64::from(y)).checked_mul(z.into());
-            kernel.required_block = kernel.required_block.or((attribute.id == id::REQNTID).then_some([x, y, z]));
+            kernel.required_block =
+                kernel.required_block.or((attribute.id == id::REQNTID).then_some([x, y, z]));
         }
         (id::PARAM_CBANK, &[_, place]) => kernel.argument_base = Some((place & 0xffff).into()),
         (id::KPARAM_INFO, &[_, place, shape]) => {

@@ -14,7 +14,7 @@ use super::offsets::Offsets;
 use super::record::{Place, RecordWriter};
 use super::{Options, Subject, Worker, nesting};
 use crate::codec::Text;
-use crate::container::{CodeSection, Function, Relocation, SymbolKind, printable};
+use crate::container::{CodeSection, Function, Relocation, SymbolKind, demangle, printable};
 use crate::family::{Decoded, Disassembler, Family, Step, Target};
 use crate::spec::tables::Tables;
 
@@ -53,6 +53,7 @@ struct Walk<'a, 'w, 't> {
     function: Option<&'a Function<'a>>,
     /// Those not yet passed.
     relocations: &'a [Relocation<'a>],
+    remarks: &'a [((usize, usize), String)],
     at: Resume,
     locals: &'a Offsets,
     /// The offset of the next local label to define, or else `names_end`.
@@ -121,6 +122,12 @@ impl Renderer<'_> {
             section,
             function: None,
             relocations: section.relocations_in(from.offset as u64..u64::MAX),
+            remarks: {
+                let before = |end| {
+                    self.subject.remarks.partition_point(|(place, _)| *place < (section.index, end))
+                };
+                &self.subject.remarks[before(from.offset)..before(usize::MAX)]
+            },
             at: from,
             locals,
             local: locals.first(chunk.range.start..names_end).unwrap_or(names_end),
@@ -218,10 +225,31 @@ impl<'a> Walk<'a, '_, '_> {
         self.local = self.locals.first(from..self.names_end).unwrap_or(self.names_end);
     }
 
-    /// Writes the next instruction as JSON.
+    /// Writes the next instruction as JSON, or as what a search has found.
     fn record(&mut self, code: &[u8], is_in_function: bool) -> Step {
         let (Renderer { target, options, .. }, section) = (self.renderer, self.section);
         let (offset, function) = (self.at.offset, self.function.filter(|_| is_in_function));
+        if let Some(search) = options.search {
+            self.scratch.clear();
+            let step = self.disassembler.print(code, offset, section.address, &mut self.scratch);
+            let is_found =
+                step.known && (search.matches)(self.scratch.as_str()[step.body..].trim_start());
+            if is_found && !search.as_json {
+                let name = function.map_or(&section.name, |function| &function.name);
+                let name = demangle(name).unwrap_or_else(|| name.to_string());
+                write!(
+                    self.out,
+                    "{}: {}: {:#x}: ",
+                    self.renderer.subject.title,
+                    printable(&name),
+                    section.address + offset as u64
+                );
+                [self.scratch.as_str(), "\n"].into_iter().for_each(|part| self.out.push(part));
+            }
+            if !is_found || !search.as_json {
+                return step;
+            }
+        }
         let start = function.map(|function| function.range.start);
         if self.recorded.replace(start) != Some(start) {
             self.records.enter(&Place {

@@ -61,7 +61,7 @@ impl Walk<'_, '_, '_> {
         }
     }
 
-    /// The offset up to which no instruction has a relocation or a jump table.
+    /// The offset up to which no instruction has a relocation, a jump table or a remark.
     pub(super) fn next_note(&self) -> usize {
         let tables = &self.section.jump_tables;
         let table =
@@ -71,7 +71,8 @@ impl Walk<'_, '_, '_> {
             .first()
             .map(|relocation| relocation.offset)
             .into_iter()
-            .chain(table.map(|table| table.branch));
+            .chain(table.map(|table| table.branch))
+            .chain(self.remarks.first().map(|((_, offset), _)| *offset as u64));
         offsets.min().map_or(usize::MAX, |offset| (offset as usize).saturating_sub(MAX_LEN))
     }
 
@@ -93,6 +94,12 @@ impl Walk<'_, '_, '_> {
             write!(self.out, " {kind} {symbol}");
         }
         self.jump_table(" to ", ", ", "");
+        while let [((_, at), remark), later @ ..] = self.remarks
+            && *at < offset + step.len
+        {
+            write!(self.out, " {remark}");
+            self.remarks = later;
+        }
         step
     }
 

@@ -75,7 +75,10 @@ pub fn module(target: &str, sm: u32, isa_version: &str) -> String {
                 (kind, value) = (link.gives, result);
             }
             count += 1;
-            let _ = writeln!(if is_side_by_side { &mut stores } else { &mut text }, "st.volatile.shared.b32 [%t1], {value};");
+            let _ = writeln!(
+                if is_side_by_side { &mut stores } else { &mut text },
+                "st.volatile.shared.b32 [%t1], {value};"
+            );
         }
         text += &(stores + "ret;\n}\n");
     }

@@ -137,7 +137,8 @@ impl Evidence {
         for ((order, file, first, second), seen) in &self.gaps {
             let least = seen.values().map(|least| least.gap).min().unwrap_or(0);
             let tight = seen.values().filter(|least| least.tight > 0).map(|least| least.gap);
-            let support: usize = seen.values().filter(|own| own.gap == least).map(|own| own.tight).sum();
+            let support: usize =
+                seen.values().filter(|own| own.gap == least).map(|own| own.tight).sum();
             // An instruction is seldom held up for the sake of a register that it writes, and so such a gap
             // shows only what is enough.
             let sure = match order {

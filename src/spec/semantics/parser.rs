@@ -1,7 +1,9 @@
 //! Reads the declarations of semantics. Blocks are told by their indent.
 
 use super::tokens::{Token, tokens};
-use super::{Expression, Item, Name, Parameter, Pattern, Procedure, RegisterFile, Statement, SyntaxError};
+use super::{
+    Expression, Item, Name, Parameter, Pattern, Procedure, RegisterFile, Statement, SyntaxError,
+};
 
 type Result<T> = std::result::Result<T, SyntaxError>;
 
@@ -32,7 +34,9 @@ pub fn parse(text: &str) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     while parser.peek() != Token::End {
         if !parser.take(Token::Line(0)) {
-            return Err(parser.expected("the end of the line, or a line that fits the indent above"));
+            return Err(
+                parser.expected("the end of the line, or a line that fits the indent above")
+            );
         }
         items.push(parser.item()?);
     }
@@ -73,7 +77,10 @@ impl<'a> Parser<'a> {
     fn descend(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > DEEPEST {
-            return Err(SyntaxError(self.tokens[self.at].1, format!("this nests more than {DEEPEST} deep")));
+            return Err(SyntaxError(
+                self.tokens[self.at].1,
+                format!("this nests more than {DEEPEST} deep"),
+            ));
         }
         Ok(())
     }
@@ -87,7 +94,11 @@ impl<'a> Parser<'a> {
     }
 
     /// Items with commas between them, up to and with `close`.
-    fn listed<T>(&mut self, close: &'static str, mut read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    fn listed<T>(
+        &mut self,
+        close: &'static str,
+        mut read: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
         while !self.mark(close) {
             items.push(read(self)?);
@@ -102,17 +113,32 @@ impl<'a> Parser<'a> {
         match (&*self.name()?, self.peek()) {
             ("def", _) => Ok(Item::Def(self.name()?, self.procedure()?)),
             ("does", Token::Patterns(text)) => {
-                let patterns: Option<_> = text.split(',').map(|text| Pattern::parse(text.trim())).collect();
-                let patterns = patterns.ok_or_else(|| self.expected("mnemonics, each with at most six choices in braces"))?;
+                let patterns: Option<_> =
+                    text.split(',').map(|text| Pattern::parse(text.trim())).collect();
+                let patterns = patterns.ok_or_else(|| {
+                    self.expected("mnemonics, each with at most six choices in braces")
+                })?;
                 self.at += 1;
                 Ok(Item::Does(patterns, self.procedure()?))
             }
             ("registers", _) => {
                 let names = self.listed(":", Parser::register_file)?;
-                let Token::Int(bits @ 1..=64) = self.peek() else { return Err(self.expected("their bits, from 1 to 64")) };
+                let Token::Int(bits @ 1..=64) = self.peek() else {
+                    return Err(self.expected("their bits, from 1 to 64"));
+                };
                 self.at += 1;
                 let is_uniform = self.take(Token::Word("uniform"));
-                Ok(Item::Registers(names.into_iter().map(|(name, count)| RegisterFile { name, count, bits: bits as u32, is_uniform }).collect()))
+                Ok(Item::Registers(
+                    names
+                        .into_iter()
+                        .map(|(name, count)| RegisterFile {
+                            name,
+                            count,
+                            bits: bits as u32,
+                            is_uniform,
+                        })
+                        .collect(),
+                ))
             }
             _ => Err(self.expected("a mnemonic and its operands")),
         }
@@ -123,7 +149,9 @@ impl<'a> Parser<'a> {
         if !self.mark("[") {
             return Ok((name, None));
         }
-        let Token::Int(count @ 1..=4096) = self.peek() else { return Err(self.expected("a count from 1 to 4096")) };
+        let Token::Int(count @ 1..=4096) = self.peek() else {
+            return Err(self.expected("a count from 1 to 4096"));
+        };
         self.at += 1;
         self.expect("]").map(|()| (name, Some(count as u32)))
     }
@@ -142,7 +170,11 @@ impl<'a> Parser<'a> {
             Ok(Some(Parameter { name, is_optional }))
         };
         let parameters = if self.mark("(") { self.listed(")", parameter)? } else { Vec::new() };
-        Ok(Procedure { parameters: parameters.into_iter().flatten().collect(), is_open, body: self.block(0)? })
+        Ok(Procedure {
+            parameters: parameters.into_iter().flatten().collect(),
+            is_open,
+            body: self.block(0)?,
+        })
     }
 
     /// A colon, and then the rest of the line, or the lines below that are indented more than `outer`.
@@ -170,7 +202,9 @@ impl<'a> Parser<'a> {
     }
 
     fn statement(&mut self, indent: usize) -> Result<Statement> {
-        let keyword = ["let", "if", "for", "when", "return"].into_iter().find(|word| self.take(Token::Word(word)));
+        let keyword = ["let", "if", "for", "when", "return"]
+            .into_iter()
+            .find(|word| self.take(Token::Word(word)));
         Ok(match keyword {
             Some("let") => {
                 let name = self.name()?;
@@ -195,7 +229,8 @@ impl<'a> Parser<'a> {
     fn condition(&mut self, indent: usize) -> Result<Statement> {
         let (condition, then) = (self.expression()?, self.block(indent)?);
         let mut otherwise = Vec::new();
-        if let [(Token::Line(own), _), (Token::Word(word @ ("elif" | "else")), _), ..] = self.tokens[self.at..]
+        if let [(Token::Line(own), _), (Token::Word(word @ ("elif" | "else")), _), ..] =
+            self.tokens[self.at..]
             && own == indent
         {
             self.at += 2;
@@ -224,7 +259,8 @@ impl<'a> Parser<'a> {
         let (depth, mut left) = (self.depth, self.unary()?);
         while let Token::Mark(text) | Token::Word(text) = self.peek() {
             let mut levels = OPERATORS.iter().enumerate().skip(least);
-            let found = levels.find_map(|(level, all)| Some((level, *all.iter().find(|own| **own == text)?)));
+            let found = levels
+                .find_map(|(level, all)| Some((level, *all.iter().find(|own| **own == text)?)));
             let Some((level, operator)) = found else { break };
             self.at += 1;
             self.descend()?;
@@ -269,7 +305,9 @@ impl<'a> Parser<'a> {
             Token::Float(value) => Expression::Float(value),
             Token::Text(text) => Expression::Text(text.into()),
             Token::Modifier(name) => Expression::Modifier(name.into()),
-            Token::Word(name) if self.mark("(") => Expression::Call(name.into(), self.listed(")", Parser::expression)?),
+            Token::Word(name) if self.mark("(") => {
+                Expression::Call(name.into(), self.listed(")", Parser::expression)?)
+            }
             Token::Word(name) => Expression::Name(name.into()),
             Token::Mark("(") => {
                 let inner = self.expression()?;
@@ -291,7 +329,9 @@ impl<'a> Parser<'a> {
             let name = self.name()?;
             self.expect("in")?;
             let list = self.expression()?;
-            return self.expect("]").map(|()| Expression::Each(Box::new(first), name, Box::new(list)));
+            return self
+                .expect("]")
+                .map(|()| Expression::Each(Box::new(first), name, Box::new(list)));
         }
         let mut items = vec![first];
         match self.mark(",") {

@@ -25,7 +25,10 @@ impl Pattern {
                 None if inside.contains('|') => (None, inside.split('|').collect()),
                 None => (Some(inside), Vec::new()),
             };
-            parts.push(Part::Choice(name.map(Into::into), choices.into_iter().map(Into::into).collect()));
+            parts.push(Part::Choice(
+                name.map(Into::into),
+                choices.into_iter().map(Into::into).collect(),
+            ));
             parts.push(Part::Text(after.into()));
         }
         (parts.len() <= 2 * MOST_CHOICES + 1).then_some(Pattern(parts))
@@ -43,7 +46,11 @@ fn captures<'p, 'm>(parts: &'p [Part], text: &'m str) -> Option<Vec<(&'p Name, &
         Some((Part::Text(own), rest)) => captures(rest, text.strip_prefix(own.as_str())?),
         Some((Part::Choice(name, choices), rest)) => (0..=text.len()).find_map(|len| {
             let (taken, after) = text.split_at_checked(len)?;
-            let fits = if choices.is_empty() { len > 0 } else { choices.iter().any(|choice| choice == taken) };
+            let fits = if choices.is_empty() {
+                len > 0
+            } else {
+                choices.iter().any(|choice| choice == taken)
+            };
             let mut found = fits.then(|| captures(rest, after))??;
             found.extend(name.as_ref().map(|name| (name, taken)));
             Some(found)

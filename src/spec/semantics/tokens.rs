@@ -21,8 +21,8 @@ pub enum Token<'a> {
 
 /// The longer ones first.
 const MARKS: [&str; 32] = [
-    "...", ">>>", "..", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+", "-", "*", "/", "%", "&", "|", "^",
-    "~", "!", "<", ">", "=", "?", ":", ";", ",", "(", ")", "[", "]",
+    "...", ">>>", "..", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+", "-", "*", "/", "%",
+    "&", "|", "^", "~", "!", "<", ">", "=", "?", ":", ";", ",", "(", ")", "[", "]",
 ];
 
 fn word_at(text: &str) -> &str {
@@ -31,7 +31,10 @@ fn word_at(text: &str) -> &str {
 
 fn number_at(text: &str) -> Option<(Token<'static>, usize)> {
     let whole = word_at(text);
-    if let Some(fraction) = text[whole.len()..].strip_prefix('.').filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit())) {
+    if let Some(fraction) = text[whole.len()..]
+        .strip_prefix('.')
+        .filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    {
         let len = whole.len() + 1 + word_at(fraction).len();
         return Some((Token::Float(text[..len].parse().ok()?), len));
     }
@@ -58,15 +61,27 @@ pub fn tokens(text: &str) -> Result<Vec<(Token<'_>, usize)>, SyntaxError> {
                 }
                 b'0'..=b'9' => number_at(rest),
                 _ if !word.is_empty() => Some((Token::Word(word), word.len())),
-                b'"' => rest[1..].split_once('"').map(|(inside, _)| (Token::Text(inside), inside.len() + 2)),
-                b'.' if let word = word_at(&rest[1..]) && !word.is_empty() => {
-                    Some((if is_joined { Token::Member(word) } else { Token::Modifier(word) }, word.len() + 1))
+                b'"' => rest[1..]
+                    .split_once('"')
+                    .map(|(inside, _)| (Token::Text(inside), inside.len() + 2)),
+                b'.' if let word = word_at(&rest[1..])
+                    && !word.is_empty() =>
+                {
+                    Some((
+                        if is_joined { Token::Member(word) } else { Token::Modifier(word) },
+                        word.len() + 1,
+                    ))
                 }
-                _ => MARKS.iter().find(|mark| rest.starts_with(**mark)).map(|mark| (Token::Mark(mark), mark.len())),
+                _ => MARKS
+                    .iter()
+                    .find(|mark| rest.starts_with(**mark))
+                    .map(|mark| (Token::Mark(mark), mark.len())),
             };
-            let (token, len) = found.ok_or_else(|| SyntaxError(offset(rest), "this cannot be read".into()))?;
+            let (token, len) =
+                found.ok_or_else(|| SyntaxError(offset(rest), "this cannot be read".into()))?;
             tokens.push((token, offset(rest)));
-            let ends_value = matches!(token, Token::Word(_) | Token::Member(_) | Token::Mark(")" | "]"));
+            let ends_value =
+                matches!(token, Token::Word(_) | Token::Member(_) | Token::Mark(")" | "]"));
             is_joined = ends_value && !rest[len..].starts_with(char::is_whitespace);
             rest = rest[len..].trim_start();
         }

@@ -43,12 +43,18 @@ pub fn check_soft(program: &Program, drafts: &mut Drafts) {
             node.facts.writes().for_each(|access| written.insert(access.span));
         }
         let last = &program.nodes[consumer].facts;
-        let stores = !last.is("load") && !last.is("texture") && !last.is("sync") && !last.is("other") || last.writes().next().is_none() && last.is("load");
+        let stores =
+            !last.is("load") && !last.is("texture") && !last.is("sync") && !last.is("other")
+                || last.writes().next().is_none() && last.is("load");
         let follows_load = program.nodes[consumer - 1].facts.writes().next().is_some();
         if stores && follows_load || !(read & written).is_empty() {
             let message = match stores {
-                true => "this store follows loads with nothing between, so they can't run again after a page fault",
-                false => "these loads overwrite a register that one of them reads, so they can't run again after a page fault",
+                true => {
+                    "this store follows loads with nothing between, so they can't run again after a page fault"
+                }
+                false => {
+                    "these loads overwrite a register that one of them reads, so they can't run again after a page fault"
+                }
             };
             let draft =
                 Draft::inserting("clause", consumer, message, Repair::Idle(1)).after(consumer - 1);

@@ -19,9 +19,15 @@ pub use clauses::clause_around;
 pub use operands::KIND as ILLEGAL_OPERANDS;
 
 pub(super) fn check(program: &Program, target: &Target, drafts: &mut Drafts) {
-    if let Some((node, _)) = program.reachable().find(|(_, node)| node.facts.traits.pipeline.banks_registers) {
+    if let Some((node, _)) =
+        program.reachable().find(|(_, node)| node.facts.traits.pipeline.banks_registers)
+    {
         let message = "the waits and hazards of this function were not checked, since it uses registers past v255";
-        return drafts.add(Draft::at("not-checked", node, message, "check them by other means"), 0, 0);
+        return drafts.add(
+            Draft::at("not-checked", node, message, "check them by other means"),
+            0,
+            0,
+        );
     }
     let chip = Chip::of(target);
     let hazards: Vec<&str> = target.property("hazards").unwrap_or("").split('/').collect();

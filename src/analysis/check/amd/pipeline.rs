@@ -239,7 +239,8 @@ impl Traits {
             scalar_constants: u8::from(instruction.size() > plain_size) + named.len() as u8,
             upsets_fetch: group == Group::Image && instruction.size() >= 16
                 || group == Group::Buffer && offset & 6 != 0,
-            banks_registers: instruction.tag("banks-registers").is_some() && instruction.word.get(0, 8) != 0,
+            banks_registers: instruction.tag("banks-registers").is_some()
+                && instruction.word.get(0, 8) != 0,
             illegal: instruction.tag("illegal").map(|rule| rule.replace('_', " ").into()),
             unit,
             class,
@@ -248,7 +249,9 @@ impl Traits {
             is_dpp: encoding == "dpp",
             last_operand: instruction.operands().count().checked_sub(1).map(|index| index as u8),
             selects_part,
-            is_packed: encoding == "vop3p" && instruction.word.bit(59) && !matches!(class, Class::AccRead | Class::AccWrite),
+            is_packed: encoding == "vop3p"
+                && instruction.word.bit(59)
+                && !matches!(class, Class::AccRead | Class::AccWrite),
             addend: addend.map(|access| access.span),
             late_data: accesses.iter().find(wide).filter(|_| is_late).map(|access| access.span),
         }

@@ -85,7 +85,9 @@ fn multiplies(facts: &Facts, span: Span) -> bool {
     // A sparse instruction adds to its result, and has indices in the addend's place.
     let is_sparse = facts.reads().any(|access| access.operand == Some(0));
     let factors = 1..=2 + u8::from(is_sparse);
-    facts.reads().any(|access| access.operand.is_some_and(|at| factors.contains(&at)) && access.span.overlaps(span))
+    facts.reads().any(|access| {
+        access.operand.is_some_and(|at| factors.contains(&at)) && access.span.overlaps(span)
+    })
 }
 
 const RULES: [Rule; 16] = [
@@ -93,10 +95,12 @@ const RULES: [Rule; 16] = [
         name: "trans-overlap",
         message: "# is used while a transcendental instruction still works on it",
         begins: |facts, access| {
-            (traits(facts).class == Class::Trans && access.operand.is_some()).then(|| Counts(access.writes().into(), 0))
+            (traits(facts).class == Class::Trans && access.operand.is_some())
+                .then(|| Counts(access.writes().into(), 0))
         },
         turn: |facts, span, Counts(is_result, _), _| {
-            let clashes = if *is_result == 1 { sources(facts, span) } else { facts.overwrites(span) };
+            let clashes =
+                if *is_result == 1 { sources(facts, span) } else { facts.overwrites(span) };
             match traits(facts).is_vector() {
                 true if clashes && traits(facts).class != Class::Trans => line("v_nop"),
                 is_vector => ends_if(is_vector),
@@ -115,12 +119,18 @@ const RULES: [Rule; 16] = [
         turn: |facts, span, Counts(is_result, left), _| {
             let clashes = match traits(facts).class {
                 _ if !traits(facts).is_vector() => return Turn::GoesOn,
-                Class::Wmma => *is_result == 1 && traits(facts).passes > 0 && multiplies(facts, span),
+                Class::Wmma => {
+                    *is_result == 1 && traits(facts).passes > 0 && multiplies(facts, span)
+                }
                 Class::Trans => false,
-                _ => *left > 1 && (facts.overwrites(span) || *is_result == 1 && sources(facts, span)),
+                _ => {
+                    *left > 1 && (facts.overwrites(span) || *is_result == 1 && sources(facts, span))
+                }
             };
             if clashes {
-                return Turn::Completes(Repair::VectorIdle(*left - u8::from(traits(facts).class != Class::Wmma)));
+                return Turn::Completes(Repair::VectorIdle(
+                    *left - u8::from(traits(facts).class != Class::Wmma),
+                ));
             }
             *left -= 1;
             ends_if(*left == 0)
@@ -131,8 +141,10 @@ const RULES: [Rule; 16] = [
         message: "# is overwritten while a page fault may still make a memory instruction read it again",
         begins: |facts, access| {
             let unit = traits(facts).unit;
-            (matches!(unit, Unit::Memory | Unit::ScalarMemory) && access.reads() && !access.writes())
-                .then(|| Counts((unit == Unit::Memory).into(), 0))
+            (matches!(unit, Unit::Memory | Unit::ScalarMemory)
+                && access.reads()
+                && !access.writes())
+            .then(|| Counts((unit == Unit::Memory).into(), 0))
         },
         turn: |facts, span, Counts(is_vector, _), _| {
             let (own, other, counter) = match *is_vector {
@@ -141,12 +153,22 @@ const RULES: [Rule; 16] = [
             };
             let (unit, waits) = (traits(facts).unit, &facts.traits.counters);
             // The hardware waits by itself between the two sorts, and before it changes the flow or the mode.
-            if unit == other || waits.waits_on("x") || waits.waits_on(counter) || facts.flow != Flow::Next {
+            if unit == other
+                || waits.waits_on("x")
+                || waits.waits_on(counter)
+                || facts.flow != Flow::Next
+            {
                 return Turn::Ends;
             }
             match facts.overwrites(span) {
                 true if unit != own || own == Unit::ScalarMemory => line("s_wait_xcnt 0x0"),
-                overwrites => ends_if(overwrites || unit == Unit::Program && !waits.is_wait() && facts.is("sync") && !matches!(traits(facts).class, Class::WaitAlu(_))),
+                overwrites => ends_if(
+                    overwrites
+                        || unit == Unit::Program
+                            && !waits.is_wait()
+                            && facts.is("sync")
+                            && !matches!(traits(facts).class, Class::WaitAlu(_)),
+                ),
             }
         },
     },

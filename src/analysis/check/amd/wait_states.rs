@@ -164,13 +164,17 @@ impl Pair<'_> {
         }
         if is_dot && second.unit != Unit::Matrix {
             let accumulates = second.addend.filter(|_| first.class == second.class);
-            self.on(result, 3, "read", |access| access.reads() && !(Some(access.span) == accumulates && matches!(access.operand, Some(0 | 3))));
+            self.on(result, 3, "read", |access| {
+                access.reads()
+                    && !(Some(access.span) == accumulates && matches!(access.operand, Some(0 | 3)))
+            });
             if first.class != second.class {
                 self.on(result, 3, "overwritten", Access::writes);
             }
         }
         // A load into LDS passes through the vector unit.
-        let fills_shared = second.unit == Unit::Memory && self.consumer.reads().any(|access| access.span == M0 && access.operand.is_none());
+        let fills_shared = second.unit == Unit::Memory
+            && self.consumer.reads().any(|access| access.span == M0 && access.operand.is_none());
         if self.chip < Chip::Cdna3 || !(second.is_vector() || fills_shared) {
             return;
         }

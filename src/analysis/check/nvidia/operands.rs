@@ -17,7 +17,10 @@ pub fn check_alignment(program: &Program, drafts: &mut Drafts) {
                 continue;
             };
             // An instruction that takes a list of uniform registers asks only for an even one.
-            let step = if access.span.len() == 2 || node.facts.traits.sass.is_masked || file == sass::UNIFORM && !access.writes() {
+            let step = if access.span.len() == 2
+                || node.facts.traits.sass.is_masked
+                || file == sass::UNIFORM && !access.writes()
+            {
                 2
             } else {
                 4

@@ -82,7 +82,8 @@ impl Traits {
                 }
                 _ => Warpgroup::None,
             },
-            is_masked: instruction.has("256") && instruction.operands().any(|operand| operand.kind == OperandKind::Number),
+            is_masked: instruction.has("256")
+                && instruction.operands().any(|operand| operand.kind == OperandKind::Number),
             idles: instruction.tag("idles").is_some(),
             hides_descriptor: instruction
                 .operands()

@@ -53,7 +53,11 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
     // The products' registers overlap in any way, so they are cut into runs that each has all or none of.
     let cuts: BTreeSet<u16> = owners.keys().flat_map(|(span, _)| [span.start, span.end]).collect();
     let runs = cuts.iter().zip(cuts.iter().skip(1)).map(|(&start, &end)| Span { start, end });
-    check_fences(program, runs.filter(|run| owners.keys().any(|(span, _)| span.overlaps(*run))), drafts);
+    check_fences(
+        program,
+        runs.filter(|run| owners.keys().any(|(span, _)| span.overlaps(*run))),
+        drafts,
+    );
 }
 
 fn check_waits(

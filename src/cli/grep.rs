@@ -1,0 +1,105 @@
+//! `isaloom grep`
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use anyhow::{Context, Result, anyhow};
+use regex::RegexBuilder;
+
+use super::Usage;
+use super::binary::Binary;
+use super::objects::Objects;
+use super::options::SyntaxArgs;
+use super::output::{Output, report};
+use super::routines::{AnalysisArgs, Format};
+use crate::container::Function;
+use crate::listing::{Lister, Options, Search, Subject};
+
+#[derive(clap::Args)]
+#[command(after_help = "The exit status is 1 if nothing matches, and 2 if a file cannot be read.
+
+Examples:
+  isaloom grep '^HGMMA' libfat.so
+  isaloom grep 'scratch_(load|store)' *.co --format json")]
+pub struct Args {
+    /// Matched against an instruction's text, without its control code
+    regex: String,
+    /// Any containers of machine code, or with --raw, bare code
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    analysis: AnalysisArgs,
+    #[command(flatten)]
+    syntax: SyntaxArgs,
+    /// Let letters match in either case
+    #[arg(short, long)]
+    ignore_case: bool,
+    /// What to write
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let regex = RegexBuilder::new(&args.regex).case_insensitive(args.ignore_case).build();
+    let (regex, any) =
+        (regex.map_err(|cause| anyhow!(Usage(cause.to_string())))?, AtomicBool::new(false));
+    let matches = |text: &str| {
+        let is_match = regex.is_match(text);
+        if is_match {
+            any.store(true, Relaxed);
+        }
+        is_match
+    };
+    let search = Search { matches: &matches, as_json: args.format == Format::Json };
+    let mut out =
+        args.analysis.open_output(&args.files.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
+    let mut is_whole = true;
+    for path in &args.files {
+        match search_file(&args, path, search, &mut out) {
+            Ok(status) => is_whole &= status == ExitCode::SUCCESS,
+            Err(error) if error.is::<Usage>() || error.is::<Unwritable>() => return Err(error),
+            Err(error) => {
+                report("error", format_args!("{error:#}"));
+                is_whole = false;
+            }
+        }
+    }
+    out.finish()?;
+    Ok(ExitCode::from(if is_whole { u8::from(!any.load(Relaxed)) } else { 2 }))
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write the output")]
+struct Unwritable;
+
+fn search_file(args: &Args, path: &Path, search: Search, out: &mut Output) -> Result<ExitCode> {
+    let (bytes, kernel) = (Binary::open(path)?, &args.analysis.kernel);
+    let objects = Objects::open(&args.analysis.input, path, &bytes)?.selecting(kernel);
+    let (only, mut listers) =
+        (|function: &Function| kernel.matches(&function.name), BTreeMap::new());
+    objects.for_each(&objects.progress(!out.is_terminal()), |object| {
+        let new = || Lister::new(object.target, args.syntax.get(), args.analysis.jobs.get());
+        let options = Options {
+            only: kernel.is_given().then_some(&only),
+            records: Some(object.number),
+            search: Some(search),
+            ..Options::default()
+        };
+        let subject = Subject {
+            title: object.title,
+            format: object.format,
+            sections: object.sections,
+            symbols: object.symbols,
+            remarks: &[],
+        };
+        listers
+            .entry(object.target.name())
+            .or_insert_with(new)
+            .write(&subject, options, out)
+            .context(Unwritable)
+            .map(drop)
+    })
+}
