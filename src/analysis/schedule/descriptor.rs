@@ -44,8 +44,9 @@ impl Analyzer<'_> {
                     };
                     follower.follow(origins, |_, index, ()| {
                         // ptxas keeps it in registers that a function which is built apart leaves alone.
-                        let leaves = program.nodes[index].facts.flow == Flow::Call
-                            && program.callee(index).is_none();
+                        let facts = &program.nodes[index].facts;
+                        let leaves = facts.flow == Flow::Call
+                            && (program.callee(index).is_none() || facts.reads().next().is_some());
                         returns.extend(
                             (leaves && index + 1 < program.nodes.len() && calls.insert(index))
                                 .then_some(index + 1),
@@ -62,7 +63,7 @@ impl Analyzer<'_> {
                 reached
             };
             let is_other = |index: &usize| {
-                program.nodes[*index].facts.overwrites(pair)
+                (*index == 0 || program.nodes[*index].facts.overwrites(pair))
                     && origins.binary_search(&(*index, ())).is_err()
             };
             let spoiled = reach(
