@@ -89,6 +89,7 @@ def main() -> None:
         for start in range(args.first, end, BATCH):
             seeds = range(start, min(start + BATCH, end))
             file = (args.keep or Path(scratch)).absolute() / f"from{start}.cu"
+            file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(source(seeds))
             library = build_for_host(file, seeds)
             wanted = {seed: on_host(library, seed) for seed in seeds}

@@ -21,6 +21,7 @@ use crate::family::Target;
 pub struct Assembler {
     target: Option<Target>,
     raw_base: Option<u64>,
+    relocatable: bool,
     include: Vec<PathBuf>,
     definitions: Vec<String>,
     checks: Checks,
@@ -52,6 +53,11 @@ impl Assembler {
     /// Makes bare code that starts at `address`.
     pub fn raw(self, address: u64) -> Assembler {
         Assembler { raw_base: Some(address), ..self }
+    }
+
+    /// Makes an object for a linker, as `-c` does.
+    pub fn relocatable(self) -> Assembler {
+        Assembler { relocatable: true, ..self }
     }
 
     /// Adds a folder for `.include` to search.
@@ -90,9 +96,9 @@ impl Assembler {
         path: impl AsRef<Path>,
         source: impl AsRef<[u8]>,
     ) -> Result<Assembled, Error> {
-        let Assembler { target, raw_base, include, definitions, checks } = self.clone();
+        let Assembler { target, raw_base, relocatable, include, definitions, checks } = self.clone();
         let options =
-            Options { target, raw_base, include, definitions, checks, ..Options::default() };
+            Options { target, raw_base, relocatable, include, definitions, checks, ..Options::default() };
         let source = source.as_ref().to_vec().into();
         let made = assemble(path.as_ref(), source, &options).map_err(Error::of)?;
         Ok(Assembled { bytes: made.bytes, warnings: made.warnings, notes: made.notes })

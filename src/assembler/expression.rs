@@ -95,6 +95,9 @@ impl Parser<'_> {
     }
 }
 
+/// As in C. They mean nothing.
+const INTEGER_SUFFIXES: [char; 4] = ['u', 'U', 'l', 'L'];
+
 /// Whether `text` starts with a number that no operator follows.
 pub fn is_lone_number(text: &str) -> bool {
     let (word, after) = split_word(text.strip_prefix('-').unwrap_or(text));
@@ -102,6 +105,7 @@ pub fn is_lone_number(text: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_digit())
         && Binary::read(after.trim_ascii_start().as_bytes()).is_none()
         && !is_local_label()
+        && !word.ends_with(INTEGER_SUFFIXES)
 }
 
 /// Evaluates the expressions that need no symbol but `.`, in an instruction at some address.
@@ -116,6 +120,14 @@ pub fn evaluate_constant(family: Family) -> impl Fn(&str, Place, u64) -> Option<
     }
 }
 
+/// The value of a text that is one such expression.
+pub fn constant_value(text: &str, address: u64) -> Option<i64> {
+    let (symbols, mut parsed) = (&Symbols::default(), Parsed::default());
+    let parser = Parser { symbols, here: Value::number(address.cast_signed()), cautious: true };
+    parser.parse(text.trim(), &mut parsed).filter(|&len| len == text.trim().len())?;
+    parsed.constant()
+}
+
 /// Whether `word` is a letter or two and a number, as most registers are.
 pub fn looks_like_register(word: &str) -> bool {
     let letters = word.bytes().take_while(u8::is_ascii_alphabetic).count();
@@ -126,6 +138,7 @@ pub fn looks_like_register(word: &str) -> bool {
 }
 
 fn integer(word: &str) -> Option<i64> {
+    let word = word.trim_end_matches(INTEGER_SUFFIXES);
     let (digits, radix) = match word.as_bytes() {
         [b'0', b'x' | b'X', ..] => (&word[2..], 16),
         [b'0', b'b' | b'B', ..] => (&word[2..], 2),

@@ -7,7 +7,7 @@ use super::diagnostic::{Origin, Outcome, Problem};
 use super::expression::{Expr, Step};
 use super::section::SectionId;
 use super::symbols::SymbolId;
-use super::value::{Base, Unknown, Value};
+use super::value::{Base, Binary, Unknown, Value};
 use super::{Assembler, amd};
 use crate::codec::{EncodeError, Place, Scope, Term};
 use crate::family::Family;
@@ -92,6 +92,8 @@ pub struct Reference<'f> {
     /// Where it stands in an instruction. `None` in data.
     pub term: Option<&'f DeferredTerm>,
     pub expr: &'f Expr,
+    /// What the expression asks of the linker, in so many words or not.
+    pub modifier: Option<&'f str>,
     pub value: Value,
 }
 
@@ -100,7 +102,7 @@ pub type Link<'l> = &'l mut dyn FnMut(&Assembler, &Reference) -> Result<i64, Str
 /// Links a file whose addresses are final.
 pub fn link_in_place(assembler: &Assembler, reference: &Reference) -> Result<i64, String> {
     let address = assembler.address_of(reference.value).map_err(|why| assembler.explain(why))?;
-    match reference.expr.modifier.as_deref() {
+    match reference.modifier {
         None => Ok(address),
         Some(modifier) if assembler.family == Family::Amd => {
             amd::apply_modifier(modifier, address, assembler.field_address(reference))
@@ -221,7 +223,23 @@ impl Assembler<'_> {
         link: Link,
     ) -> Outcome<i64> {
         let Operand { expr, origin } = operand;
-        let value = self.value_of(operand)?;
+        let value = match (self.value_of(operand), self.relative_to(fixup, term, expr)) {
+            (Err(_), Some(value)) => {
+                let modifier = match (self.family, fixup.len) {
+                    (Family::Itanium, _) => "pcrel",
+                    (_, 8) if term.is_none() => "rel64",
+                    _ => "rel32",
+                };
+                let reference = Reference { fixup, term, expr, modifier: Some(modifier), value };
+                return link(self, &reference).map_err(|why| Problem::from(origin, why));
+            }
+            (value, _) => value?,
+        };
+        let slot = match (term, &*expr.steps) {
+            (Some(term), &[Step::Symbol(id)]) if term.place == Place::Label => self.symbols[id].attributes.slot,
+            _ => 0,
+        };
+        let value = value.plus(-i64::from(slot));
         let is_amd_branch =
             self.family == Family::Amd && term.is_some_and(|t| t.place == Place::Label);
         match value.absolute() {
@@ -229,9 +247,38 @@ impl Assembler<'_> {
                 Err(Problem::from(origin, "a branch takes a label, or a number defined before it"))
             }
             Some(number) if expr.modifier.is_none() => Ok(number),
-            _ => link(self, &Reference { fixup, term, expr, value })
-                .map_err(|why| self.unresolved(fixup, operand, why)),
+            _ => {
+                // To LLVM, an address in a literal counts from that literal, unless it ends in a subtraction.
+                let is_relative = self.family == Family::Amd
+                    && term.is_some_and(|term| term.place == Place::Number)
+                    && !matches!(expr.steps.last(), Some(Step::Binary(Binary::Subtract)));
+                let modifier = expr.modifier.as_deref().or(is_relative.then_some("rel32"));
+                link(self, &Reference { fixup, term, expr, modifier, value })
+                    .map_err(|why| self.unresolved(fixup, operand, why))
+            }
         }
+    }
+
+    /// If an expression is an address less one in the fixup's own section, the address that is as far from the
+    /// fixup. A linker can fill that in.
+    fn relative_to(&self, fixup: &Fixup, term: Option<&DeferredTerm>, expr: &Expr) -> Option<Value> {
+        if self.sections_are_linked() || expr.modifier.is_some() {
+            return None;
+        }
+        let is_literal = self.family == Family::Amd && term.is_some();
+        let field = (fixup.offset + if is_literal { fixup.len - 4 } else { 0 }) as i64;
+        let counted_from = |start: i64| {
+            let step = |&step: &Step| match self.evaluate(&[step]) {
+                Ok(Value { base, offset }) if base == Base::Section(fixup.section) => {
+                    Step::Value(Value::number(offset - start))
+                }
+                _ => step,
+            };
+            let is_operand = |step: &Step| matches!(step, Step::Value(_) | Step::Symbol(_));
+            let steps = expr.steps.iter().map(|own| if is_operand(own) { step(own) } else { *own });
+            self.evaluate(&steps.collect::<Vec<_>>()).ok()
+        };
+        counted_from(field).filter(|&value| counted_from(field + 1) == Some(value.plus(1)))
     }
 
     /// The problem of an operand that has no value, for this reason.

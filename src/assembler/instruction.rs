@@ -10,7 +10,7 @@ use super::expression::{Parser, Step, is_lone_number, looks_like_register};
 use super::fixup::{Deferred, DeferredTerm, FixupKind};
 use super::section::SectionId;
 use super::value::Value;
-use super::{Assembler, Format, amd};
+use super::{Assembler, Format, amd, spelling};
 use crate::codec::{EncodeError, Place, Scope, Term};
 use crate::family::{Encoder, Family, Target};
 
@@ -167,11 +167,16 @@ impl<'a> Assembler<'a> {
             targets,
             encoder,
             encodes_wave64: Cell::new(false),
-            wave64: false,
-            wave_size_stated: false,
+            wave64: target.is_wave64(),
+            wave_size_stated: target.is_wave64(),
         });
         self.cache.clear();
         self.prepare_amd();
+        // An object of GNU as always has these, right after `.text`.
+        if self.family == Family::Itanium && self.format == Format::Object {
+            self.sections.find_or_add(".data");
+            self.sections.find_or_add(".bss");
+        }
     }
 
     pub(super) fn find_target(&self, name: &str) -> Result<Target, String> {
@@ -258,23 +263,78 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    /// The value of a text that is one expression, if that is a number by now.
+    pub(super) fn number_in(&self, text: &str) -> Option<i64> {
+        let (text, parsed) = (text.trim(), &mut *self.parsed.borrow_mut());
+        let len = self.operand_parser(false).parse(text, parsed)?;
+        let value = self.evaluate(&parsed.steps).ok()?;
+        value.absolute().filter(|_| len == text.len() && parsed.modifier.is_empty())
+    }
+
+    /// Encodes a line, or else another spelling of it, which is then returned.
+    fn encode_somehow(
+        &self,
+        text: &str,
+        wave64: bool,
+        code: &mut Vec<u8>,
+    ) -> Result<(Findings, Option<String>), EncodeError> {
+        let address = self.address();
+        let first = self.encode(text, address, wave64, code);
+        // What was taken for a later symbol may be a modifier after a comma.
+        if first.as_ref().is_ok_and(|found| !(found.guessed.get() && self.family == Family::Amd)) {
+            return first.map(|findings| (findings, None));
+        }
+        let mut other_code = Vec::new();
+        let others = spelling::alternatives(self.family, text, &|text| self.number_in(text));
+        let mut encoded: Vec<_> = (others.into_iter())
+            .filter_map(|other| {
+                other_code.clear();
+                let findings = self.encode(&other, address, wave64, &mut other_code).ok()?;
+                Some((findings, other, other_code.clone()))
+            })
+            .collect();
+        encoded.sort_by_key(|(findings, ..)| findings.guessed.get());
+        match encoded.into_iter().next() {
+            Some((findings, other, bytes)) if first.is_err() || !findings.guessed.get() => {
+                *code = bytes;
+                Ok((findings, Some(other)))
+            }
+            _ => first.map(|findings| (findings, None)),
+        }
+    }
+
+    /// Says so if a line that was refused is right under the target's other syntax.
+    fn refusal(&self, text: &str, error: EncodeError) -> Problem {
+        let problem = Problem::at(text.get(error.span).unwrap_or(text), error.message);
+        let name = self.machine.as_ref().and_then(|own| own.target().property("other-syntax"));
+        let Some(other) = name.and_then(|name| self.find_target(name).ok()) else { return problem };
+        let mut encoder = Encoder::new(&other);
+        match self.try_symbols(|scope| encoder.encode(text, self.address(), scope, &mut Vec::new())) {
+            Ok(_) => problem.with_help(format!("the target `{}` takes this line", other.name())),
+            Err(_) => problem,
+        }
+    }
+
     /// Appends the instruction that `text` spells.
     pub(super) fn instruction(&mut self, text: &str) -> Outcome {
         let &Machine { mut wave64, wave_size_stated, .. } = self.machine()?;
+        let text = &*spelling::rewritten(self.family, text, &self.aliases, &|text| self.number_in(text));
         if self.familiar_branch(text, wave64) {
             return Ok(());
         }
-        let (address, mut code) = (self.address(), std::mem::take(&mut self.code));
-        let mut result = self.encode(text, address, wave64, &mut code);
+        self.count_registers_for(text)?;
+        let mut code = std::mem::take(&mut self.code);
+        let mut result = self.encode_somehow(text, wave64, &mut code);
         // Compilers state the wave size only after the code, in the kernel's descriptor.
         if result.is_err() && !wave_size_stated && self.amd.has_two_wave_sizes() {
             wave64 = !wave64;
-            result = self.encode(text, address, wave64, &mut code).or(result);
-            self.machine.iter_mut().for_each(|machine| machine.wave64 ^= result.is_ok());
+            result = self.encode_somehow(text, wave64, &mut code).or(result);
+            if result.is_ok() {
+                self.change_wave_size(wave64);
+            }
         }
-        let findings = result.map_err(|error| {
-            Problem::at(text.get(error.span.clone()).unwrap_or(text), error.message)
-        })?;
+        let (findings, respelled) = result.map_err(|error| self.refusal(text, error))?;
+        let text = respelled.as_deref().unwrap_or(text);
         if findings.is_deferred() || (findings.depends_on_address && self.is_adrift()) {
             let deferred = self.deferred(text, wave64, &findings);
             self.branches.learn(&deferred, &code, self.family);

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Assembler;
 use super::control::{Block, Brackets, Flow, REPEAT};
-use super::cursor::{Cursor, split_word};
+use super::cursor::{Cursor, is_name_byte, split_word};
 use super::diagnostic::{Entry, Frame, Outcome, Problem, Provenance, Text};
 use super::limits::{EXPANSION_BYTES, LINE_BYTES, NESTING, RECURSIONS};
 use super::meter::{Forecast, Work, out_of_memory};
@@ -25,8 +25,8 @@ pub struct Macros {
     /// The value of `\@`.
     expansions: u64,
     open: usize,
-    /// Under `.altmacro`, an argument `%EXPRESSION` is passed as its value.
-    evaluate_percent: bool,
+    /// Under `.altmacro`, an argument may be `%EXPRESSION` or `<TEXT>`, and a parameter needs no `\`.
+    is_alternate: bool,
 }
 
 impl Macros {
@@ -82,6 +82,37 @@ fn argument<'t>(operands: &mut Cursor<'t>) -> &'t str {
     operands.eat(',');
     let unquoted = argument.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     unquoted.unwrap_or(argument)
+}
+
+/// Takes an argument `<TEXT>`, in which `!` escapes the next character.
+fn bracketed(operands: &mut Cursor) -> Option<String> {
+    let (mut characters, mut text) = (operands.rest().strip_prefix('<')?.chars(), String::new());
+    loop {
+        match characters.next()? {
+            '>' => break,
+            '!' => text.extend(characters.next()),
+            other => text.push(other),
+        }
+    }
+    operands.take(operands.rest().len() - characters.as_str().len());
+    operands.eat(',');
+    Some(text)
+}
+
+/// `body` with each parameter written as `\name\()`. A `&` after one only ends its name.
+fn with_marked_parameters(mut body: &str, arguments: &[(&str, Cow<str>)]) -> String {
+    let mut marked = String::with_capacity(body.len());
+    while let Some(start) = body.bytes().position(is_name_byte) {
+        let (before, (word, after)) = (&body[..start], split_word(&body[start..]));
+        if arguments.iter().any(|(name, _)| *name == word) {
+            marked.extend([before.strip_suffix('\\').unwrap_or(before), "\\", word, "\\()"]);
+            body = after.strip_prefix('&').unwrap_or(after);
+        } else {
+            marked.extend([before, word]);
+            body = after;
+        }
+    }
+    marked + body
 }
 
 fn parameters(operands: &mut Cursor) -> Outcome<Vec<Parameter>> {
@@ -164,7 +195,7 @@ impl Assembler<'_> {
             }
             ".exitm" if self.macros.open > 0 => self.flow = Flow::LeaveMacro,
             ".exitm" | ".endm" | ".endmacro" => return Err(Problem::new("no macro is open")),
-            ".altmacro" | ".noaltmacro" => self.macros.evaluate_percent = name == ".altmacro",
+            ".altmacro" | ".noaltmacro" => self.macros.is_alternate = name == ".altmacro",
             _ => return Ok(false),
         }
         Ok(true)
@@ -241,7 +272,12 @@ impl Assembler<'_> {
         body: &Range<usize>,
         arguments: &[(&str, Cow<str>)],
     ) -> Outcome<(Rc<Text>, Range<usize>)> {
-        let source = &text.content[body.clone()];
+        let mut source = &text.content[body.clone()];
+        let marked;
+        if self.macros.is_alternate {
+            marked = with_marked_parameters(source, arguments);
+            source = &marked;
+        }
         if !source.contains('\\') {
             return Ok((text.clone(), body.clone()));
         }
@@ -277,8 +313,12 @@ impl Assembler<'_> {
                 );
                 return Err(Problem::at(operands.rest(), message));
             };
+            if let Some(text) = self.macros.is_alternate.then(|| bracketed(operands)).flatten() {
+                (values[next].1, next) = (text.into(), next + 1);
+                continue;
+            }
             let text = if parameter.takes_rest { operands.take_rest() } else { argument(operands) };
-            match text.strip_prefix('%').filter(|_| self.macros.evaluate_percent) {
+            match text.strip_prefix('%').filter(|_| self.macros.is_alternate) {
                 Some(expression) => {
                     let cursor = &mut Cursor::new(expression);
                     values[next].1 = self.constant(cursor)?.to_string().into();

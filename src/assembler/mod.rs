@@ -13,6 +13,7 @@ mod cache;
 mod control;
 mod cursor;
 mod data;
+mod debug;
 mod declarations;
 mod diagnostic;
 mod elf;
@@ -29,6 +30,7 @@ mod reader;
 mod review;
 mod section;
 mod source;
+mod spelling;
 mod statement;
 mod symbols;
 mod value;
@@ -67,6 +69,10 @@ pub struct Options<'a> {
     pub find_target: Option<FindTarget<'a>>,
     /// Asks for bare code that starts at this address.
     pub raw_base: Option<u64>,
+    /// Asks for an object that a linker is still to link.
+    pub relocatable: bool,
+    /// AMD's target features, such as `:xnack-`.
+    pub features: String,
     /// Folders that `.include` searches.
     pub include: Vec<PathBuf>,
     /// Assignments such as `TILE=64`, made before the first line.
@@ -194,6 +200,7 @@ struct Assembler<'a> {
     parsed: RefCell<expression::Parsed>,
 
     symbols: symbols::Symbols,
+    aliases: spelling::Aliases,
     sections: section::Sections,
     fixups: Vec<fixup::Fixup>,
     /// Whether everything is read and the sections have their addresses.
@@ -207,7 +214,7 @@ struct Assembler<'a> {
     originals: FxHashMap<String, review::subject::Original>,
 
     included: BTreeSet<PathBuf>,
-    dropped_debug: bool,
+    debug: debug::LineTable,
     reports: usize,
     errors: Vec<String>,
     warnings: Vec<String>,
@@ -240,6 +247,7 @@ impl<'a> Assembler<'a> {
             macros: macros::Macros::default(),
             parsed: RefCell::default(),
             symbols: symbols::Symbols::default(),
+            aliases: spelling::Aliases::default(),
             sections: section::Sections::default(),
             fixups: Vec::new(),
             placed: false,
@@ -250,7 +258,7 @@ impl<'a> Assembler<'a> {
             amendments: Amendments::default(),
             originals: FxHashMap::default(),
             included: BTreeSet::new(),
-            dropped_debug: false,
+            debug: debug::LineTable::default(),
             reports: 0,
             errors: Vec::new(),
             warnings: Vec::new(),
@@ -337,7 +345,7 @@ impl<'a> Assembler<'a> {
 
     /// Whether the distance between two sections is ours to know.
     fn sections_are_linked(&self) -> bool {
-        self.format != Format::Object || self.family != Family::Itanium
+        self.format != Format::Object || self.family != Family::Itanium && !self.options.relocatable
     }
 
     fn finish(&mut self) -> Option<Vec<u8>> {
@@ -346,8 +354,10 @@ impl<'a> Assembler<'a> {
         if self.flow != Flow::Stop || self.errors.is_empty() {
             self.end_listed_function();
         }
-        if self.dropped_debug && self.format != Format::Described {
-            self.drop_debug_sections();
+        let written = self.write_line_table();
+        self.check(written);
+        if self.format != Format::Described {
+            self.name_sections();
         }
         if !self.errors.is_empty() {
             // Names that were never defined are worth reporting along with the rest.
@@ -357,9 +367,13 @@ impl<'a> Assembler<'a> {
             return None;
         }
         let file = self.check_zero_sections().and_then(|()| match (self.format, self.family) {
+            (Format::Object, Family::Amd) if self.options.relocatable => self.amd_object(),
+            (Format::Object, Family::Itanium) => self.itanium_object(),
+            _ if self.options.relocatable => Err(Problem::new(
+                "`-c` makes an object of hand-written or compiled source for AMD or Itanium",
+            )),
             (Format::Described, _) => self.described_file(),
             (Format::Object, Family::Amd) => self.amd_code_object(),
-            (Format::Object, Family::Itanium) => self.itanium_object(),
             (Format::Object, Family::Nvidia) => Err(Problem::new(
                 "a cubin is built from the output of `dis --format source`; \
                  for bare code, pass --raw",
@@ -373,16 +387,6 @@ impl<'a> Assembler<'a> {
             return self.check(file.err().filter(Problem::is_fatal).map_or(Ok(None), Err))?;
         }
         self.check(file)
-    }
-
-    /// Without the line table that `.loc` stands for, the other debug tables would mislead.
-    fn drop_debug_sections(&mut self) {
-        for id in self.sections.ids() {
-            if self.sections[id].name.starts_with(".debug_") {
-                self.sections[id].bytes.clear();
-            }
-        }
-        self.fixups.retain(|fixup| !self.sections[fixup.section].bytes.is_empty());
     }
 
     fn check_zero_sections(&self) -> Outcome {

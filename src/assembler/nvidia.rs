@@ -6,7 +6,7 @@
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Outcome, Problem};
 use super::symbols::Definition;
-use super::{Assembler, Format};
+use super::{Assembler, Format, spelling};
 use crate::analysis::Figure;
 use crate::codec::Syntax;
 use crate::container::nvidia::attribute::Attribute;
@@ -53,6 +53,23 @@ impl Assembler<'_> {
             }
             None => return Ok(false),
         }
+        Ok(true)
+    }
+
+    /// Runs `name = value` if the value is a register. Returns whether it is.
+    pub(super) fn alias_sass_register(&mut self, name: &str, value: &mut Cursor) -> Outcome<bool> {
+        let number = |text: &str| self.number_in(text);
+        let register = spelling::rewritten(self.family, value.rest(), &self.aliases, &number);
+        if !spelling::is_sass_register(&register) {
+            self.aliases.remove(name);
+            return Ok(false);
+        }
+        if spelling::is_sass_register(name) {
+            return Err(Problem::at(name, "this is a register, and cannot be the name of another"));
+        }
+        value.take_rest();
+        self.aliases.insert(name.into(), register.into());
+        self.cache.clear();
         Ok(true)
     }
 

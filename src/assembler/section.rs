@@ -8,11 +8,21 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
 use super::diagnostic::{Outcome, Problem};
+use super::expression::Space;
+use super::symbols::{Definition, Symbol, SymbolId};
 use super::value::{Base, Value};
 use super::{Assembler, Format};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
 pub struct SectionId(u32);
+
+/// Sections that a linker keeps or drops together.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Group {
+    pub signature: SymbolId,
+    /// Whether it keeps only one of the groups with this signature.
+    pub is_comdat: bool,
+}
 
 #[derive(Default)]
 pub struct Section {
@@ -27,6 +37,9 @@ pub struct Section {
     pub bytes: Vec<u8>,
     /// What it has besides `bytes`: the zeros of a `NOBITS` section, or fills that are only measured.
     pub reserved: u64,
+    pub group: Option<Group>,
+    /// The code that it is the unwind table of.
+    pub describes: Option<SectionId>,
 }
 
 impl Section {
@@ -40,6 +53,9 @@ impl Section {
             Some("bss" | "sbss") => (elf::SHT_NOBITS, WRITABLE),
             Some("init_array") => (elf::SHT_INIT_ARRAY, WRITABLE),
             Some("fini_array") => (elf::SHT_FINI_ARRAY, WRITABLE),
+            Some("tdata") => (elf::SHT_PROGBITS, WRITABLE | elf::SHF_TLS),
+            Some("tbss") => (elf::SHT_NOBITS, WRITABLE | elf::SHF_TLS),
+            Some("init" | "fini") => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
             Some("note") => (elf::SHT_NOTE, 0),
             _ => (elf::SHT_PROGBITS, 0),
         };
@@ -58,8 +74,10 @@ impl Section {
 pub struct Sections {
     list: Vec<Section>,
     by_name: FxHashMap<String, SectionId>,
+    /// Sections of different groups may share a name.
+    grouped: FxHashMap<(String, Group), SectionId>,
     pub current: SectionId,
-    previous: SectionId,
+    pub previous: SectionId,
     pushed: Vec<(SectionId, SectionId)>,
     /// Those that have stopped being current since [`Sections::take_visited`].
     left: BTreeSet<SectionId>,
@@ -71,6 +89,7 @@ impl Default for Sections {
         Sections {
             list: vec![Section::named(".text")],
             by_name: FxHashMap::from_iter([(".text".to_owned(), text)]),
+            grouped: FxHashMap::default(),
             current: text,
             previous: text,
             pushed: Vec::new(),
@@ -109,6 +128,16 @@ impl Sections {
         self.by_name.get(name).copied().unwrap_or_else(|| self.add(Section::named(name)))
     }
 
+    pub fn find_or_add_in(&mut self, name: &str, group: Option<Group>) -> SectionId {
+        let Some(group) = group else { return self.find_or_add(name) };
+        *self.grouped.entry((name.to_owned(), group)).or_insert_with(|| {
+            let section = Section::named(name);
+            let flags = section.flags | elf::SHF_GROUP;
+            self.list.push(Section { group: Some(group), flags, ..section });
+            SectionId(self.list.len() as u32 - 1)
+        })
+    }
+
     pub fn enter(&mut self, id: SectionId) {
         self.left.insert(self.current);
         self.previous = std::mem::replace(&mut self.current, id);
@@ -135,7 +164,7 @@ impl Assembler<'_> {
     pub(super) fn section_directive(&mut self, name: &str, operands: &mut Cursor) -> Outcome<bool> {
         let sections = &mut self.sections;
         match name {
-            ".text" | ".data" | ".rodata" | ".bss" => self.enter_section(name)?,
+            ".text" | ".data" | ".rodata" | ".bss" => self.enter_section(name, None)?,
             ".section" => self.open_section(operands)?,
             ".pushsection" => {
                 sections.pushed.push((sections.current, sections.previous));
@@ -154,45 +183,73 @@ impl Assembler<'_> {
         Ok(true)
     }
 
-    fn enter_section(&mut self, name: &str) -> Outcome {
+    /// Lets a name that nothing defines stand for the start of the section that has it.
+    pub(super) fn name_sections(&mut self) {
+        for section in self.sections.ids() {
+            if let Some(id) = self.symbols.find(Space::Labels, &self.sections[section].name)
+                && let Symbol { definition: definition @ Definition::Undefined, attributes, .. } = &mut self.symbols[id]
+                && attributes.binding == elf::STB_LOCAL
+            {
+                *definition = Definition::Alias(Value { base: Base::Section(section), offset: 0 });
+            }
+        }
+    }
+
+    pub(super) fn enter_section(&mut self, name: &str, group: Option<Group>) -> Outcome {
         if self.format == Format::Described && !self.sections.by_name.contains_key(name) {
             return Err(Problem::new("a source from `dis` cannot gain a section"));
         }
-        let id = self.sections.find_or_add(name);
+        let id = self.sections.find_or_add_in(name, group.filter(|_| !self.sections_are_linked()));
         self.sections.enter(id);
         Ok(())
     }
 
-    /// `.section NAME [, "FLAGS" [, @TYPE [, ENTRY_SIZE]]]`
+    /// `.section NAME [, "FLAGS" [, @TYPE] [, ENTRY_SIZE] [, GROUP [, comdat]]]`
     fn open_section(&mut self, operands: &mut Cursor) -> Outcome {
-        let name = match operands.rest() {
-            rest if rest.starts_with('"') => operands.text()?,
-            "" => return Err(operands.expected("a section's name")),
-            rest => operands.take(rest.find([',', ' ', '\t']).unwrap_or(rest.len())).to_owned(),
-        };
-        self.enter_section(&name)?;
-        if !operands.eat(',') {
-            return Ok(());
-        }
-        let flags = section_flags(operands)?;
-        self.sections.active().flags |= flags;
-        if operands.eat(',') {
+        let name = section_name(operands)?;
+        let flags = if operands.eat(',') { section_flags(operands)? } else { 0 };
+        let (mut kind, mut entry_size, mut group) = (None, None, None);
+        if operands.eat(',') && operands.rest().starts_with(['@', '%', '"']) {
             let place = operands.rest();
-            self.sections.active().kind = match type_word(operands)?.as_str() {
+            kind = Some(match type_word(operands)?.as_str() {
                 "progbits" => elf::SHT_PROGBITS,
                 "nobits" => elf::SHT_NOBITS,
                 "note" => elf::SHT_NOTE,
                 "init_array" => elf::SHT_INIT_ARRAY,
                 "fini_array" => elf::SHT_FINI_ARRAY,
+                "unwind" => elf::SHT_IA_64_UNWIND,
                 _ => return Err(Problem::at(place, "unknown section type")),
-            };
+            });
+            operands.eat(',');
         }
-        if flags & elf::SHF_MERGE != 0 && operands.eat(',') {
-            self.sections.active().entry_size = self.count(operands)?;
+        if flags & elf::SHF_MERGE != 0 && !operands.is_empty() {
+            entry_size = Some(self.count(operands)?);
+            operands.eat(',');
         }
-        // The rest names a group or a linked section, which matter only between several objects.
+        if flags & elf::SHF_GROUP != 0 && !operands.is_empty() {
+            let signature = self.symbols.intern(Space::Labels, &operands.name()?);
+            group = Some(Group { signature, is_comdat: operands.rest().contains("comdat") });
+        }
+        // The rest names a linked section or a serial number, which only a linker's clean-up reads.
         operands.take_rest();
+        self.enter_section(&name, group)?;
+        let section = self.sections.active();
+        section.flags |= flags & !elf::SHF_GROUP;
+        section.kind = kind.unwrap_or(section.kind);
+        section.entry_size = entry_size.unwrap_or(section.entry_size);
         Ok(())
+    }
+}
+
+/// A section's name, bare or in quotes. Itanium sources may end it with `#`.
+pub fn section_name(operands: &mut Cursor) -> Outcome<String> {
+    match operands.rest() {
+        rest if rest.starts_with('"') => operands.text(),
+        "" => Err(operands.expected("a section's name")),
+        rest => {
+            let name = operands.take(rest.find([',', ' ', '\t']).unwrap_or(rest.len()));
+            Ok(name.trim_end_matches('#').to_owned())
+        }
     }
 }
 
@@ -221,7 +278,8 @@ fn section_flags(operands: &mut Cursor) -> Outcome<u32> {
                 'S' => elf::SHF_STRINGS,
                 's' => elf::SHF_IA_64_SHORT,
                 'T' => elf::SHF_TLS,
-                'G' | 'o' | 'R' | 'e' | '?' => 0,
+                'G' => elf::SHF_GROUP,
+                'o' | 'R' | 'e' | '?' => 0,
                 _ => return Err(Problem::at(place, format!("unknown section flag `{letter}`"))),
             })
     })

@@ -6,7 +6,7 @@ use super::control::Block;
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Outcome, Problem};
 use super::elf::Mark;
-use super::expression::{Expr, Parser};
+use super::expression::{Expr, Parser, Space};
 use super::pasted::row;
 use super::reader::Statement;
 use super::symbols::{Definition, Symbol};
@@ -52,12 +52,17 @@ impl Assembler<'_> {
         if text.is_empty() {
             return Ok(());
         }
-        if let Some(value) = after.strip_prefix('=').filter(|_| !word.is_empty()) {
+        if self.family == Family::Itanium
+            && let Some(before) = text.strip_suffix(";;")
+            && (word.starts_with('.') || after.starts_with(['=', '#']) || self.macros.find(word).is_some())
+        {
+            return self.statement(before.trim_ascii_end(), block).map(|()| self.stop());
+        }
+        let unmarked = after.strip_prefix('#').map_or(after, str::trim_ascii_start);
+        if let Some(value) = unmarked.strip_prefix('=').filter(|_| !word.is_empty()) {
             let operands = &mut Cursor::new(value.strip_prefix('=').unwrap_or(value));
             self.count_registers_for(text)?;
-            if self.family != Family::Itanium || !self.alias_register(word, operands)? {
-                self.assign(word, operands)?;
-            }
+            self.assign(word, operands)?;
             return operands.finish();
         }
         if let Some(called) = self.macros.find(word) {
@@ -82,7 +87,12 @@ impl Assembler<'_> {
             self.insert_lines()?;
         }
         self.listing.note_label(name);
-        self.symbols.define_label(name, self.sections.here())?;
+        let (here, known) = (self.sections.here(), self.symbols.find(Space::Labels, name));
+        // GNU as lets a label be repeated where it is.
+        let is_repeated = |id| matches!(self.symbols[id].definition, Definition::Label(place) if place == here);
+        if self.family != Family::Itanium || !known.is_some_and(is_repeated) {
+            self.symbols.define_label(name, here)?;
+        }
         self.meter.done.kept += (size_of::<Symbol>() + name.len()) as u64;
         if self.format == Format::Described {
             self.note_label(name);
@@ -150,17 +160,11 @@ impl Assembler<'_> {
                     self.sections[id].bytes.extend(text.into_iter().chain([0]));
                 }
             }
-            ".loc" | ".cfi_startproc" if !std::mem::replace(&mut self.dropped_debug, true) => {
-                operands.take_rest();
-                self.warn(
-                    &self.origin(),
-                    "debug tables are left out: `.loc` and `.cfi_*` are not supported",
-                );
-            }
-            // Hints for a linker that joins several objects, and debug tables.
-            _ if matches!(name, ".file" | ".loc" | ".addrsig" | ".addrsig_sym")
-                || name.starts_with(".cfi_") =>
-            {
+            ".file" => self.debug_file(operands)?,
+            ".loc" => self.debug_place(operands)?,
+            ".cfi_startproc" => self.leave_out_frames(operands),
+            // Hints for a linker that joins several objects, and the rest of a frame's description.
+            _ if matches!(name, ".addrsig" | ".addrsig_sym") || name.starts_with(".cfi_") => {
                 operands.take_rest();
             }
             _ => return Ok(false),
@@ -171,6 +175,14 @@ impl Assembler<'_> {
     fn assign(&mut self, name: &str, operands: &mut Cursor) -> Outcome {
         if name == "." || name.starts_with(|c: char| c.is_ascii_digit()) {
             return Err(Problem::at(name, "this cannot be assigned; to move on, use `.org`"));
+        }
+        let names_register = match self.family {
+            Family::Itanium => self.alias_register(name, operands)?,
+            Family::Nvidia => self.alias_sass_register(name, operands)?,
+            _ => false,
+        };
+        if names_register {
+            return Ok(());
         }
         let text = self.parse(operands)?;
         if let Some(number) = self.parsed.get_mut().constant() {

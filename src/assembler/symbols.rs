@@ -11,7 +11,7 @@ use super::diagnostic::{Origin, Outcome, Problem};
 use super::expression::{Expr, Parsed, Space, Step};
 use super::value::Value;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SymbolId(u32);
 
 pub enum Definition {
@@ -31,6 +31,12 @@ pub struct Attributes {
     pub kind: u8,
     pub visibility: u8,
     pub size: Option<Rc<(Expr, Origin)>>,
+    /// Set if the linker is to allocate it.
+    pub common_alignment: Option<u64>,
+    /// What an Itanium tag adds to the address of its bundle.
+    pub slot: u8,
+    /// Its name in the file, if that is not its name in the source.
+    pub alias: Option<Rc<str>>,
 }
 
 pub struct Symbol {

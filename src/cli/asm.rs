@@ -11,6 +11,7 @@ use super::output::{report, write_file};
 use super::progress;
 use crate::assembler::{Checks, Options, assemble};
 use crate::container::Container;
+use crate::container::amd::TargetId;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -27,6 +28,9 @@ pub struct Args {
     /// Write bare code, without a container
     #[arg(long)]
     raw: bool,
+    /// Write an object for a linker, as llvm-mc and GNU as do
+    #[arg(short = 'c', conflicts_with = "raw")]
+    relocatable: bool,
     /// The address of the bare code
     #[arg(long, requires = "raw", value_name = "ADDR", value_parser = parse_address)]
     base: Option<u64>,
@@ -60,9 +64,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut checks = Checks::default();
     (checks.fix, checks.strict) = (args.fix, args.check);
     args.allow.iter().try_for_each(|kind| checks.allow(kind)).map_err(anyhow::Error::msg)?;
+    let id = args.target.target.as_deref();
+    let name = id.and_then(|id| id.split(':').next());
+    let features = id.filter(|id| id.contains(':')).map(TargetId::parse).transpose()?;
     let options = Options {
         checks,
-        target: match (&args.target.target, args.target.spec.is_given()) {
+        relocatable: args.relocatable,
+        features: features.map_or(String::new(), |id| id.features()),
+        target: match (name, args.target.spec.is_given()) {
             (Some(name), _) => Some(args.target.named(name)?),
             // A spec with several targets waits for the source to name one.
             (None, true) => args.target.required().ok(),

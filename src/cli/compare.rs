@@ -5,6 +5,7 @@
 
 mod binaries;
 mod binutils;
+mod lines;
 mod llvm;
 #[cfg(feature = "solver")]
 mod nvdisasm;
@@ -41,6 +42,9 @@ pub struct Args {
     /// How many distinct random instructions to compare
     #[arg(long, default_value_t = 100_000, conflicts_with = "paths")]
     words: usize,
+    /// Also generate this many AMD source lines, legal and not, and compare verdicts and bytes
+    #[arg(long, conflicts_with = "paths")]
+    lines: Option<usize>,
     /// The seed of the random words [default: a fresh one]
     #[arg(long, conflicts_with = "paths")]
     seed: Option<u64>,
@@ -108,5 +112,8 @@ fn compare_random(args: &Args, out: &mut Output) -> Result<bool> {
         output::write_file(path, lines.as_bytes(), &args.target.inputs(&[]))?;
     }
     writeln!(out, "{name} against {}, seed {seed}", tool.version())?;
-    tally.report(out, args.show)
+    let agreed = tally.report(out, args.show)?;
+    let Some(count) = args.lines else { return Ok(agreed) };
+    let lines = lines::generate(words.texts().collect(), count, seed);
+    Ok(lines::report(&target, &*tool, &lines, args.show, out)? && agreed)
 }

@@ -33,7 +33,9 @@ pub(super) enum Cause {
     Refused,
     /// A number needs bits that something earlier set otherwise.
     Taken { item: Item, start: usize },
-    /// So does a rule.
+    /// A number would do if it were a multiple of this.
+    Misaligned { item: Item, start: usize, multiple: i64 },
+    /// A rule needs bits that something earlier set otherwise.
     Conflict,
     /// All of it was read, but the bits mean something else.
     Reserved(Word),
@@ -63,7 +65,9 @@ impl Failures {
             Cause::Trailing => (0, None),
             Cause::Unfit { item, start } => (1, Some((item, start))),
             Cause::Refused => (1, None),
-            Cause::Taken { item, start } => (2, Some((item, start))),
+            Cause::Taken { item, start } | Cause::Misaligned { item, start, .. } => {
+                (2, Some((item, start)))
+            }
             Cause::Conflict => (2, None),
             Cause::Reserved(_) => (3, None),
         };
@@ -134,6 +138,9 @@ impl Failures {
         };
         let message = match first.cause {
             Cause::Reserved(word) => return error(reserved(tables, name, &word, address), whole),
+            Cause::Misaligned { multiple, .. } => {
+                format!("{subject}: {found} must start at a multiple of {multiple}")
+            }
             Cause::Taken { .. } | Cause::Conflict => format!(
                 "{subject}: {found} shares its bits with an earlier part of the instruction, and disagrees with it"
             ),

@@ -165,6 +165,7 @@ impl<'a> CodeObject<'a> {
         match format {
             Format::Amd { .. } => amd::mark_kernels(&file, &mut object),
             Format::Cubin { .. } => nvidia::annotate(&file, &mut object),
+            _ if !relocatable => itanium::add_unnamed_elf_functions(&file, &mut object),
             _ => {}
         }
         Ok(object)

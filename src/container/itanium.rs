@@ -1,11 +1,16 @@
 //! What is particular to Itanium files: PE and COFF, and the names of ELF relocations.
 
+use std::ops::Range;
+
 use object::read::coff::CoffFile;
 use object::read::pe::PeFile64;
 use object::{Object, ObjectSection, ObjectSymbol, SectionFlags};
 
 use super::bytes::{self, Budget};
-use super::{CodeObject, CodeSection, Format, Result, Symbol, SymbolKind};
+use super::elf::Elf;
+use super::{CodeObject, CodeSection, Format, Function, Result, Symbol, SymbolKind};
+use crate::codec::Syntax;
+use crate::family::{Decoded, Disassembler, Target};
 
 pub const TARGET: &str = "ia64";
 pub const PE_MACHINE: u16 = object::pe::IMAGE_FILE_MACHINE_IA64;
@@ -37,15 +42,21 @@ pub const RELOCATIONS: &[(u32, &str)] = named! {
 
 pub fn from_pe(bytes: &[u8]) -> Result<CodeObject<'_>> {
     let budget = Budget::for_file(bytes);
+    let mut ranges = Vec::new();
     let mut object = if bytes.starts_with(b"MZ") {
         let file = PeFile64::parse(bytes)?;
         let mut object = read(bytes, &file, &budget)?;
         add_exports(&file, &mut object, &budget)?;
+        let table = file.section_by_name(".pdata").and_then(|section| section.data().ok());
+        ranges = unwound(table.unwrap_or_default(), 4, false, file.relative_address_base());
         object
     } else {
         CodeObject { relocatable: true, ..read(bytes, &CoffFile::<&[u8]>::parse(bytes)?, &budget)? }
     };
     object.find_functions();
+    if !object.relocatable {
+        add_unnamed_functions(&mut object, ranges);
+    }
     Ok(object)
 }
 
@@ -137,4 +148,71 @@ fn add_exports<'a>(
         }
     }
     Ok(())
+}
+
+pub fn add_unnamed_elf_functions(file: &Elf, object: &mut CodeObject) {
+    let table = file.sections_of(object::elf::SHT_IA_64_UNWIND).next();
+    let ranges = table.and_then(|table| {
+        // Entries count from the segment that holds the table, which starts with the file.
+        let (base, width) = (table.address.wrapping_sub(table.offset), if file.header.is_64 { 8 } else { 4 });
+        Some(unwound(file.data(table).ok()?, width, file.header.big_endian, base))
+    });
+    add_unnamed_functions(object, ranges.unwrap_or_default());
+}
+
+/// The ranges of addresses that an unwind table lists. Its entries are three offsets from `base`, each of `width` bytes.
+fn unwound(table: &[u8], width: usize, big_endian: bool, base: u64) -> Vec<Range<u64>> {
+    let address = |bytes: &[u8]| {
+        let little = bytes::field(bytes, 0, width);
+        base.wrapping_add(if big_endian { little.swap_bytes() >> (64 - 8 * width) } else { little })
+    };
+    table.chunks_exact(3 * width).map(|entry| address(entry)..address(&entry[width..])).collect()
+}
+
+fn call_targets(sections: &[CodeSection]) -> Vec<Range<u64>> {
+    let Ok(target) = Target::builtin(TARGET) else { return Vec::new() };
+    let (mut disassembler, mut decoded) = (Disassembler::new(&target, Syntax::Vendor), Decoded::default());
+    let mut called = Vec::new();
+    for section in sections {
+        let mut offset = 0;
+        while offset < section.bytes.len() {
+            disassembler.decode(section.bytes, offset, section.address, &mut decoded);
+            called.extend(decoded.branch().filter(|_| decoded.tag("flow") == Some("call")));
+            offset += decoded.size();
+        }
+    }
+    called.into_iter().map(|start| start..u64::MAX).collect()
+}
+
+/// Adds the functions of a linked file that no symbol names: those of its unwind table, or else those that are called.
+fn add_unnamed_functions(object: &mut CodeObject, mut ranges: Vec<Range<u64>>) {
+    let is_stripped = object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function).count() <= 1;
+    if ranges.is_empty() && is_stripped {
+        ranges = call_targets(&object.sections);
+    }
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by_key(|range| range.start);
+    for section in &mut object.sections {
+        let (len, named) = (section.bytes.len() as u64, section.functions.len());
+        let first = ranges.partition_point(|range| range.start < section.address);
+        for range in ranges[first..].iter().take_while(|range| range.start - section.address < len) {
+            let [start, end] = [range.start, range.end].map(|at| at.saturating_sub(section.address).min(len) as usize);
+            let before = section.functions[..named].partition_point(|function| function.range.start <= start);
+            let is_named = section.functions[..before].last().is_some_and(|function| {
+                function.range.start == start || !is_stripped && start < function.range.end
+            });
+            if !is_named && start < end && start % 16 == 0 {
+                let name = format!("sub_{:x}", range.start).into();
+                let (is_kernel, wave64, has_scratch) = Default::default();
+                section.functions.push(Function { name, range: start..end, is_kernel, wave64, has_scratch });
+            }
+        }
+        if section.functions.len() > named {
+            section.functions.sort_by_key(|function| function.range.start);
+            let mut next = len as usize;
+            for function in section.functions.iter_mut().rev() {
+                (function.range.end, next) = (function.range.end.min(next), function.range.start);
+            }
+        }
+    }
 }

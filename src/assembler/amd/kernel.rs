@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use object::elf::{STB_LOCAL, STT_OBJECT, STV_DEFAULT, STV_PROTECTED};
+use object::elf::{STB_LOCAL, STT_FUNC, STT_OBJECT, STV_DEFAULT, STV_PROTECTED};
 
 use crate::analysis::Figure;
 use crate::assembler::control::Block;
@@ -14,7 +14,7 @@ use crate::assembler::symbols::{Attributes, Definition, SymbolId};
 use crate::assembler::value::{Base, Unknown, Value};
 use crate::assembler::{Assembler, Format};
 use crate::container::amd::Descriptor;
-use crate::container::amd::descriptor::{FIRST_AGPR, NEXT_FREE_SGPR, NEXT_FREE_VGPR};
+use crate::container::amd::descriptor::{FIRST_AGPR, NEXT_FREE_SGPR, NEXT_FREE_VGPR, WAVE_SIZE_32};
 
 /// The hardware takes the address of a kernel's code in units of this many bytes.
 pub const ENTRY_ALIGN: u64 = 256;
@@ -23,7 +23,7 @@ pub const RAW_ENTRY_OFFSET: &str = ".amdhsa_raw_entry_offset";
 
 /// An `.amdhsa_kernel` block.
 pub struct Kernel {
-    entry: SymbolId,
+    pub(super) entry: SymbolId,
     fields: Vec<(String, Operand)>,
     origin: Origin,
 }
@@ -65,6 +65,12 @@ impl Assembler<'_> {
             }
             let operand = self.descriptor_field(field, value);
             fields.extend(self.check(operand).map(|operand| (field.to_ascii_lowercase(), operand)));
+        }
+        let machine = self.machine()?;
+        let is_wave64 = machine.wave_size_stated && machine.wave64 && self.amd.has_two_wave_sizes();
+        if is_wave64 && fields.iter().all(|(name, _)| name != WAVE_SIZE_32) {
+            let zero = Operand { expr: Expr::number(0), origin: origin.clone() };
+            fields.insert(0, (WAVE_SIZE_32.into(), zero));
         }
         let entry = self.symbols.intern(Space::Labels, &name);
         self.lines.declarations.insert(name.to_string(), origin.clone());
@@ -146,6 +152,14 @@ impl Assembler<'_> {
             })?;
         let explained = |why: Unknown| at_block(self.explain(why));
         let entry = self.symbol_value(kernel.entry, 0).map_err(explained)?;
+        if self.format == Format::Object {
+            descriptor.verify(&id).map_err(at_block)?;
+            self.require_wave_size(kernel.entry, entry, descriptor.wave64(&id))?;
+        }
+        let is_linked = self.sections_are_linked();
+        if !is_linked && matches!(entry.base, Base::Undefined(_)) {
+            return Ok(descriptor);
+        }
         let address = self.address_of(entry).map_err(explained)?;
         if !matches!(entry.base, Base::Section(section) if self.sections[section].is_code()) {
             return Err(at_block("this kernel's label is not in a code section".to_owned()));
@@ -158,7 +172,28 @@ impl Assembler<'_> {
         let distance = stated_distance
             .map_or(address.cast_unsigned().wrapping_sub(own), |(_, n)| n)
             .to_le_bytes();
-        descriptor.0[Descriptor::ENTRY_OFFSET_AT..][..8].copy_from_slice(&distance);
+        if is_linked {
+            descriptor.0[Descriptor::ENTRY_OFFSET_AT..][..8].copy_from_slice(&distance);
+        }
         Ok(descriptor)
+    }
+
+    /// Refuses a kernel with a line whose lane masks are for the other wave size.
+    fn require_wave_size(&self, kernel: SymbolId, entry: Value, wave64: bool) -> Outcome {
+        let mut others = self.amd.wave_changes.iter().filter(|(place, needs_64, _)| {
+            *needs_64 != wave64 && place.base == entry.base && place.offset >= entry.offset
+        });
+        let Some((place, _, origin)) = others.next() else { return Ok(()) };
+        let starts_between = self.symbols.iter().any(|(_, symbol)| {
+            matches!(symbol.definition, Definition::Label(start) if start.base == entry.base
+                && (entry.offset + 1..=place.offset).contains(&start.offset))
+                && (symbol.attributes.kind == STT_FUNC || symbol.attributes.binding != STB_LOCAL)
+        });
+        if starts_between {
+            return Ok(());
+        }
+        let (name, lanes) = (&self.symbols[kernel].name, if wave64 { 64 } else { 32 });
+        let message = format!("`{name}` has waves of {lanes} lanes, and these operands are for {}", 96 - lanes);
+        Err(Problem::from(origin, message))
     }
 }

@@ -19,7 +19,6 @@ use crate::assembler::value::Base;
 use crate::codec::Place;
 
 const PAGE: u64 = 0x1000;
-const OSABI_AMDGPU_HSA: u64 = 64;
 
 /// The runs of sections, in their order in the file. All but the last are segments.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,7 +52,7 @@ fn output_name(name: &str) -> &str {
 
 impl Assembler<'_> {
     pub(in crate::assembler) fn amd_code_object(&mut self) -> Outcome<Vec<u8>> {
-        let id = self.target_id()?;
+        let header = FileHeader { kind: elf::ET_DYN.into(), ..self.amd_header()? };
         self.export_descriptors();
         let sources: Vec<SectionId> = self.sections.ids().collect();
         let tables = self.loader_tables();
@@ -79,14 +78,6 @@ impl Assembler<'_> {
             header.info = (members[0].0 == tables.dynsym).into();
         }
         self.add_symbol_table(&mut outputs, &index_of)?;
-        let header = FileHeader {
-            os_abi: OSABI_AMDGPU_HSA,
-            abi_version: self.amd.version.unwrap_or(6) - 2,
-            kind: elf::ET_DYN.into(),
-            machine: elf::EM_AMDGPU.into(),
-            flags: id.elf_flags().into(),
-            ..FileHeader::default()
-        };
         self.write_sections(header, &segments, outputs)
     }
 
@@ -202,10 +193,10 @@ impl Assembler<'_> {
     }
 
     fn link_amd(&self, reference: &Reference, tables: &Tables) -> Result<i64, String> {
-        let Reference { fixup, term, expr, value } = *reference;
+        let Reference { fixup, term, expr, modifier, value } = *reference;
         let address = || self.address_of(value).map_err(|why| self.explain(why));
         let imported = matches!(value.base, Base::Undefined(id) if self.is_exported(id));
-        let (field, modifier) = (self.field_address(reference), expr.modifier.as_deref());
+        let field = self.field_address(reference);
         let is_loaded = self.sections[fixup.section].flags & SHF_ALLOC != 0;
         match modifier {
             Some(modifier) if modifier.starts_with("gotpcrel") => {

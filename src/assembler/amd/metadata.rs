@@ -6,7 +6,7 @@ use crate::analysis::Figure;
 use crate::assembler::control::Block;
 use crate::assembler::diagnostic::{Origin, Outcome, Problem};
 use crate::assembler::{Assembler, Format};
-use crate::container::amd::metadata;
+use crate::container::amd::{metadata, schema};
 
 impl Assembler<'_> {
     /// Reads YAML up to `.end_amdgpu_metadata`, and emits it as a note.
@@ -20,6 +20,9 @@ impl Assembler<'_> {
             let at = range.start + line + column;
             Problem::from(&Origin { frame: self.frame.clone(), span: at..at }, error.message)
         })?;
+        if let Some(fault) = schema::fault(&packed).filter(|_| self.format == Format::Object) {
+            return Err(Problem::new(fault));
+        }
         let figure = |kernel: &str, key: &str| {
             let mut figures = self.amendments.figures.get(kernel.strip_suffix(".kd")?)?.iter();
             figures

@@ -4,6 +4,7 @@ mod kernel;
 mod link;
 mod loader;
 mod metadata;
+mod object;
 
 use rustc_hash::FxHashMap;
 
@@ -13,13 +14,16 @@ use super::Assembler;
 use super::control::Block;
 use super::cursor::Cursor;
 use super::diagnostic::{Origin, Outcome, Problem};
+use super::elf::records::FileHeader;
 use super::expression::Space;
 use super::section::SectionId;
 use super::symbols::{Definition, SymbolId};
+use super::value::Value;
 use crate::codec::Syntax;
 use crate::container::amd::TargetId;
 use crate::family::{Decoded, Disassembler, Family};
 
+const OSABI_AMDGPU_HSA: u64 = 64;
 const NEXT_FREE: [(&str, &str); 2] =
     [("v", ".amdgcn.next_free_vgpr"), ("s", ".amdgcn.next_free_sgpr")];
 
@@ -33,6 +37,8 @@ pub struct State {
     kernels: Vec<(SymbolId, SymbolId, Origin)>,
     /// How much of each section `.amdgcn.next_free_*` has counted.
     counted: FxHashMap<SectionId, usize>,
+    /// Each line that only the other wave size could encode: its place, and whether that is 64.
+    wave_changes: Vec<(Value, bool, Origin)>,
 }
 
 impl State {
@@ -86,7 +92,8 @@ impl Assembler<'_> {
     /// Defines the symbols that LLVM defines for the target.
     pub(super) fn prepare_amd(&mut self) {
         let name = self.machine.as_ref().map_or("", |machine| machine.target().name());
-        self.amd.id = TargetId::parse(name).ok().filter(|_| self.family == Family::Amd);
+        self.amd.id = TargetId::parse(&format!("{name}{}", self.options.features)).ok();
+        self.amd.id.take_if(|_| self.family != Family::Amd);
         let Some(id) = self.amd.id else { return };
         let digit = |from_end| id.name().chars().nth_back(from_end).and_then(|c| c.to_digit(16));
         let (minor, stepping) =
@@ -140,6 +147,23 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    /// Goes on at the wave size that the current line has turned out to need.
+    pub(super) fn change_wave_size(&mut self, wave64: bool) {
+        self.machine.iter_mut().for_each(|machine| machine.wave64 = wave64);
+        self.amd.wave_changes.push((self.sections.here(), wave64, self.origin()));
+        self.cache.clear();
+    }
+
+    fn amd_header(&self) -> Outcome<FileHeader> {
+        Ok(FileHeader {
+            os_abi: OSABI_AMDGPU_HSA,
+            abi_version: self.amd.version.unwrap_or(6) - 2,
+            machine: ::object::elf::EM_AMDGPU.into(),
+            flags: self.target_id()?.elf_flags().into(),
+            ..FileHeader::default()
+        })
+    }
+
     fn target_id(&self) -> Outcome<TargetId> {
         self.machine()?;
         self.amd.id.ok_or_else(|| Problem::new("this needs an AMD target").fatal())
@@ -157,6 +181,9 @@ impl Assembler<'_> {
                 let place = operands.rest();
                 let id = TargetId::parse(&operands.text()?);
                 let id = id.map_err(|error| Problem::at(place, error.to_string()).fatal())?;
+                if let Some(set) = self.amd.id.filter(|&set| set != id && !self.options.features.is_empty()) {
+                    return Err(Problem::at(place, format!("the target is already {set}")).fatal());
+                }
                 if self.amd.id.is_none_or(|set| set.name() != id.name()) {
                     self.select_target(id.name())?;
                 }

@@ -11,6 +11,7 @@ mod moves;
 mod object_file;
 mod original;
 pub mod records;
+pub mod relocatable;
 pub mod tables;
 
 use object::elf::{EM_CUDA, SHT_NOBITS, SHT_NULL};

@@ -1,12 +1,13 @@
 //! The directives that only Itanium has, and its data statements, which have no dot.
 
 use object::elf;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::Style;
-use crate::assembler::cursor::{Cursor, split_word};
+use crate::assembler::cursor::Cursor;
 use crate::assembler::diagnostic::{Outcome, Problem};
 use crate::assembler::expression::{Expr, Space};
+use crate::assembler::section::section_name;
 use crate::assembler::symbols::SymbolId;
 use crate::assembler::{Assembler, Format};
 use crate::family::itanium::Templates;
@@ -17,16 +18,7 @@ pub struct Declared {
     /// The entry points of the open `.proc`.
     procedure: Vec<SymbolId>,
     locals: FxHashSet<SymbolId>,
-    /// The alignment of each symbol that the linker is to allocate.
-    pub commons: FxHashMap<SymbolId, u64>,
-    dropped_unwind: bool,
 }
-
-#[rustfmt::skip]
-const UNWIND_DIRECTIVES: [&str; 19] = [
-    "prologue", "body", "save", "savesp", "savepsp", "spill", "spillreg", "spillsp", "spillpsp", "restore",
-    "restorereg", "fframe", "vframe", "vframesp", "vframepsp", "label_state", "copy_state", "altrp", "unwabi",
-];
 
 impl Assembler<'_> {
     /// Runs a directive of this family. Returns whether `name` is one.
@@ -36,12 +28,14 @@ impl Assembler<'_> {
         operands: &mut Cursor,
     ) -> Outcome<bool> {
         if let Some(templates) = Templates::named(&name[1..]) {
-            self.choose_template(templates)?;
+            self.choose_template(templates, Style::Suggested)?;
             // GNU as lets the first instruction follow on the same line.
             return self.itanium_statement(operands.take_rest()).map(|()| true);
         }
         match name {
-            ".explicit" | ".auto" | ".default" => self.bundler.explicit = name == ".explicit",
+            ".explicit" | ".auto" | ".default" => {
+                (self.bundler.explicit, self.bundler.is_automatic) = (name == ".explicit", name == ".auto");
+            }
             ".proc" => self.open_procedure(operands)?,
             ".endp" => self.close_procedure(operands)?,
             ".regstk" => self.set_frame(operands)?,
@@ -51,6 +45,16 @@ impl Assembler<'_> {
             ".sdata" | ".sbss" => {
                 self.close_bundle()?;
                 self.section_directive(".section", &mut Cursor::new(name))?;
+            }
+            ".alias" => {
+                let id = self.symbols.intern(Space::Labels, &operands.name()?);
+                operands.expect(',')?;
+                self.symbols[id].attributes.alias = Some(String::from_utf8_lossy(&operands.string()?).into());
+            }
+            ".secalias" => {
+                let id = self.sections.find_or_add(&section_name(operands)?);
+                operands.expect(',')?;
+                self.sections[id].name = String::from_utf8_lossy(&operands.string()?).into();
             }
             ".comm" | ".common" => self.common_symbol(operands)?,
             ".local" => {
@@ -74,57 +78,23 @@ impl Assembler<'_> {
             }
             // These tell GNU as which stops it need not add or ask for.
             ".mem.offset"
+            | ".radix"
+            | ".ln"
             | ".reg.val"
             | ".entry"
             | ".serialize.data"
             | ".serialize.instruction" => drop(operands.take_rest()),
             _ if name.starts_with(".pred.") => drop(operands.take_rest()),
-            _ if name.split('.').nth(1).is_some_and(|stem| UNWIND_DIRECTIVES.contains(&stem)) => {
-                operands.take_rest();
-                if !std::mem::replace(&mut self.bundler.declared.dropped_unwind, true) {
-                    self.warn(
-                        &self.origin(),
-                        "no unwind tables are made, so exceptions cannot pass through this code",
-                    );
-                }
-            }
-            _ => return Ok(false),
+            _ => return Ok(self.dotted_data(name, operands)? || self.unwind_directive(name, operands)?),
         }
         Ok(true)
-    }
-
-    /// Runs `data8` or one of its kin. Returns whether `text` is one.
-    pub(super) fn data_statement(&mut self, text: &str) -> Outcome<bool> {
-        let (word, rest) = split_word(text);
-        let word = word.to_ascii_lowercase();
-        let (name, aligned) = word.strip_suffix(".ua").map_or((&*word, true), |name| (name, false));
-        let (width, directive) = match name {
-            "data1" => (1, ".byte"),
-            "data2" => (2, ".2byte"),
-            "data4" => (4, ".4byte"),
-            "data8" => (8, ".8byte"),
-            "real4" => (4, ".float"),
-            "real8" => (8, ".double"),
-            "string" => (1, ".ascii"),
-            "stringz" => (1, ".asciz"),
-            _ => return Ok(false),
-        };
-        if matches!(self.bundler.open, Some((_, Style::Braced))) {
-            return Ok(false);
-        }
-        self.close_bundle()?;
-        if aligned && self.format != Format::Described {
-            self.align(width, Some(vec![0]), u64::MAX)?;
-        }
-        let operands = &mut Cursor::new(rest);
-        self.data_directive(directive, operands)?;
-        operands.finish().map(|()| true)
     }
 
     /// `.proc NAME, ...`
     fn open_procedure(&mut self, operands: &mut Cursor) -> Outcome {
         self.close_bundle()?;
         self.align(16, None, u64::MAX)?;
+        self.bundler.unwind.open(self.sections.here());
         let was_open = !std::mem::take(&mut self.bundler.declared.procedure).is_empty();
         loop {
             let name = operands.name()?;
@@ -145,6 +115,7 @@ impl Assembler<'_> {
     fn close_procedure(&mut self, operands: &mut Cursor) -> Outcome {
         operands.take_rest();
         self.close_bundle()?;
+        self.close_unwind()?;
         let (entries, here) =
             (std::mem::take(&mut self.bundler.declared.procedure), self.sections.here());
         if entries.is_empty() {
@@ -187,7 +158,7 @@ impl Assembler<'_> {
         let attributes = self.attributes(&name)?;
         (attributes.binding, attributes.kind, attributes.size) =
             (elf::STB_GLOBAL, elf::STT_OBJECT, Some(size.into()));
-        self.bundler.declared.commons.insert(id, align);
+        attributes.common_alignment = Some(align);
         Ok(())
     }
 }

@@ -4,6 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::settling::{STATES, Serialization};
 use crate::codec::{Syntax, Trace};
 use crate::family::Target;
 use crate::family::itanium::{Encodings, Unit};
@@ -25,7 +26,9 @@ pub struct Facts {
     pub unit: Unit,
     pub closes_group: bool,
     pub needs_last_slot: bool,
-    opens_group: bool,
+    pub opens_group: bool,
+    /// The rule that it breaks.
+    pub illegal: Option<String>,
     /// Whether it branches whenever its guard is true.
     leaves: bool,
     guard: Option<u32>,
@@ -38,6 +41,12 @@ pub struct Facts {
     register_stack: bool,
     /// Whether the predicates that it writes cannot both be true afterwards.
     excludes: bool,
+    /// Each has a bit for each of [`STATES`].
+    pub unsettles: u8,
+    pub relies_on: u8,
+    pub settles: Option<Serialization>,
+    /// The control register that it moves from, and the one that it moves to.
+    pub control: [Option<u32>; 2],
 }
 
 impl Facts {
@@ -61,11 +70,24 @@ impl Facts {
         };
         let guard = registers(|role| role == Role::Guard).first().map(|&(_, number)| number);
         let parallel = PARALLEL_TYPES.iter().position(|&name| tag("parallel") == Some(name));
+        let control = [Role::Read, Role::Write].map(|role| {
+            let moved = uses.iter().filter(|_| tag("kind") == Some("move"));
+            moved.into_iter().find(|used| used.file == "cr" && used.role == role)?.first
+        });
+        let is_access = matches!(tag("kind"), Some("load" | "store" | "atomic")) || tag("translates").is_some();
+        let bits = |flags: [bool; 4]| flags.into_iter().rfold(0, |bits, flag| bits << 1 | u8::from(flag));
         Facts {
+            unsettles: bits(STATES.map(|state| {
+                tags.iter().any(|(name, _)| name.strip_prefix("unsettles-") == Some(state))
+            })),
+            relies_on: bits([is_access, tag("kind") == Some("float"), control[0].is_some(), tag("needs-fetch").is_some()]),
+            settles: tag("settles").map(|what| if what == "all" { Serialization::Instruction } else { Serialization::Data }),
+            control,
             unit,
             closes_group: tag("group") == Some("last"),
             needs_last_slot: tag("slot").is_some(),
             opens_group: tag("group") == Some("first"),
+            illegal: tag("illegal").map(|rule| rule.replace('_', " ")),
             leaves: matches!(tag("flow"), Some("jump" | "call" | "return")),
             guard,
             reads: registers(if tag("names-only").is_some() {
@@ -98,7 +120,7 @@ struct Writer {
 
 #[derive(Default)]
 pub struct Group {
-    has_instructions: bool,
+    pub has_instructions: bool,
     /// Whether it has effects that `writers` does not show.
     untracked: bool,
     changed_register_stack: bool,

@@ -3,15 +3,18 @@
 //! Each instruction is encoded when it is read, and waits in the open bundle for its template.
 //! Loose ones are bundled automatically, with a stop wherever `group` finds that one is needed.
 
+mod data;
 mod directives;
 mod group;
 mod names;
-mod object;
 mod relocation;
+mod settling;
+mod unwind;
 
 use rustc_hash::FxHashMap;
 
 use self::group::{Facts, Group};
+use self::settling::{Serialization, Unsettled};
 use super::diagnostic::{Origin, Outcome, Problem};
 use super::fixup::FixupKind;
 use super::section::SectionId;
@@ -28,8 +31,10 @@ const SLOT_STEP: usize = 6;
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
     Automatic,
-    /// By `[MII]` or `.mii` alone. It ends when it is full.
+    /// By `[MII]`. It ends when it is full.
     Listed,
+    /// By `.mii` alone. It also ends at an instruction that does not suit it.
+    Suggested,
     Braced,
 }
 
@@ -42,11 +47,16 @@ pub struct Bundler {
     last: FxHashMap<SectionId, usize>,
     /// Whether `.explicit` has said that the author's stops are all there are.
     explicit: bool,
+    /// Whether `.auto` has asked for every `srlz` to be added, and whether the author has written a stop.
+    is_automatic: bool,
+    has_own_stops: bool,
     group: Group,
+    unsettled: Unsettled,
     /// Labels written `[name:]`, which wait for the next instruction.
     tags: Vec<String>,
     names: names::Names,
     declared: directives::Declared,
+    unwind: unwind::Unwind,
 }
 
 impl Assembler<'_> {
@@ -64,6 +74,7 @@ impl Assembler<'_> {
             _ => self.prefixed_slot(text),
         };
         if stop {
+            self.bundler.has_own_stops = true;
             self.stop();
         }
         result
@@ -79,7 +90,7 @@ impl Assembler<'_> {
         let Statement { templates, instruction, .. } =
             Statement::parse(text).map_err(|why| Problem::at(text, why))?;
         if let Some(templates) = templates {
-            self.choose_template(templates)?;
+            self.choose_template(templates, Style::Listed)?;
         }
         let in_listed_bundle = matches!(self.bundler.open, Some((_, Style::Listed)));
         if instruction.is_empty() || (!in_listed_bundle && self.data_statement(instruction)?) {
@@ -100,17 +111,18 @@ impl Assembler<'_> {
 
     fn close_brace(&mut self) -> Outcome {
         self.bundler.brace.take().ok_or_else(|| Problem::new("no `{` is open"))?;
+        self.bundler.unwind.end_bundle();
         self.emit_bundle()
     }
 
-    fn choose_template(&mut self, templates: Templates) -> Outcome {
+    fn choose_template(&mut self, templates: Templates, style: Style) -> Outcome {
         match &mut self.bundler.open {
             Some((packer, Style::Braced)) if packer.is_empty() => {
                 *packer = Packer::new(templates);
                 Ok(())
             }
             Some((_, Style::Braced)) => Err(Problem::new("a template comes first in its bundle")),
-            _ => self.open_bundle(templates, Style::Listed),
+            _ => self.open_bundle(templates, style),
         }
     }
 
@@ -138,7 +150,7 @@ impl Assembler<'_> {
     pub(super) fn close_bundle(&mut self) -> Outcome {
         self.bundler.group.forget_predicates();
         match self.bundler.open {
-            Some((packer, Style::Braced | Style::Listed)) if packer.is_empty() => Ok(()),
+            Some((packer, Style::Braced | Style::Listed | Style::Suggested)) if packer.is_empty() => Ok(()),
             Some((_, Style::Braced)) => {
                 Err(Problem::new("inside a bundle there can be only instructions"))
             }
@@ -149,7 +161,7 @@ impl Assembler<'_> {
     /// Ends the last bundle of the source.
     pub(super) fn finish_bundles(&mut self) -> Outcome {
         self.emit_bundle()?;
-        self.define_tags()?;
+        self.define_tags(0)?;
         match self.bundler.brace.take() {
             Some(brace) => Err(Problem::from(&brace, "this bundle has no `}`")),
             None => Ok(()),
@@ -170,7 +182,7 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    fn stop(&mut self) {
+    pub(super) fn stop(&mut self) {
         self.bundler.group.end();
         match &mut self.bundler.open {
             Some((packer, _)) if !packer.is_empty() => packer.stop(),
@@ -184,10 +196,11 @@ impl Assembler<'_> {
         }
     }
 
-    /// A tag is the address of its instruction's bundle, which is all that a prediction holds.
-    fn define_tags(&mut self) -> Outcome {
+    /// A tag is the address of its instruction's bundle plus the number of its slot.
+    fn define_tags(&mut self, slot: usize) -> Outcome {
         for tag in std::mem::take(&mut self.bundler.tags) {
-            self.symbols.define_label(&tag, self.sections.here())?;
+            let id = self.symbols.define_label(&tag, self.sections.here().plus(slot as i64))?;
+            self.symbols[id].attributes.slot = slot as u8;
         }
         Ok(())
     }
@@ -201,9 +214,8 @@ impl Assembler<'_> {
         } else {
             self.place_with_symbols(text)?;
         }
-        self.define_tags()?;
         match self.bundler.open {
-            Some((packer, Style::Automatic | Style::Listed)) if packer.is_full() => {
+            Some((packer, Style::Automatic | Style::Listed | Style::Suggested)) if packer.is_full() => {
                 self.emit_bundle()
             }
             _ => Ok(()),
@@ -218,12 +230,28 @@ impl Assembler<'_> {
         let slot =
             bits.and_then(|bits| packer.place(&Encodings::only(unit, bits), Position::Anywhere));
         self.bundler.open = Some((packer, Style::Listed));
-        Ok(slot.inspect(|&slot| self.note_slot(slot)).is_some())
+        slot.map_or(Ok(false), |slot| self.note_slot(slot, &packer).map(|()| true))
     }
 
-    fn note_slot(&mut self, slot: usize) {
-        let offset = self.sections.active().bytes.len() + slot * SLOT_STEP;
-        self.note_instruction(offset, "");
+    fn note_slot(&mut self, slot: usize, packer: &Packer) -> Outcome {
+        let bundle = self.sections.active().bytes.len();
+        self.note_instruction(bundle + slot * SLOT_STEP, "");
+        if self.bundler.unwind.is_in(self.sections.current) {
+            self.bundler.unwind.place(bundle / BUNDLE_LEN, slot..packer.used());
+        }
+        self.define_tags(slot)
+    }
+
+    /// Adds a `srlz` in a group of its own. The mnemonic is named here because no spec marks it.
+    fn serialize(&mut self, kind: Serialization) -> Outcome {
+        let tags = std::mem::take(&mut self.bundler.tags);
+        self.stop();
+        self.slot(if kind == Serialization::Data { "srlz.d" } else { "srlz.i" })?;
+        if kind == Serialization::Instruction {
+            self.stop();
+        }
+        self.bundler.tags = tags;
+        Ok(())
     }
 
     fn place_with_symbols(&mut self, text: &str) -> Outcome {
@@ -240,30 +268,46 @@ impl Assembler<'_> {
             })?;
         let facts = Facts::of(machine.target(), &encodings);
         let is_automatic = matches!(self.bundler.open, Some((_, Style::Automatic)));
-        if is_automatic && !self.bundler.explicit && self.bundler.group.must_end_before(&facts) {
+        // A listing shows what a file holds, right or wrong.
+        let is_listed = matches!(self.bundler.open, Some((_, Style::Listed))) || self.format == Format::Described;
+        if let Some(rule) = facts.illegal.as_ref().filter(|_| !is_listed) {
+            return Err(Problem::at(text, rule.clone()));
+        }
+        let group = &self.bundler.group;
+        let finds_stops = is_automatic && !self.bundler.explicit;
+        // As for GNU as, an author who writes stops takes care of serialization too.
+        let serializes = finds_stops && (self.bundler.is_automatic || !self.bundler.has_own_stops);
+        if let Some(serialization) = self.bundler.unsettled.serialization_before(&facts).filter(|_| serializes) {
+            self.serialize(serialization)?;
+            return self.place_with_symbols(text);
+        }
+        if finds_stops && group.must_end_before(&facts) || !is_listed && facts.opens_group && group.has_instructions {
             self.stop();
         }
         let Some((packer, style)) = &mut self.bundler.open else { return Ok(()) };
         let position = match style {
             // A call returns to the next bundle, so nothing may follow it in its own.
             Style::Automatic if facts.unit == Unit::B => Position::LastSlot,
-            Style::Automatic if facts.closes_group => Position::BeforeStop,
-            Style::Braced if facts.needs_last_slot => Position::LastSlot,
+            Style::Braced | Style::Suggested if facts.needs_last_slot => Position::LastSlot,
+            _ if facts.closes_group && !is_listed => Position::BeforeStop,
             _ => Position::Anywhere,
         };
         let Some(slot) = packer.place(&encodings, position) else {
             // A stop that a repair adds may need a bundle to be split.
-            let style = *style;
-            if packer.is_empty() || !is_automatic && self.amendments.lines.is_empty() {
+            let style = if *style == Style::Suggested { Style::Automatic } else { *style };
+            let may_split = style == Style::Automatic || !self.amendments.lines.is_empty();
+            if !may_split || packer.is_empty() && (is_automatic || style != Style::Automatic) {
                 return Err(Problem::at(text, packer.refusal(&encodings, position)));
             }
             // Its address changes with its bundle, so it is encoded again.
             self.open_bundle(Templates::defined(), style)?;
             return self.place_with_symbols(text);
         };
-        self.note_slot(slot);
+        let packer = *packer;
+        self.note_slot(slot, &packer)?;
         self.bundler.group.add(&facts);
-        if is_automatic && facts.closes_group {
+        self.bundler.unsettled.add(&facts);
+        if !is_listed && facts.closes_group {
             self.stop();
         }
         if findings.is_deferred() || self.is_adrift() {

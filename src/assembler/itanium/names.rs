@@ -68,7 +68,9 @@ impl Names {
         for (prefix, first, len) in
             [("in", 0, inputs), ("loc", inputs, locals), ("out", inputs + locals, outputs)]
         {
-            match numbered(word, prefix) {
+            // With a leading zero, or past any frame, it is a symbol.
+            let is_plain = |index: &u64| *index < 96 && word.len() == prefix.len() + index.to_string().len();
+            match numbered(word, prefix).filter(is_plain) {
                 Some(index) if index < len => {
                     return Ok(Some(format!("r{}", FIRST_STACKED + first + index)));
                 }
@@ -127,7 +129,7 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    fn replace_names<'t>(&mut self, text: &'t str) -> Outcome<Cow<'t, str>> {
+    pub(super) fn replace_names<'t>(&mut self, text: &'t str) -> Outcome<Cow<'t, str>> {
         let mnemonic = mnemonic_span(text.as_bytes()).start;
         let (mut replaced, mut copied, mut at) = (String::new(), 0, 0);
         while let Some(skipped) = text[at..].bytes().position(is_name_byte) {

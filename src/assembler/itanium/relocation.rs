@@ -5,10 +5,12 @@ use object::elf::{self, *};
 use super::names::is_register;
 use crate::assembler::Assembler;
 use crate::assembler::fixup::{FixupKind, Reference};
-use crate::assembler::section::SectionId;
-use crate::assembler::symbols::SymbolId;
+use crate::assembler::diagnostic::Outcome;
+use crate::assembler::elf::records::FileHeader;
+use crate::assembler::elf::relocatable::{Anchor, Relocation};
+use crate::assembler::symbols::Symbol;
 use crate::assembler::value::Base;
-use crate::codec::Place;
+use crate::codec::{Place, Syntax};
 use crate::family::Disassembler;
 
 /// The fields that hold a number: those of the spec's `field` tag, and data.
@@ -45,24 +47,6 @@ const BRANCHES: [(&str, u32); 4] = [
     ("pcrel60b", R_IA64_PCREL60B),
 ];
 
-/// What a relocation counts from.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Anchor {
-    Nothing,
-    Section(SectionId),
-    Symbol(SymbolId),
-}
-
-pub struct Relocation {
-    pub section: SectionId,
-    /// In code, the bundle's offset plus the slot's number.
-    pub offset: u64,
-    pub kind: u32,
-    pub anchor: Anchor,
-    pub addend: i64,
-    pub thread_local: bool,
-}
-
 fn number_kind(operator: &str, field: &str) -> Result<u32, String> {
     let (_, kinds) = OPERATORS
         .iter()
@@ -78,14 +62,40 @@ fn number_kind(operator: &str, field: &str) -> Result<u32, String> {
 }
 
 impl Assembler<'_> {
+    pub(in crate::assembler) fn itanium_object(&mut self) -> Outcome<Vec<u8>> {
+        let target = self.machine()?.target();
+        let (mut decoder, mut relocations) =
+            (Disassembler::new(target, Syntax::Vendor), Vec::new());
+        self.resolve_fixups(&mut |assembler, reference| {
+            let (number, relocation) = assembler.relocate(reference, &mut decoder)?;
+            relocations.extend(relocation);
+            Ok(number)
+        });
+        for id in self.sections.ids() {
+            // These must stay within reach of `gp`.
+            if matches!(self.sections[id].name.split('.').nth(1), Some("sdata" | "sbss")) {
+                self.sections[id].flags |= elf::SHF_IA_64_SHORT;
+            }
+        }
+        let (machine, flags) = (elf::EM_IA_64.into(), elf::EF_IA_64_ABI64.into());
+        self.relocatable_object(FileHeader { machine, flags, ..FileHeader::default() }, relocations)
+    }
+
     /// The number to encode for a reference, and the relocation that corrects it, if it needs one.
-    pub(super) fn relocate(
+    fn relocate(
         &self,
         reference: &Reference,
         decoder: &mut Disassembler,
     ) -> Result<(i64, Option<Relocation>), String> {
-        let Reference { fixup, term, expr, value } = *reference;
-        let operator = expr.modifier.as_deref().unwrap_or("");
+        let Reference { fixup, term, modifier, value, .. } = *reference;
+        let operator = modifier.unwrap_or("");
+        if let Base::Undefined(id) = value.base
+            && let Symbol { name, attributes, .. } = &self.symbols[id]
+            && attributes.binding == elf::STB_LOCAL
+            && is_register(name)
+        {
+            return Err(format!("`{name}` is no register that can stand here"));
+        }
         let (slot, field) = match fixup.kind {
             FixupKind::Slot(_, slot) => {
                 let bundle = &self.sections[fixup.section].bytes[fixup.offset..][..fixup.len];
@@ -117,37 +127,5 @@ impl Assembler<'_> {
             number,
             Some(Relocation { section: fixup.section, offset, kind, anchor, addend, thread_local }),
         ))
-    }
-
-    /// The symbol or section that a reference counts from, and how far.
-    fn anchor(&self, reference: &Reference, needs_symbol: bool) -> Result<(Anchor, i64), String> {
-        let Reference { expr, value, .. } = *reference;
-        let is_local = |id: SymbolId| self.symbols[id].attributes.binding == elf::STB_LOCAL;
-        let section = match value.base {
-            Base::Absolute => return Ok((Anchor::Nothing, value.offset)),
-            Base::Undefined(id) => {
-                let name = &*self.symbols[id].name;
-                if is_local(id) && is_register(name) {
-                    return Err(format!("`{name}` is no register that can stand here"));
-                }
-                if name.starts_with(".L") || name.starts_with(|c: char| c.is_ascii_digit()) {
-                    return Err(format!("`{name}` is not defined"));
-                }
-                return Ok((Anchor::Symbol(id), value.offset));
-            }
-            Base::Section(section) => section,
-        };
-        // The linker moves the pieces of a merged section apart.
-        let needs_symbol = needs_symbol || self.sections[section].flags & elf::SHF_MERGE != 0;
-        let mut symbols = expr.symbols().filter_map(|id| {
-            let start = self.symbol_value(id, 0).ok().filter(|start| start.base == value.base)?;
-            Some((id, value.offset.wrapping_sub(start.offset)))
-        });
-        Ok(match (symbols.next(), symbols.next()) {
-            (Some((id, addend)), None) if needs_symbol || !is_local(id) => {
-                (Anchor::Symbol(id), addend)
-            }
-            _ => (Anchor::Section(section), value.offset),
-        })
     }
 }

@@ -4,7 +4,8 @@ use super::row::{self, Row};
 use super::spelling::Speller;
 use crate::assembler::control::plain_blanks;
 use crate::assembler::cursor::split_word;
-use crate::assembler::expression::evaluate_constant;
+use crate::assembler::expression::{constant_value, evaluate_constant};
+use crate::assembler::spelling;
 use crate::assembler::nvidia::is_listed_directive;
 use crate::assembler::reader::Reader;
 use crate::assembler::statement::split_label;
@@ -200,9 +201,16 @@ impl<'t> LineCodec<'t> {
             return Ok(None);
         }
         let (mut code, evaluate) = (Vec::new(), &evaluate_constant(self.target.family()));
-        self.encoder
-            .encode_with(&line, address, evaluate, &mut code)
-            .map_err(|error| error.message)?;
+        let number = &|text: &str| constant_value(text, address);
+        let line = spelling::rewritten(self.target.family(), &line, &Default::default(), number);
+        let mut encode = |line: &str| {
+            code.clear();
+            self.encoder.encode_with(line, address, evaluate, &mut code)
+        };
+        if let Err(error) = encode(&line) {
+            let others = spelling::alternatives(self.target.family(), &line, number);
+            others.iter().find(|other| encode(other).is_ok()).ok_or(error.message)?;
+        }
         Ok(Some((address, code)))
     }
 }

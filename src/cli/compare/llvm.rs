@@ -116,34 +116,10 @@ impl LlvmMc {
         };
         Ok(words.iter().zip(texts).filter_map(case).collect())
     }
+}
 
-    /// The bytes that each case's text assembles to, which are none if it is refused.
-    fn assemble(&self, cases: &[Case]) -> Result<Vec<Vec<u8>>> {
-        let assemble_batch = |batch: &[Case]| {
-            let mut input = String::new();
-            for (index, case) in batch.iter().enumerate() {
-                // A comment is LLVM's note that an operand is invalid.
-                if !case.text.contains("/*") {
-                    writeln!(input, "case{index}: {}", case.text)?;
-                }
-            }
-            let (mut made, mut index) = (vec![Vec::new(); batch.len()], 0);
-            for line in self.run("-show-encoding", &input)?.lines() {
-                if let Some(label) =
-                    line.strip_prefix("case").and_then(|rest| rest.strip_suffix(':'))
-                {
-                    index = label.parse()?;
-                } else if let Some((_, list)) = line.split_once("encoding: [") {
-                    let byte = |text: &str| u8::from_str_radix(text.strip_prefix("0x")?, 16).ok();
-                    let bytes: Option<_> =
-                        list.trim_end_matches(']').split(',').map(byte).collect();
-                    made[index] = bytes.unwrap_or_default();
-                }
-            }
-            Ok(made)
-        };
-        Ok(cases.par_chunks(BATCH).map(assemble_batch).collect::<Result<Vec<_>>>()?.concat())
-    }
+fn texts(cases: &[Case]) -> Vec<&str> {
+    cases.iter().map(|case| case.text.as_str()).collect()
 }
 
 /// Leaves out the marker, and the two kinds of word that crash LLVM too often to find one by one.
@@ -172,7 +148,7 @@ impl Reference for LlvmMc {
 
     fn read(&mut self, words: &[Vec<u8>]) -> Result<Vec<Case>> {
         let mut cases = self.disassemble(words, OnCrash::Isolate)?;
-        for (bytes, case) in self.assemble(&cases)?.into_iter().zip(&mut cases) {
+        for (bytes, case) in self.assemble(&texts(&cases))?.into_iter().zip(&mut cases) {
             if !bytes.is_empty() && case.bytes.starts_with(&bytes) {
                 (case.bytes, case.assembles) = (bytes, Assembles::ToBytes);
             }
@@ -186,7 +162,7 @@ impl Reference for LlvmMc {
         let mut read = self.disassemble(words, OnCrash::Skip)?;
         read.retain(|case| self.explored.insert(case.text.clone()));
         let (mut cases, mut cleaned) = (Vec::new(), FxHashMap::default());
-        for (bytes, case) in self.assemble(&read)?.into_iter().zip(read) {
+        for (bytes, case) in self.assemble(&texts(&read))?.into_iter().zip(read) {
             // On gfx950 LLVM reads a literal after VOP3, yet assembles `lit(1)` there without one.
             let whole = case.bytes.starts_with(&bytes) && !case.text.contains("lit(");
             match bytes.is_empty() {
@@ -200,5 +176,32 @@ impl Reference for LlvmMc {
         cases.extend(again.into_iter().filter(|case| cleaned[&case.bytes] == case.text));
         cases.iter_mut().for_each(|case| case.assembles = Assembles::ToBytes);
         Ok(cases)
+    }
+
+    fn assemble(&self, lines: &[&str]) -> Result<Vec<Vec<u8>>> {
+        let assemble_batch = |batch: &[&str]| {
+            let mut input = String::new();
+            for (index, line) in batch.iter().enumerate() {
+                // A comment is LLVM's note that an operand is invalid.
+                if !line.contains("/*") {
+                    writeln!(input, "case{index}: {line}")?;
+                }
+            }
+            let (mut made, mut index) = (vec![Vec::new(); batch.len()], 0);
+            for line in self.run("-show-encoding", &input)?.lines() {
+                if let Some(label) =
+                    line.strip_prefix("case").and_then(|rest| rest.strip_suffix(':'))
+                {
+                    index = label.parse()?;
+                } else if let Some((_, list)) = line.split_once("encoding: [") {
+                    let byte = |text: &str| u8::from_str_radix(text.strip_prefix("0x")?, 16).ok();
+                    let bytes: Option<_> =
+                        list.trim_end_matches(']').split(',').map(byte).collect();
+                    made[index] = bytes.unwrap_or_default();
+                }
+            }
+            Ok(made)
+        };
+        Ok(lines.par_chunks(BATCH).map(assemble_batch).collect::<Result<Vec<_>>>()?.concat())
     }
 }

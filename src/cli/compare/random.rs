@@ -91,6 +91,11 @@ impl Words {
         }
     }
 
+    /// The text of some cases of each mnemonic.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.pool.values().flatten().map(|case| case.text.as_str())
+    }
+
     /// One case for each mnemonic, in their order.
     pub fn examples(&self) -> impl Iterator<Item = &Case> {
         self.pool.values().filter_map(|group| group.last())

@@ -53,6 +53,11 @@ pub trait Reference {
     fn explore(&mut self, words: &[Vec<u8>]) -> Result<Vec<Case>> {
         self.read(words)
     }
+
+    /// The bytes that each line assembles to, which are none if it is refused.
+    fn assemble(&self, _: &[&str]) -> Result<Vec<Vec<u8>>> {
+        bail!("{} is no assembler, so there is nothing to compare lines with", self.version())
+    }
 }
 
 pub fn open(target: &Target, wave64: bool, tool: Option<&Path>) -> Result<Box<dyn Reference>> {

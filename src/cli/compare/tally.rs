@@ -107,7 +107,7 @@ impl<'t> Checker<'t> {
     }
 }
 
-fn decode(disassembler: &mut Disassembler, bytes: &[u8], address: u64) -> String {
+pub fn decode(disassembler: &mut Disassembler, bytes: &[u8], address: u64) -> String {
     let mut text = Text::default();
     disassembler.print_all(bytes, address, &mut text);
     // The oracle leaves out the `;` that ends SASS.

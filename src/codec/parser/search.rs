@@ -481,9 +481,28 @@ impl<'a, 't> Search<'a, 't> {
             .map(|cube| cube.meet(known))
         {
             Some(Some(known)) => self.items(rest, end, &known, then),
+            _ if self.failures.is_some()
+                && let Some(multiple) = self.alignment(value, term.value, known, then) =>
+            {
+                self.fail(end, Cause::Misaligned { item: *item, start: at, multiple }, then)
+            }
             Some(None) => self.fail(end, Cause::Taken { item: *item, start: at }, then),
             None => self.fail(end, Cause::Unfit { item: *item, start: at }, then),
         }
+    }
+
+    /// The multiple at which a run of registers has to start, if only that is wrong with `first`.
+    #[cold]
+    fn alignment(&self, value: &Value, first: i64, known: &Cube, then: &Then) -> Option<i64> {
+        let fits = |first: i64| {
+            self.tables.place(value, first, self.address).and_then(|cube| cube.meet(known)).is_some()
+        };
+        let is_run = matches!(then, Then::Close { rule, .. } if self.tables.facts(rule).registers.len > 0);
+        let repeats = |multiple: &i64| {
+            let below = first - first.rem_euclid(*multiple);
+            fits(below) && fits(below ^ multiple)
+        };
+        [2, 4, 8].into_iter().filter(|_| is_run).find(repeats)
     }
 
     fn finish(&mut self, known: &Cube) -> bool {

@@ -91,7 +91,7 @@ const FIELDS: &[(&str, Bits, u64, On)] = &[
     (".amdhsa_user_sgpr_kernarg_preload_length",             PRELOAD_LENGTH,          0, On::Preload),
     (".amdhsa_user_sgpr_kernarg_preload_offset",             bits(PROPERTIES, 23, 9), 0, On::Preload),
     (".amdhsa_user_sgpr_private_segment_size",               bits(PROPERTIES, 6, 1),  0, ALL),
-    (".amdhsa_wavefront_size32",                             WAVE32,                  1, from(10)),
+    (WAVE_SIZE_32,                                           WAVE32,                  1, from(10)),
     (".amdhsa_uses_dynamic_stack",                           DYNAMIC_STACK,           0, ALL),
     (".amdhsa_system_sgpr_private_segment_wavefront_offset", bits(RSRC2, 0, 1),       0, MANUAL_SCRATCH),
     (".amdhsa_enable_private_segment",                       bits(RSRC2, 0, 1),       0, On::ArchitectedScratch(true)),
@@ -128,6 +128,7 @@ const FIELDS: &[(&str, Bits, u64, On)] = &[
 pub const NEXT_FREE_VGPR: &str = ".amdhsa_next_free_vgpr";
 pub const NEXT_FREE_SGPR: &str = ".amdhsa_next_free_sgpr";
 pub const FIRST_AGPR: &str = ".amdhsa_accum_offset";
+pub const WAVE_SIZE_32: &str = ".amdhsa_wavefront_size32";
 const USER_SGPR_COUNT: &str = ".amdhsa_user_sgpr_count";
 const RESERVE_VCC: &str = ".amdhsa_reserve_vcc";
 const RESERVE_FLAT_SCRATCH: &str = ".amdhsa_reserve_flat_scratch";
@@ -305,6 +306,28 @@ impl Descriptor {
         descriptor.derive_vgprs(target, &given)?;
         descriptor.derive_sgprs(target, &given)?;
         Ok(descriptor)
+    }
+
+    /// The rules between fields that llvm-mc has. A descriptor in a binary may break them.
+    pub fn verify(&self, target: &TargetId) -> Result<(), String> {
+        let field = |name: &str| {
+            fields(target).find(|field| field.0 == name).map_or(0, |field| self.get(field.1))
+        };
+        let preloaded = field(".amdhsa_user_sgpr_kernarg_preload_length");
+        let preload_end = 4 * (preloaded + field(".amdhsa_user_sgpr_kernarg_preload_offset"));
+        let (most, shared) =
+            (if target.is_gfx125() { 32 } else { 16 }, field(".amdhsa_shared_vgpr_count"));
+        Err(if preloaded > most {
+            format!("at most {most} SGPRs can be preloaded")
+        } else if preloaded > 0 && (1..preload_end).contains(&self.kernarg_size()) {
+            format!("the preloaded arguments end at byte {preload_end}, past .amdhsa_kernarg_size")
+        } else if shared > 0 && !self.wave64(target) {
+            "only waves of 64 lanes have shared VGPRs".into()
+        } else if shared > 0 && 2 * shared + self.get(VGPR_BLOCKS) > 63 {
+            "the shared VGPRs and the wave's own are more than 256".into()
+        } else {
+            return Ok(());
+        })
     }
 
     /// Checks one directive, and sets its field if it has one to itself.

@@ -16,7 +16,7 @@ pub const NOTE_TYPE: u32 = 32;
 /// Real metadata is five levels deep.
 const DEPTH_LIMIT: usize = 64;
 
-/// The keys whose values are text even where they read as a number or as yes or no.
+/// The keys whose values are text even where they read as a number or a truth.
 const TEXT_KEYS: [&str; 4] = [".name", ".symbol", ".type_name", ".language"];
 
 pub(super) fn read(mut note: &[u8]) -> Result<ValueRef<'_>> {
@@ -139,8 +139,9 @@ fn write_flow(yaml: &mut String, value: &ValueRef, is_text: bool) -> Option<()> 
 }
 
 fn write_text(yaml: &mut String, text: &str) {
-    // LLVM takes `inf` and `nan` for numbers too.
-    if infer(text).is_some() || text.parse::<f64>().is_ok() {
+    // Older versions of LLVM take `yes`, `no` and their kin for truths.
+    let is_answer = ["y", "n", "yes", "no", "on", "off", "true", "false"].contains(&&*text.to_lowercase());
+    if infer(text).is_some() || is_answer {
         yaml.push_str("!str ");
     }
     let is_word = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(&byte));
@@ -214,8 +215,9 @@ impl Reader<'_> {
             return Err(fault(at, format!("the metadata is nested more than {DEPTH_LIMIT} deep")));
         }
         match event {
-            Event::Scalar(text, TScalarStyle::Plain, ..) if text.is_empty() => {
-                Err(fault(at, "a value is missing"))
+            // As for LLVM, a blank is an empty list.
+            Event::Scalar(text, TScalarStyle::Plain, _, None) if text.is_empty() => {
+                Ok(Value::Array(Vec::new()))
             }
             Event::Scalar(text, _, _, tag) => {
                 scalar(text, tag, is_text).map_err(|message| fault(at, message))
@@ -239,26 +241,24 @@ impl Reader<'_> {
         loop {
             let (key, at) = match self.next()? {
                 (Event::MappingEnd, _) => break,
-                (Event::Scalar(key, ..), at) => (key, at),
+                (Event::Scalar(key, _, _, tag), at) => {
+                    (scalar(key, tag, false).map_err(|message| fault(at, message))?, at)
+                }
                 (_, at) => return Err(fault(at, "a key must be a word or a string")),
             };
             let (event, value_at) = self.next()?;
-            let value = match event {
-                // As for LLVM, a kernel without arguments may leave their list blank.
-                Event::Scalar(text, ..) if key == ".args" && text.is_empty() => {
-                    Value::Array(Vec::new())
-                }
-                event => {
-                    self.value(event, value_at, TEXT_KEYS.contains(&key.as_str()), depth + 1)?
-                }
-            };
-            pairs.push((key, at, value));
+            let is_text = key.as_str().is_some_and(|key| TEXT_KEYS.contains(&key));
+            pairs.push((key, at, self.value(event, value_at, is_text, depth + 1)?));
         }
-        pairs.sort_by(|a, b| a.0.cmp(&b.0));
+        // LLVM puts numbers before truths, and those before text.
+        pairs.sort_by_cached_key(|(key, ..)| {
+            (key.as_str().map(String::from), key.is_f32(), key.as_bool(), key.as_i64())
+        });
         if let Some([_, (key, at, _)]) = pairs.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            return Err(fault(*at, format!("the key {} is given twice", printable(key))));
+            let key = key.as_str().map_or(key.to_string().into(), printable);
+            return Err(fault(*at, format!("the key {key} is given twice")));
         }
-        Ok(Value::Map(pairs.into_iter().map(|(key, _, value)| (key.into(), value)).collect()))
+        Ok(Value::Map(pairs.into_iter().map(|(key, _, value)| (key, value)).collect()))
     }
 }
 
@@ -277,17 +277,16 @@ fn scalar(text: String, tag: Option<Tag>, is_text: bool) -> Result<Value, String
 /// What LLVM takes a scalar for, quoted or not, if not for text.
 fn infer(text: &str) -> Option<Value> {
     match text {
-        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
-            return Some(true.into());
-        }
-        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
-            return Some(false.into());
-        }
+        "true" | "false" => return Some((text == "true").into()),
         _ => {}
     }
     let magnitude = text.strip_prefix('-').unwrap_or(text);
+    let float = || match text.parse::<f64>().ok()? {
+        number if (number as f32).is_normal() => Some(Value::F32(number as f32)),
+        number => Some(Value::F64(number)),
+    };
     if !magnitude.starts_with(|c: char| c.is_ascii_digit()) {
-        return None;
+        return float();
     }
     let prefixes = [("0x", 16), ("0X", 16), ("0b", 2), ("0B", 2), ("0o", 8)];
     let (digits, radix) = (prefixes
@@ -297,7 +296,7 @@ fn infer(text: &str) -> Option<Value> {
     match u64::from_str_radix(digits, radix) {
         Ok(number) if magnitude.len() == text.len() => Some(number.into()),
         Ok(number) => 0i64.checked_sub_unsigned(number).map(Value::from),
-        Err(_) => text.parse::<f32>().ok().map(Value::from),
+        Err(_) => float(),
     }
 }
 

@@ -34,6 +34,11 @@ impl Packer {
         self.next == 0
     }
 
+    /// How many slots are taken or passed over.
+    pub fn used(&self) -> usize {
+        self.next
+    }
+
     pub fn is_full(&self) -> bool {
         self.next == 3
     }

@@ -3,40 +3,12 @@
 use super::pipeline::{Class, Group, Unit};
 use super::wait_states::traits;
 use crate::analysis::check::{Draft, Drafts};
-use crate::analysis::facts::{Access, Facts};
+use crate::analysis::facts::Facts;
 use crate::analysis::program::Program;
-use crate::analysis::registers::Span;
-use crate::analysis::registers::amd::{EXEC, M0, SCALAR, SCC, VCC, VECTOR};
+use crate::analysis::registers::amd::VECTOR;
 use crate::family::Target;
 
 pub const KIND: &str = "illegal-operands";
-
-/// How many scalar values a vector instruction reads.
-fn scalar_sources(facts: &Facts) -> usize {
-    let is_scalar = |access: &&Access| match access.operand {
-        // A lane's number in m0 takes another way, and so does the data of `lds_direct`.
-        Some(_) if access.span == M0 && traits(facts).class == Class::Lane => false,
-        Some(_) => access.span.overlaps(SCALAR) || access.span == SCC,
-        None => access.span.overlaps(VCC) || access.span == M0,
-    };
-    // An operand that names both halves of vcc or exec has an access for each.
-    let is_high_half = |access: &&Access| {
-        let is_low = |other: &Access| {
-            other.operand == access.operand && other.span.end == access.span.start && other.reads()
-        };
-        (access.span.overlaps(VCC) || access.span.overlaps(EXEC))
-            && facts.accesses.iter().any(is_low)
-    };
-    let mut spans: Vec<Span> = facts
-        .reads()
-        .filter(is_scalar)
-        .filter(|access| !is_high_half(access))
-        .map(|access| access.span)
-        .collect();
-    spans.sort_unstable();
-    spans.dedup();
-    spans.len() + usize::from(traits(facts).scalar_constants)
-}
 
 fn fault(facts: &Facts, bus: usize) -> Option<(String, &'static str)> {
     let traits = traits(facts);
@@ -58,7 +30,7 @@ fn fault(facts: &Facts, bus: usize) -> Option<(String, &'static str)> {
         ));
     }
     let most = if traits.class == Class::Shift64 { 1 } else { bus };
-    let count = if traits.unit == Unit::Vector { scalar_sources(facts) } else { 0 };
+    let count = if traits.unit == Unit::Vector { traits.scalar_sources.into() } else { 0 };
     (count > most && (traits.group != Group::Dual || count > 2)).then(|| {
         (format!("this reads {count} scalar registers and literals, and the constant bus carries {most}"), "move one to a vector register first")
     })

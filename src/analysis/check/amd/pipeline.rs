@@ -2,7 +2,7 @@
 
 use crate::analysis::facts::{Access, mnemonic_id};
 use crate::analysis::registers::{Span, amd};
-use crate::family::{Decoded, DecodedOperand};
+use crate::family::{Decoded, Access as Use};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Unit {
@@ -105,8 +105,8 @@ pub struct Traits {
     pub late_data: Option<Span>,
     /// The family of encodings that it is in, where rules tell them apart.
     pub group: Group,
-    /// How many of its sources are a literal or a value of the hardware. They take the way of scalar registers.
-    pub scalar_constants: u8,
+    /// How many different values it takes over the constant bus.
+    pub scalar_sources: u8,
     /// Whether gfx10 may mistake its length or its offset: a long image address, or a buffer offset with bit 1 or 2.
     pub upsets_fetch: bool,
     /// Whether it makes the numbers of later operands stand for registers past v255.
@@ -219,24 +219,16 @@ impl Traits {
         };
         let idles = instruction.immediate().filter(|_| tag == Some("nop"));
         let plain_size = match encoding {
+            _ if instruction.tag("no-literal").is_some() => usize::MAX,
             "vop1" | "vop2" | "vopc" => 4,
             "vop3" | "vop3p" | "vopd" if unit == Unit::Vector => 8,
             _ => usize::MAX,
         };
-        let is_hardware_value = |operand: &&DecodedOperand| {
-            operand.registers.is_empty()
-                && operand.name().is_some_and(|name| name.starts_with("src_"))
-        };
-        let mut named: Vec<_> = instruction
-            .operands()
-            .filter(is_hardware_value)
-            .map(|operand| operand.name())
-            .collect();
-        named.dedup();
         let offset = instruction.modifier("offset").and_then(|offset| offset.number()).unwrap_or(0);
         Traits {
             group,
-            scalar_constants: u8::from(instruction.size() > plain_size) + named.len() as u8,
+            scalar_sources: u8::from(instruction.size() > plain_size)
+                + scalar_registers(instruction, class),
             upsets_fetch: group == Group::Image && instruction.size() >= 16
                 || group == Group::Buffer && offset & 6 != 0,
             banks_registers: instruction.tag("banks-registers").is_some()
@@ -256,4 +248,28 @@ impl Traits {
             late_data: accesses.iter().find(wide).filter(|_| is_late).map(|access| access.span),
         }
     }
+}
+
+/// How many different scalar registers and values of the hardware an instruction reads. A pair and its half are two.
+fn scalar_registers(instruction: &Decoded, class: Class) -> u8 {
+    let mut values = Vec::new();
+    for operand in instruction.operands().filter(|operand| operand.access != Use::Write) {
+        let files: Vec<_> = operand.registers.iter().map(|run| (&*run.file, run.first, run.count)).collect();
+        match (operand.name().filter(|name| name.starts_with("src_")), &files[..]) {
+            // A lane's number in m0 takes another way, and so does the data of `lds_direct`.
+            (Some("src_lds_direct"), _) | (None, [] | [("v" | "a", ..), ..]) => {}
+            (None, [("m0", ..)]) if class == Class::Lane => {}
+            (name, _) => values.push((name, files)),
+        }
+    }
+    // The mask of active lanes is no source.
+    let implied = |prefix: &str| -> Vec<_> {
+        let unprinted = instruction.touches().filter(|(touch, operand)| touch.reads() && operand.is_none());
+        let runs = unprinted.map(|(touch, _)| &touch.run).filter(|run| run.file.starts_with(prefix));
+        runs.map(|run| (&*run.file, run.first, run.count)).collect()
+    };
+    values.extend(["vcc", "m0"].map(implied).into_iter().filter(|runs| !runs.is_empty()).map(|runs| (None, runs)));
+    values.sort_unstable();
+    values.dedup();
+    values.len() as u8
 }

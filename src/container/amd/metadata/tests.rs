@@ -18,7 +18,7 @@ fn clangs_note_comes_back_from_its_yaml() {
 
 #[test]
 fn keys_are_sorted_and_scalars_typed_as_by_llvm() {
-    let note = from_yaml("---\nb: [0x100, '7', -1, yes, !str 7]\n.name: n\n...\n").unwrap();
+    let note = from_yaml("---\nb: [0x100, '7', -1, true, !str 7]\n.name: n\n...\n").unwrap();
     assert_eq!(note, b"\x82\xa5.name\xa1n\xa1b\x95\xcd\x01\x00\x07\xff\xc3\xa17");
 }
 

@@ -1,0 +1,72 @@
+//! Makes a relocatable object of hand-written or compiled source, for ld.lld to link.
+
+use crate::assembler::Assembler;
+use crate::assembler::diagnostic::Outcome;
+use crate::assembler::elf::relocatable::{Anchor, Relocation};
+use crate::assembler::fixup::{FixupKind, Reference};
+use crate::assembler::value::Base;
+use crate::codec::Place;
+use crate::container::amd::Descriptor;
+
+const ABS64: u32 = 3;
+const REL64: u32 = 5;
+const ABS32: u32 = 6;
+const REL16: u32 = 14;
+
+/// The relocation that each `@MODIFIER` asks for.
+#[rustfmt::skip]
+const MODIFIERS: [(&str, u32); 10] = [
+    ("abs32@lo", 1), ("abs32@hi", 2), ("abs64", ABS64), ("rel32", 4), ("rel64", REL64), ("gotpcrel", 7),
+    ("gotpcrel32@lo", 8), ("gotpcrel32@hi", 9), ("rel32@lo", 10), ("rel32@hi", 11),
+];
+
+impl Assembler<'_> {
+    pub(in crate::assembler) fn amd_object(&mut self) -> Outcome<Vec<u8>> {
+        let (header, mut relocations) = (self.amd_header()?, Vec::new());
+        self.export_descriptors();
+        self.resolve_fixups(&mut |assembler, reference| {
+            let (number, relocation) = assembler.relocate_amd(reference)?;
+            relocations.extend(relocation);
+            Ok(number)
+        });
+        for fixup in &self.fixups {
+            let FixupKind::Descriptor(kernel) = &fixup.kind else { continue };
+            // The distance counts from the descriptor, and not from its field.
+            let at = Descriptor::ENTRY_OFFSET_AT;
+            relocations.push(Relocation {
+                section: fixup.section,
+                offset: (fixup.offset + at) as u64,
+                kind: REL64,
+                anchor: Anchor::Symbol(kernel.entry),
+                addend: at as i64,
+                thread_local: false,
+            });
+        }
+        self.relocatable_object(header, relocations)
+    }
+
+    /// The number to encode for a reference, and the relocation that corrects it, if it needs one.
+    fn relocate_amd(&self, reference: &Reference) -> Result<(i64, Option<Relocation>), String> {
+        let Reference { fixup, term, expr, modifier, value } = *reference;
+        let is_branch = term.is_some_and(|term| term.place == Place::Label);
+        let is_near = value.base == Base::Section(fixup.section);
+        let field = self.field_address(reference);
+        let (number, kind) = match modifier {
+            None if is_branch && is_near => return Ok((value.offset, None)),
+            Some("rel32") if is_near && expr.modifier.is_none() => {
+                return Ok((value.offset.wrapping_sub(field), None));
+            }
+            None if is_branch => (field + 4, REL16),
+            None if term.is_some() || fixup.len == 4 => (0, ABS32),
+            None if fixup.len == 8 => (0, ABS64),
+            None => return Err("an address takes four or eight bytes".into()),
+            Some(modifier) => match MODIFIERS.iter().find(|(name, _)| *name == modifier) {
+                Some(&(_, kind)) => (0, kind),
+                None => return Err(format!("unknown relocation `@{modifier}`")),
+            },
+        };
+        let (anchor, addend) = self.anchor(reference, modifier.is_some_and(|m| m.contains("got")))?;
+        let (section, offset) = (fixup.section, field.cast_unsigned());
+        Ok((number, Some(Relocation { section, offset, kind, anchor, addend, thread_local: false })))
+    }
+}

@@ -1,0 +1,152 @@
+//! The other direction: source lines, legal and not, must get llvm-mc's verdict and its bytes.
+//!
+//! Each is the text of a random instruction with one change of the kinds that people make.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use anyhow::Result;
+use fastrand::Rng;
+use rayon::prelude::*;
+
+use crate::assembler::{Options, assemble};
+use crate::container::printable;
+use crate::family::{Disassembler, Target};
+use crate::codec::Syntax;
+use super::reference::Reference;
+use super::tally::decode;
+use crate::reference::hex_bytes;
+
+#[rustfmt::skip]
+const OPERANDS: [&str; 24] = [
+    "0", "1", "-1", "64", "65", "-17", "0x1234", "0x12345678", "0.5", "-2.0", "1.5", "0.0",
+    "v7", "s7", "v[8:9]", "v[7:8]", "s[8:9]", "s[7:8]", "vcc", "vcc_lo", "exec_lo", "m0", "null", "a7",
+];
+
+/// An instruction's text, taken apart.
+#[derive(Clone)]
+struct Parts<'t> {
+    mnemonic: &'t str,
+    operands: Vec<String>,
+    modifiers: Vec<String>,
+}
+
+impl<'t> Parts<'t> {
+    fn of(text: &'t str) -> Parts<'t> {
+        let (mnemonic, rest) = text.split_once(' ').unwrap_or((text, ""));
+        let (mut depth, mut operands, mut modifiers) = (0, Vec::new(), Vec::new());
+        let is_gap = |c: char| {
+            depth += i32::from("[(".contains(c)) - i32::from("])".contains(c));
+            c == ' ' && depth == 0
+        };
+        let words: Vec<&str> = rest.split(is_gap).filter(|word| !word.is_empty()).collect();
+        let count = words.iter().rposition(|word| word.ends_with(',')).map_or(1, |last| last + 2);
+        for (index, word) in words.into_iter().enumerate() {
+            if index < count { &mut operands } else { &mut modifiers }.push(word.to_owned());
+        }
+        Parts { mnemonic, operands, modifiers }
+    }
+
+    fn text(&self) -> String {
+        [&[self.mnemonic.into()], &self.operands[..], &self.modifiers].concat().join(" ")
+    }
+
+    /// `kin` has the same mnemonic, and so operands that are mostly legal.
+    fn change(&mut self, kin: &Parts, rng: &mut Rng) {
+        if rng.bool() {
+            let suffixes = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"];
+            let stem = suffixes.iter().find_map(|suffix| self.mnemonic.strip_suffix(suffix));
+            self.mnemonic = stem.unwrap_or(self.mnemonic);
+        }
+        let (at, modifier) =
+            (rng.usize(..self.operands.len().max(1)), rng.choice(0..self.modifiers.len()));
+        let Some(operand) = self.operands.get_mut(at).filter(|word| !word.starts_with("v_") && *word != "::") else {
+            return;
+        };
+        let (plain, comma) = (operand.trim_end_matches(','), if operand.ends_with(',') { "," } else { "" });
+        match (rng.u8(..10), modifier) {
+            (0, Some(modifier)) => drop(self.modifiers.remove(modifier)),
+            (1, Some(at)) if !self.modifiers[at].contains([':', '(', '|']) => self.modifiers[at].insert_str(0, "no"),
+            (2, _) if plain.starts_with(['v', 's']) => *operand = plain.to_owned(),
+            (3, _) if plain.starts_with(|c: char| c.is_ascii_alphanumeric()) && !plain.contains('(') => {
+                *operand = format!("{}({plain}){comma}", if rng.bool() { "abs" } else { "neg" })
+            }
+            (4..7, _) => *operand = format!("{}{comma}", OPERANDS[rng.usize(..OPERANDS.len())]),
+            _ => *operand = kin.operands.get(at).map_or(operand.clone(), |other| other.trim_end_matches(',').to_owned() + comma),
+        }
+    }
+}
+
+/// Makes `count` lines of the texts of legal instructions.
+pub fn generate(mut texts: Vec<&str>, count: usize, seed: u64) -> Vec<String> {
+    texts.sort_unstable();
+    let (rng, parts): (_, Vec<Parts>) = (&mut Rng::with_seed(seed), texts.into_iter().map(Parts::of).collect());
+    let groups: Vec<&[Parts]> = parts.chunk_by(|a, b| a.mnemonic == b.mnemonic).collect();
+    let line = |_| {
+        let group = rng.choice(&groups)?;
+        let mut parts = rng.choice(*group)?.clone();
+        parts.change(rng.choice(*group)?, rng);
+        Some(parts.text())
+    };
+    (0..count).filter_map(line).collect()
+}
+
+/// Our bytes for a line, or the first line of the error.
+fn ours(target: &Target, line: &str) -> Result<Vec<u8>, String> {
+    let options = Options { target: Some(target.clone()), raw_base: Some(0), ..Options::default() };
+    let source = format!(".wavefront_size {}\n{line}\n", if target.is_wave64() { 64 } else { 32 });
+    let made = assemble("line".as_ref(), source.into_bytes().into(), &options);
+    made.map(|made| made.bytes).map_err(|error| error.to_string().lines().take(1).collect())
+}
+
+/// How a verdict may differ. The last two are on purpose.
+const KINDS: [&str; 5] = ["refused", "taken", "bytes", "spelling", "inexact"];
+const FAULTS: usize = 3;
+
+/// Whether llvm-mc may take a line only by losing bits: of a float that its operand cannot hold, or of a second
+/// literal beside `lit(...)`.
+fn may_be_inexact(line: &str) -> bool {
+    line.contains("lit(") || line.as_bytes().windows(2).any(|pair| pair[0] == b'.' && pair[1].is_ascii_digit())
+}
+
+/// Returns whether all agree.
+pub fn report(
+    target: &Target,
+    tool: &dyn Reference,
+    lines: &[String],
+    show: usize,
+    out: &mut impl Write,
+) -> Result<bool> {
+    let theirs = tool.assemble(&lines.iter().map(String::as_str).collect::<Vec<_>>())?;
+    let made: Vec<_> = lines.par_iter().map(|line| ours(target, line)).collect();
+    // If llvm-mc gives our bytes for their usual text, then only the spelling was foreign to it.
+    let usual = |made: &Result<Vec<u8>, String>| {
+        made.as_ref().map_or(String::new(), |bytes| decode(&mut Disassembler::new(target, Syntax::Vendor), bytes, 0))
+    };
+    let usual: Vec<String> = made.par_iter().map(usual).collect();
+    let again = tool.assemble(&usual.iter().map(String::as_str).collect::<Vec<_>>())?;
+    let verdict = |index: usize| {
+        let (line, theirs) = (&lines[index], &theirs[index]);
+        let (kind, result) = match &made[index] {
+            Ok(bytes) if bytes == theirs => return None,
+            Err(_) if theirs.is_empty() => return None,
+            Ok(bytes) if theirs.is_empty() => (if again[index] == *bytes { 3 } else { 1 }, hex_bytes(bytes)),
+            Ok(bytes) => (2, format!("{}, not {}", hex_bytes(bytes), hex_bytes(theirs))),
+            Err(error) => (if may_be_inexact(line) { 4 } else { 0 }, format!("the {error}")),
+        };
+        Some((kind, format!("`{line}` gives {result}")))
+    };
+    let differences: Vec<_> = (0..lines.len()).filter_map(verdict).collect();
+    let legal = theirs.iter().filter(|bytes| !bytes.is_empty()).count();
+    writeln!(out, "  {} lines, of which the tool takes {legal}", lines.len())?;
+    for (kind, name) in KINDS.into_iter().enumerate() {
+        let found = differences.iter().filter(|(own, _)| *own == kind).map(|(_, text)| text);
+        writeln!(out, "  {name:8} {} differ", found.clone().count())?;
+        let examples: BTreeMap<_, _> = found.map(|text| (text.split(' ').next(), text)).collect();
+        let spread = examples.len().div_ceil(show.max(1)).max(1);
+        for example in examples.values().step_by(spread).take(if kind < FAULTS { show } else { show.min(2) }) {
+            writeln!(out, "    {}", printable(example))?;
+        }
+    }
+    Ok(differences.iter().all(|(kind, _)| *kind >= FAULTS))
+}
