@@ -6,6 +6,7 @@
 //! | go through much code, with typed operands | [`Decoder`] |
 //! | read a cubin, a code object or a library that holds them | [`Binary`] |
 //! | assemble source | [`Assembler`] |
+//! | change kernels from a program | [`CodeObject::edit`] |
 //! | run a kernel on the CPU | [`CodeObject::run`] |
 //!
 //! ```
@@ -49,8 +50,8 @@ mod spec;
 
 pub use analysis::{LoopCost, Occupancy, Severity, Stats};
 pub use api::{
-    Assembled, Assembler, Binary, CodeObject, Decoder, Error, Finding, Function, Instruction,
-    Instructions, Operand, Register,
+    Assembled, Assembler, Binary, CodeObject, Decoder, Editor, Error, Finding, Function,
+    Instruction, Instructions, Operand, Register,
 };
 pub use codec::Syntax;
 pub use container::{Argument, Kernel};

@@ -4,6 +4,7 @@ from ._native import (
     Argument,
     CodeObject,
     Control,
+    Editor,
     Error,
     Finding,
     Function,
@@ -16,6 +17,7 @@ from ._native import (
     disassemble,
     load,
     open,
+    replace,
     stream,
     targets,
 )
@@ -24,6 +26,7 @@ __all__ = [
     "Argument",
     "CodeObject",
     "Control",
+    "Editor",
     "Error",
     "Finding",
     "Function",
@@ -36,6 +39,7 @@ __all__ = [
     "disassemble",
     "load",
     "open",
+    "replace",
     "stream",
     "targets",
 ]

@@ -7,6 +7,7 @@ __all__ = [
     "Argument",
     "CodeObject",
     "Control",
+    "Editor",
     "Error",
     "Finding",
     "Function",
@@ -19,6 +20,7 @@ __all__ = [
     "disassemble",
     "load",
     "open",
+    "replace",
     "run_command",
     "stream",
     "targets",
@@ -133,6 +135,38 @@ class Function:
     def disassemble(self, *, syntax: _Syntax = "exact") -> list[Instruction]: ...
 
 @final
+class Editor:
+    """A list of changes to a code object. Every address is one of the original."""
+
+    def blocks(self, function: Function) -> list[int]:
+        """The address of each basic block that can run."""
+    def insert(self, function: Function, address: int, lines: str) -> None:
+        """Puts lines of source before an instruction. Branches to it reach them."""
+    def replace(self, function: Function, address: int, lines: str) -> None: ...
+    def delete(self, function: Function, address: int) -> None: ...
+    def set_control(
+        self,
+        function: Function,
+        address: int,
+        *,
+        stall: int,
+        yields: bool,
+        write: int | None = None,
+        read: int | None = None,
+        wait: int = 0,
+    ) -> None: ...
+    def label(self, function: Function, address: int) -> str:
+        """A name for an instruction's place, which new branches may go to."""
+    def free_registers(self, function: Function, address: int, file: str, count: int = 1) -> int:
+        """The first of some aligned registers that lines inserted at `address` may overwrite."""
+    def reserve_registers(self, function: Function, file: str, count: int = 1) -> int:
+        """The same for registers that keep a value all through a kernel."""
+    def add_parameter(self, kernel: Function, name: str, size: int) -> str:
+        """Gives a kernel a last parameter, and returns the operands that read it."""
+    def save(self) -> bytes:
+        """The changed code object, scheduled and checked as `assemble` does it."""
+
+@final
 class CodeObject:
     """The code for one target: a cubin, an AMD code object or a program."""
 
@@ -145,6 +179,7 @@ class CodeObject:
     def disassemble(self, *, syntax: _Syntax = "exact") -> list[Instruction]: ...
     def source(self) -> str:
         """The source that `assemble` turns back into these very bytes."""
+    def edit(self, *, fix: bool = False, allow: Sequence[str] = ...) -> Editor: ...
     def check(self) -> list[Finding]: ...
 
 def disassemble(
@@ -195,6 +230,9 @@ def check(
     code: bytes | bytearray, target: str | None = None, *, wave64: bool = False
 ) -> list[Finding]:
     """Looks for hazards in bare code for `target`, or without one, in a whole file."""
+
+def replace(file: bytes | bytearray, old: CodeObject, new: bytes | bytearray) -> bytes:
+    """The file with `new` in place of one of its code objects."""
 
 def targets() -> list[str]:
     """The names of the built-in targets."""

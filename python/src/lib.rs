@@ -1,5 +1,6 @@
 //! The Python package: a thin layer on the library. `_native.pyi` documents it.
 
+mod editor;
 mod instruction;
 mod run;
 mod types;
@@ -174,6 +175,17 @@ fn check(
 }
 
 #[pyfunction]
+fn replace<'py>(
+    py: Python<'py>,
+    file: PyBackedBytes,
+    old: &CodeObject,
+    new: PyBackedBytes,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let replaced = py.detach(|| Binary::parse(&file)?.replace(&old.0, &new)).map_err(error)?;
+    Ok(PyBytes::new(py, &replaced))
+}
+
+#[pyfunction]
 fn targets() -> Vec<&'static str> {
     Target::builtin_names().flatten().copied().collect()
 }
@@ -187,9 +199,13 @@ fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
 #[pymodule]
 mod _native {
     #[pymodule_export]
+    use super::editor::Editor;
+    #[pymodule_export]
     use super::instruction::{Control, Instruction, InstructionStream, Operand};
     #[pymodule_export]
     use super::types::{Argument, CodeObject, Finding, Function, Kernel};
     #[pymodule_export]
-    use super::{Error, assemble, check, disassemble, load, open, run_command, stream, targets};
+    use super::{
+        Error, assemble, check, disassemble, load, open, replace, run_command, stream, targets,
+    };
 }

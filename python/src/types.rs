@@ -3,6 +3,7 @@
 use isaloom::{Launch, Severity};
 use pyo3::prelude::*;
 
+use crate::editor::Editor;
 use crate::instruction::{Instruction, Instructions};
 use crate::{error, run, syntax_named};
 
@@ -49,6 +50,16 @@ impl CodeObject {
         py.detach(|| self.0.source()).map_err(error)
     }
 
+    #[pyo3(signature = (*, fix=false, allow=Vec::new()))]
+    fn edit(&self, fix: bool, allow: Vec<String>) -> PyResult<Editor> {
+        let mut editor = self.0.edit().map_err(error)?;
+        allow.iter().try_for_each(|kind| editor.allow(kind)).map_err(error)?;
+        if fix {
+            editor.fix();
+        }
+        Ok(Editor(editor))
+    }
+
     fn check(&self, py: Python) -> PyResult<Vec<Finding>> {
         Ok(py.detach(|| self.0.check()).map_err(error)?.into_iter().map(Finding).collect())
     }
@@ -59,7 +70,7 @@ impl CodeObject {
 }
 
 #[pyclass(frozen, module = "isaloom")]
-pub struct Function(isaloom::Function);
+pub struct Function(pub isaloom::Function);
 
 #[pymethods]
 impl Function {

@@ -73,7 +73,6 @@ pub mod amd {
     /// Those that have a number.
     pub const SGPRS: Span = AMD[2].span;
     pub const TRAP_SGPRS: Span = AMD[3].span;
-    pub const SCC: Span = AMD[11].span;
     pub const SCALAR: Span = AMD[2].span.through(AMD[10].span);
     pub const VCC: Span = AMD[4].span.through(AMD[5].span);
     pub const EXEC: Span = AMD[6].span.through(AMD[7].span);
@@ -227,7 +226,7 @@ impl Span {
         Span { start: register, end: register + 1 }
     }
 
-    const fn through(self, last: Span) -> Span {
+    pub(super) const fn through(self, last: Span) -> Span {
         Span { start: self.start, end: last.end }
     }
 

@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::facts::Flow;
 use super::idioms::PcRelative;
-use super::program::Program;
+use super::program::{Node, Program};
 use super::{Analyzer, Routine};
 use crate::container::{CodeObject, Referent};
 
@@ -42,10 +42,19 @@ pub struct Usage {
 
 impl Usage {
     pub fn of(program: &Program) -> Usage {
+        Usage::of_nodes(program, program.reachable())
+    }
+
+    /// Counts the instructions that cannot run too.
+    pub fn of_all(program: &Program) -> Usage {
+        Usage::of_nodes(program, program.nodes.iter().enumerate())
+    }
+
+    fn of_nodes<'n>(program: &Program, nodes: impl Iterator<Item = (usize, &'n Node)>) -> Usage {
         let files = program.files.all();
         let mut usage = Usage { registers: vec![Peak::default(); files.len()], ..Usage::default() };
         let mut first_call = None;
-        for (index, node) in program.reachable() {
+        for (index, node) in nodes {
             let facts = &node.facts;
             for access in &facts.accesses {
                 let file = files.partition_point(|file| file.span.end <= access.span.start);

@@ -96,9 +96,17 @@ impl Assembler {
         path: impl AsRef<Path>,
         source: impl AsRef<[u8]>,
     ) -> Result<Assembled, Error> {
-        let Assembler { target, raw_base, relocatable, include, definitions, checks } = self.clone();
-        let options =
-            Options { target, raw_base, relocatable, include, definitions, checks, ..Options::default() };
+        let Assembler { target, raw_base, relocatable, include, definitions, checks } =
+            self.clone();
+        let options = Options {
+            target,
+            raw_base,
+            relocatable,
+            include,
+            definitions,
+            checks,
+            ..Options::default()
+        };
         let source = source.as_ref().to_vec().into();
         let made = assemble(path.as_ref(), source, &options).map_err(Error::of)?;
         Ok(Assembled { bytes: made.bytes, warnings: made.warnings, notes: made.notes })

@@ -1,7 +1,7 @@
 //! Files: containers, the code objects in them, and the functions in those.
 
 use super::{Error, Instructions};
-use crate::assembler::{Layout, write_source};
+use crate::assembler::{Layout, Scope, write_source};
 use crate::codec::Syntax;
 use crate::container::{self, CodeSection, Container, EntryKind, Kernel, demangle};
 use crate::family::Target;
@@ -45,6 +45,11 @@ impl<'a> Binary<'a> {
             let bytes = self.0.load(entry).map_err(|error| Error(format!("{entry}: {error}")))?;
             Ok(CodeObject { target: entry.target.clone(), bytes: bytes.into_owned() })
         })
+    }
+
+    /// The file with `new` in place of one of its code objects, as `isaloom replace` makes it.
+    pub fn replace(&self, old: &CodeObject, new: &[u8]) -> Result<Vec<u8>, Error> {
+        Ok(self.0.replace(old.bytes(), new).map_err(Error::of)?.pieces().concat())
     }
 }
 
@@ -111,8 +116,14 @@ impl CodeObject {
     /// The source that an [`Assembler`](crate::Assembler) turns back into these very bytes.
     pub fn source(&self) -> Result<String, Error> {
         let mut text = Vec::new();
-        write_source(&self.bytes, &self.target()?, Layout::of(&self.parsed()?), &mut text)
-            .map_err(Error::of)?;
+        write_source(
+            &self.bytes,
+            &self.target()?,
+            Layout::of(&self.parsed()?),
+            Scope::UNEDITED,
+            &mut text,
+        )
+        .map_err(Error::of)?;
         String::from_utf8(text).map_err(Error::of)
     }
 }
@@ -122,6 +133,8 @@ impl CodeObject {
 pub struct Function {
     name: String,
     address: u64,
+    /// Its section's index, and its offset there.
+    place: (usize, usize),
     code: Vec<u8>,
     target: Target,
 }
@@ -131,6 +144,7 @@ impl Function {
         let function = |name: &str, range: std::ops::Range<usize>, wave64: bool| Function {
             name: name.into(),
             address: section.address + range.start as u64,
+            place: (section.index, range.start),
             code: section.bytes[range].to_vec(),
             target: target.with_wave64(wave64),
         };
@@ -145,6 +159,10 @@ impl Function {
             function(&found.name, found.range.start..found.range.end.min(next), found.wave64)
         })
         .collect()
+    }
+
+    pub(super) fn place(&self) -> (usize, usize) {
+        self.place
     }
 
     /// Its symbol, which may be mangled.

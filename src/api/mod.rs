@@ -4,6 +4,7 @@ mod assembler;
 mod binary;
 mod check;
 mod decoder;
+mod editor;
 mod instruction;
 mod run;
 
@@ -11,6 +12,7 @@ pub use assembler::{Assembled, Assembler};
 pub use binary::{Binary, CodeObject, Function};
 pub use check::Finding;
 pub use decoder::Decoder;
+pub use editor::Editor;
 pub use instruction::{Instruction, Instructions, Operand, Register};
 
 /// What went wrong, in the words that the command line uses.

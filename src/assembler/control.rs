@@ -308,13 +308,16 @@ impl Assembler<'_> {
 
     /// Looks beside the file being read, then in the working folder, then in each `-I` folder.
     pub(super) fn open_included(&mut self, operands: &mut Cursor) -> Outcome<Included> {
+        let place = operands.rest();
+        self.open_named(&operands.text()?, place)
+    }
+
+    pub(super) fn open_named(&mut self, name: &str, place: &str) -> Outcome<Included> {
         self.meter.done.includes += 1;
         self.meter.done.check()?;
-        let place = operands.rest();
-        let name = operands.text()?;
         let near = [self.frame.text.path().parent().unwrap_or(Path::new("")), Path::new("")];
         let folders = near.into_iter().chain(self.options.include.iter().map(PathBuf::as_path));
-        let path = folders.map(|folder| folder.join(&name)).find(|path| path.is_file());
+        let path = folders.map(|folder| folder.join(name)).find(|path| path.is_file());
         let path = path.ok_or_else(|| {
             Problem::at(place, format!("cannot find the file `{name}`; name its folder with -I"))
         })?;

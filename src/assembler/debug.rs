@@ -44,7 +44,9 @@ impl LineTable {
         let home = self.files.get(&0).map_or(&[][..], |(folder, _)| folder);
         let numbers = u64::from(!is_version_5)..=self.files.keys().copied().max().unwrap_or(0);
         let path = |number: u64| match self.files.get(&number) {
-            Some((folder, name)) if folder.is_empty() || folder == home || name.starts_with(b"/") => {
+            Some((folder, name))
+                if folder.is_empty() || folder == home || name.starts_with(b"/") =>
+            {
                 [name, &b"\0"[..]].concat()
             }
             Some((folder, name)) => [folder, &b"/"[..], name, b"\0"].concat(),
@@ -122,9 +124,11 @@ impl Assembler<'_> {
                 other => return Err(Problem::at(other, "unknown option of `.loc`")),
             }
         }
-        let (offset, is_statement) = (self.sections.here().offset, !self.debug.is_between_statements);
+        let (offset, is_statement) =
+            (self.sections.here().offset, !self.debug.is_between_statements);
         let origin = self.origin();
-        let (_, rows) = self.debug.sequences.entry(self.sections.current).or_insert((origin, Vec::new()));
+        let (_, rows) =
+            self.debug.sequences.entry(self.sections.current).or_insert((origin, Vec::new()));
         rows.push(Row { offset, file, line, column, is_statement, marks });
         self.meter.done.kept += size_of::<Row>() as u64;
         Ok(())
@@ -133,7 +137,10 @@ impl Assembler<'_> {
     pub(super) fn leave_out_frames(&mut self, operands: &mut Cursor) {
         operands.take_rest();
         if !std::mem::replace(&mut self.debug.has_frames, true) {
-            self.warn(&self.origin(), "`.cfi_*` is not read, so a debugger cannot show the callers");
+            self.warn(
+                &self.origin(),
+                "`.cfi_*` is not read, so a debugger cannot show the callers",
+            );
         }
     }
 
@@ -144,14 +151,27 @@ impl Assembler<'_> {
             return Ok(());
         }
         self.sections.current = self.sections.find_or_add(".debug_line");
-        let (start, is_version_5) = (self.sections.active().bytes.len(), table.files.contains_key(&0));
+        let (start, is_version_5) =
+            (self.sections.active().bytes.len(), table.files.contains_key(&0));
         let (version, header): (&[u8], _) =
             (if is_version_5 { &[5, 0, 8, 0] } else { &[4, 0] }, table.header(is_version_5));
         self.fill(&[&[0; 4], version, &(header.len() as u32).to_le_bytes(), &header].concat(), 1)?;
         for (section, (origin, rows)) in table.sequences {
             let first = Value { base: Base::Section(section), offset: rows[0].offset };
             let expr = Expr { steps: Box::new([Step::Value(first)]), modifier: None };
-            self.sections.active().bytes.extend([0, 9, DW_LNE_set_address.0, 0, 0, 0, 0, 0, 0, 0, 0]);
+            self.sections.active().bytes.extend([
+                0,
+                9,
+                DW_LNE_set_address.0,
+                0,
+                0,
+                0,
+                0,
+                0,
+                0,
+                0,
+                0,
+            ]);
             self.defer(8, FixupKind::Integer(Operand { expr, origin }));
             self.fill(&program(&rows, self.sections[section].len().cast_signed()), 1)?;
         }

@@ -10,6 +10,7 @@ use super::expression::{Expr, Space};
 use super::section::type_word;
 use super::symbols::Attributes;
 use super::{Assembler, Format};
+use crate::family::Family;
 
 impl Assembler<'_> {
     /// Runs a directive that describes a symbol. Returns whether `name` is one.
@@ -46,10 +47,10 @@ impl Assembler<'_> {
     }
 
     pub(super) fn attributes(&mut self, name: &str) -> Outcome<&mut Attributes> {
-        if self.format == Format::Described {
-            return Err(Problem::new("in a source from `dis`, change the `.symbol` line instead"));
+        let (id, origin) = (self.symbols.intern(Space::Labels, name), self.origin());
+        if self.format == Format::Described || self.family == Family::Nvidia {
+            self.description.declared.entry(id).or_insert(origin);
         }
-        let id = self.symbols.intern(Space::Labels, name);
         Ok(&mut self.symbols[id].attributes)
     }
 

@@ -236,7 +236,9 @@ impl Assembler<'_> {
             (value, _) => value?,
         };
         let slot = match (term, &*expr.steps) {
-            (Some(term), &[Step::Symbol(id)]) if term.place == Place::Label => self.symbols[id].attributes.slot,
+            (Some(term), &[Step::Symbol(id)]) if term.place == Place::Label => {
+                self.symbols[id].attributes.slot
+            }
             _ => 0,
         };
         let value = value.plus(-i64::from(slot));
@@ -261,7 +263,12 @@ impl Assembler<'_> {
 
     /// If an expression is an address less one in the fixup's own section, the address that is as far from the
     /// fixup. A linker can fill that in.
-    fn relative_to(&self, fixup: &Fixup, term: Option<&DeferredTerm>, expr: &Expr) -> Option<Value> {
+    fn relative_to(
+        &self,
+        fixup: &Fixup,
+        term: Option<&DeferredTerm>,
+        expr: &Expr,
+    ) -> Option<Value> {
         if self.sections_are_linked() || expr.modifier.is_some() {
             return None;
         }

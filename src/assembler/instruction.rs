@@ -309,7 +309,8 @@ impl<'a> Assembler<'a> {
         let name = self.machine.as_ref().and_then(|own| own.target().property("other-syntax"));
         let Some(other) = name.and_then(|name| self.find_target(name).ok()) else { return problem };
         let mut encoder = Encoder::new(&other);
-        match self.try_symbols(|scope| encoder.encode(text, self.address(), scope, &mut Vec::new())) {
+        match self.try_symbols(|scope| encoder.encode(text, self.address(), scope, &mut Vec::new()))
+        {
             Ok(_) => problem.with_help(format!("the target `{}` takes this line", other.name())),
             Err(_) => problem,
         }
@@ -318,7 +319,8 @@ impl<'a> Assembler<'a> {
     /// Appends the instruction that `text` spells.
     pub(super) fn instruction(&mut self, text: &str) -> Outcome {
         let &Machine { mut wave64, wave_size_stated, .. } = self.machine()?;
-        let text = &*spelling::rewritten(self.family, text, &self.aliases, &|text| self.number_in(text));
+        let text =
+            &*spelling::rewritten(self.family, text, &self.aliases, &|text| self.number_in(text));
         if self.familiar_branch(text, wave64) {
             return Ok(());
         }

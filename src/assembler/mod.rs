@@ -25,6 +25,7 @@ mod limits;
 mod macros;
 mod meter;
 mod nvidia;
+mod parameter;
 mod pasted;
 mod reader;
 mod review;
@@ -50,11 +51,12 @@ use rustc_hash::FxHashMap;
 use self::control::Flow;
 pub use self::control::plain_blanks;
 use self::diagnostic::{Culprit, Frame, Origin, Outcome, Problem, Provenance, Text};
+pub use self::elf::Mark;
 use self::instruction::Machine;
 pub use self::pasted::{LineCodec, Records};
 pub use self::review::Checks;
 use self::review::lines::{Amendments, Lines};
-pub use self::source::{Layout, write_source};
+pub use self::source::{Edit, Layout, Scope, write_source};
 use crate::family::{Family, Target};
 
 /// Finds the target that a source names.
@@ -112,6 +114,12 @@ pub fn assemble(
     };
     let text = control::source_text(source)
         .map_err(|why| AssemblyError(vec![format!("{}: {why}", path.display())]))?;
+    let reads_sass = options.target.as_ref().is_none_or(|target| target.family() == Family::Nvidia);
+    if let Some(advice) =
+        nvidia::foreign::advice(&text, options.raw_base.is_some()).filter(|_| reads_sass)
+    {
+        return Err(AssemblyError(vec![format!("{}: {advice}", path.display())]));
+    }
     let main = file(path, text);
     let definitions =
         options.definitions.iter().map(|text| file("--defsym".as_ref(), text.clone().into()));
@@ -207,6 +215,8 @@ struct Assembler<'a> {
     placed: bool,
     description: elf::Description,
     amd: amd::State,
+    sass: nvidia::State,
+    parameters: Vec<parameter::Parameter>,
     bundler: itanium::Bundler,
     lines: Lines,
     amendments: Amendments,
@@ -253,6 +263,8 @@ impl<'a> Assembler<'a> {
             placed: false,
             description: elf::Description::default(),
             amd: amd::State::default(),
+            sass: nvidia::State::default(),
+            parameters: Vec::new(),
             bundler: itanium::Bundler::default(),
             lines: Lines::default(),
             amendments: Amendments::default(),
@@ -356,6 +368,10 @@ impl<'a> Assembler<'a> {
         }
         let written = self.write_line_table();
         self.check(written);
+        if self.errors.is_empty() {
+            let complete = self.check_fragments().and_then(|()| self.check_kernel_is_closed());
+            self.check(complete);
+        }
         if self.format != Format::Described {
             self.name_sections();
         }
@@ -374,10 +390,9 @@ impl<'a> Assembler<'a> {
             )),
             (Format::Described, _) => self.described_file(),
             (Format::Object, Family::Amd) => self.amd_code_object(),
-            (Format::Object, Family::Nvidia) => Err(Problem::new(
-                "a cubin is built from the output of `dis --format source`; \
-                 for bare code, pass --raw",
-            )),
+            (Format::Object, Family::Nvidia) => {
+                self.start_cubin().and_then(|()| self.described_file())
+            }
             (Format::Object, _) if self.machine.is_none() => self.machine().map(|_| Vec::new()),
             _ => self.bare_code(),
         });

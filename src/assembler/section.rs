@@ -6,12 +6,15 @@ use std::ops::{Index, IndexMut};
 use object::elf;
 use rustc_hash::FxHashMap;
 
+use super::amd::output_name;
 use super::cursor::Cursor;
 use super::diagnostic::{Outcome, Problem};
 use super::expression::Space;
+use super::nvidia::USER_CONSTANTS;
 use super::symbols::{Definition, Symbol, SymbolId};
 use super::value::{Base, Value};
 use super::{Assembler, Format};
+use crate::family::Family;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
 pub struct SectionId(u32);
@@ -56,6 +59,7 @@ impl Section {
             Some("tdata") => (elf::SHT_PROGBITS, WRITABLE | elf::SHF_TLS),
             Some("tbss") => (elf::SHT_NOBITS, WRITABLE | elf::SHF_TLS),
             Some("init" | "fini") => (elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
+            Some("nv") if name.starts_with(".nv.constant") => (elf::SHT_PROGBITS, elf::SHF_ALLOC),
             Some("note") => (elf::SHT_NOTE, 0),
             _ => (elf::SHT_PROGBITS, 0),
         };
@@ -187,7 +191,8 @@ impl Assembler<'_> {
     pub(super) fn name_sections(&mut self) {
         for section in self.sections.ids() {
             if let Some(id) = self.symbols.find(Space::Labels, &self.sections[section].name)
-                && let Symbol { definition: definition @ Definition::Undefined, attributes, .. } = &mut self.symbols[id]
+                && let Symbol { definition: definition @ Definition::Undefined, attributes, .. } =
+                    &mut self.symbols[id]
                 && attributes.binding == elf::STB_LOCAL
             {
                 *definition = Definition::Alias(Value { base: Base::Section(section), offset: 0 });
@@ -196,10 +201,17 @@ impl Assembler<'_> {
     }
 
     pub(super) fn enter_section(&mut self, name: &str, group: Option<Group>) -> Outcome {
-        if self.format == Format::Described && !self.sections.by_name.contains_key(name) {
-            return Err(Problem::new("a source from `dis` cannot gain a section"));
-        }
+        let name = match (self.format, self.family) {
+            _ if self.sections.by_name.contains_key(name) => name,
+            (Format::Object | Format::Described, Family::Nvidia) if name == ".rodata" => {
+                USER_CONSTANTS
+            }
+            (Format::Described, Family::Amd) => output_name(name),
+            _ => name,
+        };
         let id = self.sections.find_or_add_in(name, group.filter(|_| !self.sections_are_linked()));
+        let origin = self.origin();
+        self.description.opened.entry(id).or_insert(origin);
         self.sections.enter(id);
         Ok(())
     }

@@ -54,7 +54,9 @@ impl Assembler<'_> {
         }
         if self.family == Family::Itanium
             && let Some(before) = text.strip_suffix(";;")
-            && (word.starts_with('.') || after.starts_with(['=', '#']) || self.macros.find(word).is_some())
+            && (word.starts_with('.')
+                || after.starts_with(['=', '#'])
+                || self.macros.find(word).is_some())
         {
             return self.statement(before.trim_ascii_end(), block).map(|()| self.stop());
         }
@@ -89,7 +91,8 @@ impl Assembler<'_> {
         self.listing.note_label(name);
         let (here, known) = (self.sections.here(), self.symbols.find(Space::Labels, name));
         // GNU as lets a label be repeated where it is.
-        let is_repeated = |id| matches!(self.symbols[id].definition, Definition::Label(place) if place == here);
+        let is_repeated =
+            |id| matches!(self.symbols[id].definition, Definition::Label(place) if place == here);
         if self.family != Family::Itanium || !known.is_some_and(is_repeated) {
             self.symbols.define_label(name, here)?;
         }
@@ -129,7 +132,7 @@ impl Assembler<'_> {
         self.close_bundle()?;
         Ok(self.data_directive(name, operands)?
             || self.section_directive(name, operands)?
-            || self.elf_directive(name, operands)?
+            || self.elf_directive(name, operands, block)?
             || self.amd_directive(name, operands, block)?
             || self.nvidia_directive(name, operands)?)
     }

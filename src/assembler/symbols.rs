@@ -45,6 +45,7 @@ pub struct Symbol {
     pub attributes: Attributes,
     /// Whether an expression holds this symbol's id, and so must not see a later value.
     bound: bool,
+    is_parameter: bool,
 }
 
 #[derive(Default)]
@@ -95,6 +96,7 @@ impl Symbols {
             definition: Definition::Undefined,
             attributes,
             bound: false,
+            is_parameter: false,
         });
         id
     }
@@ -147,13 +149,22 @@ impl Symbols {
         Ok(id)
     }
 
+    /// A symbol whose value is still to come, in place of any earlier one of its name.
+    pub fn declare_parameter(&mut self, name: &str) -> Outcome<SymbolId> {
+        self.assign(name, Definition::Undefined)?;
+        let id = self.intern(Space::Labels, name);
+        (self[id].bound, self[id].is_parameter) = (true, true);
+        Ok(id)
+    }
+
     pub fn assign(&mut self, name: &str, definition: Definition) -> Outcome {
         let mut id = self.intern(Space::Labels, name);
         match self[id].definition {
             Definition::Label(_) => {
                 return Err(Problem::at(name, format!("`{name}` is already a label")));
             }
-            Definition::Undefined => {}
+            // A parameter that still waits for its offset keeps its symbol.
+            Definition::Undefined if !self[id].is_parameter => {}
             _ if self[id].bound => {
                 let attributes = self[id].attributes.clone();
                 id = self.add(Space::Labels, self[id].name.clone());

@@ -14,7 +14,7 @@ use super::objects::{Object, Objects};
 use super::options::{JobsArgs, KernelArgs, SyntaxArgs};
 use super::output::Output;
 use crate::analysis::Analyzer;
-use crate::assembler::{Layout, write_source};
+use crate::assembler::{Layout, Scope, write_source};
 use crate::codec::Syntax;
 use crate::container::Function;
 use crate::listing::{Lister, Options, Subject};
@@ -128,26 +128,62 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn source(args: &Args, objects: &Objects, mut out: Output) -> Result<ExitCode> {
-    if args.kernel.is_given() || args.syntax.get() == Syntax::Vendor {
+    if args.syntax.get() == Syntax::Vendor {
         bail!(super::Usage(
-            "a source holds a whole file exactly, so it takes neither --kernel nor --syntax vendor"
-                .into()
+            "a source holds a file exactly, so it does not take --syntax vendor".into()
         ));
     }
-    if objects.count() > 1 {
-        let (file, count) = (args.file.display(), objects.count());
-        bail!(
-            "{file}: a source describes one code object, and this holds {count}; choose one with -t, or use `extract` and later `replace`"
-        );
+    let has = |object: &Object, is_named: &dyn Fn(&str) -> bool| {
+        object
+            .sections
+            .iter()
+            .flat_map(|section| &section.functions)
+            .any(|function| is_named(&function.name))
+    };
+    // A whole name means that function alone, though it may be part of others'.
+    let (is_exact, is_match) =
+        (|name: &str| args.kernel.names_exactly(name), |name: &str| args.kernel.matches(name));
+    let (mut count, mut exact) = (objects.count(), 0);
+    if args.kernel.is_given() {
+        count = 0;
+        objects.for_each(&ProgressBar::hidden(), |object| {
+            count += usize::from(has(&object, &is_match));
+            exact += usize::from(has(&object, &is_exact));
+            Ok(())
+        })?;
     }
-    let mut unknown = 0;
+    let (count, is_chosen): (_, &dyn Fn(&str) -> bool) =
+        if exact > 0 { (exact, &is_exact) } else { (count, &is_match) };
+    match count {
+        0 => args.kernel.require_match(&args.file)?,
+        1 => {}
+        _ => bail!(
+            "{}: a source describes one code object, and {count} are selected; choose one with -t and -k, or use `extract`",
+            args.file.display()
+        ),
+    }
+    if args.kernel.is_given() && !args.file.is_file() {
+        bail!(super::Usage("the source of some kernels refers to its file for the rest, so that must be a regular file".into()));
+    }
+    let (path, mut unknown) = (std::path::absolute(&args.file)?, 0);
+    let path = path.to_string_lossy();
     let status = objects.for_each(&ProgressBar::hidden(), |object| {
+        let scope = match args.kernel.is_given() {
+            true if !has(&object, is_chosen) => return Ok(()),
+            true => Scope::Only(is_chosen, &path),
+            false => Scope::UNEDITED,
+        };
         let size = object.bytes.len() as u64;
         let _spinner = super::progress::spinner("writing source", size, !out.is_terminal());
         let layout =
             object.parsed.map_or(Layout::Raw { base: args.input.base.unwrap_or(0) }, Layout::of);
-        unknown +=
-            write_source(object.bytes, object.target, layout, &mut out).context(object.title)?;
+        if args.kernel.is_given() && !matches!(layout, Layout::Elf) {
+            bail!(super::Usage(
+                "only the source of an ELF file can hold some functions alone".into()
+            ));
+        }
+        unknown += write_source(object.bytes, object.target, layout, scope, &mut out)
+            .context(object.title)?;
         Ok(())
     })?;
     out.finish()?;

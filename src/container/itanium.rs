@@ -154,7 +154,8 @@ pub fn add_unnamed_elf_functions(file: &Elf, object: &mut CodeObject) {
     let table = file.sections_of(object::elf::SHT_IA_64_UNWIND).next();
     let ranges = table.and_then(|table| {
         // Entries count from the segment that holds the table, which starts with the file.
-        let (base, width) = (table.address.wrapping_sub(table.offset), if file.header.is_64 { 8 } else { 4 });
+        let (base, width) =
+            (table.address.wrapping_sub(table.offset), if file.header.is_64 { 8 } else { 4 });
         Some(unwound(file.data(table).ok()?, width, file.header.big_endian, base))
     });
     add_unnamed_functions(object, ranges.unwrap_or_default());
@@ -171,7 +172,8 @@ fn unwound(table: &[u8], width: usize, big_endian: bool, base: u64) -> Vec<Range
 
 fn call_targets(sections: &[CodeSection]) -> Vec<Range<u64>> {
     let Ok(target) = Target::builtin(TARGET) else { return Vec::new() };
-    let (mut disassembler, mut decoded) = (Disassembler::new(&target, Syntax::Vendor), Decoded::default());
+    let (mut disassembler, mut decoded) =
+        (Disassembler::new(&target, Syntax::Vendor), Decoded::default());
     let mut called = Vec::new();
     for section in sections {
         let mut offset = 0;
@@ -186,7 +188,8 @@ fn call_targets(sections: &[CodeSection]) -> Vec<Range<u64>> {
 
 /// Adds the functions of a linked file that no symbol names: those of its unwind table, or else those that are called.
 fn add_unnamed_functions(object: &mut CodeObject, mut ranges: Vec<Range<u64>>) {
-    let is_stripped = object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function).count() <= 1;
+    let is_stripped =
+        object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function).count() <= 1;
     if ranges.is_empty() && is_stripped {
         ranges = call_targets(&object.sections);
     }
@@ -195,16 +198,25 @@ fn add_unnamed_functions(object: &mut CodeObject, mut ranges: Vec<Range<u64>>) {
     for section in &mut object.sections {
         let (len, named) = (section.bytes.len() as u64, section.functions.len());
         let first = ranges.partition_point(|range| range.start < section.address);
-        for range in ranges[first..].iter().take_while(|range| range.start - section.address < len) {
-            let [start, end] = [range.start, range.end].map(|at| at.saturating_sub(section.address).min(len) as usize);
-            let before = section.functions[..named].partition_point(|function| function.range.start <= start);
+        for range in ranges[first..].iter().take_while(|range| range.start - section.address < len)
+        {
+            let [start, end] = [range.start, range.end]
+                .map(|at| at.saturating_sub(section.address).min(len) as usize);
+            let before = section.functions[..named]
+                .partition_point(|function| function.range.start <= start);
             let is_named = section.functions[..before].last().is_some_and(|function| {
                 function.range.start == start || !is_stripped && start < function.range.end
             });
             if !is_named && start < end && start % 16 == 0 {
                 let name = format!("sub_{:x}", range.start).into();
                 let (is_kernel, wave64, has_scratch) = Default::default();
-                section.functions.push(Function { name, range: start..end, is_kernel, wave64, has_scratch });
+                section.functions.push(Function {
+                    name,
+                    range: start..end,
+                    is_kernel,
+                    wave64,
+                    has_scratch,
+                });
             }
         }
         if section.functions.len() > named {

@@ -187,6 +187,12 @@ impl Target {
         self.property(name)?.parse().ok()
     }
 
+    /// Where the driver puts a figure of the launch, or the arguments, in constant bank 0.
+    pub(crate) fn launch_constant(&self, name: &str) -> Option<u64> {
+        let mut places = self.property("launch-constants")?.split('/');
+        places.find_map(|place| place.strip_prefix(name)?.strip_prefix(':')?.parse().ok())
+    }
+
     /// Whether the two are names for one instruction set.
     pub(crate) fn is_same_isa(&self, other: &Target) -> bool {
         Arc::ptr_eq(&self.blob, &other.blob) || self.blob == other.blob

@@ -135,7 +135,15 @@ pub fn source(data: &[u8]) {
     let Ok(object) = CodeObject::parse(data) else { return };
     let Ok(target) = Target::builtin(&object.target) else { return };
     let mut source = Vec::new();
-    if write_source(data, &target, Layout::of(&object), &mut source).is_ok() {
+    if write_source(
+        data,
+        &target,
+        Layout::of(&object),
+        crate::assembler::Scope::UNEDITED,
+        &mut source,
+    )
+    .is_ok()
+    {
         let rebuilt = assemble(Path::new("fuzz.s"), source.into(), &Options::default());
         assert!(
             rebuilt.unwrap_or_else(|error| panic!("{error}")).bytes == data,

@@ -28,6 +28,17 @@ pub struct Kernel {
     origin: Origin,
 }
 
+impl Kernel {
+    pub(super) fn field(&self, name: &str) -> Option<&Operand> {
+        self.fields.iter().find(|(own, _)| own == name).map(|(_, operand)| operand)
+    }
+
+    pub(super) fn set_field(&mut self, name: &str, expr: Expr) {
+        self.fields.retain(|(own, _)| own != name);
+        self.fields.insert(0, (name.into(), Operand { expr, origin: self.origin.clone() }));
+    }
+}
+
 /// Gives a kernel at least `count` registers of a file.
 fn raise(fields: &mut [(&str, u64)], file: &str, count: u64) {
     let get = |fields: &[(&str, u64)], name: &str| {
@@ -77,7 +88,8 @@ impl Assembler<'_> {
         if self.format == Format::Raw {
             return Ok(());
         }
-        if self.format == Format::Object {
+        // `dis` declares no symbol, and writes each descriptor's label itself.
+        if self.format == Format::Object || self.description.declared.contains_key(&entry) {
             self.align(Descriptor::SIZE as u64, None, u64::MAX)?;
             let label = self.symbols.define_label(&format!("{name}.kd"), self.sections.here());
             let label = label.map_err(|problem| Problem::from(&origin, problem.message()))?;
@@ -193,7 +205,10 @@ impl Assembler<'_> {
             return Ok(());
         }
         let (name, lanes) = (&self.symbols[kernel].name, if wave64 { 64 } else { 32 });
-        let message = format!("`{name}` has waves of {lanes} lanes, and these operands are for {}", 96 - lanes);
+        let message = format!(
+            "`{name}` has waves of {lanes} lanes, and these operands are for {}",
+            96 - lanes
+        );
         Err(Problem::from(origin, message))
     }
 }

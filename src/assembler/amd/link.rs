@@ -42,7 +42,7 @@ fn group(output: &Output) -> Group {
 }
 
 /// The section of the file that `.text.kernel` and its like go into.
-fn output_name(name: &str) -> &str {
+pub fn output_name(name: &str) -> &str {
     let stems = [".text", ".rodata", ".data.rel.ro", ".data", ".bss", ".init_array", ".fini_array"];
     let holds = |stem: &&str| {
         name.strip_prefix(*stem).is_some_and(|rest| rest.starts_with('.') || rest.is_empty())

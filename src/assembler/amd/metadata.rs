@@ -1,6 +1,6 @@
 //! The `.amdgpu_metadata` block: YAML in the source, and a note in the file.
 
-use object::elf::SHF_ALLOC;
+use object::elf::{SHF_ALLOC, SHT_NOTE};
 
 use crate::analysis::Figure;
 use crate::assembler::control::Block;
@@ -36,6 +36,12 @@ impl Assembler<'_> {
         };
         let section = match self.format {
             Format::Raw => return Ok(()),
+            Format::Described
+                if self.sections.active().kind != SHT_NOTE || self.description.has_original() =>
+            {
+                self.amd.later_metadata.push((packed, self.origin()));
+                return Ok(());
+            }
             Format::Described => self.sections.current,
             Format::Object if std::mem::replace(&mut self.amd.has_metadata, true) => {
                 return Err(Problem::new("a code object has only one `.amdgpu_metadata` block"));

@@ -1,5 +1,6 @@
 //! AMD's directives and built-in symbols, as LLVM spells them, and the code object that they make.
 
+mod growth;
 mod kernel;
 mod link;
 mod loader;
@@ -9,8 +10,8 @@ mod object;
 use rustc_hash::FxHashMap;
 
 pub use self::kernel::{ENTRY_ALIGN, Kernel, RAW_ENTRY_OFFSET};
+pub use self::link::output_name;
 pub use self::metadata::metadata_note;
-use super::Assembler;
 use super::control::Block;
 use super::cursor::Cursor;
 use super::diagnostic::{Origin, Outcome, Problem};
@@ -19,6 +20,7 @@ use super::expression::Space;
 use super::section::SectionId;
 use super::symbols::{Definition, SymbolId};
 use super::value::Value;
+use super::{Assembler, Format};
 use crate::codec::Syntax;
 use crate::container::amd::TargetId;
 use crate::family::{Decoded, Disassembler, Family};
@@ -33,6 +35,8 @@ pub struct State {
     /// The code object version, if the source states one.
     version: Option<u64>,
     has_metadata: bool,
+    /// The blocks that add to a described file's metadata.
+    later_metadata: Vec<(Vec<u8>, Origin)>,
     /// Each kernel's symbol, its descriptor's symbol and its block.
     kernels: Vec<(SymbolId, SymbolId, Origin)>,
     /// How much of each section `.amdgcn.next_free_*` has counted.
@@ -181,7 +185,9 @@ impl Assembler<'_> {
                 let place = operands.rest();
                 let id = TargetId::parse(&operands.text()?);
                 let id = id.map_err(|error| Problem::at(place, error.to_string()).fatal())?;
-                if let Some(set) = self.amd.id.filter(|&set| set != id && !self.options.features.is_empty()) {
+                if let Some(set) =
+                    self.amd.id.filter(|&set| set != id && !self.options.features.is_empty())
+                {
                     return Err(Problem::at(place, format!("the target is already {set}")).fatal());
                 }
                 if self.amd.id.is_none_or(|set| set.name() != id.name()) {
@@ -202,6 +208,10 @@ impl Assembler<'_> {
                 self.cache.clear();
             }
             ".amdhsa_kernel" => self.kernel(operands, block)?,
+            ".param" if self.format == Format::Described && self.family == Family::Amd => {
+                let parameter = self.parameter(operands)?;
+                self.parameters.push(parameter);
+            }
             ".amdgpu_metadata" => self.metadata(block)?,
             _ if name.starts_with(".amdhsa_") || name == ".end_amdhsa_kernel" => {
                 return Err(Problem::new("this belongs in an `.amdhsa_kernel` block"));

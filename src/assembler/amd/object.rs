@@ -65,8 +65,12 @@ impl Assembler<'_> {
                 None => return Err(format!("unknown relocation `@{modifier}`")),
             },
         };
-        let (anchor, addend) = self.anchor(reference, modifier.is_some_and(|m| m.contains("got")))?;
+        let (anchor, addend) =
+            self.anchor(reference, modifier.is_some_and(|m| m.contains("got")))?;
         let (section, offset) = (fixup.section, field.cast_unsigned());
-        Ok((number, Some(Relocation { section, offset, kind, anchor, addend, thread_local: false })))
+        Ok((
+            number,
+            Some(Relocation { section, offset, kind, anchor, addend, thread_local: false }),
+        ))
     }
 }

@@ -7,6 +7,7 @@ use super::records::{
 };
 use super::tables::HashShape;
 use super::{Mark, Part, SymbolName, occupies_file};
+use crate::assembler::control::Block;
 use crate::assembler::cursor::{Cursor, split_word};
 use crate::assembler::diagnostic::{Outcome, Problem};
 use crate::assembler::expression::Space;
@@ -33,8 +34,12 @@ impl Assembler<'_> {
         &mut self,
         name: &str,
         operands: &mut Cursor,
+        block: &mut Block,
     ) -> Outcome<bool> {
         match name {
+            ".fragment" => self.keep_fragment(operands, block)?,
+            ".use_fragment" => self.use_fragment(operands)?,
+            ".rest_of" => self.rest_of(operands)?,
             ".elf" => self.file_header(operands)?,
             ".elf_segment" => {
                 self.require_header()?;
@@ -225,18 +230,9 @@ impl Assembler<'_> {
             return Err(Problem::new("another section has this index"));
         }
         description.by_section.insert(section, at);
-        description.parts.push(Part {
-            section,
-            identity,
-            original,
-            origin,
-            shares: extras[0].1,
-            fixed: None,
-            moved: None,
-            follows_code: false,
-            symbols: Vec::new(),
-            hash: None,
-        });
+        description
+            .parts
+            .push(Part { shares: extras[0].1, ..Part::new(section, identity, original, origin) });
         Ok(())
     }
 
@@ -303,6 +299,7 @@ impl Assembler<'_> {
         if !encoding.big_endian {
             self.emit_integer(kind, kind_width).map_err(Problem::new)?;
         }
+        self.description.numbers_symbols |= operands.rest().starts_with(|c| matches!(c, '1'..='9'));
         self.integer(encoding.word() - kind_width, operands)?;
         if encoding.big_endian {
             self.emit_integer(kind, kind_width).map_err(Problem::new)?;

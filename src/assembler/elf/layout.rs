@@ -3,7 +3,7 @@
 //! Everything keeps its place until something before it outgrows the room it had. From there on,
 //! offsets and addresses shift alike, by a multiple of every alignment in the file.
 
-use object::elf::{PT_LOAD, SHT_NOBITS};
+use object::elf::{EM_CUDA, PT_LOAD, SHT_NOBITS};
 use rustc_hash::FxHashMap;
 
 use super::Part;
@@ -57,10 +57,31 @@ fn make_room(extents: &mut [Extent], granule: u64) {
 
 impl Assembler<'_> {
     pub(in crate::assembler) fn described_file(&mut self) -> Outcome<Vec<u8>> {
+        self.follow_sizes()?;
+        self.check_segments()?;
+        let lost = self.lose_sections()?;
+        self.lose_symbols(&lost)?;
+        self.gain_kernels()?;
+        self.gain_sections()?;
+        self.gain_amd_kernels()?;
+        self.gain_symbols()?;
+        self.gain_names();
         self.check_complete()?;
         self.name_symbols()?;
-        self.follow_sizes()?;
         self.follow_barriers();
+        self.check_symbol_tables()?;
+        if self.description.machine() != u64::from(EM_CUDA) {
+            self.place_new_sections();
+        } else if !lost.is_empty() || self.description.parts.iter().any(|part| part.is_new) {
+            let sized = |part: &Part| SectionHeader {
+                size: self.sections[part.section].len(),
+                ..part.original
+            };
+            let kept =
+                |part: &Part| if part.shares.is_some() { part.original } else { sized(part) };
+            self.check_moves(&self.description.parts.iter().map(kept).collect::<Vec<_>>())?;
+            self.lay_out_cubin();
+        }
         let (header, extents) = (self.header(), self.place_parts()?);
         let mut shifts = vec![0; self.description.parts.len()];
         for extent in &extents {
@@ -106,13 +127,6 @@ impl Assembler<'_> {
 
     fn check_complete(&self) -> Outcome {
         let description = &self.description;
-        let is_stray =
-            |id| self.sections[id].len() > 0 && !description.by_section.contains_key(&id);
-        if self.sections.ids().any(is_stray) {
-            return Err(Problem::new(
-                "code or data stands outside every `.elf_section` and `.piece`",
-            ));
-        }
         if let Some(part) = description
             .parts
             .iter()
@@ -123,19 +137,21 @@ impl Assembler<'_> {
                 "a section that shares another's bytes has none itself",
             ));
         }
-        let Some((header, origin)) = &description.header else { return Ok(()) };
-        let sections = description.by_index.len() as u64;
-        (0..sections).try_for_each(|index| self.part_with_index(index, origin).map(|_| ()))?;
-        // With more sections than the field can count, it holds zero.
-        if header.segment_count != description.segments.len() as u64
-            || (header.section_count != sections && header.section_count != 0)
-        {
-            return Err(Problem::from(
-                origin,
-                "a source from `dis` cannot gain or lose sections or segments",
-            ));
-        }
         Ok(())
+    }
+
+    fn check_segments(&self) -> Outcome {
+        match &self.description.header {
+            Some((header, origin))
+                if header.segment_count != self.description.segments.len() as u64 =>
+            {
+                Err(Problem::from(
+                    origin,
+                    "`segment_count` is not the number of `.elf_segment` lines",
+                ))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Points symbols at their names, and makes the hash tables of those names.
@@ -170,10 +186,7 @@ impl Assembler<'_> {
 
     fn missing_name(&self, origin: &Origin, strings: &Part) -> Problem {
         let table = &self.sections[strings.section].name;
-        Problem::from(
-            origin,
-            format!("this name is not in `{table}`; add an `.asciz` line at its end"),
-        )
+        Problem::from(origin, format!("this name is not in `{table}`, which is no string table"))
     }
 
     fn place_parts(&self) -> Outcome<Vec<Extent>> {
@@ -182,21 +195,27 @@ impl Assembler<'_> {
             |content, offset, old_len, len| Extent { content, offset, old_len, len, shift: 0 };
         let mut extents = Vec::new();
         if let Some(header) = self.header() {
+            let sections = description.by_index.len() as u64;
+            // With more sections than the field can count, it holds zero.
+            let old_sections =
+                if header.section_count == 0 { sections } else { header.section_count };
             let tables = [
-                (Content::Header, 0, FileHeader::size(encoding)),
+                (Content::Header, 0, [FileHeader::size(encoding) as u64; 2]),
                 (
                     Content::Segments,
                     header.segments_at,
-                    description.segments.len() * Segment::size(encoding),
+                    [header.segment_count, description.segments.len() as u64]
+                        .map(|count| count * Segment::size(encoding) as u64),
                 ),
                 (
                     Content::Sections,
                     header.sections_at,
-                    description.by_index.len() * SectionHeader::size(encoding),
+                    [old_sections, sections]
+                        .map(|count| count * SectionHeader::size(encoding) as u64),
                 ),
             ];
             extents.extend(
-                tables.map(|(content, at, len)| extent(content, at, len as u64, len as u64)),
+                tables.map(|(content, at, [old_len, len])| extent(content, at, old_len, len)),
             );
         }
         let mut granule = 8;
@@ -310,6 +329,10 @@ impl Assembler<'_> {
         let (description, encoding) = (&self.description, self.encoding);
         let start = |extent: &Extent| extent.offset.wrapping_add(extent.shift);
         let mut header = header.unwrap_or_default();
+        header.segment_count = description.segments.len() as u64;
+        if header.section_count != 0 {
+            header.section_count = description.by_index.len() as u64;
+        }
         for extent in extents {
             match extent.content {
                 Content::Segments => header.segments_at = start(extent),

@@ -4,15 +4,21 @@
 //! change of size forces to move, so an unedited source gives the original back.
 
 mod cubin;
+mod cubin_layout;
 mod directives;
 mod elastic;
+mod fragments;
+mod growth;
 mod layout;
+mod loss;
 mod moves;
 mod object_file;
 mod original;
 pub mod records;
 pub mod relocatable;
 pub mod tables;
+
+use std::collections::BTreeMap;
 
 use object::elf::{EM_CUDA, SHT_NOBITS, SHT_NULL};
 use rustc_hash::FxHashMap;
@@ -24,12 +30,13 @@ use self::records::{FileHeader, SectionHeader, Segment};
 use self::tables::HashShape;
 use super::diagnostic::Origin;
 use super::section::SectionId;
+use super::symbols::SymbolId;
 use super::value::Value;
 
 #[derive(Default)]
 pub struct Description {
     /// `None` where the file is only pieces.
-    header: Option<(FileHeader, Origin)>,
+    pub header: Option<(FileHeader, Origin)>,
     segments: Vec<Segment>,
     parts: Vec<Part>,
     /// Positions in `parts`.
@@ -41,10 +48,19 @@ pub struct Description {
     /// The size that each part had, whatever its `size=` says now.
     original_sizes: Vec<u64>,
     /// Where `.symbol` lines say that functions start.
-    function_starts: Vec<Value>,
+    pub function_starts: Vec<Value>,
     /// What `.target` said last.
     pub target: Option<String>,
     pub edited: bool,
+    /// Where each section that the file did not have was first opened.
+    pub opened: FxHashMap<SectionId, Origin>,
+    /// The symbols that directives have described, each with the first of those.
+    pub declared: BTreeMap<SymbolId, Origin>,
+    /// The indices in an `exits_of` that no section had by then.
+    pub early_exits: Vec<(u64, Origin)>,
+    /// Whether a relocation gives its symbol as a number.
+    numbers_symbols: bool,
+    fragments: fragments::Fragments,
 }
 
 /// A section, or a piece: bytes of the file that no section holds.
@@ -63,6 +79,36 @@ struct Part {
     follows_code: bool,
     symbols: Vec<SymbolName>,
     hash: Option<HashShape>,
+    /// Whether the original file lacked it.
+    is_new: bool,
+    /// How many symbols it has gained, or lost, other than by its own lines.
+    gained: i64,
+}
+
+impl Part {
+    fn new(
+        section: SectionId,
+        identity: Option<(u64, Vec<u8>)>,
+        original: SectionHeader,
+        origin: Origin,
+    ) -> Part {
+        let (shares, fixed, moved, follows_code, symbols, hash, is_new, gained) =
+            Default::default();
+        Part {
+            section,
+            identity,
+            original,
+            origin,
+            shares,
+            fixed,
+            moved,
+            follows_code,
+            symbols,
+            hash,
+            is_new,
+            gained,
+        }
+    }
 }
 
 struct SymbolName {
@@ -76,6 +122,24 @@ struct SymbolName {
 impl Description {
     pub fn section_with_index(&self, index: i64) -> Option<SectionId> {
         self.by_index.get(&index.cast_unsigned()).map(|&at| self.parts[at].section)
+    }
+
+    pub fn index_of(&self, section: SectionId) -> Option<u64> {
+        Some(self.parts[*self.by_section.get(&section)?].identity.as_ref()?.0)
+    }
+
+    /// The first section that passes a test of its header and its name, and its index.
+    pub fn find(&self, test: impl Fn(&SectionHeader, &[u8]) -> bool) -> Option<(SectionId, u64)> {
+        self.parts.iter().find_map(|part| {
+            let (index, name) = part.identity.as_ref()?;
+            test(&part.original, name).then_some((part.section, *index))
+        })
+    }
+
+    /// Gives a symbol table its first entry.
+    pub fn start_symbols(&mut self, table: SectionId, origin: &Origin) {
+        let symbol = SymbolName { name: Vec::new(), offset: 0, hint: 0, origin: origin.clone() };
+        self.parts[self.by_section[&table]].symbols.push(symbol);
     }
 
     /// Whether it is one piece of code, without any header.

@@ -1,8 +1,8 @@
 //! What an edit to a described file would break: moves that are refused, and tables left stale.
 
-use object::elf::{SHF_ALLOC, SHT_DYNSYM, SHT_SYMTAB};
+use object::elf::{EM_CUDA, SHF_ALLOC, SHT_DYNSYM, SHT_GNU_HASH, SHT_HASH, SHT_SYMTAB};
 
-use super::records::SectionHeader;
+use super::records::{Record, SectionHeader, SymbolEntry};
 use super::{Mark, Part};
 use crate::assembler::Assembler;
 use crate::assembler::diagnostic::{Outcome, Problem};
@@ -23,16 +23,58 @@ fn is_debug_table(name: &str) -> bool {
 }
 
 impl Assembler<'_> {
+    /// Lets `.symbol` lines come and go where nothing counts on the indices of the others.
+    pub(super) fn check_symbol_tables(&mut self) -> Outcome {
+        let (size, description) = (SymbolEntry::size(self.encoding), &mut self.description);
+        let counts_on_indices =
+            description.numbers_symbols || description.machine() == u64::from(EM_CUDA);
+        let is_hash = |part: &&Part| part.original.is(SHT_HASH) || part.original.is(SHT_GNU_HASH);
+        let hashed: Vec<u64> = description
+            .parts
+            .iter()
+            .filter(is_hash)
+            .filter(|part| part.hash.is_none())
+            .map(|part| part.original.link)
+            .collect();
+        for part in description.parts.iter_mut().filter(|part| {
+            !part.is_new && (part.original.is(SHT_SYMTAB) || part.original.is(SHT_DYNSYM))
+        }) {
+            let bytes = &self.sections[part.section].bytes;
+            let change = (bytes.len() / size) as i64 - (part.original.size / size as u64) as i64;
+            if part.shares.is_some() || change == 0 && part.gained == 0 {
+                continue;
+            }
+            if counts_on_indices && change != part.gained {
+                let message = "other tables refer to these symbols by their index, so no line can come or go; \
+                    declare a new symbol with `.globl`, and take an old one's label away";
+                return Err(Problem::from(&part.origin, message));
+            }
+            if part.identity.as_ref().is_some_and(|(index, _)| hashed.contains(index)) {
+                return Err(Problem::from(
+                    &part.origin,
+                    "these symbols cannot change, since their hash table is kept as data",
+                ));
+            }
+            let mut entries = bytes
+                .chunks(size)
+                .filter_map(|bytes| SymbolEntry::read(bytes, self.encoding))
+                .collect::<Vec<_>>()
+                .into_iter();
+            part.original.info =
+                entries.rposition(|entry| entry.binding == 0).map_or(0, |last| last as u64 + 1);
+        }
+        Ok(())
+    }
+
     /// Refuses the moves that something we cannot rewrite depends on.
     pub(super) fn check_moves(&mut self, headers: &[SectionHeader]) -> Outcome {
         let description = &self.description;
         let mut problems = Vec::new();
         for (part, header) in description.parts.iter().zip(headers) {
             let is_loaded = part.original.has(SHF_ALLOC) || part.identity.is_none();
-            let is_table = part.original.is(SHT_SYMTAB) || part.original.is(SHT_DYNSYM);
             let reason = (part.fixed.as_deref())
                 .or(description.fixed_layout.as_deref().filter(|_| is_loaded))
-                .or(is_table.then_some("other tables refer to symbols by their index"));
+                .filter(|_| !part.is_new);
             let (name, old) = (&self.sections[part.section].name, &part.original);
             let change = match &part.moved {
                 Some(_) => format!("this label has moved, but nothing in `{name}` may move"),
@@ -44,7 +86,7 @@ impl Assembler<'_> {
                 }
                 None => continue,
             };
-            if let Some(reason) = reason.filter(|_| !is_table || header.size != old.size) {
+            if let Some(reason) = reason {
                 let origin = part.moved.as_ref().unwrap_or(&part.origin);
                 problems.push(Problem::from(origin, format!("{change}: {reason}")));
             }

@@ -48,20 +48,24 @@ impl Assembler<'_> {
     ) -> Outcome<Vec<u8>> {
         let sections: Vec<SectionId> = self.sections.ids().collect();
         // A group comes before its members.
-        let mut groups: Vec<_> = sections.iter().filter_map(|&id| self.sections[id].group).collect();
+        let mut groups: Vec<_> =
+            sections.iter().filter_map(|&id| self.sections[id].group).collect();
         groups.sort_unstable();
         groups.dedup();
         let first = groups.len() as u64 + 1;
         let indices: FxHashMap<SectionId, u64> = sections.iter().copied().zip(first..).collect();
         let symbols = self.symbol_table(&sections, &indices, &relocations, &groups)?;
-        let mut outputs: Vec<Output> = sections.iter().map(|&id| self.output(id, &indices)).collect();
+        let mut outputs: Vec<Output> =
+            sections.iter().map(|&id| self.output(id, &indices)).collect();
         let mut members: FxHashMap<_, Vec<u64>> = FxHashMap::default();
         for id in &sections {
             members.entry(self.sections[*id].group).or_default().push(indices[id]);
         }
 
-        let (symtab_index, locals) =
-            (outputs.len() as u64 + first, symbols.entries.partition_point(|entry| entry.binding == 0));
+        let (symtab_index, locals) = (
+            outputs.len() as u64 + first,
+            symbols.entries.partition_point(|entry| entry.binding == 0),
+        );
         let mut symtab = self.table_output(
             ".symtab",
             elf::SHT_SYMTAB,
@@ -87,8 +91,12 @@ impl Assembler<'_> {
             let header = &mut table.header;
             (header.link, header.info, header.entry_size) =
                 (symtab_index, indices[section], RELOCATION_SIZE);
-            header.flags = (elf::SHF_INFO_LINK | self.sections[*section].flags & elf::SHF_GROUP).into();
-            members.entry(self.sections[*section].group).or_default().push(outputs.len() as u64 + first);
+            header.flags =
+                (elf::SHF_INFO_LINK | self.sections[*section].flags & elf::SHF_GROUP).into();
+            members
+                .entry(self.sections[*section].group)
+                .or_default()
+                .push(outputs.len() as u64 + first);
             outputs.push(table);
         }
         let tables = groups.into_iter().map(|group| {
@@ -177,7 +185,11 @@ impl Assembler<'_> {
     }
 
     /// The symbol or section that a reference counts from, and how far.
-    pub(in crate::assembler) fn anchor(&self, reference: &Reference, needs_symbol: bool) -> Result<(Anchor, i64), String> {
+    pub(in crate::assembler) fn anchor(
+        &self,
+        reference: &Reference,
+        needs_symbol: bool,
+    ) -> Result<(Anchor, i64), String> {
         let Reference { expr, value, .. } = *reference;
         let is_local = |id: SymbolId| self.symbols[id].attributes.binding == elf::STB_LOCAL;
         let section = match value.base {

@@ -92,7 +92,8 @@ impl Assembler<'_> {
             let (bits, len) = match (item, text.strip_prefix("0x")) {
                 (Item::Extended(len), _) => {
                     let float = X87DoubleExtended::from_str_r(text, Round::NearestTiesToEven);
-                    let float = float.map_err(|_| Problem::at(text, "expected a floating-point number"))?;
+                    let float =
+                        float.map_err(|_| Problem::at(text, "expected a floating-point number"))?;
                     (float.value.to_bits(), len)
                 }
                 (_, Some(digits)) if let Ok(bits) = u128::from_str_radix(digits, 16) => (bits, 16),

@@ -34,7 +34,8 @@ impl Assembler<'_> {
         }
         match name {
             ".explicit" | ".auto" | ".default" => {
-                (self.bundler.explicit, self.bundler.is_automatic) = (name == ".explicit", name == ".auto");
+                (self.bundler.explicit, self.bundler.is_automatic) =
+                    (name == ".explicit", name == ".auto");
             }
             ".proc" => self.open_procedure(operands)?,
             ".endp" => self.close_procedure(operands)?,
@@ -49,7 +50,8 @@ impl Assembler<'_> {
             ".alias" => {
                 let id = self.symbols.intern(Space::Labels, &operands.name()?);
                 operands.expect(',')?;
-                self.symbols[id].attributes.alias = Some(String::from_utf8_lossy(&operands.string()?).into());
+                self.symbols[id].attributes.alias =
+                    Some(String::from_utf8_lossy(&operands.string()?).into());
             }
             ".secalias" => {
                 let id = self.sections.find_or_add(&section_name(operands)?);
@@ -85,7 +87,11 @@ impl Assembler<'_> {
             | ".serialize.data"
             | ".serialize.instruction" => drop(operands.take_rest()),
             _ if name.starts_with(".pred.") => drop(operands.take_rest()),
-            _ => return Ok(self.dotted_data(name, operands)? || self.unwind_directive(name, operands)?),
+            _ => {
+                return Ok(
+                    self.dotted_data(name, operands)? || self.unwind_directive(name, operands)?
+                );
+            }
         }
         Ok(true)
     }

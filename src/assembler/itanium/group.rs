@@ -74,14 +74,23 @@ impl Facts {
             let moved = uses.iter().filter(|_| tag("kind") == Some("move"));
             moved.into_iter().find(|used| used.file == "cr" && used.role == role)?.first
         });
-        let is_access = matches!(tag("kind"), Some("load" | "store" | "atomic")) || tag("translates").is_some();
-        let bits = |flags: [bool; 4]| flags.into_iter().rfold(0, |bits, flag| bits << 1 | u8::from(flag));
+        let is_access =
+            matches!(tag("kind"), Some("load" | "store" | "atomic")) || tag("translates").is_some();
+        let bits =
+            |flags: [bool; 4]| flags.into_iter().rfold(0, |bits, flag| bits << 1 | u8::from(flag));
         Facts {
             unsettles: bits(STATES.map(|state| {
                 tags.iter().any(|(name, _)| name.strip_prefix("unsettles-") == Some(state))
             })),
-            relies_on: bits([is_access, tag("kind") == Some("float"), control[0].is_some(), tag("needs-fetch").is_some()]),
-            settles: tag("settles").map(|what| if what == "all" { Serialization::Instruction } else { Serialization::Data }),
+            relies_on: bits([
+                is_access,
+                tag("kind") == Some("float"),
+                control[0].is_some(),
+                tag("needs-fetch").is_some(),
+            ]),
+            settles: tag("settles").map(|what| {
+                if what == "all" { Serialization::Instruction } else { Serialization::Data }
+            }),
             control,
             unit,
             closes_group: tag("group") == Some("last"),

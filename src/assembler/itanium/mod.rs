@@ -150,7 +150,11 @@ impl Assembler<'_> {
     pub(super) fn close_bundle(&mut self) -> Outcome {
         self.bundler.group.forget_predicates();
         match self.bundler.open {
-            Some((packer, Style::Braced | Style::Listed | Style::Suggested)) if packer.is_empty() => Ok(()),
+            Some((packer, Style::Braced | Style::Listed | Style::Suggested))
+                if packer.is_empty() =>
+            {
+                Ok(())
+            }
             Some((_, Style::Braced)) => {
                 Err(Problem::new("inside a bundle there can be only instructions"))
             }
@@ -215,7 +219,9 @@ impl Assembler<'_> {
             self.place_with_symbols(text)?;
         }
         match self.bundler.open {
-            Some((packer, Style::Automatic | Style::Listed | Style::Suggested)) if packer.is_full() => {
+            Some((packer, Style::Automatic | Style::Listed | Style::Suggested))
+                if packer.is_full() =>
+            {
                 self.emit_bundle()
             }
             _ => Ok(()),
@@ -269,7 +275,8 @@ impl Assembler<'_> {
         let facts = Facts::of(machine.target(), &encodings);
         let is_automatic = matches!(self.bundler.open, Some((_, Style::Automatic)));
         // A listing shows what a file holds, right or wrong.
-        let is_listed = matches!(self.bundler.open, Some((_, Style::Listed))) || self.format == Format::Described;
+        let is_listed = matches!(self.bundler.open, Some((_, Style::Listed)))
+            || self.format == Format::Described;
         if let Some(rule) = facts.illegal.as_ref().filter(|_| !is_listed) {
             return Err(Problem::at(text, rule.clone()));
         }
@@ -277,11 +284,15 @@ impl Assembler<'_> {
         let finds_stops = is_automatic && !self.bundler.explicit;
         // As for GNU as, an author who writes stops takes care of serialization too.
         let serializes = finds_stops && (self.bundler.is_automatic || !self.bundler.has_own_stops);
-        if let Some(serialization) = self.bundler.unsettled.serialization_before(&facts).filter(|_| serializes) {
+        if let Some(serialization) =
+            self.bundler.unsettled.serialization_before(&facts).filter(|_| serializes)
+        {
             self.serialize(serialization)?;
             return self.place_with_symbols(text);
         }
-        if finds_stops && group.must_end_before(&facts) || !is_listed && facts.opens_group && group.has_instructions {
+        if finds_stops && group.must_end_before(&facts)
+            || !is_listed && facts.opens_group && group.has_instructions
+        {
             self.stop();
         }
         let Some((packer, style)) = &mut self.bundler.open else { return Ok(()) };

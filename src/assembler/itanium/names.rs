@@ -69,7 +69,8 @@ impl Names {
             [("in", 0, inputs), ("loc", inputs, locals), ("out", inputs + locals, outputs)]
         {
             // With a leading zero, or past any frame, it is a symbol.
-            let is_plain = |index: &u64| *index < 96 && word.len() == prefix.len() + index.to_string().len();
+            let is_plain =
+                |index: &u64| *index < 96 && word.len() == prefix.len() + index.to_string().len();
             match numbered(word, prefix).filter(is_plain) {
                 Some(index) if index < len => {
                     return Ok(Some(format!("r{}", FIRST_STACKED + first + index)));

@@ -4,10 +4,10 @@ use object::elf::{self, *};
 
 use super::names::is_register;
 use crate::assembler::Assembler;
-use crate::assembler::fixup::{FixupKind, Reference};
 use crate::assembler::diagnostic::Outcome;
 use crate::assembler::elf::records::FileHeader;
 use crate::assembler::elf::relocatable::{Anchor, Relocation};
+use crate::assembler::fixup::{FixupKind, Reference};
 use crate::assembler::symbols::Symbol;
 use crate::assembler::value::Base;
 use crate::codec::{Place, Syntax};

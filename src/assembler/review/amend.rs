@@ -69,7 +69,9 @@ impl<'r> Review<'r, '_> {
         for finding in findings.iter().filter(|_| self.round < ROUNDS) {
             let (figure, value) = match finding.repair {
                 Some(Repair::Follow(figure, value)) if follows => (figure, value),
-                Some(Repair::Raise(figure, value)) if checks.fix => (figure, value),
+                Some(Repair::Raise(figure, value)) if checks.fix || checks.raises_counts => {
+                    (figure, value)
+                }
                 _ => continue,
             };
             let figures = self

@@ -33,6 +33,8 @@ pub struct Checks {
     pub fix: bool,
     /// Make every error of `check` an error, even one that the original had.
     pub strict: bool,
+    /// Give a kernel the registers that its code uses.
+    pub raises_counts: bool,
     allowed: Vec<String>,
 }
 

@@ -173,6 +173,18 @@ fn explain_notes(file: &mut File, index: usize) {
     }
 }
 
+/// A block that takes the place of the chosen kernels' metadata.
+pub fn metadata_of(file: &File, is_chosen: &dyn Fn(&str) -> bool) -> Option<String> {
+    let notes = file
+        .parts
+        .iter()
+        .find(|part| part.header.is(SHT_NOTE) && part.items.contains_key(&0))?
+        .bytes;
+    let is_wanted = |symbol: &str| symbol.strip_suffix(".kd").is_some_and(is_chosen);
+    let chosen = metadata::with_kernels(notes.get(metadata_note(&[]).len()..)?, is_wanted)?;
+    Some(format!("\n.amdgpu_metadata\n{}.end_amdgpu_metadata\n", metadata::to_yaml(&chosen)?))
+}
+
 /// An add of a constant to one half of the PC.
 struct Half {
     line: usize,

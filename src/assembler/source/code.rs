@@ -10,6 +10,7 @@ use super::amd::{self, Kernel};
 use super::data::write_bytes;
 use super::file::File;
 use super::labels::{Labels, plus};
+use super::scope::{Edit, Sieve};
 use crate::assembler::amd::ENTRY_ALIGN;
 use crate::assembler::elf::{Encoding, Mark};
 use crate::codec::{Syntax, Text};
@@ -27,6 +28,8 @@ pub struct Code {
     pub preloading: BTreeSet<u64>,
     /// By line: the relocations that apply to it, as a comment.
     pub relocations: BTreeMap<usize, String>,
+    /// By offset.
+    pub edits: BTreeMap<u64, Edit>,
 }
 
 pub struct Line {
@@ -280,7 +283,12 @@ fn elastic_runs(file: &File, index: usize, code: &Code) -> BTreeMap<usize, (usiz
     runs
 }
 
-pub fn write(file: &File, index: usize, code: &Code, out: &mut impl Write) -> io::Result<()> {
+pub fn write(
+    file: &File,
+    index: usize,
+    code: &Code,
+    out: &mut Sieve<impl Write>,
+) -> io::Result<()> {
     let part = &file.parts[index];
     let (no_labels, mut aligned) = (Labels::default(), true);
     let is_entry = |offset: u64| {
@@ -295,9 +303,20 @@ pub fn write(file: &File, index: usize, code: &Code, out: &mut impl Write) -> io
         }
         between.extend(code.directives.get(&line.offset).map(String::as_str));
         let labels = part.labels.get(&line.offset).unwrap_or(&no_labels);
-        file.write_labels(index, line.offset, labels, &between, out)?;
+        let edit = code.edits.get(&line.offset);
+        out.reach(index, Some(line.offset))?;
+        file.write_labels(
+            index,
+            line.offset,
+            labels,
+            [&between, edit.map_or("", |edit| &edit.before)],
+            out,
+        )?;
         aligned = false;
-        if let Some((last, directive)) = runs.get(&number) {
+        let is_untouched = |(last, _): &&(usize, String)| {
+            code.edits.range(line.offset..=code.lines[*last].offset).next().is_none()
+        };
+        if let Some((last, directive)) = runs.get(&number).filter(is_untouched) {
             writeln!(out, "{directive}")?;
             lines.by_ref().take(last - number).for_each(drop);
             continue;
@@ -324,12 +343,26 @@ pub fn write(file: &File, index: usize, code: &Code, out: &mut impl Write) -> io
             Kind::Instruction | Kind::Unknown => {
                 let end = if file.family == Family::Nvidia { " ;" } else { "" };
                 let comment = code.relocations.get(&number).map_or("", String::as_str);
-                writeln!(out, "\t{}{end}{comment}", code.text(number))?;
+                let mut text = edit
+                    .and_then(|edit| edit.instead.as_deref())
+                    .unwrap_or(code.text(number))
+                    .trim();
+                if let Some(control) =
+                    edit.and_then(|edit| edit.control).filter(|_| !text.is_empty())
+                {
+                    write!(out, "\t{control}")?;
+                    text = text
+                        .strip_prefix('[')
+                        .and_then(|text| text.split_once(']'))
+                        .map_or(text, |(_, rest)| rest);
+                }
+                writeln!(out, "\t{text}{end}{comment}")?;
             }
         }
     }
+    out.reach(index, Some(part.header.size))?;
     match part.labels.get(&part.header.size) {
-        Some(labels) => file.write_labels(index, part.header.size, labels, "", out),
+        Some(labels) => file.write_labels(index, part.header.size, labels, ["", ""], out),
         None => Ok(()),
     }
 }

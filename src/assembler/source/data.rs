@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use object::elf::{SHF_STRINGS, SHT_STRTAB};
 
 use super::file::File;
+use super::scope::Sieve;
 use crate::assembler::elf::Encoding;
 
 const ROW_BYTES: usize = 32;
@@ -27,13 +28,14 @@ pub fn quoted(bytes: &[u8]) -> String {
     text + "\""
 }
 
-pub fn write(file: &File, index: usize, out: &mut impl Write) -> io::Result<()> {
+pub fn write(file: &File, index: usize, out: &mut Sieve<impl Write>) -> io::Result<()> {
     let part = &file.parts[index];
     let is_text = part.header.is(SHT_STRTAB) || part.header.has(SHF_STRINGS);
     let mut at = 0;
     loop {
+        out.reach(index, Some(at))?;
         if let Some(labels) = part.labels.get(&at) {
-            file.write_labels(index, at, labels, "", out)?;
+            file.write_labels(index, at, labels, ["", ""], out)?;
         }
         if let Some((len, text)) = part.items.get(&at).filter(|(len, _)| *len > 0) {
             out.write_all(text.as_bytes())?;

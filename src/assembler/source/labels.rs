@@ -114,6 +114,11 @@ impl File<'_> {
         }
     }
 
+    /// Has the label of this kind written at an offset.
+    pub fn label(&mut self, index: usize, offset: u64, mark: Mark) {
+        self.parts[index].labels.entry(offset).or_default().marks[mark as usize] = true;
+    }
+
     /// An expression for the address of `offset` in a part.
     pub fn refer(&mut self, index: usize, offset: u64, mark: Mark) -> String {
         let address = self.parts[index].header.address;
@@ -148,14 +153,14 @@ impl File<'_> {
         }
     }
 
-    /// Writes the labels at `offset`. `between` comes after what ends here and before what starts.
-    /// An instruction's label is left without a line break.
+    /// Writes the labels at `offset`. `between` comes after what ends here and before what starts, and
+    /// `inserted` before the instruction's own label. An instruction's label is left without a line break.
     pub fn write_labels(
         &self,
         index: usize,
         offset: u64,
         labels: &Labels,
-        between: &str,
+        [between, inserted]: [&str; 2],
         out: &mut impl Write,
     ) -> io::Result<()> {
         let part = &self.parts[index];
@@ -172,6 +177,7 @@ impl File<'_> {
         if labels.marks[Mark::Place as usize] || (is_fixed && !labels.names.is_empty()) {
             writeln!(out, "{}:", name(Mark::Place))?;
         }
+        out.write_all(inserted.as_bytes())?;
         if labels.marks[Mark::Instruction as usize] {
             write!(out, "{}:", name(Mark::Instruction))?;
         }

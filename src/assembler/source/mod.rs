@@ -11,6 +11,7 @@ mod itanium;
 mod labels;
 mod lines;
 mod nvidia;
+mod scope;
 mod tables;
 
 use std::io::{self, Write};
@@ -20,6 +21,9 @@ use flate2::CrcWriter;
 
 pub(super) use self::data::quoted;
 use self::file::{File, Part};
+use self::scope::Sieve;
+pub use self::scope::{Edit, Fragment, Scope, digest};
+use super::elf::Mark;
 use super::elf::checksum;
 use super::elf::records::Record;
 use super::review::subject::Subject;
@@ -67,6 +71,7 @@ pub fn write_source(
     bytes: &[u8],
     target: &Target,
     layout: Layout,
+    scope: Scope,
     out: &mut dyn Write,
 ) -> Result<usize, SourceError> {
     let bare =
@@ -88,9 +93,26 @@ pub fn write_source(
     lines::explain(&mut file);
     tables::explain(&mut file);
 
-    let out = &mut io::BufWriter::new(CrcWriter::new(out));
-    writeln!(out, "// `isaloom asm` builds the original file from this text, or an edited one.")?;
-    writeln!(out, ".target {}", target.name())?;
+    let fragments = match &scope {
+        Scope::Whole(edits) => {
+            for (&(part, offset), edit) in *edits {
+                if edit.is_labelled {
+                    file.label(part, offset, Mark::Place);
+                }
+                file.code(part).edits.insert(offset, edit.clone());
+            }
+            Default::default()
+        }
+        Scope::Only(is_chosen, _) => scope::fragments_of(&file, is_chosen),
+        Scope::Without(fragments) => fragments.clone(),
+    };
+    let is_partial = matches!(scope, Scope::Only(..));
+    let out = &mut Sieve::new(io::BufWriter::new(CrcWriter::new(out)), fragments, is_partial);
+    writeln!(
+        out.out,
+        "// `isaloom asm` builds the original file from this text, or an edited one."
+    )?;
+    writeln!(out.out, ".target {}", target.name())?;
     write_headers(&file, out)?;
     if let Some(reason) = &file.fixed_layout {
         writeln!(out, ".fixed_layout {}", quoted(reason.as_bytes()))?;
@@ -100,6 +122,13 @@ pub fn write_source(
     order.sort_by_key(|&index| file.parts[index].code.is_none());
     for &index in &order {
         write_part(&file, index, out)?;
+    }
+    out.reach(usize::MAX, None)?;
+    if let Scope::Only(is_chosen, path) = scope {
+        writeln!(out.out, "\n.rest_of {}, \"{}\"", quoted(path.as_bytes()), digest(bytes))?;
+        write!(out.out, "{}", amd::metadata_of(&file, is_chosen).unwrap_or_default())?;
+        out.flush()?;
+        return Ok(unknown);
     }
     writeln!(
         out,
@@ -114,8 +143,13 @@ pub fn write_source(
         subject.write_originals(target, out)?;
     }
     out.flush()?;
-    let text = out.get_ref().crc().sum();
-    writeln!(out, ".original_checksum {:#010x}, {text:#010x}", checksum(bytes))?;
+    let is_unedited = matches!(scope, Scope::Whole(edits) if edits.is_empty());
+    let text = if is_unedited {
+        format!(", {:#010x}", out.out.get_ref().crc().sum())
+    } else {
+        String::new()
+    };
+    writeln!(out, ".original_checksum {:#010x}{text}", checksum(bytes))?;
     out.flush()?;
     Ok(unknown)
 }
@@ -133,8 +167,9 @@ fn write_headers(file: &File, out: &mut impl Write) -> io::Result<()> {
     Ok(())
 }
 
-fn write_part(file: &File, index: usize, out: &mut impl Write) -> io::Result<()> {
+fn write_part(file: &File, index: usize, out: &mut Sieve<impl Write>) -> io::Result<()> {
     let part: &Part = &file.parts[index];
+    out.reach(index, None)?;
     let fields = part.header.spell();
     match part.name {
         Some(name) => write!(out, "\n.elf_section {index}, {}{fields}", quoted(name))?,

@@ -15,7 +15,8 @@ fn items(text: &str) -> Vec<&str> {
         let is_open = before.ends_with(|c| "+-*/%&^<>=!~:".contains(c))
             || before.starts_with(['|', '-']) && before.matches('|').count() == 1;
         // A sign that touches what follows starts an operand.
-        let goes_on = after.starts_with(|c| "*/%&^<>=:[".contains(c) && (c != '[' || before.len() == 1))
+        let goes_on = after
+            .starts_with(|c| "*/%&^<>=:[".contains(c) && (c != '[' || before.len() == 1))
             || after.starts_with(['+', '-', '|']) && after[1..].starts_with(' ');
         if depth == 0 && (c == ',' || c.is_ascii_whitespace() && !is_open && !goes_on) {
             items.push(before);
@@ -33,7 +34,9 @@ fn register_run(item: &str, number: Number) -> Option<String> {
         item.strip_prefix('[')?.strip_suffix(']')?.split(',').map(str::trim).collect();
     match members[..] {
         [only] => return Some(only.into()),
-        [low, high] if low.ends_with("_lo") && low.strip_suffix("_lo") == high.strip_suffix("_hi") => {
+        [low, high]
+            if low.ends_with("_lo") && low.strip_suffix("_lo") == high.strip_suffix("_hi") =>
+        {
             return low.strip_suffix("_lo").map(String::from);
         }
         _ => {}
@@ -80,7 +83,9 @@ pub fn alternatives(text: &str, number: Number) -> Vec<String> {
     let mut items: Vec<String> = items(operands).into_iter().map(plain).collect();
     move_format(&mut items);
     // A count that saturates is the count if it fits, and otherwise waits for nothing.
-    if let Some(at) = items.iter().position(|item| item.contains("cnt_sat(")).filter(|_| items.len() < 6) {
+    if let Some(at) =
+        items.iter().position(|item| item.contains("cnt_sat(")).filter(|_| items.len() < 6)
+    {
         let count = items.remove(at).replacen("_sat", "", 1);
         let rest = items.join(" ").replace('&', " ");
         let both = [format!("{mnemonic} {count} {rest}"), format!("{mnemonic} {rest}")];

@@ -78,7 +78,8 @@ fn float(operand: &str) -> Option<f64> {
 pub fn with_other_constants(text: &str, number: Number) -> Vec<String> {
     let (mnemonic, operands) = split_sass(text);
     let is_wide = mnemonic.split('.').any(|modifier| modifier == "64");
-    let as_bits = |bits: i64| match i32::try_from(bits).map(i32::cast_unsigned).or(bits.try_into()) {
+    let as_bits = |bits: i64| match i32::try_from(bits).map(i32::cast_unsigned).or(bits.try_into())
+    {
         _ if is_wide => vec![format!("{:#x}", bits.cast_unsigned())],
         // In hex, neither can be mistaken for the value of a float.
         Ok(bits) => vec![format!("{bits:#x}"), format!("-{:#x}", (1 << 32) - u64::from(bits))],

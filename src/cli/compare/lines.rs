@@ -9,12 +9,12 @@ use anyhow::Result;
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use crate::assembler::{Options, assemble};
-use crate::container::printable;
-use crate::family::{Disassembler, Target};
-use crate::codec::Syntax;
 use super::reference::Reference;
 use super::tally::decode;
+use crate::assembler::{Options, assemble};
+use crate::codec::Syntax;
+use crate::container::printable;
+use crate::family::{Disassembler, Target};
 use crate::reference::hex_bytes;
 
 #[rustfmt::skip]
@@ -60,19 +60,32 @@ impl<'t> Parts<'t> {
         }
         let (at, modifier) =
             (rng.usize(..self.operands.len().max(1)), rng.choice(0..self.modifiers.len()));
-        let Some(operand) = self.operands.get_mut(at).filter(|word| !word.starts_with("v_") && *word != "::") else {
+        let Some(operand) =
+            self.operands.get_mut(at).filter(|word| !word.starts_with("v_") && *word != "::")
+        else {
             return;
         };
-        let (plain, comma) = (operand.trim_end_matches(','), if operand.ends_with(',') { "," } else { "" });
+        let (plain, comma) =
+            (operand.trim_end_matches(','), if operand.ends_with(',') { "," } else { "" });
         match (rng.u8(..10), modifier) {
             (0, Some(modifier)) => drop(self.modifiers.remove(modifier)),
-            (1, Some(at)) if !self.modifiers[at].contains([':', '(', '|']) => self.modifiers[at].insert_str(0, "no"),
+            (1, Some(at)) if !self.modifiers[at].contains([':', '(', '|']) => {
+                self.modifiers[at].insert_str(0, "no")
+            }
             (2, _) if plain.starts_with(['v', 's']) => *operand = plain.to_owned(),
-            (3, _) if plain.starts_with(|c: char| c.is_ascii_alphanumeric()) && !plain.contains('(') => {
+            (3, _)
+                if plain.starts_with(|c: char| c.is_ascii_alphanumeric())
+                    && !plain.contains('(') =>
+            {
                 *operand = format!("{}({plain}){comma}", if rng.bool() { "abs" } else { "neg" })
             }
             (4..7, _) => *operand = format!("{}{comma}", OPERANDS[rng.usize(..OPERANDS.len())]),
-            _ => *operand = kin.operands.get(at).map_or(operand.clone(), |other| other.trim_end_matches(',').to_owned() + comma),
+            _ => {
+                *operand = kin
+                    .operands
+                    .get(at)
+                    .map_or(operand.clone(), |other| other.trim_end_matches(',').to_owned() + comma)
+            }
         }
     }
 }
@@ -80,7 +93,8 @@ impl<'t> Parts<'t> {
 /// Makes `count` lines of the texts of legal instructions.
 pub fn generate(mut texts: Vec<&str>, count: usize, seed: u64) -> Vec<String> {
     texts.sort_unstable();
-    let (rng, parts): (_, Vec<Parts>) = (&mut Rng::with_seed(seed), texts.into_iter().map(Parts::of).collect());
+    let (rng, parts): (_, Vec<Parts>) =
+        (&mut Rng::with_seed(seed), texts.into_iter().map(Parts::of).collect());
     let groups: Vec<&[Parts]> = parts.chunk_by(|a, b| a.mnemonic == b.mnemonic).collect();
     let line = |_| {
         let group = rng.choice(&groups)?;
@@ -106,7 +120,8 @@ const FAULTS: usize = 3;
 /// Whether llvm-mc may take a line only by losing bits: of a float that its operand cannot hold, or of a second
 /// literal beside `lit(...)`.
 fn may_be_inexact(line: &str) -> bool {
-    line.contains("lit(") || line.as_bytes().windows(2).any(|pair| pair[0] == b'.' && pair[1].is_ascii_digit())
+    line.contains("lit(")
+        || line.as_bytes().windows(2).any(|pair| pair[0] == b'.' && pair[1].is_ascii_digit())
 }
 
 /// Returns whether all agree.
@@ -121,7 +136,9 @@ pub fn report(
     let made: Vec<_> = lines.par_iter().map(|line| ours(target, line)).collect();
     // If llvm-mc gives our bytes for their usual text, then only the spelling was foreign to it.
     let usual = |made: &Result<Vec<u8>, String>| {
-        made.as_ref().map_or(String::new(), |bytes| decode(&mut Disassembler::new(target, Syntax::Vendor), bytes, 0))
+        made.as_ref().map_or(String::new(), |bytes| {
+            decode(&mut Disassembler::new(target, Syntax::Vendor), bytes, 0)
+        })
     };
     let usual: Vec<String> = made.par_iter().map(usual).collect();
     let again = tool.assemble(&usual.iter().map(String::as_str).collect::<Vec<_>>())?;
@@ -130,7 +147,9 @@ pub fn report(
         let (kind, result) = match &made[index] {
             Ok(bytes) if bytes == theirs => return None,
             Err(_) if theirs.is_empty() => return None,
-            Ok(bytes) if theirs.is_empty() => (if again[index] == *bytes { 3 } else { 1 }, hex_bytes(bytes)),
+            Ok(bytes) if theirs.is_empty() => {
+                (if again[index] == *bytes { 3 } else { 1 }, hex_bytes(bytes))
+            }
             Ok(bytes) => (2, format!("{}, not {}", hex_bytes(bytes), hex_bytes(theirs))),
             Err(error) => (if may_be_inexact(line) { 4 } else { 0 }, format!("the {error}")),
         };
@@ -144,7 +163,9 @@ pub fn report(
         writeln!(out, "  {name:8} {} differ", found.clone().count())?;
         let examples: BTreeMap<_, _> = found.map(|text| (text.split(' ').next(), text)).collect();
         let spread = examples.len().div_ceil(show.max(1)).max(1);
-        for example in examples.values().step_by(spread).take(if kind < FAULTS { show } else { show.min(2) }) {
+        for example in
+            examples.values().step_by(spread).take(if kind < FAULTS { show } else { show.min(2) })
+        {
             writeln!(out, "    {}", printable(example))?;
         }
     }

@@ -495,9 +495,13 @@ impl<'a, 't> Search<'a, 't> {
     #[cold]
     fn alignment(&self, value: &Value, first: i64, known: &Cube, then: &Then) -> Option<i64> {
         let fits = |first: i64| {
-            self.tables.place(value, first, self.address).and_then(|cube| cube.meet(known)).is_some()
+            self.tables
+                .place(value, first, self.address)
+                .and_then(|cube| cube.meet(known))
+                .is_some()
         };
-        let is_run = matches!(then, Then::Close { rule, .. } if self.tables.facts(rule).registers.len > 0);
+        let is_run =
+            matches!(then, Then::Close { rule, .. } if self.tables.facts(rule).registers.len > 0);
         let repeats = |multiple: &i64| {
             let below = first - first.rem_euclid(*multiple);
             fits(below) && fits(below ^ multiple)

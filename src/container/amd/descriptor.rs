@@ -81,11 +81,11 @@ const PRELOAD_LENGTH: Bits = bits(PROPERTIES, 16, 7);
 const FIELDS: &[(&str, Bits, u64, On)] = &[
     (".amdhsa_group_segment_fixed_size",                     GROUP_SEGMENT,           0, ALL),
     (".amdhsa_private_segment_fixed_size",                   PRIVATE_SEGMENT,         0, ALL),
-    (".amdhsa_kernarg_size",                                 KERNARG_SIZE,            0, ALL),
+    (ARGUMENT_SIZE,                                          KERNARG_SIZE,            0, ALL),
     (".amdhsa_user_sgpr_private_segment_buffer",             bits(PROPERTIES, 0, 1),  0, MANUAL_SCRATCH),
     (".amdhsa_user_sgpr_dispatch_ptr",                       bits(PROPERTIES, 1, 1),  0, ALL),
     (".amdhsa_user_sgpr_queue_ptr",                          bits(PROPERTIES, 2, 1),  0, ALL),
-    (".amdhsa_user_sgpr_kernarg_segment_ptr",                bits(PROPERTIES, 3, 1),  0, ALL),
+    (ARGUMENT_POINTER,                                       bits(PROPERTIES, 3, 1),  0, ALL),
     (".amdhsa_user_sgpr_dispatch_id",                        bits(PROPERTIES, 4, 1),  0, ALL),
     (".amdhsa_user_sgpr_flat_scratch_init",                  FLAT_SCRATCH_INIT,       0, MANUAL_SCRATCH),
     (".amdhsa_user_sgpr_kernarg_preload_length",             PRELOAD_LENGTH,          0, On::Preload),
@@ -128,6 +128,8 @@ const FIELDS: &[(&str, Bits, u64, On)] = &[
 pub const NEXT_FREE_VGPR: &str = ".amdhsa_next_free_vgpr";
 pub const NEXT_FREE_SGPR: &str = ".amdhsa_next_free_sgpr";
 pub const FIRST_AGPR: &str = ".amdhsa_accum_offset";
+pub const ARGUMENT_SIZE: &str = ".amdhsa_kernarg_size";
+pub const ARGUMENT_POINTER: &str = ".amdhsa_user_sgpr_kernarg_segment_ptr";
 pub const WAVE_SIZE_32: &str = ".amdhsa_wavefront_size32";
 const USER_SGPR_COUNT: &str = ".amdhsa_user_sgpr_count";
 const RESERVE_VCC: &str = ".amdhsa_reserve_vcc";
@@ -246,6 +248,13 @@ impl Descriptor {
     /// The last block is reached only with flat scratch reserved.
     fn reserves_flat_scratch(&self) -> bool {
         self.get(FLAT_SCRATCH_INIT) != 0 || self.get(SGPR_BLOCKS) * 8 >= GCN_SGPRS
+    }
+
+    /// The first of the two SGPRs that point to the arguments, if any do.
+    pub fn argument_pointer(&self, target: &TargetId) -> Option<u64> {
+        let before = [4 * u64::from(!target.has_architected_scratch()), 2, 2];
+        let first = (0..).zip(before).map(|(bit, size)| self.get(bits(PROPERTIES, bit, 1)) * size);
+        (self.get(bits(PROPERTIES, 3, 1)) != 0).then(|| first.sum())
     }
 
     fn implied_user_sgprs(&self, target: &TargetId) -> u64 {

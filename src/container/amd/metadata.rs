@@ -44,8 +44,24 @@ pub fn with_figures(
             }
         }
     }
+    Some(packed(&Value::Map(all)))
+}
+
+pub fn packed(value: &Value) -> Vec<u8> {
     let mut packed = Vec::new();
-    rmpv::encode::write_value(&mut packed, &Value::Map(all)).ok().map(|()| packed)
+    // Writing to memory does not fail.
+    let _ = rmpv::encode::write_value(&mut packed, value);
+    packed
+}
+
+/// The same metadata, with only the kernels whose symbols are `wanted`.
+pub fn with_kernels(mut note: &[u8], wanted: impl Fn(&str) -> bool) -> Option<Vec<u8>> {
+    let Value::Map(mut all) = rmpv::decode::read_value(&mut note).ok()? else { return None };
+    all.retain(|(key, _)| matches!(key.as_str(), Some("amdhsa.kernels" | "amdhsa.version")));
+    if let Some((_, Value::Array(kernels))) = all.first_mut() {
+        kernels.retain(|kernel| kernel[".symbol"].as_str().is_some_and(&wanted));
+    }
+    Some(packed(&Value::Map(all)))
 }
 
 /// The note as YAML, from `---` to `...`, if [`from_yaml`] makes the same bytes of that.
@@ -140,7 +156,8 @@ fn write_flow(yaml: &mut String, value: &ValueRef, is_text: bool) -> Option<()> 
 
 fn write_text(yaml: &mut String, text: &str) {
     // Older versions of LLVM take `yes`, `no` and their kin for truths.
-    let is_answer = ["y", "n", "yes", "no", "on", "off", "true", "false"].contains(&&*text.to_lowercase());
+    let is_answer =
+        ["y", "n", "yes", "no", "on", "off", "true", "false"].contains(&&*text.to_lowercase());
     if infer(text).is_some() || is_answer {
         yaml.push_str("!str ");
     }
@@ -186,11 +203,7 @@ pub fn from_yaml(yaml: &str) -> Result<Vec<u8>, YamlError> {
                 return document.ok_or_else(|| fault(at, "the metadata is empty"));
             }
             (event @ Event::MappingStart(..), at) if document.is_none() => {
-                let mut note = Vec::new();
-                let value = reader.value(event, at, false, 0)?;
-                rmpv::encode::write_value(&mut note, &value)
-                    .map_err(|cause| fault(at, cause.to_string()))?;
-                document = Some(note);
+                document = Some(packed(&reader.value(event, at, false, 0)?));
             }
             (_, at) => return Err(fault(at, "the metadata must be one map of keys and values")),
         }

@@ -76,7 +76,9 @@ fn text<'v>(value: &'v ValueRef) -> Option<&'v str> {
 
 fn check(value: &ValueRef, kind: Kind, place: &str) -> Result<(), String> {
     let wanted = match (kind, value) {
-        (Text, ValueRef::String(_)) | (Number, ValueRef::Integer(_)) | (Truth, ValueRef::Boolean(_)) => {
+        (Text, ValueRef::String(_))
+        | (Number, ValueRef::Integer(_))
+        | (Truth, ValueRef::Boolean(_)) => {
             return Ok(());
         }
         (Word(words), _) if words.split('|').any(|word| text(value) == Some(word)) => return Ok(()),
@@ -85,11 +87,13 @@ fn check(value: &ValueRef, kind: Kind, place: &str) -> Result<(), String> {
         }
         (List(kind), ValueRef::Array(items)) => {
             let mut numbered = items.iter().zip(1..);
-            return numbered.try_for_each(|(item, n)| check(item, *kind, &format!("item {n} of {place}")));
+            return numbered
+                .try_for_each(|(item, n)| check(item, *kind, &format!("item {n} of {place}")));
         }
         (Map(required, optional), ValueRef::Map(pairs)) => {
             let all = required.iter().map(|keys| (keys, true));
-            for (&(keys, kind), is_required) in all.chain(optional.iter().map(|keys| (keys, false))) {
+            for (&(keys, kind), is_required) in all.chain(optional.iter().map(|keys| (keys, false)))
+            {
                 for key in keys.split(' ') {
                     match pairs.iter().find(|(own, _)| text(own) == Some(key)) {
                         Some((_, value)) => check(value, kind, &format!("`{key}` in {place}"))?,

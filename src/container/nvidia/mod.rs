@@ -15,6 +15,9 @@ use attribute::{Attribute, COMPAT_SECTION, INFO_SECTION, Value, id};
 /// The bit of a symbol's `st_other` that marks a kernel.
 pub const ENTRY_SYMBOL: u8 = 0x10;
 
+/// The type of `.nv.callgraph`.
+pub const CALL_GRAPH: u32 = 0x7000_0001;
+
 fn attributes<'a>(file: &Elf<'a>, section: &Section) -> Result<Vec<Attribute<'a>>> {
     Attribute::parse_all(file.data(section)?)
         .map_err(|cause| error!("section {}: {cause}", shown(section.name.as_bytes())))
@@ -68,7 +71,6 @@ pub(super) fn annotate(file: &Elf, object: &mut CodeObject) {
 
 /// Gives each code section its register count, and the sections that it may call.
 fn declare_functions(file: &Elf, object: &mut CodeObject) {
-    const CALL_GRAPH: u32 = 0x7000_0001;
     // A pair with one of these in second place starts a list: of calls, of the functions whose address is taken,
     // and of those that call through an address.
     const CALLS: u32 = u32::MAX;

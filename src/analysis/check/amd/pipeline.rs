@@ -2,7 +2,7 @@
 
 use crate::analysis::facts::{Access, mnemonic_id};
 use crate::analysis::registers::{Span, amd};
-use crate::family::{Decoded, Access as Use};
+use crate::family::{Access as Use, Decoded};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Unit {
@@ -254,21 +254,33 @@ impl Traits {
 fn scalar_registers(instruction: &Decoded, class: Class) -> u8 {
     let mut values = Vec::new();
     for operand in instruction.operands().filter(|operand| operand.access != Use::Write) {
-        let files: Vec<_> = operand.registers.iter().map(|run| (&*run.file, run.first, run.count)).collect();
-        match (operand.name().filter(|name| name.starts_with("src_")), &files[..]) {
+        let files: Vec<_> =
+            operand.registers.iter().map(|run| (&*run.file, run.first, run.count)).collect();
+        match (
+            Some(operand.text.trim_matches(['-', '|'])).filter(|text| text.contains("src_")),
+            &files[..],
+        ) {
             // A lane's number in m0 takes another way, and so does the data of `lds_direct`.
-            (Some("src_lds_direct"), _) | (None, [] | [("v" | "a", ..), ..]) => {}
+            (None, [] | [("v" | "a", ..), ..]) | (Some(_), [("m0", ..)]) => {}
             (None, [("m0", ..)]) if class == Class::Lane => {}
             (name, _) => values.push((name, files)),
         }
     }
     // The mask of active lanes is no source.
     let implied = |prefix: &str| -> Vec<_> {
-        let unprinted = instruction.touches().filter(|(touch, operand)| touch.reads() && operand.is_none());
-        let runs = unprinted.map(|(touch, _)| &touch.run).filter(|run| run.file.starts_with(prefix));
+        let unprinted =
+            instruction.touches().filter(|(touch, operand)| touch.reads() && operand.is_none());
+        let runs =
+            unprinted.map(|(touch, _)| &touch.run).filter(|run| run.file.starts_with(prefix));
         runs.map(|run| (&*run.file, run.first, run.count)).collect()
     };
-    values.extend(["vcc", "m0"].map(implied).into_iter().filter(|runs| !runs.is_empty()).map(|runs| (None, runs)));
+    values.extend(
+        ["vcc", "m0"]
+            .map(implied)
+            .into_iter()
+            .filter(|runs| !runs.is_empty())
+            .map(|runs| (None, runs)),
+    );
     values.sort_unstable();
     values.dedup();
     values.len() as u8

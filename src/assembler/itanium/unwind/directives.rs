@@ -72,19 +72,28 @@ impl Assembler<'_> {
         // Names are replaced only after a mnemonic.
         let name = self.replace_names(&format!("mov {text}"))?[4..].trim().to_ascii_lowercase();
         let usual = [("rp", "b0"), ("gp", "r1"), ("sp", "r12"), ("ret0", "r8"), ("ar64", "ar.pfs")];
-        Ok(usual.iter().find(|(other, _)| *other == name).map_or(name, |(_, usual)| (*usual).into()))
+        Ok(usual
+            .iter()
+            .find(|(other, _)| *other == name)
+            .map_or(name, |(_, usual)| (*usual).into()))
     }
 
     fn register_of(&mut self, file: char, operands: &mut Cursor) -> Outcome<u8> {
         let place = operands.rest();
         let found = numbered(&self.unwind_register(operands)?, file);
-        found.ok_or_else(|| Problem::at(split_word(place).0, format!("expected a register such as `{file}6`")))
+        found.ok_or_else(|| {
+            Problem::at(split_word(place).0, format!("expected a register such as `{file}6`"))
+        })
     }
 
     fn bounded(&mut self, most: u64, operands: &mut Cursor) -> Outcome<u64> {
         let (place, value) = (operands.rest(), self.count(operands)?);
         operands.eat(',');
-        if value > most { Err(Problem::at(place, format!("this is at most {most:#x}"))) } else { Ok(value) }
+        if value > most {
+            Err(Problem::at(place, format!("this is at most {most:#x}")))
+        } else {
+            Ok(value)
+        }
     }
 
     /// An offset in words: up from `sp`, or down from 16 bytes above `psp`.
@@ -111,16 +120,23 @@ impl Assembler<'_> {
         }
         let unwind = &self.bundler.unwind;
         let mut all = unwind.placed.iter().map(|(record, _)| record).chain(&unwind.waiting);
-        let in_body = all.rfind(|record| record.starts_region()).map(|region| matches!(region, Record::Body));
+        let in_body =
+            all.rfind(|record| record.starts_region()).map(|region| matches!(region, Record::Body));
         let misplaced = match (stem, in_body) {
             _ if unwind.start.is_none() => Some("procedure"),
             ("prologue" | "body" | "personality" | "handlerdata" | "unwentry", _) => None,
-            ("restore" | "label_state" | "copy_state", _) => (in_body != Some(true)).then_some("body"),
-            ("spillreg" | "spillsp" | "spillpsp" | "restorereg", Some(_)) | (_, Some(false)) => None,
+            ("restore" | "label_state" | "copy_state", _) => {
+                (in_body != Some(true)).then_some("body")
+            }
+            ("spillreg" | "spillsp" | "spillpsp" | "restorereg", Some(_)) | (_, Some(false)) => {
+                None
+            }
             _ => Some("prologue"),
         };
         match misplaced {
-            Some(part) => self.warn(&self.origin(), &format!("this is left out, since it is in no {part}")),
+            Some(part) => {
+                self.warn(&self.origin(), &format!("this is left out, since it is in no {part}"))
+            }
             None => {
                 let records = self.unwind_records(name, operands)?;
                 self.bundler.unwind.waiting.extend(records);
@@ -152,9 +168,14 @@ impl Assembler<'_> {
                 return self.saved_in_register(special, operands);
             }
             ".vframesp" | ".vframepsp" | ".savesp" | ".savepsp" => {
-                let special = if name.starts_with(".v") { &SPECIALS[0] } else { self.special_register(operands)? };
+                let special = if name.starts_with(".v") {
+                    &SPECIALS[0]
+                } else {
+                    self.special_register(operands)?
+                };
                 let from_psp = name == ".savepsp";
-                let when = if special.name == "priunat" { &PRIUNAT_IN_MEMORY } else { special.when };
+                let when =
+                    if special.name == "priunat" { &PRIUNAT_IN_MEMORY } else { special.when };
                 let start = if from_psp { special.from_psp } else { special.from_sp };
                 let place = [start, &self.stack_offset(from_psp, operands)?].concat();
                 return Ok(vec![Record::Timed(when.into(), Vec::new()), Record::Plain(place)]);
@@ -163,7 +184,10 @@ impl Assembler<'_> {
             ".altrp" => in_register(RETURN_LINK, self.register_of('b', operands)?),
             ".spill" => Record::Plain([vec![0xe2], self.stack_offset(true, operands)?].concat()),
             ".unwabi" => {
-                let known = ["@svr4", "@hpux", "@nt"].iter().zip(0..).find(|(abi, _)| operands.rest().starts_with(**abi));
+                let known = ["@svr4", "@hpux", "@nt"]
+                    .iter()
+                    .zip(0..)
+                    .find(|(abi, _)| operands.rest().starts_with(**abi));
                 let abi = match known {
                     Some((_, abi)) => self.unwind_register(operands).map(|_| abi)?,
                     None => self.bounded(255, operands)?,
@@ -171,18 +195,25 @@ impl Assembler<'_> {
                 Record::Plain(vec![0xff, abi as u8, self.bounded(255, operands)? as u8])
             }
             ".restore" => {
-                let (_, open) = (self.unwind_register(operands)?, self.bundler.unwind.open_prologues);
-                let more = if operands.is_empty() { open.saturating_sub(1) } else { self.count(operands)? };
+                let (_, open) =
+                    (self.unwind_register(operands)?, self.bundler.unwind.open_prologues);
+                let more = if operands.is_empty() {
+                    open.saturating_sub(1)
+                } else {
+                    self.count(operands)?
+                };
                 let left = open.checked_sub(more + 1);
                 self.bundler.unwind.open_prologues =
                     left.ok_or_else(|| Problem::new(format!("only {open} prologues are open")))?;
                 Record::Epilogue(more)
             }
             ".label_state" | ".copy_state" => {
-                let (label, copies, unwind) = (self.count(operands)?, name == ".copy_state", &mut self.bundler.unwind);
+                let (label, copies, unwind) =
+                    (self.count(operands)?, name == ".copy_state", &mut self.bundler.unwind);
                 if copies {
                     let open = unwind.states.get(&label);
-                    unwind.open_prologues = *open.ok_or_else(|| Problem::new("no `.label_state` has this number"))?;
+                    unwind.open_prologues =
+                        *open.ok_or_else(|| Problem::new("no `.label_state` has this number"))?;
                 }
                 unwind.states.insert(label, unwind.open_prologues);
                 Record::Plain(match label {
@@ -206,8 +237,13 @@ impl Assembler<'_> {
         Ok(vec![record])
     }
 
-    fn saved_in_register(&mut self, special: &Special, operands: &mut Cursor) -> Outcome<Vec<Record>> {
-        let (register, (mask, first)) = (self.register_of('r', operands)?, self.bundler.unwind.implied);
+    fn saved_in_register(
+        &mut self,
+        special: &Special,
+        operands: &mut Cursor,
+    ) -> Outcome<Vec<Record>> {
+        let (register, (mask, first)) =
+            (self.register_of('r', operands)?, self.bundler.unwind.implied);
         let earlier = (mask & (special.implied << 1).wrapping_neg()).count_ones() as u8;
         let is_implied = mask & special.implied != 0 && register == first + earlier;
         let place = (!is_implied).then(|| in_register(special.in_register, register));
@@ -227,15 +263,20 @@ impl Assembler<'_> {
         }
         let in_registers = match masks[..] {
             _ if operands.is_empty() => None,
-            [(Spilled::General, mask)] => Some(vec![0xf1, mask as u8, self.register_of('r', operands)?]),
-            [(Spilled::Branch, mask)] => {
-                Some(vec![0xa0 | mask as u8 >> 1, (mask as u8) << 7 | self.register_of('r', operands)?])
+            [(Spilled::General, mask)] => {
+                Some(vec![0xf1, mask as u8, self.register_of('r', operands)?])
             }
+            [(Spilled::Branch, mask)] => Some(vec![
+                0xa0 | mask as u8 >> 1,
+                (mask as u8) << 7 | self.register_of('r', operands)?,
+            ]),
             _ => None,
         };
         let in_memory = u32::from(in_registers.is_none());
         let mut each = masks.into_iter().flat_map(|(kind, mask)| {
-            (0..20).filter(move |bit| mask >> bit & 1 == 1).map(move |bit| Record::Spill(kind, in_memory << bit))
+            (0..20)
+                .filter(move |bit| mask >> bit & 1 == 1)
+                .map(move |bit| Record::Spill(kind, in_memory << bit))
         });
         let first = each.next().ok_or_else(|| Problem::new("this mask names no register"))?;
         self.bundler.unwind.later = each.collect();
@@ -248,27 +289,38 @@ impl Assembler<'_> {
         let (place, saved) = (operands.rest(), self.unwind_register(operands)?);
         let preserved = [&[4..8][..], &[2..6, 16..32], &[1..6]];
         let in_file = (0..).zip(FILES).zip(preserved).find_map(|((index, file), ranges)| {
-            let number = numbered(&saved, file).filter(|n| ranges.iter().any(|range| range.contains(n)))?;
+            let number =
+                numbered(&saved, file).filter(|n| ranges.iter().any(|range| range.contains(n)))?;
             Some(index << 5 | number)
         });
         let special = SPECIALS.iter().find(|special| special.name == saved);
         let saved = in_file.or(special.map(|special| 3 << 5 | special.general));
-        let saved = saved.ok_or_else(|| Problem::at(place, "a procedure does not preserve this register"))?;
+        let saved = saved
+            .ok_or_else(|| Problem::at(place, "a procedure does not preserve this register"))?;
         let (file, register) = match name.trim_end_matches(".p") {
             ".restorereg" => (0, 0),
             ".spillreg" => {
                 let (place, name) = (operands.rest(), self.unwind_register(operands)?);
-                let found = (0..).zip(FILES).find_map(|(index, file)| Some((index, numbered(&name, file)?)));
+                let found = (0..)
+                    .zip(FILES)
+                    .find_map(|(index, file)| Some((index, numbered(&name, file)?)));
                 found.ok_or_else(|| Problem::at(place, "expected an `r`, `f` or `b` register"))?
             }
             stem @ (".spillsp" | ".spillpsp") => {
                 let from_sp = u8::from(stem == ".spillsp") << 7;
-                let start = if predicate == 0 { vec![0xf9, from_sp | saved] } else { vec![0xfb, from_sp | predicate, saved] };
+                let start = if predicate == 0 {
+                    vec![0xf9, from_sp | saved]
+                } else {
+                    vec![0xfb, from_sp | predicate, saved]
+                };
                 return Ok(Record::Timed(start, self.stack_offset(from_sp == 0, operands)?));
             }
             _ => return Err(Problem::new(format!("unknown directive `{name}`"))),
         };
         let start: &[u8] = if predicate == 0 { &[0xfa] } else { &[0xfc, predicate] };
-        Ok(Record::Timed([start, &[file >> 1 << 7 | saved, file << 7 | register]].concat(), Vec::new()))
+        Ok(Record::Timed(
+            [start, &[file >> 1 << 7 | saved, file << 7 | register]].concat(),
+            Vec::new(),
+        ))
     }
 }

@@ -60,10 +60,15 @@ impl Unwind {
     pub fn place(&mut self, bundle: usize, slots: Range<usize>) {
         let first = 3 * bundle as u64;
         // A region starts right after the instruction before it, and so takes in the no-ops between the two.
-        let after_last = self.last.filter(|(last, _)| last + 1 >= bundle).map_or(first, |(_, slot)| slot);
-        let regions = self.waiting.iter().rposition(Record::starts_region).map_or(0, |last| last + 1);
-        let time = |index: usize| if index < regions { after_last } else { first + slots.start as u64 };
-        self.placed.extend(self.waiting.drain(..).enumerate().map(|(index, record)| (record, time(index))));
+        let after_last =
+            self.last.filter(|(last, _)| last + 1 >= bundle).map_or(first, |(_, slot)| slot);
+        let regions =
+            self.waiting.iter().rposition(Record::starts_region).map_or(0, |last| last + 1);
+        let time =
+            |index: usize| if index < regions { after_last } else { first + slots.start as u64 };
+        self.placed.extend(
+            self.waiting.drain(..).enumerate().map(|(index, record)| (record, time(index))),
+        );
         self.waiting.extend(self.later.pop_front());
         self.last = Some((bundle, first + slots.end as u64));
     }
@@ -77,7 +82,8 @@ impl Assembler<'_> {
             (Some(rest), true) => format!(".gnu.linkonce.ia64unw.{rest}"),
             (Some(rest), false) => format!(".gnu.linkonce.ia64unwi.{rest}"),
             (None, _) => {
-                let (part, suffix) = (if is_table { "" } else { "_info" }, if name == ".text" { "" } else { name });
+                let (part, suffix) =
+                    (if is_table { "" } else { "_info" }, if name == ".text" { "" } else { name });
                 format!(".IA_64.unwind{part}{suffix}")
             }
         };
@@ -92,14 +98,18 @@ impl Assembler<'_> {
     }
 
     fn emit_address(&mut self, expr: Expr, modifier: &str) {
-        let operand = Operand { expr: Expr { modifier: Some(modifier.into()), ..expr }, origin: self.origin() };
+        let operand = Operand {
+            expr: Expr { modifier: Some(modifier.into()), ..expr },
+            origin: self.origin(),
+        };
         self.sections.active().bytes.extend([0; 8]);
         self.defer(8, FixupKind::Integer(operand));
     }
 
     /// Writes the open procedure's information, if it has any, and stays in that section.
     fn write_information(&mut self, code: SectionId) -> Outcome {
-        let (unwind, bundles) = (&mut self.bundler.unwind, self.sections[code].len() / BUNDLE_LEN as u64);
+        let (unwind, bundles) =
+            (&mut self.bundler.unwind, self.sections[code].len() / BUNDLE_LEN as u64);
         unwind.last = None;
         unwind.place(bundles as usize, 0..0);
         let says_nothing = matches!(
@@ -109,10 +119,12 @@ impl Assembler<'_> {
         if unwind.information.is_some() || says_nothing && !unwind.is_forced {
             return Ok(());
         }
-        let mut bytes = if says_nothing { Vec::new() } else { records::encode(&unwind.placed, 3 * bundles) };
+        let mut bytes =
+            if says_nothing { Vec::new() } else { records::encode(&unwind.placed, 3 * bundles) };
         bytes.resize(bytes.len().next_multiple_of(8), 0);
         let personality = unwind.personality.take();
-        let header = VERSION | personality.as_ref().map_or(0, |_| HANDLERS) | (bytes.len() as u64 / 8);
+        let header =
+            VERSION | personality.as_ref().map_or(0, |_| HANDLERS) | (bytes.len() as u64 / 8);
         self.enter_unwind_section(code, false)?;
         self.bundler.unwind.information = Some(self.sections.here());
         self.fill(&[&header.to_le_bytes()[..], &bytes].concat(), 1)?;
@@ -137,7 +149,10 @@ impl Assembler<'_> {
             let end = Value { offset: self.sections[code].len().cast_signed(), ..start };
             self.enter_unwind_section(code, true)?;
             for place in [start, end, information] {
-                self.emit_address(Expr { steps: Box::new([Step::Value(place)]), modifier: None }, "segrel");
+                self.emit_address(
+                    Expr { steps: Box::new([Step::Value(place)]), modifier: None },
+                    "segrel",
+                );
             }
         }
         (self.sections.current, self.sections.previous) = (code, previous);

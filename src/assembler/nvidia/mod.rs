@@ -3,16 +3,24 @@
 //! Some SASS mnemonics are named here and in `source::nvidia`. They stand for what ptxas and the
 //! driver agree on (where exits are listed, how a call returns), which no encoding shows.
 
+pub mod foreign;
+mod kernel;
+mod tables;
+
+pub use self::kernel::State;
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Outcome, Problem};
+use super::section::SectionId;
 use super::symbols::Definition;
 use super::{Assembler, Format, spelling};
 use crate::analysis::Figure;
 use crate::codec::Syntax;
 use crate::container::nvidia::attribute::Attribute;
-use crate::family::{Decoded, Disassembler};
+use crate::family::{Decoded, Disassembler, Family};
 
 pub const INSTRUCTION_BYTES: usize = 16;
+/// The bank that holds what a program declares `__constant__`.
+pub const USER_CONSTANTS: &str = ".nv.constant3";
 /// The directives for attribute formats 1 to 4.
 pub const ATTRIBUTE_DIRECTIVES: [&str; 4] =
     [".nv_info_flag", ".nv_info_byte", ".nv_info_half", ".nv_info"];
@@ -46,7 +54,15 @@ impl Assembler<'_> {
     /// Runs one of a cubin's directives. Returns whether `name` is one.
     pub(super) fn nvidia_directive(&mut self, name: &str, operands: &mut Cursor) -> Outcome<bool> {
         match ATTRIBUTE_DIRECTIVES.iter().position(|directive| *directive == name) {
-            Some(format) => self.attribute(format as u8 + 1, operands)?,
+            Some(format) => {
+                // In a `.kernel`, it belongs among that kernel's attributes.
+                let section = self.sass.open_attributes().unwrap_or(self.sections.current);
+                let own = std::mem::replace(&mut self.sections.current, section);
+                let result = self.attribute(format as u8 + 1, operands);
+                self.sections.current = own;
+                result?
+            }
+            None if self.family == Family::Nvidia && self.kernel_directive(name, operands)? => {}
             None if name == ".registers" => self.registers(operands)?,
             None if self.format == Format::Raw && is_listed_directive(name) => {
                 operands.take_rest();
@@ -121,9 +137,16 @@ impl Assembler<'_> {
         operands.take("exits_of(".len());
         let index = self.constant(operands)?;
         operands.expect(')')?;
-        let section = self.description.section_with_index(index);
-        let section =
-            section.ok_or_else(|| Problem::new("no earlier `.elf_section` has this index"))?;
+        match self.description.section_with_index(index) {
+            Some(section) => self.fill(&self.exit_offsets(section)?, 1),
+            None => {
+                self.description.early_exits.push((index.cast_unsigned(), self.origin()));
+                Ok(())
+            }
+        }
+    }
+
+    fn exit_offsets(&self, section: SectionId) -> Outcome<Vec<u8>> {
         let mut disassembler = Disassembler::new(self.machine()?.target(), Syntax::Vendor);
         let (code, mut found, mut exits) =
             (&self.sections[section].bytes, Decoded::default(), Vec::new());
@@ -133,6 +156,6 @@ impl Assembler<'_> {
                 exits.extend((offset as u32).to_le_bytes());
             }
         }
-        self.fill(&exits, 1)
+        Ok(exits)
     }
 }

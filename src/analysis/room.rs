@@ -1,0 +1,116 @@
+//! What an edit may use: the places where blocks start, and the registers that hold nothing.
+
+use std::ops::Range;
+
+use super::facts::Flow;
+use super::liveness::LiveColumn;
+use super::registers::{Files, Set, Span, amd, sass};
+use super::usage::Usage;
+use super::{Analyzer, Routine};
+use crate::codec::Syntax;
+use crate::container::CodeSection;
+use crate::family::Family;
+
+/// A kernel has at least this many SASS registers, as from ptxas.
+const FEWEST_SASS_REGISTERS: u64 = 4;
+
+pub struct Room {
+    /// The offsets of its instructions, and of those that start a block that can run.
+    pub offsets: Vec<usize>,
+    pub blocks: Vec<usize>,
+    /// Whether all that uses its registers is in the routine.
+    pub is_closed: bool,
+    files: Files,
+    live: LiveColumn,
+    /// What the code touches anywhere, and what has been reserved.
+    used: Set,
+    reserved: Set,
+    /// Registers that may hold a value for lanes that are not running, which liveness does not follow.
+    unsure: Option<Span>,
+}
+
+impl Room {
+    fn find(
+        &self,
+        file: &str,
+        count: u16,
+        numbers: Range<u16>,
+        is_free: impl Fn(Span) -> bool,
+    ) -> Option<(u16, Span)> {
+        let (whole, step) =
+            (self.files.named(file)?.span, count.checked_next_power_of_two()?.min(4));
+        let firsts = numbers
+            .clone()
+            .step_by(step.into())
+            .filter(|first| first.saturating_add(count) <= whole.len().min(numbers.end));
+        let spans = firsts.map(|first| {
+            (first, Span { start: whole.start + first, end: whole.start + first + count })
+        });
+        spans.into_iter().find(|&(_, span)| !self.reserved.overlaps(span) && is_free(span))
+    }
+
+    /// The first of an aligned run, below `limit`, that holds nothing just before the instruction at `offset`.
+    pub fn free(&self, offset: usize, file: &str, count: u16, limit: u16) -> Option<u16> {
+        let live = self.live.set_at(offset).unwrap_or(&self.used);
+        let is_free = |span: Span| {
+            let is_sure = !self.unsure.is_some_and(|unsure| unsure.overlaps(span));
+            !if is_sure { live } else { &self.used }.overlaps(span)
+                && !span.overlaps_stack_pointer(file)
+        };
+        Some(self.find(file, count, 0..limit, is_free)?.0)
+    }
+
+    /// The same for a run that nothing touches anywhere, which is not offered again.
+    pub fn reserve(&mut self, file: &str, count: u16, limit: u16) -> Option<u16> {
+        let is_free = |span: Span| !self.used.overlaps(span) && !span.overlaps_stack_pointer(file);
+        let (first, span) = self.find(file, count, 0..limit, is_free)?;
+        self.reserved.insert(span);
+        Some(first)
+    }
+}
+
+impl Span {
+    fn overlaps_stack_pointer(self, file: &str) -> bool {
+        file == "R" && self.overlaps(sass::STACK_POINTER)
+    }
+}
+
+impl Analyzer<'_> {
+    pub fn room(&mut self, routine: &Routine) -> Room {
+        let live = self.live_column(routine, Syntax::Exact, routine.section.registers);
+        let (program, mut used) = (self.program(routine), Set::default());
+        let nodes = || program.nodes.iter();
+        nodes().flat_map(|node| &node.facts.accesses).for_each(|access| used.insert(access.span));
+        let unsure = match program.family {
+            Family::Nvidia => Some(sass::UNIFORM.through(sass::CONVERGENCE)),
+            Family::Amd => nodes()
+                .any(|node| node.facts.writes().any(|access| access.span.overlaps(amd::EXEC)))
+                .then_some(amd::VECTOR),
+            _ => None,
+        };
+        let leaves = |(index, node): (usize, &super::program::Node)| {
+            node.facts.flow == Flow::Call && program.callee(index).is_none()
+        };
+        let blocks = program.graph.blocks.iter().filter(|block| block.is_reachable());
+        Room {
+            offsets: nodes().map(|node| node.offset).collect(),
+            blocks: blocks.map(|block| program.nodes[block.nodes.start].offset).collect(),
+            is_closed: routine.is_kernel() && !program.reachable().any(leaves),
+            files: program.files.clone(),
+            live,
+            used,
+            reserved: Set::default(),
+            unsure,
+        }
+    }
+
+    /// The registers and the barriers that a kernel with this SASS has to declare, whichever lines can run.
+    pub fn sass_needs(&mut self, code: &[u8]) -> (u64, u64) {
+        let Ok(section) = CodeSection::new("".into(), 0, 0, 0, code) else { return (0, 0) };
+        let routine =
+            Routine { object: None, section: &section, function: None, range: 0..code.len() };
+        let usage = Usage::of_all(&self.program(&routine));
+        let used = usage.registers.first().map_or(0, |peak| peak.count);
+        ((used + sass::RESERVED).clamp(FEWEST_SASS_REGISTERS, 255), usage.barriers.count)
+    }
+}
