@@ -29,9 +29,11 @@ pub struct Drawing {
 #[derive(Default)]
 struct Places {
     boxes: Vec<(Point, Point)>,
-    /// Each with its points, whether the head is at its start, and its colour.
-    arrows: Vec<(Vec<(Point, Point)>, bool, String)>,
+    arrows: Vec<Route>,
 }
+
+/// An arrow's points, whether its head is at its start, and its colour.
+type Route = (Vec<(Point, Point)>, bool, String);
 
 impl RenderBackend for Places {
     fn draw_rect(

@@ -79,7 +79,7 @@ fn steps(spelling: &Spelling, shape: Shape, loads: usize) -> usize {
     STEPS.set(0);
     let last = analyzer.check(routine, None).pop().unwrap();
     assert!(last.message.contains("15"), "{last:?}");
-    analyzer.stats(routine);
+    analyzer.stats(routine, None);
     STEPS.get()
 }
 

@@ -55,7 +55,19 @@ pub struct Bounds {
 
 /// Sorts instructions into the classes that the tables speak of.
 #[derive(Default)]
-pub struct Classes(FxHashMap<Box<str>, Vec<(Vec<Box<str>>, Box<str>)>>);
+pub struct Classes(FxHashMap<Box<str>, Vec<Member>>);
+
+/// The modifiers that put a mnemonic in a class, and that class.
+type Member = (Vec<Box<str>>, Box<str>);
+
+/// What the tables say of one pair of classes.
+struct Pair {
+    order: Order,
+    file: usize,
+    classes: [usize; 2],
+    least: Option<u8>,
+    safe: u8,
+}
 
 /// One read or write of some registers, and the class that the tables have for it.
 pub struct Use<Class> {
@@ -218,13 +230,8 @@ impl Timing {
                         timing.fixed.extend(first.split('/').next().map(Into::into));
                     }
                     for (second, least, safe) in row.split(' ').filter_map(parse_cell) {
-                        cells.push((
-                            order,
-                            file,
-                            [first, second].map(|class| timing.number(class)),
-                            least,
-                            safe,
-                        ));
+                        let classes = [first, second].map(|class| timing.number(class));
+                        cells.push(Pair { order, file, classes, least, safe });
                     }
                 }
             }
@@ -239,40 +246,41 @@ impl Timing {
     }
 
     /// Works out the bounds of every pair from those that were seen.
-    fn fill(&mut self, cells: &[(Order, usize, [usize; 2], Option<u8>, u8)]) {
+    fn fill(&mut self, cells: &[Pair]) {
         let count = self.count();
         let mut is_guard = vec![false; count];
         self.indices
             .iter()
             .for_each(|(name, &at)| is_guard[usize::from(at)] = name.ends_with("guard"));
-        let sure = cells.iter().filter(|cell| cell.3.is_some());
-        let longest = sure.map(|cell| cell.4).max().unwrap_or(2 * LONGEST_STALL).max(LONGEST_STALL);
+        let sure = cells.iter().filter(|cell| cell.least.is_some());
+        let longest =
+            sure.map(|cell| cell.safe).max().unwrap_or(2 * LONGEST_STALL).max(LONGEST_STALL);
         let mut results = vec![Vec::new(); FILES.len()];
         for (order, file) in
             Order::ALL.into_iter().flat_map(|order| (0..FILES.len()).map(move |file| (order, file)))
         {
             let own: Vec<_> =
-                cells.iter().filter(|cell| (cell.0, cell.1) == (order, file)).collect();
+                cells.iter().filter(|cell| (cell.order, cell.file) == (order, file)).collect();
             if order == Order::ReadAfterWrite {
                 let of_class = |first: usize| {
-                    let row = own.iter().filter(|cell| cell.2[0] == first);
-                    let sure = row.clone().filter(|cell| cell.3.is_some());
+                    let row = own.iter().filter(|cell| cell.classes[0] == first);
+                    let sure = row.clone().filter(|cell| cell.least.is_some());
                     let safe = sure
                         .clone()
-                        .map(|cell| cell.4)
+                        .map(|cell| cell.safe)
                         .max()
-                        .or(row.clone().map(|cell| cell.4).min());
-                    let is_data =
-                        |cell: &&&(Order, usize, [usize; 2], Option<u8>, u8)| !is_guard[cell.2[1]];
-                    let least = row.filter(is_data).map(|cell| cell.3.unwrap_or(cell.4)).min();
-                    let least = least.filter(|_| sure.filter(is_data).next().is_some());
+                        .or(row.clone().map(|cell| cell.safe).min());
+                    let is_data = |cell: &&&Pair| !is_guard[cell.classes[1]];
+                    let least =
+                        row.filter(is_data).map(|cell| cell.least.unwrap_or(cell.safe)).min();
+                    let least = least.filter(|_| sure.clone().any(|cell| is_data(&cell)));
                     Bounds { least: least.unwrap_or(1), safe: safe.unwrap_or(longest) }
                 };
                 results[file] = (0..count).map(of_class).collect();
                 // Each reader of a predicate takes it at another stage, so a row says little of one that it lacks.
                 let soonest = own
                     .iter()
-                    .filter_map(|cell| cell.3)
+                    .filter_map(|cell| cell.least)
                     .min()
                     .filter(|_| FILES[file].0.ends_with('P'));
                 results[file]
@@ -298,7 +306,7 @@ impl Timing {
                 }
             };
             let mut bounds: Vec<Bounds> = (0..count * count).map(unseen).collect();
-            for &&(_, _, [first, second], least, safe) in &own {
+            for &&Pair { classes: [first, second], least, safe, .. } in &own {
                 let cell = &mut bounds[first * count + second];
                 // A gap that was not tight says no more than that the class's own longest is enough.
                 let safe = if least.is_some() { safe } else { safe.min(cell.safe) };

@@ -157,10 +157,13 @@ mod tests {
         for _ in 0..20_000 {
             let value = ldexp(rng.f64() - 0.5, rng.i64(-160..140));
             let single = value as f32;
-            assert_eq!(FORMATS[0].encode(value, Round::NearestTiesToEven), single.to_bits().into());
+            assert_eq!(
+                FORMATS[0].encode(value, Round::NearestTiesToEven),
+                u64::from(single.to_bits())
+            );
             assert_eq!(
                 FORMATS[2].encode(single.into(), Round::NearestTiesToEven),
-                half::f16::from_f32(single).to_bits().into()
+                u64::from(half::f16::from_f32(single).to_bits())
             );
             let [down, up] = [Round::TowardNegative, Round::TowardPositive]
                 .map(|way| FORMATS[3].decode(FORMATS[3].encode(value, way)));

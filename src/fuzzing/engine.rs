@@ -29,6 +29,7 @@ pub(crate) fn compare_listings(target: &Target, code: &[u8]) {
         range: start..start + code.len(),
         is_kernel: true,
         wave64,
+        has_scratch: false,
     }));
     let sections = &[section];
     let subject =

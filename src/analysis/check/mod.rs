@@ -216,7 +216,10 @@ impl Draft {
 /// Keeps one finding for each fix: of those that the same change would cure, the most demanding.
 /// A warning has no demand.
 #[derive(Default)]
-pub(super) struct Drafts(BTreeMap<(Option<usize>, &'static str, u8), (Option<u8>, Draft)>);
+pub(super) struct Drafts(BTreeMap<Cure, (Option<u8>, Draft)>);
+
+/// What findings with one fix share: the consumer, the kind, and the thing waited for.
+type Cure = (Option<usize>, &'static str, u8);
 
 impl Drafts {
     /// `resource` tells apart the things that one instruction may have to wait for.

@@ -80,11 +80,13 @@ struct Least {
     tight: usize,
 }
 
+type ByMnemonics = BTreeMap<(String, String), Least>;
+
 /// What was seen of one SM.
 #[derive(Default)]
 pub struct Evidence {
-    /// By order, file, and the two classes; and then by the two mnemonics.
-    gaps: BTreeMap<(Order, String, String, String), BTreeMap<(String, String), Least>>,
+    /// By order, file, and the two classes.
+    gaps: BTreeMap<(Order, String, String, String), ByMnemonics>,
     /// By class: every stall, and whether it orders other instructions.
     stalls: BTreeMap<String, (Vec<u8>, bool)>,
     /// By class: whether a result was ever read by another class with no barrier, and ever had one.

@@ -287,10 +287,10 @@ impl Assembler<'_> {
     fn general_record(&mut self, name: &str, operands: &mut Cursor) -> Outcome<Record> {
         let predicate = if name.ends_with(".p") { self.register_of('p', operands)? } else { 0 };
         let (place, saved) = (operands.rest(), self.unwind_register(operands)?);
-        let preserved = [&[4..8][..], &[2..6, 16..32], &[1..6]];
-        let in_file = (0..).zip(FILES).zip(preserved).find_map(|((index, file), ranges)| {
-            let number =
-                numbered(&saved, file).filter(|n| ranges.iter().any(|range| range.contains(n)))?;
+        // A bit for each register that a function must preserve: r4-7; f2-5 and f16-31; b1-5.
+        let preserved = [0x0000_00f0_u32, 0xffff_003c, 0x0000_003e];
+        let in_file = (0..).zip(FILES).zip(preserved).find_map(|((index, file), mask)| {
+            let number = numbered(&saved, file).filter(|&n| n < 32 && mask >> n & 1 == 1)?;
             Some(index << 5 | number)
         });
         let special = SPECIALS.iter().find(|special| special.name == saved);
