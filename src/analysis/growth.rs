@@ -71,7 +71,9 @@ fn steps(spelling: &Spelling, shape: Shape, loads: usize) -> usize {
     let parts: String = (0..loads).map(part).collect();
     let source = format!("{}\n{parts}{}", spelling.start, spelling.use_and_end);
     let target = Target::builtin(spelling.target).unwrap();
-    let options = Options { target: Some(target.clone()), raw_base: Some(0), ..Options::default() };
+    let mut options =
+        Options { target: Some(target.clone()), raw_base: Some(0), ..Options::default() };
+    options.checks.allow("all").unwrap();
     let code = assemble(Path::new("test.s"), source.into_bytes().into(), &options).unwrap().bytes;
     let sections = [CodeSection::new("".into(), 0, 0, 0, &code).unwrap()];
     let routine = &Routine::all(None, &sections, target.family(), None)[0];

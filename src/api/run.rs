@@ -18,8 +18,8 @@ impl CodeObject {
     /// let file = std::fs::read("tests/samples/saxpy.gfx942.co")?;
     /// let object = Binary::parse(&file)?.code_objects(None).next().unwrap()?;
     /// let (mut x, mut y) = ([1.0f32, 2.0, 3.0], [10.0f32; 3]);
-    /// let mut inputs =
-    ///     [Input::value(3), Input::value(2.0f32), Input::array("x", &mut x), Input::array("y", &mut y)];
+    /// let (count, factor, stride) = (Input::value(3), Input::value(2.0f32), Input::value(64));
+    /// let mut inputs = [count, factor, Input::array("x", &mut x), Input::array("y", &mut y), stride];
     /// object.run("saxpy", &Launch::new([1, 1, 1], [64, 1, 1]), &mut inputs)?;
     /// assert_eq!(y, [12.0, 14.0, 16.0]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())

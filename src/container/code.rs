@@ -156,6 +156,9 @@ impl<'a> CodeObject<'a> {
         };
         let sections = file.code_sections(&symbols)?;
         symbols.append(&mut file.defined_symbols(SHT_DYNSYM)?);
+        if matches!(format, Format::Amd { .. }) {
+            amd::type_entries(&mut symbols);
+        }
         let relocatable = file.header.kind == ET_REL;
         // The code can be read without knowing what it refers to.
         let data = Data::read(&file).unwrap_or_default();

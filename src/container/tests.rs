@@ -47,7 +47,7 @@ fn kernels_are_granted_whole_blocks_of_registers() {
     let granted =
         |name| CodeObject::parse(&sample(name)).unwrap().kernels().unwrap().remove(0).granted;
     assert_eq!(granted("saxpy.gfx942.co"), [("v", 12), ("a", 4), ("s", 18)]);
-    assert_eq!(granted("saxpy.gfx1100.co"), [("v", 8), ("s", 106)]);
+    assert_eq!(granted("saxpy.gfx1100.co"), [("v", 8), ("a", 8), ("s", 106)]);
     assert_eq!(granted("saxpy.sm_90a.cubin"), [("R", 14)]);
 }
 

@@ -185,16 +185,22 @@ fn a_stencil_prints_every_word_that_finds_it() {
                 let (bytes, mut found) = (word.to_bytes(), [Found::default()]);
                 let (code, _) = bytes.as_chunks();
                 let (stencils, found) = quick.find_stencils(code, nvidia::lead, &mut found);
-                all += 1;
+                let expected = named_text(&mut plain, &word).map(|(text, _)| text);
+                // A word with an annotation has no stencil, and Volta ignores a bit of the opcode.
+                all += usize::from(expected.as_ref().is_some_and(|text| !text.contains("!bits")));
                 let &[found] = found else { continue };
                 let len =
                     stencils.printer(name_by_address)(&code[0], found, ADDRESS, &mut room).unwrap();
-                let (expected, _) = named_text(&mut plain, &word).unwrap();
+                let expected = expected.unwrap();
                 assert_eq!(String::from_utf8_lossy(&room[..len]), expected, "{word:x?}");
                 stencilled += 1;
             }
         }
-        assert!(2 * stencilled > all, "{}: only {stencilled} of {all} had stencils", target.name());
+        assert!(
+            4 * stencilled > 3 * all,
+            "{}: only {stencilled} of {all} had stencils",
+            target.name()
+        );
     });
 }
 

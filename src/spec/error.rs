@@ -95,7 +95,8 @@ pub fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
     let nearest = known
         .into_iter()
         .map(|other| (distance(other), other))
-        .min_by_key(|(distance, _)| *distance);
+        // Of two that are as near, the one with the same letters is the likelier.
+        .min_by_key(|(distance, other)| (*distance, !other.chars().all(|c| name.contains(c))));
     match nearest {
         Some((distance, other)) if distance <= name.len().div_ceil(3) => {
             format!("; did you mean `{other}`?")

@@ -78,13 +78,9 @@ fn asm_writes_nothing_when_its_check_fails() {
     folder.ok("asm --check good.s -o good.co");
     let ran = folder.run("asm --check bad.s -o bad.co");
     assert_eq!(ran.status, 1);
-    for part in [
-        "v8 is read",
-        "function saxpy",
-        "global_load_dword v8",
-        "v_fmac_f32",
-        "`s_waitcnt vmcnt(0)`",
-    ] {
+    for part in
+        ["v8 is read", "bad.s:33", "global_load_dword v8", "v_fmac_f32", "`s_waitcnt vmcnt(0)`"]
+    {
         assert!(ran.err.contains(part), "{part}: {}", ran.err);
     }
     assert!(!folder.path("bad.co").exists());
@@ -169,9 +165,15 @@ fn registers_beyond_the_declared_count() {
             "gfx942",
             "v_ashrrev_i32_e32 v1, 31, v0",
             "v_ashrrev_i32_e32 v40, 31, v0",
-            41,
+            "raise `.amdhsa_accum_offset` to at least 41",
         ),
-        ("saxpy.sm_90a.cubin", "sm_90a", "FFMA R11, R2, UR5, R11", "FFMA R40, R2, UR5, R11", 43),
+        (
+            "saxpy.sm_90a.cubin",
+            "sm_90a",
+            "FFMA R11, R2, UR5, R11",
+            "FFMA R40, R2, UR5, R11",
+            "raise `.registers` to at least 43",
+        ),
     ] {
         // The first 8 bytes of SASS have the registers, and not the control code.
         let start = |text: &str| {
@@ -184,8 +186,9 @@ fn registers_beyond_the_declared_count() {
         file[at..][..new.len()].copy_from_slice(&new);
         folder.write(name, file);
         let found = records(&folder.run(&format!("check {name} --format json")).out);
-        assert_eq!(found.len(), 1, "{found:?}");
-        assert_eq!(found[0]["fix"], format!("declare at least {fix}"));
+        let counts = found.iter().filter(|finding| finding["severity"] == "error");
+        let counts = counts.filter(|finding| finding["kind"] == "register-count");
+        assert!(counts.map(|finding| &finding["fix"]).eq([fix]), "{found:?}");
     }
     let source = String::from_utf8(sample("sum.ia64.s")).unwrap();
     folder.write("frame.s", source.replace("mov r34 = 4", "mov r35 = 4"));

@@ -19,7 +19,8 @@ const LOOP: &str =
 fn moved_code_is_not_a_change() {
     let ran = diff("gfx942", LOOP, &LOOP.replace("v_mov", "s_nop 3\nv_mov"), "");
     assert_eq!((ran.status, changed_lines(&ran)), (1, vec!["+s_nop 3".into()]));
-    assert!(ran.out.starts_with("changed  code: -0 +1, 5 -> 6 instructions\n"), "{}", ran.out);
+    let summary = "changed  code: 3 -> 4 instructions in loops, -0 +1, 5 -> 6 instructions\n";
+    assert!(ran.out.starts_with(summary), "{}", ran.out);
     assert_eq!(diff("gfx942", LOOP, LOOP, "").status, 0);
 }
 

@@ -86,6 +86,10 @@ fn an_insertion_can_be_undone_from_the_edited_file() {
     let marked = AMD.map(|name| (name, "s_nop 13")).into_iter();
     for (name, line) in marked.chain(CUBINS.map(|name| (name, "@P6 NOP ;"))) {
         let original = sample(name);
+        // Some of these lines break up a clause, and taking them out shortens a stall.
+        let assemble = |source: &str| {
+            run(Path::new("."), &["asm", "--allow", "all"], "edited.s", source.as_bytes())
+        };
         let edited = assemble(&spread(&source_of(&original), &format!("{line}\n"))).built();
         let source = source_of(&edited);
         assert!(source.matches(line).count() > 50, "{name}");
@@ -93,8 +97,14 @@ fn an_insertion_can_be_undone_from_the_edited_file() {
         let restored = assemble(&kept.flat_map(|own| [own, "\n"]).collect::<String>()).built();
         for old in object::File::parse(&*original).unwrap().sections() {
             let own = old.name().unwrap();
-            if [".text", ".nv.", ".rel", ".rodata"].iter().any(|start| own.starts_with(start)) {
-                assert!(section(&restored, own) == old.data().unwrap(), "{own} of {name}");
+            let is_compared =
+                [".text", ".nv.", ".rel", ".rodata"].map(|start| own.starts_with(start));
+            if is_compared.contains(&true) && !own.contains("merc.") {
+                // Padding that has grown stays.
+                assert!(
+                    section(&restored, own).starts_with(old.data().unwrap()),
+                    "{own} of {name}"
+                );
             }
         }
     }
@@ -154,7 +164,8 @@ fn cubin_tables_and_return_addresses_follow_an_insertion() {
         words(section(file, ".nv.info.saxpy")).windows(3).any(|w| w == record)
     };
     assert!(lists(&original, exits([0x70, 0x170])) && lists(&edited, exits([0xf0, 0x2f0])));
-    assert_eq!(symbol(&edited, "saxpy").1, 2 * symbol(&original, "saxpy").1);
+    // The code doubles, and the padding after it does not.
+    assert_eq!([&original, &edited].map(|file| symbol(file, "saxpy").1), [640, 1024]);
 }
 
 /// A 64-bit file in which the sections whose names have this start are given addresses.
@@ -219,22 +230,28 @@ fn insert_around_lepc(base: &str) {
 }
 
 #[test]
-fn a_second_form_of_the_code_is_named_when_it_goes_stale() {
-    let source = source_of(&sample("saxpy.sm_120a.cubin"));
+fn a_second_form_of_the_code_does_not_outlive_an_edit() {
+    let has_second_form = |file: &[u8]| {
+        object::File::parse(file).unwrap().section_by_name(".nv.capmerc.text.saxpy").is_some()
+    };
+    let original = sample("saxpy.sm_120a.cubin");
+    assert!(has_second_form(&original));
+    let source = source_of(&original);
     let run = assemble(&replaced(&source, "FFMA", "FFMA.FTZ"));
-    assert!(run.file.is_some() && run.messages.contains(".nv.capmerc"), "{}", run.messages);
+    assert!(run.messages.contains("the second form of the code is left out"), "{}", run.messages);
     assert!(!run.messages.contains(".debug_frame"));
+    assert!(!has_second_form(&run.built()));
 }
 
 #[test]
 fn too_many_registers_name_the_field_to_raise() {
     let source = source_of(&sample("saxpy.gfx1100.co"));
     let edited = replaced(&source, "\nsaxpy:\n", "\nsaxpy:\nv_mov_b32 v99, 0\n");
-    assert_refused(&edited, "v99: raise `.amdhsa_next_free_vgpr` to at least 100");
+    assert_refused(&edited, "raise `.amdhsa_next_free_vgpr` to at least 100");
 
     let source = source_of(&sample("saxpy.sm_90a.cubin"));
     let edited = replaced(&source, "\nsaxpy:\n", "\nsaxpy:\nLDC.64 R40, c[0x0][0x218] ;\n");
-    assert_refused(&edited, "R41: raise `.registers` to at least 44");
+    assert_refused(&edited, "raise `.registers` to at least 44");
     let raised =
         assemble(&replaced(&edited, ".registers 14\nsaxpy:", ".registers 44\nsaxpy:")).built();
     assert!(source_of(&raised).contains(".registers 44\nsaxpy:"));

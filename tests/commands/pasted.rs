@@ -22,11 +22,11 @@ fn encode(target: &str, lines: &str) -> String {
 const CUOBJDUMP: &str = "
 \t\tFunction : spin
         /*0040*/                   LDS R0, [R1] ;     /* 0x0000000001007984 */
-                                                      /* 0x000ea20000000800 */
+                                                      /* 0x000ea40000000800 */
         /*0050*/               @P0 BRA 0x40 ;         /* 0xfffffffc00f80947 */
                                                       /* 0x004fea000383ffff */
 ";
-const LOAD: &str = "top: [B------:R-:W2:-:S01] LDS R0, [R1] ;\n";
+const LOAD: &str = "top: [B------:R-:W2:-:S02] LDS R0, [R1] ;\n";
 const BRANCH: &str = "[B--2---:R-:W-:-:S05] @P0 BRA `(top) ;\n";
 
 const LLVM_OBJDUMP: &str = "
@@ -59,7 +59,7 @@ fn edited_text_wins_over_its_bytes() {
     assert_eq!(assemble("g13", "0: 1209460200d88184 stop"), "8800");
     assert_eq!(encode("gfx942", &LLVM_OBJDUMP.replace("s_nop 1", "s_nop 2")), "020080bffeff84bf");
     let controlled = CUOBJDUMP.replace("LDS", "[B------:R-:W2:Y:S09] LDS");
-    let wanted = format!("{}{BRANCH}", LOAD.replace("-:S01", "Y:S09"));
+    let wanted = format!("{}{BRANCH}", LOAD.replace("-:S02", "Y:S09"));
     assert_eq!(assemble("sm_90a", &controlled), assemble("sm_90a", &wanted));
 }
 

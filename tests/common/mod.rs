@@ -110,10 +110,10 @@ impl Folder {
         self.run(line).ok()
     }
 
-    /// Assembles bare code to the file `name`.
+    /// Assembles bare code to the file `name`, whatever its hazards.
     #[track_caller]
     pub fn assemble(&self, target: &str, name: &str, source: &str) {
         self.write("source.s", source);
-        self.ok(&format!("asm --raw -t {target} source.s -o {name}"));
+        self.ok(&format!("asm --raw --allow all -t {target} source.s -o {name}"));
     }
 }

@@ -124,9 +124,9 @@ fn wave64_widens_lane_masks() {
 }
 
 #[test]
-fn only_siblings_with_the_same_instructions_have_names() {
+fn siblings_have_names_and_older_chips_none() {
     for (target, known) in
-        [("gfx1031", true), ("gfx12-generic", true), ("gfx1150", false), ("gfx906", false)]
+        [("gfx1031", true), ("gfx12-generic", true), ("gfx1150", true), ("gfx700", false)]
     {
         let ran = isaloom(&["encode", "-t", target, "s_nop 0"]);
         assert_eq!(ran.status == 0, known, "{target}");

@@ -89,8 +89,17 @@ impl Counts<'_> {
                 None => (highest, Repair::Raise as fn(_, _) -> _),
             };
             let message = format!("{subject} is beyond the {count} registers that are declared");
-            let draft =
-                Draft::at("register-count", node, message, format!("declare at least {needed}"));
+            let fix = match (name, kernel.and_then(accumulators_start)) {
+                ("R", _) => format!("raise `.registers` to at least {needed}"),
+                ("s", _) => format!("raise `.amdhsa_next_free_sgpr` to at least {needed}"),
+                ("v", Some(_)) => format!("raise `.amdhsa_accum_offset` to at least {needed}"),
+                ("v" | "a", start) => {
+                    let all = start.unwrap_or(0) + needed;
+                    format!("raise `.amdhsa_next_free_vgpr` to at least {all}")
+                }
+                _ => format!("declare at least {needed}"),
+            };
+            let draft = Draft::at("register-count", node, message, fix);
             let repair = (program.family != Family::Itanium)
                 .then(|| repair(Figure::Registers(name), needed));
             drafts.add(Draft { repair, ..draft }, resource, 0);
@@ -105,4 +114,9 @@ impl Counts<'_> {
         }
         check_counts(kernel, |name| self.registers(name).0.count, drafts);
     }
+}
+
+/// Where the AGPRs begin, on a chip that keeps them in one file with the VGPRs.
+fn accumulators_start(kernel: &Kernel) -> Option<u64> {
+    kernel.descriptor.as_ref().and_then(|(descriptor, target)| descriptor.accum_offset(target))
 }

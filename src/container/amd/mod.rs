@@ -6,7 +6,9 @@ pub mod schema;
 mod target;
 
 use rmpv::ValueRef;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::SymbolKind;
 
 use super::bytes::shown;
 use super::elf::Elf;
@@ -25,6 +27,21 @@ fn descriptors<'s>(
         let bytes = file.data_at(symbol, Descriptor::SIZE as u64);
         Some((name, bytes.and_then(|bytes| bytes.try_into().ok()).map(Descriptor), symbol.address))
     })
+}
+
+/// A label that has a descriptor starts a function, though its source did not say so with `.type`.
+pub(super) fn type_entries(symbols: &mut [Symbol]) {
+    let is_label = |symbol: &Symbol| symbol.kind == SymbolKind::Label && symbol.section.is_some();
+    if !symbols.iter().any(is_label) {
+        return;
+    }
+    let kernels = symbols.iter().filter_map(|symbol| symbol.name.strip_suffix(".kd"));
+    let kernels: FxHashSet<String> = kernels.map(String::from).collect();
+    for symbol in symbols.iter_mut().filter(|symbol| is_label(symbol)) {
+        if kernels.contains(&*symbol.name) {
+            symbol.kind = SymbolKind::Function;
+        }
+    }
 }
 
 /// Marks the functions that have a descriptor as kernels, and sets every function's wave size.
@@ -161,6 +178,7 @@ fn granted(descriptor: &Descriptor, target: &TargetId) -> Vec<(&'static str, u64
         Some(offset) => {
             vec![("v", offset.min(all)), ("a", all.saturating_sub(offset)), ("s", sgprs)]
         }
+        // On gfx908 the two files are apart and have one size.
         None => vec![("v", all), ("a", all), ("s", sgprs)],
     }
 }

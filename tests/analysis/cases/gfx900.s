@@ -1,7 +1,7 @@
 // Loads and stores finish in order.
 global_load_dword v1, v[4:5], off
 global_load_dword v2, v[4:5], off
-global_store_dword v[4:5], v6, off
+global_store_dword v[4:5], v6, off  // warns: page fault
 s_waitcnt vmcnt(2)
 v_mov_b32 v0, v1
 v_add_f32 v0, v0, v2  // finds: s_waitcnt vmcnt(1)
@@ -25,7 +25,7 @@ v_mov_b32 v0, v1  // finds: lgkmcnt(0)
 
 // Two loads may fill the halves of a register.
 global_load_short_d16 v1, v[4:5], off
-global_load_short_d16_hi v1, v[4:5], off
+global_load_short_d16_hi v1, v[4:5], off  // warns: page fault
 s_waitcnt vmcnt(0)
 v_mov_b32 v0, v1
 

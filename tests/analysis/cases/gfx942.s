@@ -26,9 +26,10 @@ s_nop 7
 join:
 v_mov_b32 v0, v4  // finds: `s_nop 5`
 
-// A carry or a lane mask is forwarded.
+// Nor is a carry or a lane mask forwarded.
 v_add_co_u32 v0, vcc, v0, v2
-v_addc_co_u32 v1, vcc, v1, v3, vcc
+v_addc_co_u32 v1, vcc, v1, v3, vcc  // finds: needs 2
+s_nop 1
 v_cndmask_b32 v4, v5, v6, vcc
 
 // Results that are not forwarded at once.
@@ -37,5 +38,5 @@ v_mov_b32 v2, v1  // finds: needs 1
 v_readfirstlane_b32 s0, v2  // finds: one lane
 v_add_f32 v3, s0, v0  // finds: needs 2
 v_dot4_i32_i8 v4, v0, v1, v4
-v_dot4_i32_i8 v4, v0, v1, v4
+v_dot4_i32_i8 v4, v0, v1, v4  // warns: after packed math
 v_mul_f32 v5, v4, v4  // finds: needs 3

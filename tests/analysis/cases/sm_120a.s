@@ -1,5 +1,5 @@
 // Uniform constant loads answer in any order.
-[B------:R-:W0:-:S01] LDCU UR4, c[0x0][0x380] ;
-[B------:R-:W1:-:S01] LDCU UR5, c[0x0][0x384] ;
-[B-1----:R-:W-:-:S01] MOV R0, UR5 ;
-[B------:R-:W-:-:S01] UMOV UR6, UR4 ;  // finds: wait for barrier 0
+[B------:R-:W0:Y:S15] LDCU UR4, c[0x0][0x380] ;
+[B------:R-:W1:Y:S15] LDCU UR5, c[0x0][0x384] ;
+[B-1----:R-:W-:Y:S15] MOV R0, UR5 ;
+[B------:R-:W-:Y:S15] UMOV UR6, UR4 ;  // finds: wait for barrier 0

@@ -1,5 +1,5 @@
 // args: -t gfx1100
-  s_mov_b32 s0, k            // error: not known until the file is loaded
+  .long k                    // error: not known until the file is loaded
 k: s_endpgm
 .rodata
 .amdhsa_kernel k             // error: must start at a multiple of 256

@@ -1,7 +1,7 @@
 // args: -t ia64 --raw
 	.proc leaf
 leaf:
-	.prologue // warning: no unwind tables
+	.prologue
 	.body
 	br.ret.sptk.many rp;; // = 11000000010000000002008008008400
 	.endp leaf

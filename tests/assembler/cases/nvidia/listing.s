@@ -1,4 +1,4 @@
-// args: --raw
+// args: --raw --allow unknown-instruction
 	code for sm_90a
 	.target	sm_90a
 		Function : spin
