@@ -9,10 +9,10 @@ code = isaloom.open(sys.argv[1])[0]
 kernel = next(function for function in code.functions if function.name == sys.argv[2])
 editor = code.edit(fix=True)
 counts = editor.add_parameter(kernel, "counts", 8)
-if code.target.startswith("sm_"):  # sm_90 and later
+if code.target.startswith("sm_"):
     r, one = editor.reserve_registers(kernel, "R", 2), editor.reserve_registers(kernel, "R")
     setup = f"LDC.64 R{r}, {counts}\nMOV R{one}, 1"
-    count = f"ATOM.E.ADD.STRONG.GPU PT, RZ, [R{r}.64+{{offset}}], R{one}"
+    count = f"ATOMG.E.ADD.STRONG.GPU PT, RZ, [R{r}+{{offset}}], R{one}"
 else:  # gfx900 to gfx1036
     s, v = editor.reserve_registers(kernel, "s", 2), editor.reserve_registers(kernel, "v", 2)
     setup = f"s_load_dwordx2 s[{s}:{s + 1}], {counts}"

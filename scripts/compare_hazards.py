@@ -150,8 +150,12 @@ def compare(isaloom: str, llvm: Llvm, count: int, length: int) -> int:
     if done.returncode != 0:
         sys.exit(done.stderr[:2000])
     bodies = [
-        [line for line in re.findall(r"^\t([a-z][^;\n]*\S)", text, re.M) if not HINT.match(line)]
-        for text in re.findall(r"^f\d+:(.*?)^\.Lfunc_end", done.stdout, re.M | re.S)
+        [
+            line
+            for line in re.findall(r"^\t([a-z][^;\n]*\S)", text, re.MULTILINE)
+            if not HINT.match(line)
+        ]
+        for text in re.findall(r"^f\d+:(.*?)^\.Lfunc_end", done.stdout, re.MULTILINE | re.DOTALL)
     ]
     differences: dict[str, list[list[str]]] = collections.defaultdict(list)
     kept = []

@@ -5,5 +5,6 @@ mod assembler;
 mod commands;
 mod common;
 mod containers;
+mod emulator;
 mod families;
 mod reference;

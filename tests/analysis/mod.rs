@@ -3,6 +3,7 @@
 mod check;
 mod diff;
 mod liveness;
+mod tuning;
 mod views;
 
 use serde_json::Value;

@@ -3,6 +3,8 @@
 mod cases;
 mod compiled;
 mod edits;
+mod parts;
+mod safety;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -90,3 +90,24 @@ fn targets_are_listed_and_suggested() {
     isaloom(&["decode", "-t", "gfx924", "00"]).fails(1, "did you mean `gfx942`?");
     isaloom(&["decode", "00"]).fails(2, "-t TARGET");
 }
+
+#[test]
+fn a_real_target_that_is_lacking_gets_the_way_to_it() {
+    let ran = isaloom(&["decode", "-t", "sm_61", "00"]);
+    ran.fails(1, "nvdisasm");
+    assert!(!ran.err.contains("did you mean"), "{}", ran.err);
+    assert!(isaloom(&["targets"]).ok().contains("MI300"));
+}
+
+#[test]
+fn specs_add_to_the_built_in_targets() {
+    let folder = crate::common::Folder::new();
+    for name in ["one", "two"] {
+        folder.write(name, format!("target {name}\nform \"{name}\" len=1 7:0=0"));
+    }
+    for (target, text) in [("one", "one"), ("two", "two"), ("g13", "stop")] {
+        let hex = if target == "g13" { "8800" } else { "00" };
+        let ran = folder.ok(&format!("decode --spec one --spec two -t {target} {hex}"));
+        assert_eq!(ran.trim(), text);
+    }
+}

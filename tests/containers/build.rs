@@ -157,3 +157,38 @@ pub fn package(target: &str, contents: &[u8]) -> Vec<u8> {
     ]);
     [&header, &entry, &padded("arch", 8), &padded(target, 32), contents].concat()
 }
+
+/// A version 2 offload package, whose entries are for these targets.
+pub fn package_of_several(entries: &[(&str, &[u8])]) -> Vec<u8> {
+    let (mut records, mut rest) = (Vec::new(), Vec::new());
+    for (target, contents) in entries {
+        let at = 32 + 40 * entries.len() + rest.len();
+        records.extend(fields(&[(1, 2), (1, 2), (0, 4), (at, 8), (1, 8), (at + 64, 8), (contents.len(), 8)]));
+        rest.extend(fields(&[(at + 24, 8), (at + 32, 8), (target.len(), 8)]));
+        rest.extend([&padded("arch", 8), &padded(target, 32), *contents].concat());
+    }
+    let size = 32 + records.len() + rest.len();
+    [fields(&[(0xad10_ff10, 4), (2, 4), (size, 8), (32, 8), (entries.len(), 8)]), records, rest].concat()
+}
+
+/// A compressed kpack archive of one library.
+pub fn kpack(library: &str, entries: &[(&str, &[u8])]) -> Vec<u8> {
+    let map = |pairs: Vec<(&str, rmpv::Value)>| {
+        rmpv::Value::Map(pairs.into_iter().map(|(key, value)| (key.into(), value)).collect())
+    };
+    let (mut frames, mut targets) = (fields(&[(entries.len(), 4)]), Vec::new());
+    for (ordinal, (target, contents)) in entries.iter().enumerate() {
+        let frame = zstd::bulk::compress(contents, 3).unwrap();
+        frames.extend([fields(&[(frame.len(), 4)]), frame].concat());
+        targets.push((*target, map(vec![("ordinal", ordinal.into()), ("original_size", contents.len().into())])));
+    }
+    let index = map(vec![
+        ("compression_scheme", "zstd-per-kernel".into()),
+        ("zstd_offset", 16.into()),
+        ("zstd_size", frames.len().into()),
+        ("toc", map(vec![(library, map(targets))])),
+    ]);
+    let mut file = [b"KPAK".to_vec(), fields(&[(1, 4), (16 + frames.len(), 8)]), frames].concat();
+    rmpv::encode::write_value(&mut file, &index).unwrap();
+    file
+}

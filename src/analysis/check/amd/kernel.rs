@@ -43,7 +43,7 @@ pub fn check(program: &Program, kernel: &Kernel, target: &Target, drafts: &mut D
                 "the metadata describes `{}`, and there is no such descriptor",
                 name.escape_debug()
             ),
-            "correct its `.symbol`",
+            "correct its `.symbol`, or take the kernel out of the metadata",
         );
     }
     let Some(stated) = &kernel.stated else {
