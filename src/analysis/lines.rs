@@ -50,8 +50,7 @@ impl LineTable {
         let file = object::File::parse(bytes).ok();
         let text = |name: &PathBuf| {
             let file = file.as_ref()?;
-            let section = file
-                .section_by_name(name.file_name()?.to_str()?)
+            let section = (name.file_name().and_then(|name| file.section_by_name(name.to_str()?)))
                 .or_else(|| file.section_by_name(".nv_debug_ptx_txt"))?;
             Some(
                 section
@@ -139,16 +138,19 @@ impl LineTable {
     ) -> gimli::Result<()> {
         let (mut rows, mut by_index) = (program.rows(), FxHashMap::default());
         while let Some((header, row)) = rows.next_row()? {
-            let entry = row.file(header).filter(|_| !row.end_sequence());
-            let Some((entry, line)) = entry.zip(row.line()) else {
+            // ptxas names no file where the PTX that a cubin holds is all that there is.
+            let entry = row.file(header);
+            let has_file = entry.is_some() || header.file_names().is_empty();
+            let Some(line) = row.line().filter(|_| has_file && !row.end_sequence()) else {
                 self.rows.push((row.address(), None));
                 continue;
             };
             let file = *by_index.entry(row.file_index()).or_insert_with(|| {
                 // Pushing an absolute path replaces what came before.
-                let base = header.directory(0).filter(|_| entry.directory_index() != 0);
-                let pieces = [base, entry.directory(header), Some(entry.path_name())];
-                let pieces = pieces.into_iter().flatten();
+                let pieces = entry.into_iter().flat_map(|entry| {
+                    let base = header.directory(0).filter(|_| entry.directory_index() != 0);
+                    [base, entry.directory(header), Some(entry.path_name())].into_iter().flatten()
+                });
                 let pieces = pieces.filter_map(|piece| strings.attr_line_string(piece).ok());
                 let path: PathBuf =
                     pieces.map(|piece| piece.to_string_lossy().into_owned()).collect();

@@ -129,6 +129,12 @@ pub fn escape(source: &[u8]) -> Option<(u8, usize)> {
     };
     let byte = match *source.get(1)? {
         b'0'..=b'7' => return number(1, 3, 8),
+        // GNU as takes 8 and 9 for octal digits too.
+        b'8' | b'9' => {
+            let digits = source[1..].iter().take(3).take_while(|byte| byte.is_ascii_digit());
+            let add = |(value, _): (u8, usize), digit: &u8| (value << 3).wrapping_add(digit - b'0');
+            return Some(digits.fold((0, 1), |sum, digit| (add(sum, digit), sum.1 + 1)));
+        }
         b'x' | b'X' => return number(2, 2, 16),
         b'a' => 7,
         b'b' => 8,

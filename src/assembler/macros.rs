@@ -15,6 +15,7 @@ use super::diagnostic::{Entry, Frame, Outcome, Problem, Provenance, Text};
 use super::limits::{EXPANSION_BYTES, LINE_BYTES, NESTING, RECURSIONS};
 use super::meter::{Forecast, Work, out_of_memory};
 use super::reader::Reader;
+use crate::family::Family;
 
 const MACRO: Brackets =
     Brackets { opens: |name| name == ".macro", closers: &[".endm", ".endmacro"], dividers: &[] };
@@ -99,13 +100,16 @@ fn bracketed(operands: &mut Cursor) -> Option<String> {
     Some(text)
 }
 
-/// `body` with each parameter written as `\name\()`. A `&` after one only ends its name.
+/// `body` with each parameter written as `\name\()`. A `&` beside one only bounds its name.
 fn with_marked_parameters(mut body: &str, arguments: &[(&str, Cow<str>)]) -> String {
     let mut marked = String::with_capacity(body.len());
     while let Some(start) = body.bytes().position(is_name_byte) {
         let (before, (word, after)) = (&body[..start], split_word(&body[start..]));
         if arguments.iter().any(|(name, _)| *name == word) {
-            marked.extend([before.strip_suffix('\\').unwrap_or(before), "\\", word, "\\()"]);
+            let joined = before.strip_suffix('\\').or(before
+                .strip_suffix('&')
+                .filter(|rest| rest.is_empty() && marked.bytes().last().is_some_and(is_name_byte)));
+            marked.extend([joined.unwrap_or(before), "\\", word, "\\()"]);
             body = after.strip_prefix('&').unwrap_or(after);
         } else {
             marked.extend([before, word]);
@@ -317,7 +321,15 @@ impl Assembler<'_> {
                 (values[next].1, next) = (text.into(), next + 1);
                 continue;
             }
-            let text = if parameter.takes_rest { operands.take_rest() } else { argument(operands) };
+            let rest = operands.rest();
+            let mut text =
+                if parameter.takes_rest { operands.take_rest() } else { argument(operands) };
+            // Under `.altmacro`, GNU as leaves a string its quotes.
+            if self.macros.is_alternate && self.family == Family::Itanium && !parameter.takes_rest {
+                let quoted = rest.get(..text.len() + 2);
+                text =
+                    quoted.filter(|own| own.starts_with('"') && own.ends_with('"')).unwrap_or(text);
+            }
             match text.strip_prefix('%').filter(|_| self.macros.is_alternate) {
                 Some(expression) => {
                     let cursor = &mut Cursor::new(expression);

@@ -17,6 +17,7 @@ mod debug;
 mod declarations;
 mod diagnostic;
 mod elf;
+mod equates;
 mod expression;
 mod fixup;
 mod instruction;
@@ -205,6 +206,7 @@ struct Assembler<'a> {
     depth: usize,
     meter: meter::Meter,
     macros: macros::Macros,
+    equates: equates::Equates,
     parsed: RefCell<expression::Parsed>,
 
     symbols: symbols::Symbols,
@@ -255,6 +257,7 @@ impl<'a> Assembler<'a> {
             depth: 0,
             meter: meter::Meter::default(),
             macros: macros::Macros::default(),
+            equates: equates::Equates::default(),
             parsed: RefCell::default(),
             symbols: symbols::Symbols::default(),
             aliases: spelling::Aliases::default(),

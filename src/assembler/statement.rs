@@ -64,6 +64,9 @@ impl Assembler<'_> {
         if let Some(value) = unmarked.strip_prefix('=').filter(|_| !word.is_empty()) {
             let operands = &mut Cursor::new(value.strip_prefix('=').unwrap_or(value));
             self.count_registers_for(text)?;
+            if value.starts_with('=') && self.family == Family::Itanium {
+                self.equates.add(word, operands.rest());
+            }
             self.assign(word, operands)?;
             return operands.finish();
         }
@@ -139,12 +142,15 @@ impl Assembler<'_> {
 
     fn general_directive(&mut self, name: &str, operands: &mut Cursor) -> Outcome<bool> {
         match name {
-            ".set" | ".equ" | ".equiv" => {
+            ".set" | ".equ" | ".equiv" | ".eqv" => {
                 let symbol = operands.name()?;
                 if name == ".equiv" && self.symbols.is_defined(&symbol) {
                     return Err(Problem::at(&symbol, format!("`{symbol}` is already defined")));
                 }
                 operands.expect(',')?;
+                if name == ".eqv" {
+                    self.equates.add(&symbol, operands.rest());
+                }
                 self.assign(&symbol, operands)?;
             }
             ".target" => self.select_target(operands.take_rest().trim_matches('"'))?,
@@ -176,6 +182,14 @@ impl Assembler<'_> {
     }
 
     fn assign(&mut self, name: &str, operands: &mut Cursor) -> Outcome {
+        self.assign_alone(name, operands)?;
+        for (name, text) in self.equates.that_use(name) {
+            self.assign_alone(&name, &mut Cursor::new(&text))?;
+        }
+        Ok(())
+    }
+
+    fn assign_alone(&mut self, name: &str, operands: &mut Cursor) -> Outcome {
         if name == "." || name.starts_with(|c: char| c.is_ascii_digit()) {
             return Err(Problem::at(name, "this cannot be assigned; to move on, use `.org`"));
         }

@@ -194,3 +194,11 @@ fn json_has_the_live_registers_and_the_source_line_of_each_instruction() {
     assert_eq!(all[0]["live"], json!(["R1"]));
     assert!(!folder.ok(command).contains("\"live\""));
 }
+
+#[test]
+fn a_listing_can_show_the_ptx_that_a_cubin_holds() {
+    let folder = Folder::with(&["saxpy.lineinfo.sm_90a.cubin"]);
+    let listing = folder.ok("dis --lines=ptx -k saxpy saxpy.lineinfo.sm_90a.cubin");
+    let before_sum = listing.split("FFMA").next().unwrap().lines().nth_back(1).unwrap();
+    assert!(before_sum.contains("fma.rn.f32"), "{listing}");
+}

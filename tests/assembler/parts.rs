@@ -1,6 +1,7 @@
 //! Cubins from nothing, and described files that gain and lose parts.
 
 use isaloom::{CodeObject, Input, Target};
+use object::{Object, ObjectSection};
 
 use super::{assemble, sample, section, source_of};
 use crate::common::Folder;
@@ -75,6 +76,12 @@ fn a_cubin_from_nothing_runs_on_every_sm() {
         let kernel = object.kernel("mirror").unwrap();
         assert_eq!((kernel.max_threads, kernel.argument_size), (Some(32), 8), "{target}");
         assert!(assemble(&source_of(&cubin)).built() == cubin, "{target}");
+        // NVIDIA's tools find the note by the top byte of the flags.
+        let note = object::File::parse(&*cubin)
+            .unwrap()
+            .section_by_name(".note.nv.cuinfo")
+            .map(|note| note.index().0);
+        assert_eq!(note.unwrap_or(0), usize::from(cubin[51]), "{target}");
     }
 }
 

@@ -163,12 +163,21 @@ pub fn package_of_several(entries: &[(&str, &[u8])]) -> Vec<u8> {
     let (mut records, mut rest) = (Vec::new(), Vec::new());
     for (target, contents) in entries {
         let at = 32 + 40 * entries.len() + rest.len();
-        records.extend(fields(&[(1, 2), (1, 2), (0, 4), (at, 8), (1, 8), (at + 64, 8), (contents.len(), 8)]));
+        records.extend(fields(&[
+            (1, 2),
+            (1, 2),
+            (0, 4),
+            (at, 8),
+            (1, 8),
+            (at + 64, 8),
+            (contents.len(), 8),
+        ]));
         rest.extend(fields(&[(at + 24, 8), (at + 32, 8), (target.len(), 8)]));
         rest.extend([&padded("arch", 8), &padded(target, 32), *contents].concat());
     }
     let size = 32 + records.len() + rest.len();
-    [fields(&[(0xad10_ff10, 4), (2, 4), (size, 8), (32, 8), (entries.len(), 8)]), records, rest].concat()
+    [fields(&[(0xad10_ff10, 4), (2, 4), (size, 8), (32, 8), (entries.len(), 8)]), records, rest]
+        .concat()
 }
 
 /// A compressed kpack archive of one library.
@@ -180,7 +189,10 @@ pub fn kpack(library: &str, entries: &[(&str, &[u8])]) -> Vec<u8> {
     for (ordinal, (target, contents)) in entries.iter().enumerate() {
         let frame = zstd::bulk::compress(contents, 3).unwrap();
         frames.extend([fields(&[(frame.len(), 4)]), frame].concat());
-        targets.push((*target, map(vec![("ordinal", ordinal.into()), ("original_size", contents.len().into())])));
+        targets.push((
+            *target,
+            map(vec![("ordinal", ordinal.into()), ("original_size", contents.len().into())]),
+        ));
     }
     let index = map(vec![
         ("compression_scheme", "zstd-per-kernel".into()),

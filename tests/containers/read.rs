@@ -183,7 +183,11 @@ fn packages_of_version_2_and_kpack_archives_give_their_objects() {
     let archive = build::kpack("lib/libsaxpy.so", &entries);
     assert!(extract(&build::package_of_several(&entries)) == objects);
     assert!(extract(&archive) == objects);
-    let source = String::from_utf8(sample("saxpy.gfx942.s")).unwrap().replacen("s_endpgm", "s_nop 7\ns_endpgm", 1);
+    let source = String::from_utf8(sample("saxpy.gfx942.s")).unwrap().replacen(
+        "s_endpgm",
+        "s_nop 7\ns_endpgm",
+        1,
+    );
     let new = run("asm a.s -o new", &[("a.s", source.as_bytes())]).succeeds().file("new");
     let files = [("f", &*archive), ("old", &objects[0]), ("new", &new)];
     let replaced = run("replace f old new -o g", &files).succeeds().file("g");

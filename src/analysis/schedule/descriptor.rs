@@ -80,6 +80,17 @@ impl Analyzer<'_> {
                 holders.entry(index).or_default().push(pair);
             }
         }
+        // What a callee happens to leave behind serves only if the function loads none itself.
+        let function = |index: usize| program.graph.blocks[program.graph.block_of(index)].entry;
+        let loaded: BTreeSet<_> = (loads.iter())
+            .flat_map(|(&pair, origins)| origins.iter().map(move |&(at, ())| (pair, function(at))))
+            .collect();
+        for (&index, pairs) in &mut holders {
+            let is_own = |pair: &Span| loaded.contains(&(*pair, function(index)));
+            if pairs.iter().any(is_own) {
+                pairs.retain(is_own);
+            }
+        }
         let misplaced = holders.into_iter().filter(|(index, pairs)| {
             !program.nodes[*index].facts.reads().any(|access| pairs.contains(&access.span))
         });

@@ -34,11 +34,11 @@ impl Assembler<'_> {
         } else {
             metadata::with_figures(&packed, figure).unwrap_or(packed)
         };
+        // A source from `dis` lists the original's sizes after its last part, which may be the notes.
+        let is_appended = self.description.has_original_sizes();
         let section = match self.format {
             Format::Raw => return Ok(()),
-            Format::Described
-                if self.sections.active().kind != SHT_NOTE || self.description.has_original() =>
-            {
+            Format::Described if self.sections.active().kind != SHT_NOTE || is_appended => {
                 self.amd.later_metadata.push((packed, self.origin()));
                 return Ok(());
             }

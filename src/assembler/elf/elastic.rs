@@ -56,7 +56,7 @@ impl Assembler<'_> {
 
     /// A `size=` that was raised past a section's contents adds zeros, or in code no-operations.
     pub(super) fn follow_sizes(&mut self) -> Outcome {
-        let sizes = std::mem::take(&mut self.description.original_sizes);
+        let sizes = self.description.original_sizes.clone();
         if sizes.len() != self.description.parts.len() {
             return Ok(());
         }

@@ -55,7 +55,7 @@ impl Assembler<'_> {
             // A source that lacks its last line may have been cut by accident.
             if index >= header.section_count
                 || index == header.section_names
-                || !self.description.has_original()
+                || !self.description.has_original_sizes()
             {
                 return Err(Problem::from(&origin, format!("no `.elf_section` has index {index}")));
             }

@@ -151,6 +151,11 @@ impl Description {
         self.original.is_some()
     }
 
+    /// Whether the lines with which `dis` ends a source have been read.
+    pub fn has_original_sizes(&self) -> bool {
+        !self.original_sizes.is_empty()
+    }
+
     fn machine(&self) -> u64 {
         self.header.as_ref().map_or(0, |(header, _)| header.machine)
     }

@@ -89,6 +89,11 @@ impl Assembler<'_> {
             return self.data_directive(directive, operands).map(drop);
         }
         for text in operands.take_rest().split(',').map(str::trim) {
+            // The linker fills both halves, with a function's address and its `gp`.
+            if let (Item::Wide, Some(function)) = (item, text.strip_prefix("@iplt")) {
+                self.data_directive(".8byte", &mut Cursor::new(&format!("@iplt16{function}, 0")))?;
+                continue;
+            }
             let (bits, len) = match (item, text.strip_prefix("0x")) {
                 (Item::Extended(len), _) => {
                     let float = X87DoubleExtended::from_str_r(text, Round::NearestTiesToEven);

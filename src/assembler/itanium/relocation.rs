@@ -19,7 +19,7 @@ const NO: u32 = R_IA64_NONE;
 
 /// For each operator, such as `@ltoff(@fptr(f))`, its relocation in each of [`FIELDS`].
 #[rustfmt::skip]
-const OPERATORS: [(&str, [u32; 5]); 17] = [
+const OPERATORS: [(&str, [u32; 5]); 18] = [
     ("",             [R_IA64_IMM14, R_IA64_IMM22, R_IA64_IMM64, R_IA64_DIR32LSB, R_IA64_DIR64LSB]),
     ("gprel",        [NO, R_IA64_GPREL22, R_IA64_GPREL64I, R_IA64_GPREL32LSB, R_IA64_GPREL64LSB]),
     ("ltoff",        [NO, R_IA64_LTOFF22, R_IA64_LTOFF64I, NO, NO]),
@@ -29,6 +29,7 @@ const OPERATORS: [(&str, [u32; 5]); 17] = [
     ("fptr",         [NO, NO, R_IA64_FPTR64I, R_IA64_FPTR32LSB, R_IA64_FPTR64LSB]),
     ("pcrel",        [NO, R_IA64_PCREL22, R_IA64_PCREL64I, R_IA64_PCREL32LSB, R_IA64_PCREL64LSB]),
     ("ltoff@fptr",   [NO, R_IA64_LTOFF_FPTR22, R_IA64_LTOFF_FPTR64I, R_IA64_LTOFF_FPTR32LSB, R_IA64_LTOFF_FPTR64LSB]),
+    ("iplt16",       [NO, NO, NO, NO, R_IA64_IPLTLSB]),
     ("segrel",       [NO, NO, NO, R_IA64_SEGREL32LSB, R_IA64_SEGREL64LSB]),
     ("secrel",       [NO, NO, NO, R_IA64_SECREL32LSB, R_IA64_SECREL64LSB]),
     ("ltv",          [NO, NO, NO, R_IA64_LTV32LSB, R_IA64_LTV64LSB]),

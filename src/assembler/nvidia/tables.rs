@@ -102,7 +102,7 @@ impl Assembler<'_> {
         let is_specific = name.ends_with('a');
         let (os_abi, elf_version, flags) = match version {
             ..=7 => (51, CUDA_12, sm << 16 | 0x500 | sm),
-            _ => (65, 1, 0x600_0000 | sm << 8 | target.figure("cubin-flags").unwrap_or(0) as u32),
+            _ => (65, 1, sm << 8 | target.figure("cubin-flags").unwrap_or(0) as u32),
         };
         let header = FileHeader {
             class: 2,
@@ -163,13 +163,15 @@ impl Assembler<'_> {
                 flags |= SHF_INFO_LINK;
             }
             let code = note(1000, words(&[sm << 16 | 2, CUDA_13]));
-            self.new_part(
+            let (_, index) = self.new_part(
                 ".note.nv.cuinfo",
                 [elf::SHT_NOTE, flags],
                 code,
                 linked(tool, compat),
                 &origin,
             )?;
+            // The top byte of the file's flags says where this note is.
+            self.description.header.iter_mut().for_each(|(header, _)| header.flags |= index << 24);
         }
         self.name_constants(&origin)
     }

@@ -51,8 +51,8 @@ impl<'t> Parts<'t> {
         [&[self.mnemonic.into()], &self.operands[..], &self.modifiers].concat().join(" ")
     }
 
-    /// `kin` has the same mnemonic, and so operands that are mostly legal.
-    fn change(&mut self, kin: &Parts, rng: &mut Rng) {
+    /// `kin` has the same mnemonic, and so operands that are mostly legal. Returns the place of the changed operand.
+    fn change(&mut self, kin: &Parts, rng: &mut Rng) -> usize {
         if rng.bool() {
             let suffixes = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"];
             let stem = suffixes.iter().find_map(|suffix| self.mnemonic.strip_suffix(suffix));
@@ -63,7 +63,7 @@ impl<'t> Parts<'t> {
         let Some(operand) =
             self.operands.get_mut(at).filter(|word| !word.starts_with("v_") && *word != "::")
         else {
-            return;
+            return at;
         };
         let (plain, comma) =
             (operand.trim_end_matches(','), if operand.ends_with(',') { "," } else { "" });
@@ -87,11 +87,18 @@ impl<'t> Parts<'t> {
                     .map_or(operand.clone(), |other| other.trim_end_matches(',').to_owned() + comma)
             }
         }
+        at
     }
 }
 
+pub struct Variant {
+    text: String,
+    /// The operand that was changed, if the instruction has any.
+    operand: String,
+}
+
 /// Makes `count` lines of the texts of legal instructions.
-pub fn generate(mut texts: Vec<&str>, count: usize, seed: u64) -> Vec<String> {
+pub fn generate(mut texts: Vec<&str>, count: usize, seed: u64) -> Vec<Variant> {
     texts.sort_unstable();
     let (rng, parts): (_, Vec<Parts>) =
         (&mut Rng::with_seed(seed), texts.into_iter().map(Parts::of).collect());
@@ -99,8 +106,9 @@ pub fn generate(mut texts: Vec<&str>, count: usize, seed: u64) -> Vec<String> {
     let line = |_| {
         let group = rng.choice(&groups)?;
         let mut parts = rng.choice(*group)?.clone();
-        parts.change(rng.choice(*group)?, rng);
-        Some(parts.text())
+        let at = parts.change(rng.choice(*group)?, rng);
+        let operand = parts.operands.get(at).map_or("", |own| own.trim_end_matches(',')).into();
+        Some(Variant { text: parts.text(), operand })
     };
     (0..count).filter_map(line).collect()
 }
@@ -114,32 +122,48 @@ fn ours(target: &Target, line: &str) -> Result<Vec<u8>, String> {
 }
 
 /// How a verdict may differ. The last two are on purpose.
-const KINDS: [&str; 5] = ["refused", "taken", "bytes", "spelling", "inexact"];
+const KINDS: [&str; 5] = ["refused", "taken", "bytes", "spelling", "altered"];
 const FAULTS: usize = 3;
 
-/// Whether llvm-mc may take a line only by losing bits: of a float that its operand cannot hold, or of a second
-/// literal beside `lit(...)`.
-fn may_be_inexact(line: &str) -> bool {
-    line.contains("lit(")
-        || line.as_bytes().windows(2).any(|pair| pair[0] == b'.' && pair[1].is_ascii_digit())
+impl Variant {
+    /// Whether llvm-mc took the line only by making something else of it. `read_back` is the text of its bytes.
+    fn was_altered(&self, read_back: &str) -> bool {
+        let inside = |name| self.operand.strip_prefix(name)?.strip_suffix(')');
+        let number = self.operand.parse::<i64>().ok();
+        let spellings = [
+            Some(self.operand.clone()),
+            inside("abs(").map(|plain| format!("|{plain}|")),
+            inside("neg(").map(|plain| format!("-{plain}")),
+            number.map(|number| format!("{number:#x}")),
+            number.map(|number| format!("{:#x}", number as u32)),
+            number.map(|number| format!("{:#x}", number as u16)),
+        ];
+        let count = |text: &str| {
+            let is_it = |word: &&str| spellings.iter().flatten().any(|spelling| spelling == word);
+            text.split([' ', ',']).filter(is_it).count()
+        };
+        let mut denied = self.text.split(' ').filter_map(|word| word.strip_prefix("no"));
+        // Beside `lit(...)`, it takes a second literal and keeps only one.
+        self.text.contains("lit(")
+            || count(read_back) < count(&self.text)
+            || denied.any(|flag| read_back.split(' ').any(|word| word == flag))
+    }
 }
 
 /// Returns whether all agree.
 pub fn report(
     target: &Target,
     tool: &dyn Reference,
-    lines: &[String],
+    variants: &[Variant],
     show: usize,
     out: &mut impl Write,
 ) -> Result<bool> {
-    let theirs = tool.assemble(&lines.iter().map(String::as_str).collect::<Vec<_>>())?;
+    let lines: Vec<&str> = variants.iter().map(|variant| variant.text.as_str()).collect();
+    let theirs = tool.assemble(&lines)?;
+    let read_back = |bytes: &[u8]| decode(&mut Disassembler::new(target, Syntax::Vendor), bytes, 0);
     let made: Vec<_> = lines.par_iter().map(|line| ours(target, line)).collect();
     // If llvm-mc gives our bytes for their usual text, then only the spelling was foreign to it.
-    let usual = |made: &Result<Vec<u8>, String>| {
-        made.as_ref().map_or(String::new(), |bytes| {
-            decode(&mut Disassembler::new(target, Syntax::Vendor), bytes, 0)
-        })
-    };
+    let usual = |made: &Result<Vec<u8>, String>| made.as_deref().map_or(String::new(), read_back);
     let usual: Vec<String> = made.par_iter().map(usual).collect();
     let again = tool.assemble(&usual.iter().map(String::as_str).collect::<Vec<_>>())?;
     let verdict = |index: usize| {
@@ -150,8 +174,15 @@ pub fn report(
             Ok(bytes) if theirs.is_empty() => {
                 (if again[index] == *bytes { 3 } else { 1 }, hex_bytes(bytes))
             }
-            Ok(bytes) => (2, format!("{}, not {}", hex_bytes(bytes), hex_bytes(theirs))),
-            Err(error) => (if may_be_inexact(line) { 4 } else { 0 }, format!("the {error}")),
+            Ok(bytes) => {
+                let is_altered = |bytes| variants[index].was_altered(&read_back(bytes));
+                let kind = if is_altered(theirs) && !is_altered(bytes) { 4 } else { 2 };
+                (kind, format!("{}, not {}", hex_bytes(bytes), hex_bytes(theirs)))
+            }
+            Err(error) => {
+                let kind = if variants[index].was_altered(&read_back(theirs)) { 4 } else { 0 };
+                (kind, format!("the {error}"))
+            }
         };
         Some((kind, format!("`{line}` gives {result}")))
     };
