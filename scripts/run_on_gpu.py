@@ -9,7 +9,6 @@ import argparse
 import ctypes
 import re
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -155,7 +154,6 @@ def main() -> None:
     machines: dict[str, Callable[[bytes, Launch], list[Array]]] = {"emulator": emulate}
     if not parser.parse_args().no_gpu:
         machines["GPU"] = Gpu().run
-    warnings.filterwarnings("ignore", ".*debug tables are stale")
     faults = 0
     for sample, cases in launches().items():
         cubins = list(variants(SAMPLES / sample))

@@ -149,8 +149,12 @@ fn an_unlinked_files_addends_follow_an_insertion() {
 fn cubin_tables_and_return_addresses_follow_an_insertion() {
     let original = sample("saxpy.sm_90a.cubin");
     let run = assemble(&spread(&source_of(&original), "NOP ;\n"));
-    assert!(run.messages.contains("debug tables are stale: .debug_frame"), "{}", run.messages);
+    assert!(!run.messages.contains("warning"), "{}", run.messages);
     let edited = run.built();
+    // The last frame is `saxpy`'s, with its size, and two steps that are counted in words.
+    let frame = |file, at: usize| words(&section(file, ".debug_frame")[at..][..4])[0];
+    assert_eq!([0x124, 0x12d, 0x138].map(|at| frame(&original, at)), [640, 0x20, 0x3c]);
+    assert_eq!([0x124, 0x12d, 0x138].map(|at| frame(&edited, at)), [1024, 0x40, 0x78]);
     // What was at X is now at 2X + 16, and its label at 2X.
     let table = APPLY.replace(".text", ".nv.constant2");
     let doubled: Vec<u32> =
@@ -239,7 +243,6 @@ fn a_second_form_of_the_code_does_not_outlive_an_edit() {
     let source = source_of(&original);
     let run = assemble(&replaced(&source, "FFMA", "FFMA.FTZ"));
     assert!(run.messages.contains("the second form of the code is left out"), "{}", run.messages);
-    assert!(!run.messages.contains(".debug_frame"));
     assert!(!has_second_form(&run.built()));
 }
 

@@ -65,6 +65,7 @@ impl Assembler<'_> {
             }
             ".pad_to" => self.pad_to(operands)?,
             ".line_step" => self.line_step(operands)?,
+            ".frame_step" => self.frame_step(operands)?,
             ".fixed" => self.part()?.fixed = Some(operands.text()?),
             ".fixed_layout" => self.description.fixed_layout = Some(operands.text()?),
             ".symbol" => self.symbol_entry(operands)?,

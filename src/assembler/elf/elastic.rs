@@ -1,6 +1,6 @@
-//! What gives way to an edit: padding, the steps of a line table, and a size that was raised.
+//! What gives way to an edit: padding, the steps of a debug table, and a size that was raised.
 
-use gimli::constants::DW_LNS_advance_pc;
+use gimli::constants::{DW_CFA_advance_loc4, DW_LNS_advance_pc};
 
 use crate::assembler::Assembler;
 use crate::assembler::cursor::Cursor;
@@ -26,31 +26,48 @@ impl Assembler<'_> {
         self.fill(&pattern, gap / pattern.len() as u64)
     }
 
+    /// Reads `DISTANCE, OLD, NUMBER...`, and returns the distance if it is no longer the old one.
+    fn step(&mut self, operands: &mut Cursor) -> Outcome<(Option<u32>, Vec<u8>)> {
+        self.part()?.follows_code = true;
+        let distance = self.constant(operands)?;
+        operands.expect(',')?;
+        let (old, mut numbers) = (self.constant(operands)?, Vec::new());
+        while operands.eat(',') {
+            numbers.push(self.constant(operands)? as u8);
+        }
+        let message =
+            "a debug table cannot go backwards; keep the labels of the code in their order";
+        let new = (distance != old).then(|| distance.try_into().map_err(|_| Problem::new(message)));
+        Ok((new.transpose()?, numbers))
+    }
+
     /// `.line_step DISTANCE, OLD, ROW, BYTE...` is the bytes if the distance is still the old one. If not, it is the
     /// DWARF for that distance, and then the opcode `ROW` unless that is zero.
     pub(super) fn line_step(&mut self, operands: &mut Cursor) -> Outcome {
-        self.part()?.follows_code = true;
-        let distance = self.constant(operands)?;
-        let mut numbers = Vec::new();
-        while operands.eat(',') {
-            numbers.push(self.constant(operands)?);
-        }
-        let [old, row, bytes @ ..] = &numbers[..] else {
-            return Err(operands.expected("the old distance and an opcode"));
-        };
+        let (distance, numbers) = self.step(operands)?;
+        let (row, bytes) = numbers.split_first().ok_or_else(|| operands.expected("an opcode"))?;
         let out = &mut self.sections.active().bytes;
-        if distance == *old {
-            out.extend(bytes.iter().map(|&byte| byte as u8));
+        let Some(distance) = distance else {
+            out.extend(bytes);
             return Ok(());
-        }
-        let distance = u64::try_from(distance).map_err(|_| {
-            Problem::new(
-                "a line table cannot go backwards; keep the labels of the code in their order",
-            )
-        })?;
+        };
         out.push(DW_LNS_advance_pc.0);
         crate::assembler::data::push_leb128(distance.into(), false, out);
-        out.extend((*row != 0).then_some(*row as u8));
+        out.extend((*row != 0).then_some(*row));
+        Ok(())
+    }
+
+    /// `.frame_step DISTANCE, OLD, BYTE...` is the same for a table of call frames.
+    pub(super) fn frame_step(&mut self, operands: &mut Cursor) -> Outcome {
+        let bytes = match self.step(operands)? {
+            (None, bytes) => bytes,
+            (Some(distance), _) => {
+                let order =
+                    if self.encoding.big_endian { u32::to_be_bytes } else { u32::to_le_bytes };
+                [&[DW_CFA_advance_loc4.0][..], &order(distance)].concat()
+            }
+        };
+        self.sections.active().bytes.extend(bytes);
         Ok(())
     }
 

@@ -17,9 +17,16 @@ const PC_REACH: usize = 1024;
 /// Whether a section holds debug tables, which we do not rewrite.
 fn is_debug_table(name: &str) -> bool {
     [".debug_", ".zdebug_", ".nv_debug_", ".eh_frame"].iter().any(|start| name.starts_with(start))
-        && ![".debug_str", ".debug_abbrev", ".debug_line_str", ".nv_debug_ptx_txt"]
-            .iter()
-            .any(|start| name.starts_with(start))
+        && ![
+            ".debug_str",
+            ".debug_abbrev",
+            ".debug_line_str",
+            ".debug_mac",
+            ".nv_debug_ptx_txt",
+            ".nv_debug_info_reg_type",
+        ]
+        .iter()
+        .any(|start| name.starts_with(start))
 }
 
 impl Assembler<'_> {

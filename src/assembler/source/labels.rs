@@ -79,6 +79,7 @@ impl File<'_> {
             part.header.has(SHF_ALLOC) && !TABLES.iter().any(|&kind| part.header.is(kind));
         part.code.is_some()
             || super::lines::is_line_table(self, index)
+            || super::frames::is_frame_table(self, index)
             || (is_data && part.shares.is_none() && !self.has_only_code_labels())
     }
 

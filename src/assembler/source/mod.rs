@@ -7,6 +7,7 @@ mod amd;
 mod code;
 mod data;
 mod file;
+mod frames;
 mod itanium;
 mod labels;
 mod lines;
@@ -91,6 +92,7 @@ pub fn write_source(
     }
     code::label_branches(&mut file);
     lines::explain(&mut file);
+    frames::explain(&mut file);
     tables::explain(&mut file);
 
     let fragments = match &scope {

@@ -182,7 +182,7 @@ impl Evidence {
 /// The text of a spec's file, for these targets.
 pub fn spec_text(learned: &[(&Target, Evidence)]) -> String {
     let mut text =
-        "// The cycles between dependent instructions. docs/language.md explains the tables.\n\n"
+        "// The cycles between dependent instructions. docs/tags.md explains the tables.\n\n"
             .to_owned();
     text += "timing classes\n";
     class_rows().iter().for_each(|row| text.extend(["  ", row, "\n"]));
