@@ -10,6 +10,7 @@ mod dispatch;
 mod emit;
 mod error;
 mod families;
+pub mod glossary;
 mod ir;
 mod lexer;
 mod lower;

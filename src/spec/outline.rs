@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::error::{Diagnostic, Result, Span, suggest};
 use super::lexer::{Line, Token, span_of};
-use super::semantics;
 use super::tables::Family;
+use super::{glossary, semantics};
 
 const KEYWORDS: [&str; 17] = [
     "framing",
@@ -26,6 +26,10 @@ const KEYWORDS: [&str; 17] = [
     "def",
     "does",
 ];
+
+fn keywords<'a>() -> impl Iterator<Item = &'a str> {
+    KEYWORDS.into_iter().chain(glossary::KEYWORDS)
+}
 
 /// An unindented line and the indented ones below it.
 pub struct Declaration {
@@ -212,17 +216,18 @@ fn declarations(lines: Vec<Line>, errors: &mut Vec<Diagnostic>) -> Vec<Declarati
             }
             (Some(last), _) if indented => last.head.extend(tokens),
             (_, "on") if tokens.len() == 2 => scope = Some(tokens[1].clone()),
-            (_, keyword) if keyword != "on" && KEYWORDS.contains(&keyword) => {
+            (_, keyword) if keyword != "on" && keywords().any(|known| known == keyword) => {
                 found.push(Declaration { scope: scope.clone(), head: tokens, body: Vec::new() })
             }
             (_, "on") => {
                 errors.push(first.span.error("expected `on TARGETS`, with no spaces in the list"))
             }
-            (_, other) => errors.push(
-                first
-                    .span
-                    .error(format!("`{other}` starts no declaration{}", suggest(other, KEYWORDS))),
-            ),
+            (_, other) => {
+                errors.push(first.span.error(format!(
+                    "`{other}` starts no declaration{}",
+                    suggest(other, keywords())
+                )))
+            }
         }
     }
     found

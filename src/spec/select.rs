@@ -6,6 +6,7 @@ use super::ast::{Class, Expr, Rule};
 use super::attributes::{Layouts, parse_rule};
 use super::error::{Diagnostic, Result, Span};
 use super::families::{Stamper, is_family_line, signature};
+use super::glossary;
 use super::lexer::{Token, span_of, unquote};
 use super::outline::{Declaration, Outline};
 use super::parser::{Bare, Cursor};
@@ -145,6 +146,12 @@ impl Selector<'_> {
                 .selection
                 .notes
                 .push((format!("semantics {keyword}"), checked_semantics(head, body)?)),
+            (keyword, rest) if glossary::KEYWORDS.contains(&keyword) => {
+                let tokens: Vec<&str> = rest.iter().map(|token| &*token.text).collect();
+                glossary::Entry::parse(keyword, &tokens)
+                    .map_err(|usage| span_of(head).error(usage))?;
+                self.selection.notes.push((format!("glossary {keyword}"), tokens.join("\n")));
+            }
             ("family", [name, ..]) => {
                 self.read_rows(&name.with_text(signature(name)?.0), Vec::new(), body, errors)?
             }

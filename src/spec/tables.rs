@@ -483,9 +483,8 @@ impl<'t> Tables<'t> {
 
     /// What the declarations with this keyword say, each under its name, in the spec's order.
     pub fn notes(&self, keyword: &str) -> impl Iterator<Item = (&'t str, &'t str)> {
-        let named = self.pairs(self.header.notes);
-        named.filter_map(move |(key, text)| {
-            Some((key.strip_prefix(keyword)?.strip_prefix(' ')?, text))
+        self.header.notes.of(self.pairs).iter().filter_map(move |&[key, text]| {
+            Some((self.str(key).strip_prefix(keyword)?.strip_prefix(' ')?, self.str(text)))
         })
     }
 
