@@ -188,7 +188,7 @@ pub struct Timing {
 }
 
 /// A cell such as `4`, `4..5`, or `..7` where the least is not known.
-fn parse_cell(cell: &str) -> Option<(&str, Option<u8>, u8)> {
+pub fn parse_cell(cell: &str) -> Option<(&str, Option<u8>, u8)> {
     let (class, cycles) = cell.split_once('=')?;
     let (least, safe) = cycles.split_once("..").unwrap_or((cycles, cycles));
     Some((class, least.parse().ok(), safe.parse().ok()?))

@@ -1,6 +1,6 @@
 //! `isaloom reference`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{fs, io};
 
@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::options::{JobsArgs, SpecArgs};
 use super::output::{report, write_file};
 use crate::family::Target;
-use crate::reference::{Catalog, write_site};
+use crate::reference::{Catalog, Playground, write_site};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -26,12 +26,17 @@ pub struct Args {
     /// The folder to write to. Files in it that are not part of the site are left alone
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Add the playground, from the folder that `playground/build` compiled it into
+    #[arg(long, value_name = "DIR")]
+    playground: Option<PathBuf>,
     #[command(flatten)]
     jobs: JobsArgs,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let targets = args.targets()?;
+    let playground =
+        args.playground.as_deref().map(|folder| args.read_playground(folder)).transpose()?;
     fs::create_dir_all(&args.output)
         .with_context(|| format!("cannot create {}", args.output.display()))?;
     let inputs = args.spec.files();
@@ -47,7 +52,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let threads = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.get()).build()?;
     let catalogs: Vec<Catalog> =
         threads.install(|| targets.par_iter().with_max_len(1).map(Catalog::of).collect());
-    threads.install(|| write_site(&catalogs, &write))?;
+    threads.install(|| write_site(&catalogs, playground.as_ref(), &write))?;
     for catalog in &catalogs {
         for form in &catalog.unreachable {
             report(
@@ -63,6 +68,22 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 impl Args {
+    fn read_playground(&self, folder: &Path) -> Result<Playground> {
+        let read = |name: &str| {
+            let path = folder.join(name);
+            fs::read(&path).with_context(|| {
+                format!("cannot read {}, which `playground/build` makes", path.display())
+            })
+        };
+        Ok(Playground {
+            page: String::from_utf8_lossy(&read("page.html")?).into(),
+            script: read("playground.js")?,
+            style: read("playground.css")?,
+            engine: read("engine.wasm")?,
+            names: self.spec.targets()?.names(),
+        })
+    }
+
     /// Each instruction set once, in the order declared, since pages compare each with the one before.
     fn targets(&self) -> Result<Vec<Target>> {
         let targets = self.spec.targets()?;

@@ -7,12 +7,11 @@ use rustc_hash::FxHashMap;
 use super::arguments::{Buffer, Input};
 use super::memory::{MOST_REGIONS, Memory, PRIVATE_WINDOW, Region, SHARED_WINDOW, base_of};
 use super::planner::Setting;
-use super::semantics::Semantics;
 use super::{Code, Launch, Site};
 use crate::analysis::LineTable;
 use crate::codec::{Syntax, Text};
 use crate::container::{CodeSection, Format, IMPORT_SIZE, Image, Kernel, printable};
-use crate::family::{Decoded, Disassembler, Target};
+use crate::family::{Decoded, Disassembler, Semantics, Target};
 
 const IMAGE: usize = 3;
 /// A constant bank is this large, whatever part of it is used.

@@ -7,6 +7,7 @@ mod encoder;
 pub mod hex;
 pub mod itanium;
 pub mod nvidia;
+mod semantics;
 mod target;
 mod targets;
 #[cfg(test)]
@@ -19,6 +20,7 @@ pub use decoded::{
 };
 pub use disassembler::{Disassembler, Step};
 pub use encoder::Encoder;
+pub use semantics::Semantics;
 pub use target::{Target, TargetError};
 pub use traced::Traced;
 

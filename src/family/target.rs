@@ -145,6 +145,23 @@ impl Target {
         Ok(Target { name: name.into(), blob: Arc::new(spec.compile(index)?), wave64: false })
     }
 
+    /// Its tables, for `from_table_bytes` in the same version of isaloom.
+    pub(crate) fn table_bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.blob)
+    }
+
+    /// A target that is not built in under each of its names, from what [`Target::table_bytes`] gave.
+    #[cfg(feature = "playground")]
+    pub(crate) fn from_table_bytes(names: &[String], bytes: &[u8]) -> Vec<Target> {
+        let blob = Arc::new(bytemuck::pod_collect_to_vec(bytes));
+        let named = |name: &String| Target {
+            name: name.as_str().into(),
+            blob: blob.clone(),
+            wave64: false,
+        };
+        names.iter().map(named).collect()
+    }
+
     /// The name that it was asked for by.
     pub fn name(&self) -> &str {
         &self.name

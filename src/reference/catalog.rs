@@ -9,11 +9,16 @@ use serde::Serialize;
 use super::bits::Bits;
 use super::example::{Sample, Sampler, syntax_of};
 use super::fields::{Layout, layout};
+use super::glossary::Glossary;
+use super::latency::{Latencies, Latency};
 use super::model::{Field, Form, Implicit, Purpose, Table};
+use super::naming::Names;
+use super::renames::renames;
+use super::spans::spans;
 use super::spell::{Seen, Speller};
 use super::values::Valuer;
 use crate::family::itanium::Unit;
-use crate::family::{Family, Target};
+use crate::family::{Family, Semantics, Target};
 use crate::spec::tables::Rule;
 use crate::spec::{Cube, Word};
 
@@ -21,9 +26,11 @@ use crate::spec::{Cube, Word};
 const SCHEMA: u32 = 1;
 
 pub struct Catalog {
-    pub(super) target: String,
+    pub(super) target: Target,
     pub(super) family: Family,
     pub(super) mnemonics: BTreeMap<String, Mnemonic>,
+    /// Names from other targets, each with the name that it has here. Both lack an encoding's ending.
+    pub(super) renames: BTreeMap<String, String>,
     /// The signatures of forms that are left out because no instruction was found to have them.
     pub unreachable: Vec<String>,
 }
@@ -31,7 +38,55 @@ pub struct Catalog {
 #[derive(Serialize)]
 pub struct Mnemonic {
     pub about: Option<String>,
+    /// Without an ending that only names an encoding.
+    #[serde(skip)]
+    pub plain_name: String,
+    /// The place of its first form in the spec.
+    #[serde(skip)]
+    pub first_form: u32,
+    #[serde(skip)]
+    pub keywords: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub does: Option<Does>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub latency: Vec<Latency>,
     pub forms: Vec<Form>,
+}
+
+/// What a mnemonic computes.
+#[derive(PartialEq, Eq, Hash, Serialize)]
+pub struct Does {
+    /// The declaration, as the spec has it.
+    pub text: String,
+    /// What the names in its pattern stand for in this mnemonic.
+    pub captures: BTreeMap<String, String>,
+}
+
+impl Mnemonic {
+    fn new(
+        name: &str,
+        first_form: u32,
+        target: &Target,
+        glossary: &Glossary,
+        semantics: &Semantics,
+    ) -> Mnemonic {
+        let plain_name = semantics.plain_name(name);
+        let does = semantics.meaning(name).map(|meaning| Does {
+            text: meaning.text.into(),
+            captures: (meaning.captures.iter())
+                .map(|&(name, text)| (name.to_string(), text.into()))
+                .collect(),
+        });
+        Mnemonic {
+            about: target.tables().about(name).map(Into::into),
+            plain_name: plain_name.into(),
+            keywords: glossary.of(plain_name).keywords.join(" "),
+            first_form,
+            does,
+            latency: Vec::new(),
+            forms: Vec::new(),
+        }
+    }
 }
 
 impl Catalog {
@@ -41,11 +96,13 @@ impl Catalog {
         let (mut speller, mut valuer, mut sampler) =
             (Speller::new(tables), Valuer::default(), Sampler::new(target));
         let mut catalog = Catalog {
-            target: target.name().into(),
+            target: target.clone(),
             family: target.family(),
             mnemonics: BTreeMap::new(),
+            renames: BTreeMap::new(),
             unreachable: Vec::new(),
         };
+        let (glossary, semantics) = (Glossary::new(&tables), Semantics::of(target));
         let mut keys: FxHashMap<String, u32> = FxHashMap::default();
         for (id, rule) in (0..tables.header.forms).zip(tables.rules) {
             let Some(syntax) = syntax_of(rule) else { continue };
@@ -54,9 +111,13 @@ impl Catalog {
             let mut found = false;
             for Sample { mnemonic, word, tags } in sampler.samples(id, syntax) {
                 let Some(example) = sampler.example(&word) else { continue };
-                let fields: Vec<Field> = (layout.fields.iter())
-                    .map(|field| Field {
+                let entries = glossary.of(semantics.plain_name(&mnemonic));
+                let names = Names::of(&mut speller, &layout, &entries);
+                let fields: Vec<Field> = (layout.fields.iter().zip(names.fields))
+                    .map(|(field, name)| Field {
                         name: field.name.clone(),
+                        label: name.label,
+                        about: name.about,
                         kind: field.purpose,
                         role: if field.purpose == Purpose::Operand {
                             field.role.name()
@@ -65,6 +126,7 @@ impl Catalog {
                         },
                         bits: Bits(field.bits),
                         values: valuer.of(&mut speller, rule, field),
+                        spans: spans(&speller, &layout, field),
                     })
                     .collect();
                 let mut key = key(&mnemonic, &layout);
@@ -80,7 +142,9 @@ impl Catalog {
                 let form = Form {
                     key,
                     mnemonic: mnemonic.clone(),
-                    signature: layout.signature.clone(),
+                    unwritten: entries.is_unwritten(&layout),
+                    signature: names.signature,
+                    operands: names.operands,
                     bits: rule.form_bits.into(),
                     fixed,
                     ignored: Bits(Word::low(rule.form_bits.into()) & !used & !fixed.mask),
@@ -99,11 +163,8 @@ impl Catalog {
                     tags: tags.into_iter().chain(units(target, rule)).collect(),
                     example,
                 };
-                let about = |name: &String| Mnemonic {
-                    about: tables.about(name).map(Into::into),
-                    forms: Vec::new(),
-                };
-                catalog.mnemonics.entry(mnemonic).or_insert_with_key(about).forms.push(form);
+                let new = |name: &String| Mnemonic::new(name, id, target, &glossary, &semantics);
+                catalog.mnemonics.entry(mnemonic).or_insert_with_key(new).forms.push(form);
                 found = true;
             }
             if !found {
@@ -112,11 +173,30 @@ impl Catalog {
                     .push(layout.signature.iter().map(|piece| piece.text.as_str()).collect());
             }
         }
+        let latencies = Latencies::of(&tables);
+        for (name, mnemonic) in &mut catalog.mnemonics {
+            mnemonic.latency = latencies.of_mnemonic(name, &mnemonic.forms);
+        }
+        catalog.renames = renames(&tables, &semantics, &glossary, &catalog.mnemonics);
         catalog
     }
 
     pub fn target(&self) -> &str {
-        &self.target
+        self.target.name()
+    }
+
+    /// Its generation and the products that have it, as far as the spec says: `Hopper: H100, H200`.
+    pub(super) fn chips(&self) -> String {
+        let known = ["generation", "products"].map(|name| self.target.property(name));
+        known.into_iter().flatten().collect::<Vec<_>>().join(": ")
+    }
+
+    /// What `other` calls a mnemonic of this target, if it has renamed that.
+    pub(super) fn name_in<'o>(&self, other: &'o Catalog, name: &str) -> Option<&'o str> {
+        let plain = &self.mnemonics.get(name)?.plain_name;
+        let renamed = other.renames.get(plain)?;
+        let find = |name: &str| other.mnemonics.get_key_value(name).map(|(name, _)| name.as_str());
+        find(&format!("{renamed}{}", &name[plain.len()..])).or_else(|| find(renamed))
     }
 
     pub(super) fn forms(&self) -> impl Iterator<Item = &Form> {
@@ -124,7 +204,7 @@ impl Catalog {
     }
 
     /// The value tables, by name.
-    pub(super) fn tables(&self) -> BTreeMap<&str, &Table> {
+    fn tables(&self) -> BTreeMap<&str, &Table> {
         let values = self.forms().flat_map(|form| &form.fields).map(|field| &field.values);
         let shared = values.flat_map(|values| [&values.table, &values.widths]).flatten();
         shared.map(|shared| (&*shared.name, &*shared.table)).collect()
@@ -136,15 +216,21 @@ impl Catalog {
             schema: u32,
             target: &'a str,
             family: &'a str,
+            generation: Option<&'a str>,
+            products: Option<&'a str>,
             mnemonics: &'a BTreeMap<String, Mnemonic>,
+            renames: &'a BTreeMap<String, String>,
             tables: BTreeMap<&'a str, &'a Table>,
         }
-        let Catalog { target, mnemonics, .. } = self;
+        let Catalog { target, mnemonics, renames, .. } = self;
         let document = Document {
             schema: SCHEMA,
-            target,
+            target: target.name(),
             family: self.family.name(),
+            generation: target.property("generation"),
+            products: target.property("products"),
             mnemonics,
+            renames,
             tables: self.tables(),
         };
         crate::container::write_json(out, &document)

@@ -3,7 +3,7 @@
 use super::catalog::Mnemonic;
 use super::model::Form;
 
-/// Kinds of change, each with the keys of the forms that it touches.
+/// Kinds of change, each with the keys of the forms that it touches. One that came or went touches none.
 pub fn between<'a>(
     old: Option<&'a Mnemonic>,
     new: Option<&'a Mnemonic>,

@@ -53,3 +53,8 @@ pub fn segments(length: u32, fixed: Word, fields: &[Word]) -> Vec<Segment> {
     };
     edges.windows(2).map(segment).collect()
 }
+
+/// A letter for a field, which fits in the box of a single bit.
+pub fn key_of(field: usize) -> String {
+    ('a'..='z').chain('A'..='Z').nth(field).unwrap_or('*').into()
+}

@@ -2,17 +2,12 @@
 
 use std::fmt::Write;
 
-use super::bits::{Bits, hex_bytes};
-use super::diagram::{Owner, ROW_BITS, Segment, segments};
-use super::example::syntax_of;
-use super::fields::{Found, Layout, Source, layout};
-use super::model::Purpose;
-use super::spell::{Seen, Speller};
-use crate::codec::{Syntax, Text};
-use crate::container::printable;
-use crate::family::{Decoded, Disassembler, Family, Target, Traced, nvidia};
-use crate::spec::tables::{Kind, Rule, Tables};
-use crate::spec::{Cube, Word};
+use super::bits::Bits;
+use super::diagram::{Owner, ROW_BITS, Segment, key_of, segments};
+use super::reading::{Drawing, Reader};
+use crate::codec::Syntax;
+use crate::family::{Family, Target};
+use crate::spec::Word;
 
 /// ANSI colours: red is kept for bits that are wrong.
 const FIELD_COLOURS: [&str; 5] = ["32", "34", "33", "35", "36"];
@@ -28,33 +23,25 @@ pub fn explain(
     syntax: Syntax,
     colour: bool,
 ) -> (String, bool) {
-    let mut disassembler = Disassembler::new(target, syntax);
-    let mut sheet = Sheet {
-        speller: Speller::new(target.tables()),
-        context: target.context(),
-        colour,
-        out: String::new(),
-    };
+    let (mut reader, mut sheet) =
+        (Reader::new(target, syntax), Sheet { colour, out: String::new() });
     let (mut offset, mut all_known) = (0, true);
     while offset < code.len() && (all_known || target.family() == Family::Itanium) {
         sheet.out += if offset == 0 { "" } else { "\n" };
-        let instruction = disassembler.inspect(code, offset, base);
-        match instruction.form {
-            Some(form) => {
-                sheet.known(&instruction, form, syntax, &code[offset..][..instruction.len]);
-                sheet.registers(&disassembler.decoded(code, offset, base));
-            }
-            None => sheet.unknown(&instruction, code.len() - offset),
+        let reading = reader.read(code, offset, base);
+        sheet.line(&reading.text);
+        reading.remarks.iter().chain(&reading.hex).for_each(|remark| sheet.line(remark));
+        reading.drawing.iter().for_each(|drawing| sheet.draw(drawing));
+        for (heading, registers) in &reading.registers {
+            sheet.line(&format!("{heading:7}{registers}"));
         }
-        all_known &= instruction.form.is_some();
-        offset += instruction.len;
+        all_known &= reading.mnemonic.is_some();
+        offset += reading.len;
     }
     (sheet.out, all_known)
 }
 
-struct Sheet<'t> {
-    speller: Speller<'t>,
-    context: Cube,
+struct Sheet {
     colour: bool,
     out: String,
 }
@@ -65,91 +52,7 @@ struct Line {
     cells: [String; 5],
 }
 
-impl<'t> Sheet<'t> {
-    fn known(&mut self, instruction: &Traced, form: u32, syntax: Syntax, bytes: &[u8]) {
-        let tables = self.speller.tables;
-        self.speller.syntax = syntax;
-        let form = tables.rule(form);
-        self.line(&printable(&instruction.text));
-        if let Some(about) = tables.about(instruction.mnemonic()) {
-            self.line(&printable(about));
-        }
-        // An Itanium slot is no whole number of bytes.
-        let length = if tables.family() == Family::Itanium {
-            form.form_bits.into()
-        } else {
-            8 * bytes.len() as u32
-        };
-        if tables.family() != Family::Itanium {
-            self.line(&hex_bytes(bytes));
-        }
-        let layout = layout(&mut self.speller, form, &self.context, Some(&instruction.word));
-        self.draw(&layout, instruction, length, Word::ZERO);
-    }
-
-    fn registers(&mut self, instruction: &Decoded) {
-        for (heading, uses) in
-            [("reads", instruction.distinct_reads()), ("writes", instruction.distinct_writes())]
-        {
-            if !uses.is_empty() {
-                let names: Vec<String> = uses.iter().map(ToString::to_string).collect();
-                self.line(&format!("{heading:7}{}", names.join(", ")));
-            }
-        }
-    }
-
-    fn unknown(&mut self, instruction: &Traced, available: usize) {
-        let (tables, word) = (self.speller.tables, instruction.word);
-        let is_slot = tables.family() == Family::Itanium;
-        self.line(&printable(&instruction.text));
-        if is_slot && instruction.text.starts_with('.') {
-            return self
-                .line(&format!("A bundle has 16 bytes, and the input ends after {available}."));
-        }
-        let present = if is_slot {
-            Word::ONES
-        } else {
-            Word::low(8 * available.min(crate::spec::MAX_LEN) as u32)
-        };
-        let Some((form, syntax)) = nearest(&tables, &word, present) else {
-            return self.line("No instruction can stand here.");
-        };
-        self.speller.syntax = syntax;
-        let layout = layout(&mut self.speller, form, &self.context, Some(&word));
-        let signature: String = layout.signature.iter().map(|piece| piece.text.as_str()).collect();
-        self.line(&format!(
-            "This is no known instruction. The nearest form is:\n{}",
-            printable(&signature)
-        ));
-
-        let needed = tables.length(form, form.bits);
-        let invalid = |field: &&Found| self.text_of(field, instruction).is_none();
-        let invalid = layout
-            .fields
-            .iter()
-            .chain(&layout.constraints)
-            .filter(invalid)
-            .fold(Word::ZERO, |bits, field| bits | field.bits)
-            & present;
-        let differing = (word ^ layout.fixed.value) & layout.fixed.mask & present;
-        if !differing.is_zero() {
-            self.line(&format!("Its fixed bits differ at {}.", Bits(differing)));
-        }
-        if !is_slot && needed > available {
-            self.line(&format!("It has {needed} bytes, and the input ends after {available}."));
-        } else if !invalid.is_zero() {
-            self.line(&format!("Bits {} hold a value that it does not allow.", Bits(invalid)));
-        } else if differing.is_zero() {
-            self.line("Its fields rule each other out, or a literal is missing from its end.");
-        }
-        self.draw(
-            &layout,
-            instruction,
-            (present & Word::low(form.form_bits.into())).extent(),
-            differing | invalid,
-        );
-    }
-
+impl Sheet {
     fn line(&mut self, text: &str) {
         self.out += text.trim_end();
         self.out.push('\n');
@@ -163,77 +66,39 @@ impl<'t> Sheet<'t> {
         }
     }
 
-    /// What a field says in this instruction. Nothing if its value is invalid.
-    fn text_of(&self, field: &Found, instruction: &Traced) -> Option<String> {
-        let (Source::Item(item, _) | Source::Selector(item, _)) = field.source else {
-            let mut code = Text::default();
-            nvidia::print_control(&instruction.word, &mut code);
-            let Source::Control(index) = field.source else { return None };
-            return code
-                .as_str()
-                .trim_matches(['[', ']', ' '])
-                .split(':')
-                .nth(index)
-                .map(Into::into);
-        };
-        // The printed text has the address in it, which the speller does not know.
-        let printed = instruction.parts.iter().find(|part| part.item == item && !part.implicit);
-        let text = match (printed, item.kind()) {
-            (Some(part), _) => instruction.text_of(part).into(),
-            (None, Kind::Choice { node }) if matches!(field.source, Source::Selector(..)) => {
-                let tables = &self.speller.tables;
-                tables
-                    .choose(tables.node(node), &instruction.word, self.speller.syntax)
-                    .map(|_| String::new())?
-            }
-            (None, _) => self.speller.full(
-                item,
-                &Cube::of(instruction.word, Word::ONES),
-                &mut Vec::new(),
-                &mut Seen::default(),
-            )?,
-        };
-        Some(printable(text.trim_matches([' ', ','])).into())
-    }
-
-    fn draw(&mut self, layout: &Layout, instruction: &Traced, length: u32, wrong: Word) {
-        let word = &instruction.word;
-        let whole = Word::low(length);
-        let bits: Vec<Word> = layout.fields.iter().map(|field| field.bits & whole).collect();
-        let segments = segments(length, layout.fixed.mask, &bits);
+    fn draw(&mut self, drawing: &Drawing) {
+        let Drawing { word, length, fixed, ignored, .. } = *drawing;
+        let bits: Vec<Word> = drawing.fields.iter().map(|field| field.bits).collect();
         self.line("");
-        for row in segments.chunk_by(|a, b| a.low / ROW_BITS == b.low / ROW_BITS) {
-            self.draw_row(row, layout, word, wrong);
+        for row in
+            segments(length, fixed, &bits).chunk_by(|a, b| a.low / ROW_BITS == b.low / ROW_BITS)
+        {
+            self.draw_row(row, drawing);
         }
         self.line("");
 
         let line = |colour, key: &str, bits: Word, name: &str, text: String| {
-            let value = if bits.is_zero() { String::new() } else { Bits(bits).value_in(word) };
-            Line {
-                colour,
-                cells: [key.into(), Bits(bits).to_string(), value, printable(name).into(), text],
-            }
+            let value = if bits.is_zero() { String::new() } else { Bits(bits).value_in(&word) };
+            Line { colour, cells: [key.into(), Bits(bits).to_string(), value, name.into(), text] }
         };
         let mut lines = vec![Line {
             colour: FAINT,
             cells: ["", "BITS", "VALUE", "FIELD", "MEANING"].map(Into::into),
         }];
-        lines.push(line("", "=", layout.fixed.mask & whole, "fixed", String::new()));
-        for (index, field) in layout.fields.iter().enumerate() {
-            let meaning = match (self.text_of(field, instruction), field.source) {
-                (None, _) => "invalid".into(),
-                (Some(text), Source::Control(index)) => {
-                    format!("{text}  ({})", nvidia::CONTROL_FIELDS[index].about)
-                }
-                (Some(text), _) if text.is_empty() => "(not printed)".into(),
-                (Some(text), _) if field.purpose == Purpose::Operand => {
-                    format!("{text}  ({})", field.role.name())
-                }
-                (Some(text), _) => text,
+        lines.push(line("", "=", fixed, "fixed", String::new()));
+        for (index, field) in drawing.fields.iter().enumerate() {
+            let meaning = match field.is_control {
+                true => format!("{}  ({})", field.meaning, field.name.about),
+                false => field.meaning.clone(),
             };
-            lines.push(line(colour_of(index), &key_of(index), bits[index], &field.name, meaning));
+            lines.push(line(
+                colour_of(index),
+                &key_of(index),
+                field.bits,
+                &field.name.label,
+                meaning,
+            ));
         }
-        let ignored = bits.iter().fold(whole & !layout.fixed.mask, |left, &bits| left & !bits);
         lines.extend(
             (!ignored.is_zero()).then(|| line(FAINT, ".", ignored, "ignored", String::new())),
         );
@@ -252,7 +117,8 @@ impl<'t> Sheet<'t> {
     }
 
     /// The bit numbers, the bits and the fields' keys of one row, with bit 0 on the right.
-    fn draw_row(&mut self, row: &[Segment], layout: &Layout, word: &Word, wrong: Word) {
+    fn draw_row(&mut self, row: &[Segment], drawing: &Drawing) {
+        let Drawing { word, wrong, .. } = drawing;
         let missing = ROW_BITS - row.iter().map(|segment| segment.width).sum::<u32>();
         let indent = " ".repeat(2 * missing as usize);
         let [mut numbers, mut digits, mut keys, mut marks] = [(); 4].map(|()| indent.clone());
@@ -262,11 +128,8 @@ impl<'t> Sheet<'t> {
                 Owner::Fixed => ("", "=".repeat(room)),
                 Owner::Ignored => (FAINT, ".".repeat(room)),
                 Owner::Fields(fields) => {
-                    let named = format!(
-                        "{} {}",
-                        key_of(fields[0]),
-                        printable(&layout.fields[fields[0]].name)
-                    );
+                    let named =
+                        format!("{} {}", key_of(fields[0]), drawing.fields[fields[0]].name.label);
                     (
                         colour_of(fields[0]),
                         if named.chars().count() <= room { named } else { key_of(fields[0]) },
@@ -303,22 +166,4 @@ impl<'t> Sheet<'t> {
 
 fn colour_of(field: usize) -> &'static str {
     FIELD_COLOURS[field % FIELD_COLOURS.len()]
-}
-
-/// A letter that fits in the box of a single bit.
-fn key_of(field: usize) -> String {
-    ('a'..='z').chain('A'..='Z').nth(field).unwrap_or('*').into()
-}
-
-/// The form whose fixed bits differ from `word` in the fewest of the bits `present`.
-fn nearest<'t>(tables: &Tables<'t>, word: &Word, present: Word) -> Option<(&'t Rule, Syntax)> {
-    let framing = Cube::of(*word, tables.header.given);
-    let forms = tables.rules[..tables.header.forms as usize]
-        .iter()
-        .filter(|form| tables.cube(form.fixed).overlaps(&framing));
-    forms.filter_map(|form| Some((form, syntax_of(form)?))).min_by_key(|(form, _)| {
-        let fixed = tables.cube(form.fixed);
-        let differing = ((*word ^ fixed.value) & fixed.mask & present).count();
-        (differing, !tables.passes(form, word), std::cmp::Reverse((fixed.mask & present).count()))
-    })
 }

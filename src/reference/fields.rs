@@ -13,17 +13,17 @@ use crate::family::{Family, nvidia};
 use crate::spec::tables::{Item, Kind, Role, Rule};
 use crate::spec::{Cube, Word};
 
-/// Longer modifiers go by their class's name in a signature.
-const MAX_SPELLED_MODIFIER: usize = 44;
-
-/// A modifier with one spelling this short is named by it.
-const MAX_NAMING_TEXT: usize = 10;
+/// A longer choice of names for an operand is shown by the first.
+const MAX_SPELLED_OPERAND: usize = 16;
 
 /// A field, as the walk finds it.
 pub struct Found {
+    /// What it prints, in brief: `R`, `.RM|.RP|.RZ`.
     pub name: String,
     pub purpose: Purpose,
     pub role: Role,
+    /// The operand that it is part of, or whose spelling it picks.
+    pub operand: Option<usize>,
     pub bits: Word,
     pub source: Source,
     /// The same operand as other rules around it print it, perhaps with another width.
@@ -32,7 +32,15 @@ pub struct Found {
 
 impl Found {
     fn new(name: &str, purpose: Purpose, role: Role, bits: Word, source: Source) -> Found {
-        Found { name: name.into(), purpose, role, bits, source, variants: Vec::new() }
+        Found {
+            name: name.into(),
+            purpose,
+            role,
+            operand: None,
+            bits,
+            source,
+            variants: Vec::new(),
+        }
     }
 }
 
@@ -48,6 +56,8 @@ pub enum Source {
 
 pub struct Layout {
     pub signature: Vec<Piece>,
+    /// The role of each operand that is printed.
+    pub operands: Vec<Role>,
     pub fields: Vec<Found>,
     pub fixed: Cube,
     /// Classes that print nothing, and only rule out some combinations of the fields.
@@ -59,6 +69,8 @@ struct Walk<'a, 't> {
     word: Option<&'a Word>,
     /// The bits that the form prints as numbers.
     printed: Word,
+    /// The operand that the walk is in.
+    operand: Option<usize>,
     layout: Layout,
 }
 
@@ -70,14 +82,16 @@ pub fn layout(speller: &mut Speller, form: &Rule, context: &Cube, word: Option<&
         printed: speller.shape_of_rule(form).printed,
         speller,
         word,
+        operand: None,
         layout: Layout {
             signature: Vec::new(),
+            operands: Vec::new(),
             fields: Vec::new(),
             fixed,
             constraints: Vec::new(),
         },
     };
-    walk.rule(form, &fixed.or_else(context), Role::Modifier, true, None);
+    walk.rule(form, &fixed.or_else(context), Role::Modifier, true);
     let mut layout = walk.layout;
     // The space after the predicate.
     if let Some(first) = layout.signature.iter_mut().find(|piece| !piece.text.is_empty()) {
@@ -105,16 +119,8 @@ pub fn layout(speller: &mut Speller, form: &Rule, context: &Cube, word: Option<&
 }
 
 impl<'t> Walk<'_, 't> {
-    /// `certain` says that no other rule could stand here. `class` is the name that the rule goes by.
-    fn rule(
-        &mut self,
-        rule: &Rule,
-        known: &Cube,
-        role: Role,
-        certain: bool,
-        class: Option<&'t str>,
-    ) {
-        let class = class.filter(|_| rule.items.len == 1);
+    /// `certain` says that no other rule could stand here.
+    fn rule(&mut self, rule: &Rule, known: &Cube, role: Role, certain: bool) {
         for item in self.speller.children(rule) {
             let shape = self.speller.shape(item);
             let role = match item.role() {
@@ -123,22 +129,19 @@ impl<'t> Walk<'_, 't> {
                 Role::Modifier if shape.atoms > 0 => role,
                 own => own,
             };
-            let class = match item.kind() {
-                Kind::Choice { node } => self.speller.class_name(node).or(class),
-                _ => None,
-            };
-            self.item(item, known, role, certain, class);
+            if self.operand.is_some() || matches!(role, Role::Modifier | Role::Guard) {
+                self.item(item, known, role, certain);
+                continue;
+            }
+            let pieces = self.layout.signature.len();
+            self.operand = Some(self.layout.operands.len());
+            self.item(item, known, role, certain);
+            self.operand = None;
+            self.layout.operands.extend((self.layout.signature.len() > pieces).then_some(role));
         }
     }
 
-    fn item(
-        &mut self,
-        item: Item,
-        known: &Cube,
-        role: Role,
-        certain: bool,
-        class: Option<&'t str>,
-    ) {
+    fn item(&mut self, item: Item, known: &Cube, role: Role, certain: bool) {
         let tables = self.speller.tables;
         let bits = self.speller.bits(item) & !known.mask & !tables.header.given;
         let brief = self.speller.brief(item, known).unwrap_or_default();
@@ -165,7 +168,7 @@ impl<'t> Walk<'_, 't> {
                 let selector =
                     bits & (!covered | inner.mask) & !self.layout.fixed.mask & !printed_elsewhere;
                 let first = self.layout.fields.len();
-                self.rule(rule, &inner, role, certain, class);
+                self.rule(rule, &inner, role, certain);
                 match &mut self.layout.fields[first..] {
                     // The class's other rules, such as `off`, are more values of its only field.
                     [only] if only.bits == bits && live.len() > 1 => {
@@ -174,17 +177,14 @@ impl<'t> Walk<'_, 't> {
                     _ => self.add_variants(first, &live, known),
                 }
                 let source = Source::Selector(item, *known);
-                let field = Found::new(
-                    class.unwrap_or("mode"),
-                    Purpose::Modifier,
-                    Role::Modifier,
-                    selector,
-                    source,
-                );
+                let field = Found {
+                    operand: self.layout.fields[first..].iter().find_map(|field| field.operand),
+                    ..Found::new("mode", Purpose::Modifier, Role::Modifier, selector, source)
+                };
                 return self.layout.fields.extend((!selector.is_zero()).then_some(field));
             }
         }
-        self.leaf(Source::Item(item, *known), bits, role, class, brief);
+        self.leaf(Source::Item(item, *known), bits, role, brief);
     }
 
     /// Matches the operands from field `first` on with the items of `rules` that print the same bits.
@@ -206,38 +206,37 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    fn leaf(&mut self, source: Source, bits: Word, role: Role, class: Option<&str>, brief: String) {
+    fn leaf(&mut self, source: Source, bits: Word, role: Role, brief: String) {
         if brief.is_empty() {
             let bits = bits & !self.layout.fixed.mask;
             let constraint = Found::new("limited", Purpose::Constraint, role, bits, source);
             return self.layout.constraints.extend((!bits.is_zero()).then_some(constraint));
         }
+        let operand = self.operand;
         if bits.is_zero() && role == Role::Modifier {
-            return self.layout.signature.push(Piece { text: brief, field: None });
+            return self.layout.signature.push(Piece { text: brief, field: None, operand });
         }
-        let lead = leading_separator(&brief);
-        let bare = brief.trim_matches([' ', ',', '{', '}', '|']);
+        let bare = without_braces(&brief);
         let (purpose, name, text) = match role {
-            Role::Guard => (Purpose::Predicate, "predicate", String::new()),
-            Role::Modifier => {
-                let speaks_for_itself =
-                    bare.len() <= MAX_NAMING_TEXT && bare.len() > 1 && !bare.contains('|');
-                let text = class
-                    .filter(|_| brief.len() > MAX_SPELLED_MODIFIER)
-                    .map(|class| format!("{lead}<{class}>"));
-                (
-                    Purpose::Modifier,
-                    class.filter(|_| !speaks_for_itself).unwrap_or(bare),
-                    text.unwrap_or(brief.clone()),
-                )
-            }
+            Role::Guard => (Purpose::Predicate, "predicate".into(), String::new()),
+            Role::Modifier => (Purpose::Modifier, bare.to_owned(), brief.clone()),
             _ => {
-                let name = class.filter(|_| !bits.is_zero()).unwrap_or(bare);
-                (Purpose::Operand, name, format!("{lead}{name}"))
+                let name = match bare.split_once('|') {
+                    Some((first, _))
+                        if bare.len() > MAX_SPELLED_OPERAND && !first.contains('{') =>
+                    {
+                        format!("{first}|…")
+                    }
+                    _ => bare.to_owned(),
+                };
+                let text = format!("{}{name}", leading_separator(&brief));
+                (Purpose::Operand, name, text)
             }
         };
-        self.layout.signature.push(Piece { text, field: Some(self.layout.fields.len()) });
-        self.layout.fields.push(Found::new(name, purpose, role, bits, source));
+        self.layout.signature.push(Piece { text, field: Some(self.layout.fields.len()), operand });
+        self.layout
+            .fields
+            .push(Found { operand, ..Found::new(&name, purpose, role, bits, source) });
     }
 
     /// The rule to go on with, unless the class is best seen as one field.
@@ -262,11 +261,22 @@ impl<'t> Walk<'_, 't> {
                 .filter(|&child| speller.shape(child).atoms > 0)
                 .collect::<Vec<_>>()
         };
+        let letters = |rule: &Rule| {
+            let text =
+                |item: Item| if let Kind::Text(text) = item.kind() { tables.str(text) } else { "" };
+            speller
+                .children(rule)
+                .flat_map(|item| text(item).bytes())
+                .filter(u8::is_ascii_lowercase)
+                .count()
+        };
         let fullest = live.iter().copied().min_by_key(|rule| {
             let shape = speller.shape_of_rule(rule);
             (
                 Reverse((shape.operands, shape.atoms, varying(rule).len())),
                 tables.word(rule.fixed.mask).count(),
+                // Of two ways to write an address, `desc[UR][R]` says more about its parts than `[R+UR]`.
+                Reverse(if shape.atoms > 1 { letters(rule) } else { 0 }),
             )
         })?;
         let shape = speller.shape_of_rule(fullest);
@@ -276,12 +286,32 @@ impl<'t> Walk<'_, 't> {
             Role::Modifier if varying(fullest).len() > 1 => {
                 live.len() == 1 || bits.count() > MAX_SELECTOR_BITS
             }
-            Role::Modifier => live.len() == 1 && speller.class_name(node).is_none(),
+            Role::Modifier => live.len() == 1 && tables.str(tables.node(node).name).is_empty(),
             _ if shape.atoms == 0 || live.iter().any(|rule| speller.is_register(rule)) => false,
             _ => shape.atoms > 1 || live.iter().all(|rule| atoms(rule) == atoms(fullest)),
         };
         let chosen =
             |word| tables.choose(tables.node(node), word, speller.syntax).map(|id| tables.rule(id));
         self.word.map_or(Some(fullest), chosen).filter(|_| enter)
+    }
+}
+
+/// A choice without the separators and braces around it.
+fn without_braces(brief: &str) -> &str {
+    let text = brief.trim_matches([' ', ',']);
+    let inner = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+    // In `{a}{b}`, the first brace and the last are no pair.
+    let inner = inner.filter(|inner| inner.find('{') <= inner.find('}'));
+    inner.map_or(text, |inner| inner.trim_matches([' ', ',', '|']))
+}
+
+impl Layout {
+    /// An operand's part of the signature, without its modifiers: `c[I][R+I]`.
+    pub fn shape_of(&self, operand: usize) -> String {
+        let is_modifier = |field: usize| self.fields[field].purpose != Purpose::Operand;
+        let pieces = self.signature.iter().filter(|piece| {
+            piece.operand == Some(operand) && !piece.field.is_some_and(is_modifier)
+        });
+        pieces.flat_map(|piece| piece.text.chars()).filter(|&c| c != ' ').collect()
     }
 }

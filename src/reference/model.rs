@@ -16,6 +16,8 @@ pub struct Form {
     pub mnemonic: String,
     #[serde(serialize_with = "joined")]
     pub signature: Vec<Piece>,
+    /// The names of the operands that are printed, in order.
+    pub operands: Vec<String>,
     /// The length, without any literal.
     pub bits: u32,
     #[serde(serialize_with = "mask_and_value")]
@@ -29,13 +31,17 @@ pub struct Form {
     pub implicit: Vec<Implicit>,
     pub tags: BTreeMap<String, String>,
     pub example: Example,
+    /// Whether it decodes, but no compiler is known to write it for this target.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unwritten: bool,
 }
 
-/// Part of a signature, and the field that it stands for.
+/// Part of a signature, the field that it stands for, and the operand that it is in.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Piece {
     pub text: String,
     pub field: Option<usize>,
+    pub operand: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
@@ -64,7 +70,12 @@ impl Purpose {
 
 #[derive(PartialEq, Eq, Hash, Serialize)]
 pub struct Field {
+    /// What it prints, in brief.
     pub name: String,
+    /// What it is.
+    pub label: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub about: String,
     pub kind: Purpose,
     /// For an operand: `read`, `write` or `update`.
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -72,6 +83,16 @@ pub struct Field {
     pub bits: Bits,
     #[serde(flatten)]
     pub values: Values,
+    /// Where modifiers alone decide how many registers it spans.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spans: Vec<Span>,
+}
+
+/// A count of registers, and each spelling of the modifiers that gives it.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
+pub struct Span {
+    pub registers: u32,
+    pub modifiers: Vec<String>,
 }
 
 /// What a field can hold.

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
+use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHasher};
 
+use super::contents::Contents;
 use super::model::Range;
 use crate::codec::{Syntax, Text};
 use crate::spec::tables::{Format, Item, Kind, NONE, RegisterRef, Role, Rule, Tables, Value, flag};
 use crate::spec::{Cube, Word, low_mask};
 
-/// More alternatives than this are spelled by their class's name.
+/// Of more alternatives than this, only the first are spelled.
 const MAX_ALTERNATIVES: usize = 4;
 /// A longer run of registers is shown by its first instance.
 const MAX_REGISTER_TEXT: usize = 32;
@@ -70,7 +72,9 @@ pub struct Speller<'t> {
     pub syntax: Syntax,
     /// By node.
     shapes: Vec<Shape>,
+    contents: Contents<'t>,
     brief: FxHashMap<(Item, Cube, u8), Option<String>>,
+    words: FxHashMap<(Item, Cube, u8), Rc<[&'t str]>>,
 }
 
 impl<'t> Speller<'t> {
@@ -79,7 +83,9 @@ impl<'t> Speller<'t> {
             tables,
             syntax: Syntax::Exact,
             shapes: Vec::new(),
+            contents: Contents::of(&tables),
             brief: FxHashMap::default(),
+            words: FxHashMap::default(),
         };
         // A node uses only the nodes before it.
         for node in tables.nodes {
@@ -252,23 +258,22 @@ impl<'t> Speller<'t> {
         (self.shapes[node as usize].atoms == 0 && !self.is_register(rule)).then_some(node)
     }
 
-    /// `a`, `{a}` if it is optional, `{a|b}`, or `<Class>`.
+    /// `a`, `{a}` if it is optional, `{a|b}`, `{a|b|c|…}`, or what it holds: `<s|v|I>`.
     fn either(&self, node: u32, mut texts: Vec<String>) -> Option<String> {
         if texts.len() < 2 {
             return texts.pop();
         }
         let optional = texts.iter().any(String::is_empty);
         texts.retain(|text| !text.is_empty());
-        let name = self.class_name(node).unwrap_or_default();
         Some(match texts.len() {
             1 => format!("{{{}}}", texts[0]),
             2..=MAX_ALTERNATIVES => {
                 format!("{{{}{}}}", texts.join("|"), if optional { "|" } else { "" })
             }
-            _ if name.is_empty() || self.shapes[node as usize].atoms == 0 => {
-                format!("{{{}|…}}", texts[..3].join("|"))
-            }
-            _ => format!("{}<{name}>", leading_separator(&texts[0])),
+            _ => match self.contents.placeholder(node) {
+                Some(held) => format!("{}<{held}>", leading_separator(&texts[0])),
+                None => format!("{{{}|…}}", texts[..3].join("|")),
+            },
         })
     }
 
@@ -291,36 +296,47 @@ impl<'t> Speller<'t> {
         text
     }
 
-    /// A class's name, without what only tells it from its kin: the `_2` of `Address_2`, or the `x` of `Rx`,
-    /// a run of `R` registers.
-    pub fn class_name(&self, node: u32) -> Option<&'t str> {
-        let tables = &self.tables;
-        let name = tables.str(tables.node(node).name);
-        let name =
-            name.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('_').unwrap_or(name);
-        let rules = tables.node(node).rules.of(tables.rules);
-        let mut registers =
-            rules.iter().flat_map(|rule| tables.facts(rule).registers.of(tables.registers));
-        let file = name.strip_suffix(['x', 's']).filter(|stem| {
-            registers.any(|register| tables.str(register.file).eq_ignore_ascii_case(stem))
-        });
-        Some(file.unwrap_or(name)).filter(|name| !name.is_empty())
-    }
-
     fn brief_node(&mut self, node: u32, known: &Cube) -> Option<String> {
         let texts = self.brief_alternatives(node, known);
         let is_register =
             self.live(node, known).into_iter().any(|id| self.is_register(self.tables.rule(id)));
-        let is_varied_operand = self.shapes[node as usize].atoms == 1
-            && texts.iter().filter(|text| !text.is_empty()).count() > 1;
-        match self.class_name(node) {
-            Some(name) if is_register => Some(name.into()),
-            Some(name) if is_varied_operand => {
-                let first = texts.iter().find(|text| !text.is_empty())?;
-                Some(format!("{}{name}", leading_separator(first)))
+        let printed = || texts.iter().filter(|text| !text.is_empty());
+        let is_varied = self.shapes[node as usize].atoms == 1 && printed().count() > 1;
+        match self.contents.placeholder(node) {
+            Some(held) if is_register => Some(held),
+            // Brackets are part of what the operand is, where a sign or a bar is not.
+            Some(_) if is_varied && printed().all(|text| text.contains('[')) => {
+                printed().min_by_key(|text| text.len()).cloned()
+            }
+            Some(held) if is_varied => {
+                Some(format!("{}{held}", leading_separator(printed().next()?)))
             }
             _ => self.either(node, texts),
         }
+    }
+
+    /// The words that an item can print besides its registers and numbers.
+    pub fn words(&mut self, item: Item, known: &Cube) -> Rc<[&'t str]> {
+        let node = match item.kind() {
+            Kind::Text(text) => return words_in(self.tables.str(text)).collect(),
+            Kind::Choice { node } => node,
+            _ => return Rc::default(),
+        };
+        let key = (item, Cube::of(known.value, known.mask & self.bits(item)), self.syntax as u8);
+        if let Some(words) = self.words.get(&key) {
+            return words.clone();
+        }
+        let mut words = Vec::new();
+        for id in self.live(node, known) {
+            let rule = self.tables.rule(id);
+            if !self.is_register(rule) {
+                let known = self.within(rule, known);
+                for child in self.children(rule) {
+                    self.words(child, &known).iter().for_each(|&word| add_once(&mut words, word));
+                }
+            }
+        }
+        self.words.entry(key).or_insert(words.into()).clone()
     }
 
     fn brief_alternatives(&mut self, node: u32, known: &Cube) -> Vec<String> {
@@ -341,7 +357,7 @@ impl<'t> Speller<'t> {
         texts
     }
 
-    /// The rules of a class in brief, never just its name.
+    /// The rules of a class in brief, never just what they hold.
     pub fn outline(&mut self, node: u32, known: &Cube) -> Option<String> {
         let texts = self.brief_alternatives(node, known);
         self.either(node, texts)
@@ -455,7 +471,11 @@ impl<'t> Speller<'t> {
     }
 }
 
-fn add_once(texts: &mut Vec<String>, text: String) {
+pub fn words_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+pub fn add_once<T: PartialEq>(texts: &mut Vec<T>, text: T) {
     if !texts.contains(&text) {
         texts.push(text);
     }

@@ -22,7 +22,7 @@ fn hex_and_text_give_one_diagram() {
         sheet.contains("|0 0 0 0 0 0 1|0 0 0 0 0 0 0 1|0 0 0 0 0 1 0 0|0 1 1 1 1 1 1 1 1|"),
         "{sheet}"
     );
-    assert!(has_line(&sheet, "c 16:9 4 V v4 (read)"), "{sheet}");
+    assert!(has_line(&sheet, "c 16:9 4 addend 2 v4 (read)"), "{sheet}");
     assert!(has_line(&sheet, "writes v1"), "{sheet}");
     assert!(!sheet.contains('\x1b'));
 }
@@ -32,7 +32,7 @@ fn control_codes_and_register_pairs_are_explained() {
     let sheet =
         isaloom(&["explain", "-t", "sm_90a", "[B------:R-:W2:-:S04] LDTRAM.AB R6, a[UR4+0x10]"]);
     assert!(sheet.contains("W2  (barrier held until the result is written)"), "{sheet}");
-    assert!(has_line(&sheet, "e 71:64 4 I 0x10 (read)"), "{sheet}");
+    assert!(has_line(&sheet, "e 71:64 4 address offset 0x10 (read)"), "{sheet}");
     assert!(has_line(&sheet, "writes R6–R7"), "{sheet}");
 }
 

@@ -1,9 +1,8 @@
-//! `reference`, `explain` and `dis --format json`.
+//! `reference`, `explain` and `dis --format json`. playground/tests has the tests in a browser.
 
-#[cfg(unix)]
-mod browser;
 mod explain;
 mod json;
+mod meaning;
 mod site;
 
 use std::fs;

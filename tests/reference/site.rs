@@ -34,7 +34,7 @@ fn examples_on_pages(family: &str) -> BTreeMap<String, Vec<Example>> {
     let mut examples: BTreeMap<String, Vec<Example>> = BTreeMap::new();
     for path in files(&site().join(family).join("mnemonics")) {
         let page = fs::read_to_string(path).unwrap();
-        for form in between(&page, "<section>", "</section>") {
+        for form in between(&page, "<section ", "</section>") {
             let block = between(form, "<pre>", "</pre>").next().unwrap();
             for target in between(form, "\"../targets/", ".html") {
                 examples.entry(target.into()).or_default().push(Example {
@@ -48,7 +48,7 @@ fn examples_on_pages(family: &str) -> BTreeMap<String, Vec<Example>> {
     examples
 }
 
-fn forms(catalog: &Value) -> impl Iterator<Item = &Value> {
+pub fn forms(catalog: &Value) -> impl Iterator<Item = &Value> {
     catalog["mnemonics"]
         .as_object()
         .unwrap()
@@ -174,11 +174,13 @@ fn no_link_is_broken_and_no_page_is_lost() {
     let mut linked = BTreeSet::new();
     for path in all.iter().filter(|path| path.extension().unwrap() == "html") {
         let page = fs::read_to_string(path).unwrap();
-        let links: BTreeSet<&str> =
-            between(&page, " href=\"", "\"").chain(between(&page, " src=\"", "\"")).collect();
-        for link in links {
+        let links: BTreeSet<&str> = between(&page, " href=\"", "\"")
+            .chain(between(&page, " src=\"", "\""))
+            .chain(between(&page, " data-index=\"", "\""))
+            .collect();
+        for link in links.into_iter().filter(|link| !link.starts_with('#')) {
             let mut goal = path.parent().unwrap().to_owned();
-            for part in link.split('?').next().unwrap().split('/') {
+            for part in link.split(['?', '#']).next().unwrap().split('/') {
                 if part == ".." { assert!(goal.pop()) } else { goal.push(part) }
             }
             assert!(all.contains(&goal), "{} links to {link}", path.display());
@@ -240,17 +242,17 @@ fn a_spec_gets_pages_that_share_forms_and_say_what_changed() {
             .collect::<Vec<_>>()
             .join(" ")
     };
-    assert_eq!(keys("old"), r#""add_R_R" "dec_R" "inc_R" "neg_R""#);
-    assert_eq!(keys("new"), r#""NEG.x_R" "add_R_R" "add_R_<I>" "dec_R" "inc_R" "neg_R""#);
+    assert_eq!(keys("old"), r#""add_r_r" "dec_r" "inc_r" "neg_r""#);
+    assert_eq!(keys("new"), r#""NEG.x_r" "add_r_r" "add_r_<I>" "dec_r" "inc_r" "neg_r""#);
 
     let page =
         |name: &str| fs::read_to_string(site.join(format!("plain/mnemonics/{name}.html"))).unwrap();
-    assert_eq!(page("add").matches("<section>").count(), 2);
-    assert!(page("add").contains("new form: <code>add_R_&lt;I&gt;</code>"));
+    assert_eq!(page("add").matches("<section ").count(), 2);
+    assert!(page("add").contains("new form: <code>add_r_&lt;I&gt;</code>"));
     assert!(page("add").contains("<code>-16</code> to <code>14</code>, scaled by 2"));
     assert!(page("add").contains("Adds &lt;script&gt;") && !page("add").contains("<script>alert"));
     // `NEG` has the name that a file system which ignores case would take for this one's.
-    assert!(page("neg-2").contains("other fixed bits: <code>neg_R</code>"));
+    assert!(page("neg-2").contains("other fixed bits: <code>neg_r</code>"));
     assert!(page("neg-2").contains("Meaning unknown."));
 }
 
@@ -269,6 +271,10 @@ fn a_target_can_be_chosen_and_other_files_are_kept() {
         assert_eq!(output.status, 1);
         output.err
     };
+    assert!(
+        refusal(&["reference", "-t", "g13", "--playground", site, "-o", site])
+            .contains("page.html, which `playground/build` makes")
+    );
     assert!(refusal(&["reference", "-t", "g99", "-o", site]).contains("unknown target `g99`"));
     assert!(
         refusal(&["reference", "-t", "g13", "-o", &format!("{site}/notes.txt")])

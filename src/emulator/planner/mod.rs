@@ -18,8 +18,7 @@ use self::operands::{Marks, Operand};
 use super::memory::Memory;
 use super::operations::Type;
 use super::plan::{Kind, Layout, Plan};
-use super::semantics::Semantics;
-use crate::family::Decoded;
+use crate::family::{Decoded, Semantics};
 use crate::spec::semantics::{Expression, Name, Procedure, Statement};
 
 /// Limits on what one instruction's semantics may take, since a user's spec may recurse or loop for ever.

@@ -2,47 +2,44 @@
 
 use maud::{Markup, html};
 
-use crate::family::nvidia::CONTROL_FIELDS;
-use crate::reference::diagram::{Owner, Segment, segments};
-use crate::reference::model::{Field, Form, Purpose, Row, Shared, Table};
+use crate::reference::UNWRITTEN;
+use crate::reference::markup::{Diagram, DrawnField, field_cell};
+use crate::reference::model::{Field, Form, Piece, Purpose, Row, Shared, Span, Table};
 use crate::spec::Word;
 
 /// A longer table gets a page of its own, since the long ones are those that many forms share.
-pub const MAX_INLINE_ROWS: usize = 16;
+const MAX_INLINE_ROWS: usize = 16;
 
-pub fn section(form: &Form, targets: Markup) -> Markup {
+/// More spellings than this are folded away.
+const MAX_OPEN_SPANS: usize = 12;
+
+/// `id` is its place on the page, and `targets` are the file names of those that have it.
+pub fn section(form: &Form, id: &str, targets: &str, target_links: Markup) -> Markup {
     let described =
         || form.fields.iter().enumerate().filter(|(_, field)| field.kind != Purpose::Control);
-    let bits: Vec<Word> = form.fields.iter().map(|field| field.bits.0).collect();
     html! {
-        section {
-            h2 {
-                @for piece in &form.signature {
-                    @match piece.field.filter(|_| !piece.text.is_empty()) {
-                        Some(field) => b class={ "f" (field) } { (piece.text) },
-                        None => (piece.text),
-                    }
-                }
-            }
+        section id=(id) data-t=(targets) {
+            h2 { (signature(form)) }
             p.chips {
-                (targets)
-                span title="lookup key" { (form.key) }
+                (target_links)
+                a.key href={ "#" (id) } title="Link to this form" { (form.key) }
                 @for (name, value) in &form.tags { span { (name) @if !value.is_empty() { ": " (value) } } }
             }
+            @if form.unwritten { p.caution { (UNWRITTEN) } }
             pre {
                 samp { (form.example.text) } "\n"
                 small { (form.example.bytes) }
                 @if form.example.wave64 { " (wave64)" }
             }
-            div.bits aria-hidden="true" { @for segment in segments(form.bits, form.fixed.mask, &bits) { (diagram_box(form, &segment)) } }
-            table {
-                @if described().next().is_some() { tr { th { "Field" } th { "Bits" } th { "Use" } th { "Values" } } }
+            (diagram(form).draw())
+            table.fields {
+                @if described().next().is_some() { tr { th { "Field" } th { "Bits" } th { "Use" } th { "Meaning and values" } } }
                 @for (index, field) in described() {
                     tr class={ "f" (index) } tabindex="0" {
-                        td { b { (field.name) } }
+                        (field_cell(index, &field.label))
                         td { (field.bits) }
                         td { (usage(field)) }
-                        td { (values(field)) }
+                        td { @if !field.about.is_empty() { div { (field.about) } } (values(field)) }
                     }
                 }
             }
@@ -52,31 +49,55 @@ pub fn section(form: &Form, targets: Markup) -> Markup {
     }
 }
 
-fn diagram_box(form: &Form, segment: &Segment) -> Markup {
-    let (class, label, title) = match &segment.owner {
-        Owner::Fixed => {
-            let digit = |bit| if form.fixed.value.bit(bit) { '1' } else { '0' };
-            ("fixed".into(), (segment.low..=segment.high()).rev().map(digit).collect(), None)
-        }
-        Owner::Ignored => ("ignored".into(), String::new(), None),
-        Owner::Fields(users) => {
-            let field = &form.fields[users[0]];
-            match CONTROL_FIELDS
-                .iter()
-                .find(|control| field.kind == Purpose::Control && control.name == field.name)
-            {
-                Some(control) => ("control".into(), field.name.clone(), Some(control.about)),
-                None => {
-                    let class = users[1..].iter().fold(format!("f{}", users[0]), |class, user| {
-                        format!("{class} also-f{user}")
-                    });
-                    (class, field.name.clone(), None)
+/// Each operand has its name under it.
+fn signature(form: &Form) -> Markup {
+    let spell = |pieces: &[Piece]| {
+        html! {
+            @for piece in pieces {
+                @match piece.field.filter(|_| !piece.text.is_empty()) {
+                    Some(field) => b class={ "f" (field) } { (piece.text) },
+                    None => (piece.text),
                 }
             }
         }
     };
-    let high = (segment.width > 1).then(|| segment.high());
-    html! { i class=(class) style={ "--w:" (segment.width) } data-h=[high] data-l=(segment.low) title=[title] { u { (label) } } }
+    // A comma goes with the operand before it, so that no line starts with one.
+    let mut all: Vec<Piece> = Vec::new();
+    for mut piece in form.signature.iter().cloned() {
+        let before = all
+            .last()
+            .and_then(|last| last.operand)
+            .filter(|&operand| Some(operand) != piece.operand);
+        if before.is_some() && piece.text.starts_with(',') {
+            all.push(Piece { text: piece.text.remove(0).into(), field: None, operand: before });
+        }
+        all.push(piece);
+    }
+    html! {
+        @for pieces in all.chunk_by(|a, b| a.operand == b.operand) {
+            @match pieces[0].operand {
+                Some(operand) => span { (spell(pieces)) small { (form.operands[operand]) } },
+                None => (spell(pieces)),
+            }
+        }
+    }
+}
+
+fn diagram(form: &Form) -> Diagram<'_> {
+    let fields = form.fields.iter().map(|field| DrawnField {
+        label: &field.label,
+        about: &field.about,
+        bits: field.bits.0,
+        is_control: field.kind == Purpose::Control,
+    });
+    Diagram {
+        length: form.bits,
+        fixed: form.fixed.mask,
+        fields: fields.collect(),
+        word: form.fixed.value,
+        is_instance: false,
+        wrong: Word::ZERO,
+    }
 }
 
 /// `write: 1 or 2 × R`.
@@ -111,7 +132,39 @@ fn values(field: &Field) -> Markup {
             }
         }
         @if let Some(table) = &values.table { (inline_table(table, field, "")) }
-        @if let Some(widths) = &values.widths { (inline_table(widths, field, "spans ")) }
+        @if field.spans.len() > 1 { (spans(&field.spans)) }
+        @if let Some(widths) = widths(field) { (inline_table(widths, field, "spans ")) }
+    }
+}
+
+/// The counts of registers by bits, unless the spellings that give them are shown, which are easier to read.
+fn widths(field: &Field) -> Option<&Shared> {
+    field.values.widths.as_ref().filter(|_| field.spans.len() <= 1)
+}
+
+/// The tables that a form's section links to.
+pub fn long_tables(form: &Form) -> impl Iterator<Item = &Shared> {
+    let shown = form.fields.iter().flat_map(|field| field.values.table.iter().chain(widths(field)));
+    shown.filter(|shared| shared.table.rows.len() > MAX_INLINE_ROWS)
+}
+
+fn spans(spans: &[Span]) -> Markup {
+    let list = html! {
+        ul.spans {
+            @for Span { registers, modifiers } in spans {
+                li {
+                    (registers) @if *registers == 1 { " register with " } @else { " registers with " }
+                    @for (index, text) in modifiers.iter().enumerate() {
+                        @if index > 0 { ", " }
+                        @if text.is_empty() { em { "none" } } @else { code { (text) } }
+                    }
+                }
+            }
+        }
+    };
+    match spans.iter().map(|span| span.modifiers.len()).sum::<usize>() {
+        ..=MAX_OPEN_SPANS => list,
+        _ => html! { details { summary { "How many registers each spelling takes" } (list) } },
     }
 }
 

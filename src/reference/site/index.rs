@@ -2,37 +2,33 @@
 
 use maud::{Markup, PreEscaped, html};
 
-use super::{Shelf, page};
+use super::{Frame, Shelf};
 use crate::family::Family;
+use crate::reference::catalog::Catalog;
 
-pub fn home(shelves: &[Shelf]) -> Markup {
+pub fn home(shelves: &[Shelf], frame: Frame) -> Markup {
     let content = html! {
         h1 { "Instruction set reference" }
         p { "Every form of every instruction, made from the same descriptions that isaloom disassembles and assembles with." }
+        p { "Search all targets by a name, an old name, a pasted line or ordinary words. The " a href="legend.html" { "legend" } " says how to read a page." }
         @for shelf in shelves {
             h2 { a href={ (shelf.family.name()) "/index.html" } { (shelf.title()) } }
             (targets(shelf, &format!("{}/", shelf.family.name())))
         }
-        h2 { "Reading a form" }
-        p {
-            "In a signature, " code { "{a|b}" } " is one of two texts, " code { "{a}" } " may be left out, "
-            code { "I" } " is an integer, " code { "FI" } " a float and " code { "LABEL" } " a code address. Any other name stands for "
-            "the values listed under the diagram. A diagram has bit 0, the lowest bit of the first byte, at its top right. Grey bits are "
-            "fixed, and hatched ones are ignored. Point at a field, or tab to it, to light its bits."
-        }
     };
-    page("isaloom reference", "", html! {}, content)
+    frame.page("isaloom reference", "", html! {}, content)
 }
 
 /// `folder` leads from the page to the family's folder.
 fn targets(shelf: &Shelf, folder: &str) -> Markup {
     html! {
-        table {
-            tr { th { "Target" } th { "Mnemonics" } th { "Forms" } th { "Data" } }
+        table.targets {
+            tr { th { "Target" } th { "Chips" } th { "Mnemonics" } th { "Forms" } th { "Data" } }
             @for catalog in shelf.catalogs {
                 @let path = format!("{folder}targets/{}", shelf.target_files[catalog.target()]);
                 tr {
                     td { a href={ (path) ".html" } { (catalog.target()) } }
+                    td { (catalog.chips()) }
                     td { (catalog.mnemonics.len()) }
                     td { (catalog.forms().count()) }
                     td { a href={ (path) ".json" } { "JSON" } }
@@ -50,11 +46,13 @@ pub fn family(shelf: &Shelf) -> Markup {
         Family::Itanium => include_str!("families/itanium.html"),
         Family::Plain => include_str!("families/plain.html"),
     };
-    page(
+    shelf.frame.page(
         shelf.title(),
         "../",
         html! {},
-        html! { h1 { (shelf.title()) } (targets(shelf, "")) (PreEscaped(prose)) },
+        html! { h1 { (shelf.title()) } (targets(shelf, "")) (PreEscaped(prose))
+            @if shelf.has_semantics() { p { a href="semantics.html" { "The functions that the semantics call" } } }
+        },
     )
 }
 
@@ -65,14 +63,14 @@ pub fn target(shelf: &Shelf, position: usize) -> Markup {
     const MAX_NAME_COLUMN: usize = 32;
     let widest = catalog.mnemonics.keys().map(String::len).max().unwrap_or(0);
     let content = html! {
-        h1 { (catalog.target()) }
+        h1 data-target=(file) { (catalog.target()) }
+        p { (catalog.chips()) }
         p.chips {
-            @for other in shelf.catalogs.iter().filter(|other| other.target != catalog.target) { (shelf.target_link(other.target())) }
+            @for other in shelf.catalogs.iter().filter(|other| other.target() != catalog.target()) { (shelf.target_link(other)) }
             a href={ (file) ".json" } { "JSON" }
         }
         @if let Some(previous) = shelf.catalogs[..position].last() {
-            @for (change, has, lacks) in [("New", catalog, previous), ("Dropped", previous, catalog)] {
-                @let names: Vec<_> = has.mnemonics.keys().filter(|name| !lacks.mnemonics.contains_key(*name)).collect();
+            @for (change, has, names) in changes(previous, catalog) {
                 @if !names.is_empty() {
                     details {
                         summary { (change) " since " (previous.target()) ": " (names.len()) }
@@ -81,9 +79,8 @@ pub fn target(shelf: &Shelf, position: usize) -> Markup {
                 }
             }
         }
-        input #search type="search" hidden placeholder="Search mnemonics and descriptions" aria-label="Search" autocomplete="off" autocapitalize="off" spellcheck="false";
-        p #count .faint aria-live="polite" { (catalog.mnemonics.len()) " mnemonics" }
-        ul #mnemonics style={ "--name:" (widest.min(MAX_NAME_COLUMN)) "ch" } {
+        p.faint { (catalog.mnemonics.len()) " mnemonics" }
+        ul.mnemonics style={ "--name:" (widest.min(MAX_NAME_COLUMN)) "ch" } {
             @for (name, mnemonic) in &catalog.mnemonics {
                 li {
                     (link(name, file))
@@ -96,4 +93,18 @@ pub fn target(shelf: &Shelf, position: usize) -> Markup {
         }
     };
     shelf.page(catalog.target(), content)
+}
+
+/// The mnemonics that only one of two targets has, by what became of them, with the target that has them.
+fn changes<'c>(
+    old: &'c Catalog,
+    new: &'c Catalog,
+) -> [(&'static str, &'c Catalog, Vec<&'c String>); 3] {
+    let only = |has: &'c Catalog, lacks: &'c Catalog| {
+        has.mnemonics.keys().filter(|name| !lacks.mnemonics.contains_key(*name))
+    };
+    let successors: Vec<&str> = only(old, new).filter_map(|name| old.name_in(new, name)).collect();
+    let (renamed, added) = only(new, old).partition(|name| successors.contains(&name.as_str()));
+    let dropped = only(old, new).filter(|name| old.name_in(new, name).is_none());
+    [("New", new, added), ("Renamed", new, renamed), ("Dropped", old, dropped.collect())]
 }

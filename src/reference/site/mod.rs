@@ -2,22 +2,31 @@
 //!
 //! ```text
 //! index.html                     the families and their targets
+//! legend.html                    how to read a form
+//! search-index.js                what the search box on every page looks in
 //! FAMILY/index.html              framing and sources
-//! FAMILY/targets/TARGET.html     the mnemonics of a target, with search; TARGET.json is beside it
+//! FAMILY/semantics.html          the functions that the instructions' semantics call
+//! FAMILY/targets/TARGET.html     the mnemonics of a target; TARGET.json is beside it
 //! FAMILY/mnemonics/NAME.html     the forms of a mnemonic, each once for all the targets that share it
 //! FAMILY/values/NAME.html        a value table too long to stand in a form
+//! playground/                    if it has been built
 //! ```
 
 mod form;
 mod index;
 mod mnemonic;
+mod playground;
+mod search;
+mod semantics;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use maud::{DOCTYPE, Markup, html};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rayon::prelude::*;
 
+pub use self::playground::Playground;
+use self::semantics::Functions;
 use super::catalog::Catalog;
 use crate::family::Family;
 
@@ -30,21 +39,55 @@ struct Shelf<'a> {
     catalogs: &'a [Catalog],
     target_files: BTreeMap<&'a str, String>,
     mnemonic_files: BTreeMap<&'a str, String>,
+    /// The mnemonics that differ only in an encoding's ending, by the name without it.
+    encodings: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    /// The other names of each such name, on any target.
+    other_names: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    functions: Functions<'a>,
+    frame: Frame,
+}
+
+/// What stands around every page's content.
+#[derive(Clone, Copy)]
+struct Frame {
+    has_playground: bool,
 }
 
 /// Writes the site for these targets, of which those of one family are adjacent and oldest first.
-pub fn write_site(catalogs: &[Catalog], write: Sink) -> io::Result<()> {
-    let shelves: Vec<Shelf> =
-        catalogs.chunk_by(|a, b| a.family == b.family).map(Shelf::new).collect();
+pub fn write_site(
+    catalogs: &[Catalog],
+    playground: Option<&Playground>,
+    write: Sink,
+) -> io::Result<()> {
+    let frame = Frame { has_playground: playground.is_some() };
+    let families = catalogs.chunk_by(|a, b| a.family == b.family);
+    let shelves: Vec<Shelf> = families.map(|catalogs| Shelf::new(catalogs, frame)).collect();
     shelves.iter().try_for_each(|shelf| shelf.write(write))?;
+    playground.map_or(Ok(()), |playground| playground.write(&shelves, frame, write))?;
     write("style.css", include_bytes!("assets/style.css"))?;
     write("site.js", include_bytes!("assets/site.js"))?;
-    write("index.html", index::home(&shelves).0.as_bytes())
+    write("search.js", include_bytes!("assets/search.js"))?;
+    write("search-index.js", &search::index(&shelves)?)?;
+    let legend = PreEscaped(include_str!("legend.html").into());
+    write("legend.html", frame.page("Legend", "", html! {}, legend).0.as_bytes())?;
+    write("index.html", index::home(&shelves, frame).0.as_bytes())
 }
 
 impl<'a> Shelf<'a> {
-    fn new(catalogs: &'a [Catalog]) -> Self {
+    fn new(catalogs: &'a [Catalog], frame: Frame) -> Self {
+        let [mut encodings, mut other_names] = <[BTreeMap<&str, BTreeSet<&str>>; 2]>::default();
+        for (name, mnemonic) in catalogs.iter().flat_map(|catalog| &catalog.mnemonics) {
+            encodings.entry(&mnemonic.plain_name).or_default().insert(name);
+        }
+        for (old, new) in catalogs.iter().flat_map(|catalog| &catalog.renames) {
+            other_names.entry(old).or_default().insert(new);
+            other_names.entry(new).or_default().insert(old);
+        }
         Shelf {
+            encodings,
+            other_names,
+            functions: Functions::of(catalogs),
+            frame,
             family: catalogs[0].family,
             catalogs,
             target_files: file_names(catalogs.iter().map(Catalog::target)),
@@ -69,6 +112,9 @@ impl<'a> Shelf<'a> {
         let write_page =
             |path: String, page: Markup| write(&format!("{folder}/{path}.html"), page.0.as_bytes());
         write_page("index".into(), index::family(self))?;
+        if self.has_semantics() {
+            write_page("semantics".into(), self.functions.page(self))?;
+        }
         self.catalogs.par_iter().enumerate().try_for_each(|(position, catalog)| {
             let file = &self.target_files[catalog.target()];
             let mut json = Vec::new();
@@ -76,10 +122,9 @@ impl<'a> Shelf<'a> {
             write(&format!("{folder}/targets/{file}.json"), &json)?;
             write_page(format!("targets/{file}"), index::target(self, position))
         })?;
-        let tables: BTreeMap<_, _> = self.catalogs.iter().flat_map(Catalog::tables).collect();
-        let long_tables =
-            tables.par_iter().filter(|(_, table)| table.rows.len() > form::MAX_INLINE_ROWS);
-        long_tables.try_for_each(|(name, table)| {
+        let linked = self.catalogs.iter().flat_map(Catalog::forms).flat_map(form::long_tables);
+        let tables: BTreeMap<_, _> = linked.map(|shared| (&shared.name, &shared.table)).collect();
+        tables.par_iter().try_for_each(|(name, table)| {
             write_page(format!("values/{name}"), self.page("Values", form::long_table(table)))
         })?;
         self.mnemonic_files.par_iter().try_for_each(|(name, file)| {
@@ -87,14 +132,28 @@ impl<'a> Shelf<'a> {
         })
     }
 
+    fn has_semantics(&self) -> bool {
+        self.catalogs
+            .iter()
+            .flat_map(|catalog| catalog.mnemonics.values())
+            .any(|own| own.does.is_some())
+    }
+
     /// From a page two folders deep.
-    fn target_link(&self, target: &str) -> Markup {
-        html! { a href={ "../targets/" (self.target_files[target]) ".html" } { (target) } }
+    fn target_link(&self, catalog: &Catalog) -> Markup {
+        let chips = Some(catalog.chips()).filter(|chips| !chips.is_empty());
+        html! { a href={ "../targets/" (self.target_files[catalog.target()]) ".html" } title=[chips] { (catalog.target()) } }
+    }
+
+    /// The value of `data-t`, by which a page shows something only for these targets.
+    fn target_list(&self, catalogs: &[&Catalog]) -> String {
+        let files = catalogs.iter().map(|catalog| self.target_files[catalog.target()].as_str());
+        files.collect::<Vec<_>>().join(" ")
     }
 
     /// A page two folders deep.
     fn page(&self, title: &str, content: Markup) -> Markup {
-        page(
+        self.frame.page(
             &format!("{title} · {}", self.title()),
             "../../",
             html! { a href="../index.html" { (self.title()) } },
@@ -103,28 +162,48 @@ impl<'a> Shelf<'a> {
     }
 }
 
-/// `root` leads from the page to the top of the site.
-fn page(title: &str, root: &str, navigation: Markup, content: Markup) -> Markup {
-    html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) }
-                link rel="stylesheet" href={ (root) "style.css" };
-                script src={ (root) "site.js" } {}
-            }
-            body {
-                header {
-                    a href={ (root) "index.html" } { "isaloom reference" }
-                    (navigation)
-                    button #theme hidden { "Light / dark" }
+impl Frame {
+    /// `root` leads from the page to the top of the site.
+    fn page(self, title: &str, root: &str, navigation: Markup, content: Markup) -> Markup {
+        html! {
+            (DOCTYPE)
+            html lang="en" data-root=(root) {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (title) }
+                    link rel="stylesheet" href={ (root) "style.css" };
+                    script src={ (root) "site.js" } {}
+                    script src={ (root) "search.js" } data-index={ (root) "search-index.js" } defer {}
                 }
-                main { (content) }
+                body {
+                    header {
+                        a.home href={ (root) "index.html" } { "isaloom" }
+                        (navigation)
+                        input #search type="search" hidden placeholder="Search names, code or words" aria-label="Search" autocomplete="off" autocapitalize="off" spellcheck="false";
+                        @if self.has_playground { a #playground href={ (root) "playground/index.html" } { "Playground" } }
+                        a href={ (root) "legend.html" } { "Legend" }
+                        button #theme hidden aria-label="Light or dark" title="Light or dark" { "◐" }
+                    }
+                    div #results hidden {}
+                    main { (content) }
+                }
             }
         }
     }
+}
+
+/// Equal values together, in the order in which they first come, each with the targets that have it.
+fn grouped<'c, T: Eq + std::hash::Hash + Copy>(
+    values: impl Iterator<Item = (T, &'c Catalog)>,
+) -> Vec<(T, Vec<&'c Catalog>)> {
+    let (mut groups, mut positions) = (Vec::new(), rustc_hash::FxHashMap::default());
+    for (value, catalog) in values {
+        let position = *positions.entry(value).or_insert(groups.len());
+        groups.extend((position == groups.len()).then(|| (value, Vec::new())));
+        groups[position].1.push(catalog);
+    }
+    groups
 }
 
 /// File names that stay in their folder, need no escaping, and differ even where letter case is ignored.

@@ -1,6 +1,6 @@
 //! The language in which a spec says what its instructions compute. docs/semantics.md describes it.
 //!
-//! The spec compiler checks each declaration's syntax and keeps its text. The emulator parses that again.
+//! The spec compiler checks each declaration's syntax and keeps its text. `family::Semantics` parses that again.
 
 mod parser;
 mod pattern;

@@ -1,96 +1,106 @@
-// Search, the choice of target, lighting a field's bits, and the theme. Every page reads without it.
-"use strict";
+// @ts-check
+// The choice of target, lighting a field's bits, and the theme. Every page reads without it.
+// The address is the only state: `?t=` holds the target and the fragment the form.
+(() => {
+  const root = document.documentElement;
 
-const query = new URLSearchParams(location.search);
-
-// Some browsers refuse storage to file:// pages. The theme then lasts for one page.
-function remembered(theme) {
-  try {
-    if (theme) localStorage.setItem("isaloom-theme", theme);
-    return localStorage.getItem("isaloom-theme");
-  } catch {
-    return theme;
-  }
-}
-
-function setUpTheme(button) {
-  button.hidden = false;
-  button.onclick = () => {
-    const now = document.documentElement.dataset.theme;
-    const dark = now ? now === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-    document.documentElement.dataset.theme = remembered(dark ? "light" : "dark");
-  };
-}
-
-function setUpSearch(input, list, count) {
-  const entries = [...list.children].map((item) => ({
-    item,
-    name: item.firstChild.textContent.toLowerCase(),
-    text: `${item.firstChild.textContent} ${item.lastChild.textContent}`.toLowerCase(),
-  }));
-  const show = () => {
-    const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
-    // A pasted `LDG.E.64` finds LDG.
-    const stem = words[0]?.split(".")[0];
-    const rank = ({ name, text }) => {
-      if (!words.length || name === words[0]) return 0;
-      if (name === stem && words[0].includes(".")) return 1;
-      if (!words.every((word) => text.includes(word))) return -1;
-      return name.startsWith(words[0]) ? 2 : name.includes(words[0]) ? 3 : 4;
-    };
-    const found = entries.map((entry) => [rank(entry), entry.item]).filter(([order]) => order >= 0);
-    found.sort((a, b) => a[0] - b[0]);
-    list.replaceChildren(...found.map(([, item]) => item));
-    count.textContent = `${found.length} of ${entries.length} mnemonics`;
-  };
-  input.hidden = false;
-  input.value = query.get("q") ?? input.value;
-  input.oninput = show;
-  input.focus();
-  if (input.value) show();
-
-  document.onkeydown = (event) => {
-    const item = event.target.closest("#mnemonics li");
-    const go = (next) => {
-      event.preventDefault();
-      next?.focus();
-    };
-    if (event.key === "Enter" && event.target === input) list.firstChild?.firstChild.click();
-    else if (event.key === "/" && event.target !== input) go(input);
-    else if (event.key === "ArrowDown" && (item || event.target === input)) go((item ? item.nextSibling : list.firstChild)?.firstChild);
-    else if (event.key === "ArrowUp" && item) go(item.previousSibling?.firstChild ?? input);
-  };
-}
-
-function setUpTargets(select) {
-  const show = () => {
-    for (const form of document.querySelectorAll("section")) {
-      const targets = [...form.querySelectorAll(".chips a")].map((chip) => chip.textContent);
-      form.hidden = select.selectedIndex > 0 && !targets.includes(select.selectedOptions[0].text);
+  /**
+   * Some browsers refuse storage to file:// pages. The theme then lasts for one page.
+   * @param {string} [theme]
+   */
+  function remembered(theme) {
+    try {
+      if (theme) localStorage.setItem("isaloom-theme", theme);
+      return localStorage.getItem("isaloom-theme") ?? undefined;
+    } catch {
+      return theme;
     }
-  };
-  select.parentNode.hidden = false;
-  select.selectedIndex = Math.max(0, [...select.options].findIndex((option) => option.value === query.get("t")));
-  select.onchange = show;
-  show();
-}
+  }
 
-function light(event) {
-  for (const element of document.querySelectorAll(".lit")) element.classList.remove("lit");
-  const pointed = event.target.closest?.("section [class^=f]");
-  const field = pointed?.classList[0];
-  if (!/^f\d+$/.test(field)) return;
-  for (const element of pointed.closest("section").querySelectorAll(`.${field}, .also-${field}`)) element.classList.add("lit");
-}
+  /** @param {HTMLElement} button */
+  function setUpTheme(button) {
+    button.hidden = false;
+    button.onclick = () => {
+      const now = root.dataset.theme;
+      const dark = now ? now === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+      root.dataset.theme = remembered(dark ? "light" : "dark");
+    };
+  }
 
-const theme = remembered();
-if (theme) document.documentElement.dataset.theme = theme;
+  /** @param {HTMLElement} element */
+  const targetsOf = (element) => element.dataset.t?.split(" ") ?? [];
+  const linkedForm = () => document.getElementById(location.hash.slice(1))?.closest("section");
 
-addEventListener("DOMContentLoaded", () => {
-  const element = (id) => document.getElementById(id);
-  setUpTheme(element("theme"));
-  if (element("search")) setUpSearch(element("search"), element("mnemonics"), element("count"));
-  if (element("target")) setUpTargets(element("target"));
-  addEventListener("pointerover", light);
-  addEventListener("focusin", light);
-});
+  /** @param {HTMLSelectElement} select */
+  function setUpTargets(select) {
+    const show = () => {
+      const asked = new URLSearchParams(location.search).get("t");
+      const form = linkedForm();
+      // A link to a form counts for more than a target that lacks it.
+      const hasForm = !form || targetsOf(form).includes(asked ?? "");
+      const target = hasForm && [...select.options].some((option) => option.value === asked) ? (asked ?? "") : "";
+      select.value = target;
+      for (const element of document.querySelectorAll("[data-t]")) {
+        if (element instanceof HTMLElement) element.hidden = target !== "" && !targetsOf(element).includes(target);
+      }
+      if (target) document.getElementById("latency")?.setAttribute("open", "");
+      linkToPlayground(target);
+    };
+    select.onchange = () => {
+      const url = new URL(location.href);
+      if (select.value) url.searchParams.set("t", select.value);
+      else url.searchParams.delete("t");
+      const form = linkedForm();
+      if (form && select.value && !targetsOf(form).includes(select.value)) url.hash = "";
+      history.pushState(null, "", url);
+      show();
+    };
+    select.parentElement?.removeAttribute("hidden");
+    // A page that comes back from the browser's cache fires only the second.
+    addEventListener("popstate", show);
+    addEventListener("pageshow", show);
+    show();
+    linkedForm()?.scrollIntoView();
+  }
+
+  /**
+   * Gives each example a link that opens it in the playground, if the site has one.
+   * @param {string} target
+   */
+  function linkToPlayground(target) {
+    const playground = document.getElementById("playground");
+    if (!(playground instanceof HTMLAnchorElement)) return;
+    for (const form of document.querySelectorAll("section")) {
+      const example = form.querySelector("samp");
+      if (!example) continue;
+      const link =
+        form.querySelector("a.try") ?? Object.assign(document.createElement("a"), { className: "try", text: "Try it" });
+      const state = new URLSearchParams({ asm: example.textContent });
+      if (example.parentElement?.textContent.endsWith("(wave64)")) state.set("wave64", "1");
+      link.setAttribute("href", `${playground.href}?t=${target || targetsOf(form).at(-1)}#${state}`);
+      example.before(link);
+    }
+  }
+
+  /** @param {Event} event */
+  function light(event) {
+    for (const element of document.querySelectorAll(".lit")) element.classList.remove("lit");
+    const pointed = event.target instanceof Element ? event.target.closest("section :is(b, i, tr)[class^=f]") : null;
+    const field = pointed?.classList[0] ?? "";
+    if (!/^f\d+$/.test(field)) return;
+    for (const element of pointed?.closest("section")?.querySelectorAll(`.${field}, .also-${field}`) ?? []) {
+      element.classList.add("lit");
+    }
+  }
+
+  const theme = remembered();
+  if (theme) root.dataset.theme = theme;
+
+  addEventListener("DOMContentLoaded", () => {
+    const [button, select] = ["theme", "target"].map((id) => document.getElementById(id));
+    if (button) setUpTheme(button);
+    if (select instanceof HTMLSelectElement) setUpTargets(select);
+    addEventListener("pointerover", light);
+    addEventListener("focusin", light);
+  });
+})();

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::family::Target;
+use super::Target;
 use crate::spec::semantics::{Item, Name, Pattern, Procedure, RegisterFile, parse};
 
 /// The functions that every spec has.
@@ -37,6 +37,13 @@ impl Semantics {
         semantics.main_file = semantics.files.len();
         target.tables().notes("semantics").for_each(|(_, text)| semantics.add(text));
         semantics
+    }
+
+    /// The text of the declarations that are about no one instruction: register files and functions.
+    pub fn shared_texts(target: &Target) -> Vec<&str> {
+        let tables = target.tables();
+        let own = tables.notes("semantics").filter(|&(keyword, _)| keyword != "does");
+        own.map(|(_, text)| text).chain([PRELUDE]).collect()
     }
 
     fn add(&mut self, text: &str) {
