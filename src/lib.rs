@@ -42,7 +42,10 @@ mod family;
 pub mod fuzzing;
 #[cfg(any(feature = "cli", fuzzing, test))]
 mod listing;
-#[cfg(feature = "cli")]
+#[cfg(feature = "playground")]
+#[doc(hidden)]
+pub mod playground;
+#[cfg(any(feature = "cli", feature = "playground"))]
 mod reference;
 #[cfg(all(feature = "cli", feature = "solver"))]
 mod solver;

@@ -8,7 +8,7 @@ mod check;
 mod costs;
 #[cfg(feature = "cli")]
 pub mod diff;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", feature = "playground"))]
 mod drawing;
 mod facts;
 mod flowchart;

@@ -167,6 +167,10 @@ impl Problem {
     pub fn message(&self) -> &str {
         &self.0.message
     }
+
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
 }
 
 /// An `origin` that is empty at the start of its file stands for the whole file.

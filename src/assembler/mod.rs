@@ -35,6 +35,7 @@ mod source;
 mod spelling;
 mod statement;
 mod symbols;
+mod transcript;
 mod value;
 
 use std::borrow::Cow;
@@ -58,6 +59,7 @@ pub use self::pasted::{LineCodec, Records};
 pub use self::review::Checks;
 use self::review::lines::{Amendments, Lines};
 pub use self::source::{Edit, Layout, Scope, write_source};
+pub use self::transcript::Transcript;
 use crate::family::{Family, Target};
 
 /// Finds the target that a source names.
@@ -85,6 +87,8 @@ pub struct Options<'a> {
     pub progress: Option<&'a dyn Fn(usize)>,
     /// The process is about to end, so no time is spent on freeing memory.
     pub leak: bool,
+    /// Filled in for an editor.
+    pub transcript: Option<&'a RefCell<Transcript>>,
 }
 
 /// A finished file.
@@ -129,6 +133,7 @@ pub fn assemble(
     let (mut allowance, mut is_listing) = (limits::UNMEASURED_BYTES, false);
     let (mut amendments, mut round) = (Amendments::default(), 0);
     loop {
+        options.transcript.map(RefCell::take);
         let targets = OnceCell::new();
         let mut assembler = Assembler::new(options, &targets, main.clone());
         (assembler.meter.allowance, assembler.listing.is_open) = (allowance, is_listing);
@@ -146,6 +151,7 @@ pub fn assemble(
             allowance = u64::MAX;
             continue;
         }
+        assembler.transcribe_instructions();
         if let Some(file) = bytes.as_mut().filter(|_| assembler.errors.is_empty())
             && assembler.review(file, round)
             && assembler.errors.is_empty()
@@ -337,6 +343,7 @@ impl<'a> Assembler<'a> {
             Culprit::Slice(addresses) => self.origin_at(addresses.clone()),
             Culprit::Elsewhere(origin) => origin.clone(),
         };
+        self.transcribe_problem(level == Level::ERROR, problem, &origin);
         diagnostic::render(level, problem, &origin)
     }
 

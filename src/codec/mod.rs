@@ -4,6 +4,7 @@
 //! the same text from caches that it fills by tracing, and [`Parser`] runs the same rules backwards.
 
 mod annotation;
+#[cfg_attr(target_family = "wasm", path = "arena_wasm.rs")]
 mod arena;
 mod branches;
 pub mod describe;

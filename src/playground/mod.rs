@@ -1,0 +1,204 @@
+//! Answers the playground's requests. playground/web/protocol.ts has the same messages as types.
+//!
+//! A [`Workbench`] holds the tables that the page has sent, the [`snippet`] that was last typed, and the
+//! [`file`] that was dropped. Both kinds of source end as [`code`], which a [`report`] describes line by line.
+
+mod code;
+mod file;
+mod report;
+mod snippet;
+
+use std::cell::RefCell;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use self::code::Code;
+use self::file::File;
+use crate::assembler::{Options, Transcript, assemble};
+use crate::family::Target;
+
+type Result<T> = std::result::Result<T, String>;
+
+#[derive(Deserialize)]
+#[serde(tag = "op", rename_all = "lowercase")]
+enum Request {
+    /// Comes with the tables of a target that has these names.
+    Tables {
+        names: Vec<String>,
+    },
+    Assemble {
+        target: String,
+        wave64: bool,
+        fix: bool,
+        text: String,
+    },
+    Disassemble {
+        target: String,
+        wave64: bool,
+        hex: String,
+    },
+    /// Comes with a file.
+    Open,
+    Object {
+        number: usize,
+    },
+    /// Without a name, the whole source.
+    View {
+        name: Option<String>,
+    },
+    Edit {
+        text: String,
+        fix: bool,
+    },
+    Explain {
+        scope: Scope,
+        offset: u64,
+    },
+    Graph,
+    /// Is answered with the bytes of the code object, or of the whole file around it.
+    Download {
+        whole: bool,
+    },
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Scope {
+    Snippet,
+    File,
+}
+
+/// The targets whose tables have come, under each of their names.
+#[derive(Default)]
+struct Loaded(Vec<Target>);
+
+impl Loaded {
+    fn find(&self, name: &str) -> Result<Target> {
+        let found = self.0.iter().find(|target| target.name().eq_ignore_ascii_case(name));
+        found
+            .cloned()
+            .ok_or_else(|| format!("this page has not loaded a target `{}`", name.escape_debug()))
+    }
+}
+
+/// What the assembler made of a source.
+#[derive(Default)]
+struct Build {
+    /// Nothing if it was refused.
+    bytes: Option<Vec<u8>>,
+    transcript: Transcript,
+    notes: Vec<String>,
+    /// Why it was refused, if no mark says so.
+    refusal: Option<String>,
+}
+
+impl Build {
+    fn of(source: &str, loaded: &Loaded, options: Options) -> Build {
+        let (transcript, find) = (RefCell::default(), |name: &str| loaded.find(name));
+        let options =
+            Options { transcript: Some(&transcript), find_target: Some(&find), ..options };
+        let made = assemble("line".as_ref(), source.as_bytes().to_vec().into(), &options);
+        let transcript = transcript.take();
+        match made {
+            Ok(made) => {
+                Build { bytes: Some(made.bytes), transcript, notes: made.notes, refusal: None }
+            }
+            Err(error) => {
+                let is_marked = transcript.marks.iter().any(|mark| mark.is_error);
+                Build {
+                    transcript,
+                    refusal: (!is_marked).then(|| error.to_string()),
+                    ..Build::default()
+                }
+            }
+        }
+    }
+}
+
+/// The state of one page.
+#[derive(Default)]
+pub struct Workbench {
+    loaded: Loaded,
+    snippet: Option<(Target, Vec<u8>)>,
+    file: Option<File>,
+}
+
+/// JSON with either `value` or `error`, and the bytes that go with it.
+pub struct Answer {
+    /// The JSON.
+    pub json: Vec<u8>,
+    /// Empty but for a download.
+    pub bytes: Vec<u8>,
+}
+
+fn value(value: impl Serialize) -> Result<Vec<u8>> {
+    #[derive(Serialize)]
+    struct Success<T> {
+        value: T,
+    }
+    serde_json::to_vec(&Success { value }).map_err(|error| error.to_string())
+}
+
+impl Workbench {
+    /// Answers a request in JSON, which `bytes` came with.
+    pub fn answer(&mut self, request: &[u8], bytes: Vec<u8>) -> Answer {
+        let mut download = Vec::new();
+        let request = serde_json::from_slice(request).map_err(|error| error.to_string());
+        let json = request.and_then(|request| self.serve(request, bytes, &mut download));
+        Answer {
+            json: json.unwrap_or_else(|error| json!({ "error": error }).to_string().into()),
+            bytes: download,
+        }
+    }
+
+    fn serve(
+        &mut self,
+        request: Request,
+        bytes: Vec<u8>,
+        download: &mut Vec<u8>,
+    ) -> Result<Vec<u8>> {
+        let Workbench { loaded, snippet, file } = self;
+        match request {
+            Request::Tables { names } => {
+                loaded.0.extend(Target::from_table_bytes(&names, &bytes));
+                value(())
+            }
+            Request::Assemble { target, wave64, fix, text } => {
+                let target = loaded.find(&target)?.with_wave64(wave64);
+                let (translation, bytes) = snippet::assemble(&target, loaded, &text, fix)?;
+                *snippet = bytes.map(|bytes| (target, bytes));
+                value(translation)
+            }
+            Request::Disassemble { target, wave64, hex } => {
+                let target = loaded.find(&target)?.with_wave64(wave64);
+                let (translation, bytes) = snippet::disassemble(&target, &hex)?;
+                *snippet = bytes.map(|bytes| (target, bytes));
+                value(translation)
+            }
+            Request::Open => {
+                *file = None;
+                value(file.insert(File::open(bytes)?).objects()?)
+            }
+            Request::Object { number } => value(opened(file)?.choose(number, loaded)?),
+            Request::View { name } => value(opened(file)?.object()?.view(name)?),
+            Request::Edit { text, fix } => value(opened(file)?.object()?.edit(&text, fix, loaded)?),
+            Request::Explain { scope: Scope::Snippet, offset } => {
+                let (target, bytes) = snippet.as_ref().ok_or("there is no code")?;
+                value(Code::bare(target, bytes)?.explain(offset)?)
+            }
+            Request::Explain { scope: Scope::File, offset } => {
+                value(opened(file)?.object()?.code()?.explain(offset)?)
+            }
+            Request::Graph => value(opened(file)?.object()?.graph()?),
+            Request::Download { whole } => {
+                *download = opened(file)?.rebuilt(whole)?;
+                value(())
+            }
+        }
+    }
+}
+
+fn opened(file: &mut Option<File>) -> Result<&mut File> {
+    file.as_mut().ok_or_else(|| "no file is open".into())
+}

@@ -1,0 +1,190 @@
+//! What the page shows beside an editor's text: its problems, and the facts of each instruction.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use super::Build;
+use super::code::{Code, extent};
+use crate::analysis::{Analyzer, Finding, Routine, Severity};
+use crate::codec::Syntax;
+use crate::family::{Decoded, Disassembler};
+
+/// An editor slows down with many more.
+const MOST_PROBLEMS: usize = 500;
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    /// Whether the source assembled.
+    pub built: bool,
+    problems: Vec<Problem>,
+    /// How many more there are.
+    unlisted: usize,
+    notes: Vec<String>,
+    rows: Rows,
+}
+
+#[derive(Serialize)]
+struct Problem {
+    severity: Severity,
+    message: String,
+    fix: Option<String>,
+    /// Nothing if it is not about the text that is shown.
+    place: Option<Place>,
+}
+
+/// Lines count from 1. Columns count UTF-16 units from 0, as JavaScript does.
+#[derive(Clone, Copy, Serialize)]
+struct Place {
+    line: usize,
+    from: usize,
+    to: usize,
+}
+
+/// A column for each fact, since a page takes in a few long lists far sooner than many small objects.
+#[derive(Default, Serialize)]
+struct Rows {
+    lines: Vec<usize>,
+    offsets: Vec<u64>,
+    addresses: Vec<String>,
+    mnemonics: Vec<String>,
+    live: Vec<String>,
+}
+
+/// The part of a source that an editor shows.
+pub struct Shown<'s> {
+    source: &'s str,
+    range: Range<usize>,
+    line_starts: Vec<usize>,
+}
+
+impl<'s> Shown<'s> {
+    pub fn new(source: &'s str, range: Range<usize>) -> Self {
+        let breaks = memchr::memchr_iter(b'\n', source[range.clone()].as_bytes());
+        let line_starts = [0].into_iter().chain(breaks.map(|at| at + 1)).map(|at| range.start + at);
+        Shown { source, line_starts: line_starts.collect(), range }
+    }
+
+    fn line(&self, at: usize) -> Option<usize> {
+        (self.range.start..=self.range.end)
+            .contains(&at)
+            .then(|| self.line_starts.partition_point(|&start| start <= at))
+    }
+
+    /// An empty span stands for the rest of its line.
+    fn place(&self, span: Range<usize>) -> Option<Place> {
+        let line = self.line(span.start)?;
+        let start = self.line_starts[line - 1];
+        let text = self.source[start..self.range.end].lines().next().unwrap_or("");
+        let column = |at: usize| text.get(..at - start).unwrap_or(text).encode_utf16().count();
+        Some(Place {
+            line,
+            from: column(span.start),
+            to: column(if span.is_empty() { usize::MAX } else { span.end }),
+        })
+    }
+}
+
+impl Report {
+    /// What the assembler said.
+    pub fn of(build: &Build, shown: &Shown) -> Report {
+        let mut report = Report {
+            built: build.bytes.is_some(),
+            notes: build.notes.clone(),
+            ..Report::default()
+        };
+        for mark in &build.transcript.marks {
+            report.add(Problem {
+                severity: if mark.is_error { Severity::Error } else { Severity::Warning },
+                message: mark.message.clone(),
+                fix: mark.help.clone(),
+                place: shown.place(mark.span.clone()).filter(|_| mark.span.end > 0),
+            });
+        }
+        build.refusal.iter().for_each(|message| report.add_error(message, None));
+        report
+    }
+
+    /// `place` is a span of a text.
+    pub fn add_error(&mut self, message: &str, place: Option<(&Shown, Range<usize>)>) {
+        let place = place.and_then(|(shown, span)| shown.place(span));
+        self.add(Problem { severity: Severity::Error, message: message.into(), fix: None, place });
+    }
+
+    fn add(&mut self, problem: Problem) {
+        match self.problems.len() {
+            ..MOST_PROBLEMS => self.problems.push(problem),
+            _ => self.unlisted += 1,
+        }
+    }
+
+    /// Adds the rows and the findings of each routine that is shown. `instructions` are as in a transcript.
+    pub fn analyse(&mut self, code: &Code, instructions: &[(u64, usize)], shown: &Shown) {
+        let mut instructions: Vec<_> =
+            instructions.iter().copied().filter(|&(_, at)| shown.line(at).is_some()).collect();
+        instructions.sort_unstable();
+        let mut analyzer = Analyzer::new(code.target);
+        let (mut disassembler, mut decoded) =
+            (Disassembler::new(code.target, Syntax::Exact), Decoded::default());
+        for routine in &code.routines() {
+            let own = within(&instructions, extent(routine));
+            if own.is_empty() {
+                continue;
+            }
+            let (live, section) =
+                (analyzer.live_column(routine, Syntax::Exact, None), routine.section);
+            disassembler.set_context(&code.target_of(routine));
+            for &(file_offset, at) in own {
+                let offset = (file_offset - section.file_offset) as usize;
+                disassembler.decode(routine.code(), offset, section.address, &mut decoded);
+                self.rows.lines.extend(shown.line(at));
+                self.rows.offsets.push(file_offset);
+                self.rows.addresses.push(format!("{:04x}", routine.address_of(offset)));
+                self.rows.mnemonics.push(decoded.mnemonic().unwrap_or("").into());
+                self.rows.live.push(
+                    live.at(offset).map_or(String::new(), |text| text.as_str().trim().into()),
+                );
+            }
+            for finding in analyzer.check(routine, code.kernel(routine)) {
+                self.add_finding(finding, routine, own, shown);
+            }
+        }
+    }
+
+    fn add_finding(
+        &mut self,
+        finding: Finding,
+        routine: &Routine,
+        instructions: &[(u64, usize)],
+        shown: &Shown,
+    ) {
+        let place_of = |address: u64| {
+            let offset =
+                address.checked_sub(routine.section.address)? + routine.section.file_offset;
+            let &(_, at) = within(instructions, offset..offset + 1).first()?;
+            shown.place(at..at)
+        };
+        let place = finding.consumer.and_then(|consumer| place_of(consumer.address));
+        let mut message = format!("{} [{}]", finding.message, finding.kind);
+        // The assembler has already warned of what an edit brought in.
+        let line = |place: Option<Place>| place.map(|place| place.line);
+        if self
+            .problems
+            .iter()
+            .any(|known| line(known.place) == line(place) && known.message == message)
+        {
+            return;
+        }
+        if let Some(other) = finding.producer.and_then(|producer| place_of(producer.address)) {
+            message += &format!("; the other instruction is on line {}", other.line);
+        }
+        self.add(Problem { severity: finding.severity, message, fix: Some(finding.fix), place });
+    }
+}
+
+/// Of instructions that are ordered by their offsets in the file, those at these offsets.
+pub fn within(instructions: &[(u64, usize)], offsets: Range<u64>) -> &[(u64, usize)] {
+    let [start, end] = [offsets.start, offsets.end]
+        .map(|at| instructions.partition_point(|&(offset, _)| offset < at));
+    &instructions[start..end]
+}
