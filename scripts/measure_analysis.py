@@ -227,7 +227,12 @@ def amd_wait(rng: random.Random) -> str:
 
 # For each target: an access, a wait, a branch, and the end.
 SPELLINGS = {
-    "sm_90a": (sass_access, sass_wait, "[B------:R-:W-:-:S05] @P0 BRA {} ;", "EXIT ;"),
+    "sm_90a": (
+        sass_access,
+        sass_wait,
+        "[B------:R-:W-:-:S05] @P0 BRA {} ;",
+        "[B------:R-:W-:-:S05] EXIT ;",
+    ),
     "gfx942": (amd_access, amd_wait, "s_cbranch_scc0 {}", "s_endpgm"),
 }
 # The share of blocks that end with a wait, and with a branch up to 20 blocks either way.
@@ -252,7 +257,7 @@ def cpu_seconds(*command: str | Path) -> float:
         return usage.ru_utime + usage.ru_stime
 
     start = so_far()
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False)
     return so_far() - start
 
 
@@ -261,11 +266,13 @@ def measure_growth(isaloom: str, seed: int, folder: Path) -> None:
     for target, shape, size in product(SPELLINGS, SHAPES, [2_000, 20_000, 200_000]):
         source.write_text(generated(target, shape, size, random.Random(seed)))
         raw = ["--raw", "-t", target]
-        subprocess.run([isaloom, "asm", *raw, source, "-o", code], check=True)
+        subprocess.run([isaloom, "asm", "--allow", "all", *raw, source, "-o", code], check=True)
         commands = [["check"], ["cfg"], ["stats"], ["dis", "--live"], ["diff", str(code)]]
         times = (f"{name[0]} {cpu_seconds(isaloom, *name, code, *raw):.3f}" for name in commands)
+        source.write_text(re.sub(r"\[B.{18} ", "", source.read_text()))
+        fixing = cpu_seconds(isaloom, "asm", "--fix", *raw, source, "-o", folder / "fixed")
         label = f"{target}  waits {shape[0]:4.0%}  branches {shape[1]:4.0%} {size:7}"
-        print(label, *times, sep="  ", flush=True)
+        print(label, *times, f"asm --fix {fixing:.3f}", sep="  ", flush=True)
 
 
 def main() -> None:

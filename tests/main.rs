@@ -7,4 +7,5 @@ mod common;
 mod containers;
 mod emulator;
 mod families;
+mod layers;
 mod reference;

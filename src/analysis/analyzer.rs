@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Routine;
 #[cfg(feature = "cli")]
 use super::diff::Keys;
-use super::facts::{Facts, Flow};
+use super::facts::{Depth, Facts, Flow};
 use super::graph::{Cuts, Graph};
 use super::idioms::long_jump;
 use super::program::{Node, Program};
@@ -20,8 +20,10 @@ use crate::family::nvidia::Control;
 use crate::family::{Decoded, Disassembler, Family, Target};
 use crate::spec::Word;
 
-/// More distinct instructions than this are not remembered.
-const MOST_REMEMBERED: usize = 1 << 18;
+/// Past this many distinct instructions, they are forgotten before the next routine.
+const MOST_REMEMBERED: usize = 1 << 16;
+/// No more than this many are remembered within a routine.
+const MOST_IN_ROUTINE: usize = 200_000;
 
 /// Analyses code for one target. It gets faster as it is used, so keep one for each thread.
 pub struct Analyzer<'t> {
@@ -35,7 +37,7 @@ pub struct Analyzer<'t> {
     pub(super) printer: Disassembler<'t>,
     pub(super) text: Text,
     /// By an instruction's bits and length, and the wave size.
-    remembered: FxHashMap<(Word, u8, bool), Arc<Facts>>,
+    remembered: FxHashMap<(Word, u8, bool, Depth), Arc<Facts>>,
     /// What `diff` has made of those.
     #[cfg(feature = "cli")]
     pub(super) keys: Keys,
@@ -61,8 +63,13 @@ impl<'t> Analyzer<'t> {
         self.target
     }
 
+    /// Whether it has seen so much code that it holds megabytes.
+    pub fn is_heavy(&self) -> bool {
+        self.printer.pieces_made() > 5000
+    }
+
     pub(super) fn program<'a>(&mut self, routine: &'a Routine<'a>) -> Program<'a> {
-        self.program_with_cuts(routine, Cuts::Basic)
+        self.program_with(routine, Cuts::Basic, Depth::Whole)
     }
 
     /// Nothing but for SASS. Call it before the program is decoded.
@@ -80,18 +87,19 @@ impl<'t> Analyzer<'t> {
         self.keys.clear();
     }
 
-    pub(super) fn program_with_cuts<'a>(
+    pub(super) fn program_with<'a>(
         &mut self,
         routine: &'a Routine<'a>,
         cuts: Cuts,
+        depth: Depth,
     ) -> Program<'a> {
         let family = self.target.family();
-        let nodes = self.nodes(routine);
+        let nodes = self.nodes(routine, depth);
         let graph = Graph::new(routine, &nodes, cuts);
         Program { routine, family, files: self.files.clone(), nodes, graph }
     }
 
-    pub(super) fn nodes(&mut self, routine: &Routine) -> Vec<Node> {
+    pub(super) fn nodes(&mut self, routine: &Routine, depth: Depth) -> Vec<Node> {
         let family = self.target.family();
         let target = match routine.function {
             Some(function) => self.target.with_wave64(function.wave64),
@@ -114,15 +122,22 @@ impl<'t> Analyzer<'t> {
                 (_, Some(_)) => found.word & Word::low(8 * len as u32) & !control_bits,
                 (_, None) => found.word & Word::low(8 * len as u32),
             };
-            let key = if found.is_known() { (word, len as u8, wave64) } else { Default::default() };
-            let facts = (self.remembered.entry(key)).or_insert_with(|| {
-                Arc::new(Facts::of(found, family, &self.files, self.timing.as_deref()))
+            let (word, known_len) =
+                if found.is_known() { (word, len as u8) } else { Default::default() };
+            let key = (word, known_len, wave64, depth);
+            let facts = self.remembered.get(&key).cloned().unwrap_or_else(|| {
+                let facts = Facts::of(found, family, &self.files, self.timing.as_deref(), depth);
+                let facts = Arc::new(facts);
+                if self.remembered.len() < MOST_IN_ROUTINE {
+                    self.remembered.insert(key, facts.clone());
+                }
+                facts
             });
             let target = found.branch();
             let through = facts.reads().next().filter(|_| facts.flow == Flow::Jump);
             let target = target.or_else(|| long_jump(routine, &nodes, through?.span));
             nodes.push(Node {
-                facts: facts.clone(),
+                facts,
                 offset,
                 target: target.filter(|_| !is_relocated(routine, family, offset, len)),
                 control: control.unwrap_or_default(),
@@ -130,6 +145,7 @@ impl<'t> Analyzer<'t> {
             });
             offset += len;
         }
+        nodes.shrink_to_fit();
         nodes
     }
 

@@ -1,13 +1,14 @@
 //! What the analyses need to know of one instruction, wherever it stands.
 
 use std::hash::BuildHasher;
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxBuildHasher;
 
 use super::check::Traits;
 use super::idioms::Half;
 use super::registers::{Files, Span, sass};
-use super::timing::{self, Timing};
+use super::timing::Timing;
 use crate::family::{Decoded, Family};
 use crate::spec::tables::Role;
 
@@ -79,10 +80,19 @@ pub struct Facts {
     pub immediate: Option<i64>,
     /// The sieves of the registers that it reads, and that it writes.
     pub sieves: [u64; 2],
-    /// SASS only.
-    pub timing: timing::Traits,
-    pub traits: Traits,
+    /// What only the checks and the scheduler need.
+    pub traits: Arc<Traits>,
 }
+
+/// How much is worked out of each instruction.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Depth {
+    /// Its registers and flow. Its traits are the defaults, which saves most of the time and memory.
+    Outline,
+    Whole,
+}
+
+static NO_TRAITS: LazyLock<Arc<Traits>> = LazyLock::new(Arc::default);
 
 impl Facts {
     pub fn of(
@@ -90,6 +100,7 @@ impl Facts {
         family: Family,
         files: &Files,
         timing: Option<&Timing>,
+        depth: Depth,
     ) -> Facts {
         let has = |tag| instruction.tag(tag).is_some();
         let mut accesses = accesses(instruction, files);
@@ -132,8 +143,10 @@ impl Facts {
                     .filter(|access| does(access))
                     .fold(0, |sieve, access| sieve | access.span.sieve())
             }),
-            timing: timing.map(|timing| timing.traits(instruction, &accesses)).unwrap_or_default(),
-            traits: Traits::of(instruction, &accesses, family),
+            traits: match depth {
+                Depth::Outline => NO_TRAITS.clone(),
+                Depth::Whole => Traits::of(instruction, &accesses, family, timing).into(),
+            },
             accesses: accesses.into(),
         }
     }

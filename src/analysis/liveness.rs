@@ -7,13 +7,13 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::facts::Flow;
+use super::facts::{Depth, Flow};
 use super::graph::{Block, Cuts};
-use super::needs::Needs;
+use super::needs::{Needs, Stored};
 use super::program::Program;
-use super::registers::{Files, Set, Span, sass};
+use super::registers::{Set, Span, sass};
 use super::{Analyzer, Routine};
-use crate::codec::{Syntax, Text};
+use crate::codec::Syntax;
 use crate::family::Family;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +28,7 @@ enum Rules {
 struct Liveness<'a> {
     program: &'a Program<'a>,
     /// What is live at the start of each block.
-    live_in: Vec<Needs>,
+    live_in: Vec<Stored>,
     /// The same if nothing were live after a return, which at a function's start is its arguments.
     /// Empty while those are being found.
     arguments: Vec<Set>,
@@ -72,11 +72,11 @@ impl Abi {
 impl<'a> Liveness<'a> {
     fn new(program: &'a Program<'a>, declared: Option<u64>, rules: Rules) -> Self {
         let graph = &program.graph;
-        let empty = vec![Needs::default(); graph.blocks.len()];
+        let empty = || vec![Stored::default(); graph.blocks.len()];
         let abi = Abi::of(program, declared);
         let mut liveness = Liveness {
             program,
-            live_in: empty.clone(),
+            live_in: empty(),
             arguments: Vec::new(),
             after_calls: FxHashMap::default(),
             abi,
@@ -84,7 +84,7 @@ impl<'a> Liveness<'a> {
         };
         liveness.solve();
         if graph.has_local_calls() && rules == Rules::Exact {
-            let first = std::mem::replace(&mut liveness.live_in, empty);
+            let first = std::mem::replace(&mut liveness.live_in, empty());
             liveness.arguments = first.into_iter().map(|needs| needs.live).collect();
             liveness.solve();
         }
@@ -165,7 +165,7 @@ impl<'a> Liveness<'a> {
             #[cfg(test)]
             super::growth::count_step();
             is_queued[index] = false;
-            let needs = self.live_before(&graph.blocks[index]);
+            let needs = Stored::from(&self.live_before(&graph.blocks[index]));
             if needs == self.live_in[index] {
                 continue;
             }
@@ -191,7 +191,7 @@ impl<'a> Liveness<'a> {
         let leaves = block.successors.is_empty() || matches!(last.flow, Flow::Return | Flow::Stop);
         let kept = if leaves { self.abi.stack_pointer } else { Set::default() };
         let mut needs = Needs::from(kept);
-        block.successors.iter().for_each(|&next| needs.include(&self.live_in[next]));
+        block.successors.iter().for_each(|&next| needs.include(&(&self.live_in[next]).into()));
         // Another function may change any predicate.
         let after = needs.live;
         Needs::from(match (last.flow, block.callee.filter(|_| self.rules == Rules::Exact)) {
@@ -237,50 +237,13 @@ pub fn for_each_live(
     }
 }
 
-/// For each instruction of a routine, the number of live registers in the main file and all their names.
-pub struct LiveColumn {
-    files: Files,
-    /// The names take far more room than the sets, so they are spelled when they are asked for.
-    sets: Vec<Set>,
-    /// Each instruction's offset and the index of its set, last first.
-    rows: Vec<(usize, usize)>,
-}
-
-impl LiveColumn {
-    pub(super) fn set_at(&self, offset: usize) -> Option<&Set> {
-        let row = self.rows.binary_search_by(|(at, _)| offset.cmp(at)).ok()?;
-        Some(&self.sets[self.rows[row].1])
-    }
-
-    /// Nothing where no instruction can run.
-    pub fn at(&self, offset: usize) -> Option<Text> {
-        let (live, mut text) = (self.set_at(offset)?, Text::default());
-        write!(text, "{:3} ", self.files.all().first().map_or(0, |main| main.count(live)));
-        self.files.print(live, &mut text);
-        text.truncate(text.as_bytes().trim_ascii_end().len());
-        Some(text)
-    }
-}
-
 impl Analyzer<'_> {
-    pub(super) fn program_for_liveness<'a>(&mut self, routine: &'a Routine<'a>) -> Program<'a> {
-        let is_sass = self.target.family() == Family::Nvidia;
-        self.program_with_cuts(routine, if is_sass { Cuts::Nvdisasm } else { Cuts::Basic })
-    }
-
-    /// For SASS, the vendor's syntax gives nvdisasm's life ranges, which depend on the `declared` count.
-    pub fn live_column(
+    pub(super) fn program_for_liveness<'a>(
         &mut self,
-        routine: &Routine,
-        syntax: Syntax,
-        declared: Option<u64>,
-    ) -> LiveColumn {
-        let program = self.program_for_liveness(routine);
-        let (mut sets, mut rows) = (Vec::new(), Vec::with_capacity(program.nodes.len()));
-        for_each_live(&program, syntax, declared, |index, live| {
-            sets.extend((sets.last() != Some(live)).then_some(*live));
-            rows.push((program.nodes[index].offset, sets.len() - 1));
-        });
-        LiveColumn { files: program.files.clone(), sets, rows }
+        routine: &'a Routine<'a>,
+        depth: Depth,
+    ) -> Program<'a> {
+        let is_sass = self.target.family() == Family::Nvidia;
+        self.program_with(routine, if is_sass { Cuts::Nvdisasm } else { Cuts::Basic }, depth)
     }
 }

@@ -19,6 +19,7 @@ mod graph;
 mod growth;
 mod idioms;
 mod lines;
+mod live_column;
 mod liveness;
 mod loops;
 mod needs;
@@ -45,7 +46,7 @@ pub use flowchart::{Block, EdgeKind, Flowchart};
 #[cfg(feature = "solver")]
 pub use gaps::Gap;
 pub use lines::{LineTable, SourceLine};
-pub use liveness::LiveColumn;
+pub use live_column::LiveColumn;
 pub use occupancy::Occupancy;
 pub use registers::Files;
 pub use room::Room;

@@ -72,3 +72,30 @@ impl Needs {
         });
     }
 }
+
+/// The same at rest, where each block has one. Few registers are spared, so they are listed one by one.
+#[derive(Clone, Default, PartialEq)]
+pub struct Stored {
+    pub live: Set,
+    spared: Box<[(Guard, u16)]>,
+}
+
+impl From<&Needs> for Stored {
+    fn from(needs: &Needs) -> Stored {
+        let each =
+            |&(guard, set): &(Guard, Set)| set.members().map(move |register| (guard, register));
+        Stored { live: needs.live, spared: needs.spared.iter().flat_map(each).collect() }
+    }
+}
+
+impl From<&Stored> for Needs {
+    fn from(stored: &Stored) -> Needs {
+        let gathered = |run: &[(Guard, u16)]| {
+            let mut set = Set::default();
+            run.iter().for_each(|&(_, register)| set.toggle(register));
+            (run[0].0, set)
+        };
+        let spared = stored.spared.chunk_by(|a, b| a.0 == b.0).map(gathered).collect();
+        Needs { live: stored.live, spared }
+    }
+}

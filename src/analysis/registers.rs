@@ -166,25 +166,22 @@ impl Files {
     /// Such as `R4` or `v2-v5`.
     pub fn name(&self, span: Span) -> String {
         let mut text = Text::default();
-        self.print(&Set::of(span), &mut text);
-        text.as_str().into()
+        self.for_each_run(&Set::of(span), &mut text, |text| text.push(" "));
+        text.as_str().trim_end().into()
     }
 
-    /// Appends the runs of registers in a set, separated by spaces.
-    pub fn print(&self, set: &Set, out: &mut Text) {
-        let start = out.len();
+    /// Appends each run of registers in a set, and calls `after`.
+    pub fn for_each_run(&self, set: &Set, out: &mut Text, mut after: impl FnMut(&mut Text)) {
         for file in self.all() {
             let mut next = file.span.start;
             while let Some(first) = set.find(next..file.span.end, true) {
                 next = set.find(first..file.span.end, false).unwrap_or(file.span.end);
-                if out.len() > start {
-                    out.push(" ");
-                }
                 file.print(first, out);
                 if next - first > 1 {
                     out.push("-");
                     file.print(next - 1, out);
                 }
+                after(out);
             }
         }
     }
@@ -278,6 +275,15 @@ impl Set {
 
     pub fn is_empty(&self) -> bool {
         *self == Set::default()
+    }
+
+    pub fn toggle(&mut self, register: u16) {
+        self.0[usize::from(register / 64)] ^= 1 << (register % 64);
+    }
+
+    pub fn members(self) -> impl Iterator<Item = u16> {
+        let from = move |start| self.find(start..MOST_REGISTERS as u16, true);
+        std::iter::successors(from(0), move |&last| from(last + 1))
     }
 
     fn count_in(&self, span: Span) -> u32 {

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+use super::facts::Depth;
 use super::idioms::PcRelative;
 use super::program::Node;
 use super::registers::amd;
@@ -92,7 +93,7 @@ impl Analyzer<'_> {
                     candidates(section, function, &pc_getters).filter(|_| !object.relocatable)
                 {
                     let routine = part(start..start + SEQUENCE, Some(function));
-                    let nodes = self.nodes(&routine);
+                    let nodes = self.nodes(&routine, Depth::Outline);
                     let found = PcRelative::at(&routine, &nodes, 0)
                         .and_then(|found| Some((found.adds[0], describe(object, found.address?)?)));
                     remarks.extend(
@@ -109,7 +110,7 @@ impl Analyzer<'_> {
     }
 
     fn mark_spills(&mut self, routine: &Routine, has_spills: bool, remarks: &mut Vec<Remark>) {
-        let nodes = self.nodes(routine);
+        let nodes = self.nodes(routine, Depth::Outline);
         let spills = nodes.iter().filter(|node| is_spill(routine, node, has_spills));
         // A cubin also marks moves between the two register files, and says which way those go.
         let word = |node: &Node| {

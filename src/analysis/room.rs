@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::facts::Flow;
-use super::liveness::LiveColumn;
+use super::live_column::LiveColumn;
 use super::registers::{Files, Set, Span, amd, sass};
 use super::usage::Usage;
 use super::{Analyzer, Routine};
@@ -51,10 +51,10 @@ impl Room {
 
     /// The first of an aligned run, below `limit`, that holds nothing just before the instruction at `offset`.
     pub fn free(&self, offset: usize, file: &str, count: u16, limit: u16) -> Option<u16> {
-        let live = self.live.set_at(offset).unwrap_or(&self.used);
+        let live = self.live.set_at(offset).unwrap_or(self.used);
         let is_free = |span: Span| {
             let is_sure = !self.unsure.is_some_and(|unsure| unsure.overlaps(span));
-            !if is_sure { live } else { &self.used }.overlaps(span)
+            !if is_sure { live } else { self.used }.overlaps(span)
                 && !span.overlaps_stack_pointer(file)
         };
         Some(self.find(file, count, 0..limit, is_free)?.0)

@@ -54,8 +54,11 @@ impl<'t> Lookback<'t> {
                 sources[next].push((block.last(), index));
             }
         }
-        let horizon =
-            program.nodes.iter().map(|node| node.facts.timing.reach).fold(BARRIER_DELAY, u8::max);
+        let horizon = program
+            .nodes
+            .iter()
+            .map(|node| node.facts.traits.timing.reach)
+            .fold(BARRIER_DELAY, u8::max);
         Lookback { timing, sources, horizon, passed: Vec::new(), path: Vec::new() }
     }
 
@@ -97,7 +100,7 @@ impl<'t> Lookback<'t> {
             let [read, written] = node.facts.sieves;
             let shares = written & (reads | writes) | read & writes != 0;
             if cycles < BARRIER_DELAY
-                || cycles < node.facts.timing.reach && (shares || search.leaves)
+                || cycles < node.facts.traits.timing.reach && (shares || search.leaves)
             {
                 let worst =
                     self.needs(program, search, node).filter(|(_, bounds)| bounds.safe > cycles);
@@ -132,7 +135,7 @@ impl<'t> Lookback<'t> {
         producer: &'p Node,
     ) -> impl Iterator<Item = (Cause, Bounds)> {
         let consumer = &program.nodes[search.consumer];
-        let (first, second) = (&producer.facts.timing, &consumer.facts.timing);
+        let (first, second) = (&producer.facts.traits.timing, &consumer.facts.traits.timing);
         let both_run = producer.facts.runs()
             && consumer.facts.runs()
             && !self.are_exclusive(program, &producer.facts, &consumer.facts);

@@ -50,7 +50,7 @@ pub(super) fn as_map<S: Serializer>(
 impl Analyzer<'_> {
     /// Only the size counts code that cannot run, such as padding.
     pub fn stats(&mut self, routine: &Routine, kernel: Option<&Kernel>) -> Stats {
-        let program = self.program_for_liveness(routine);
+        let program = self.program_for_liveness(routine, super::facts::Depth::Whole);
         let mut mix: Vec<_> = KINDS.iter().map(|&kind| (kind, 0)).collect();
         let (mut unknown, mut scratch_accesses) = (0, 0);
         for (index, node) in program.reachable() {

@@ -136,10 +136,10 @@ struct Origin<'a> {
 }
 
 impl Notes {
-    fn live_at(&self, section: &CodeSection, offset: usize) -> Option<Text> {
+    fn column_at(&self, section: &CodeSection, offset: usize) -> Option<&LiveColumn> {
         let after = self.live.partition_point(|(start, _)| *start <= (section.index, offset));
         let ((index, _), column) = self.live[..after].last()?;
-        column.at(offset).filter(|_| *index == section.index)
+        (*index == section.index).then_some(column)
     }
 
     /// Writes what the notes add to an instruction's JSON.
@@ -159,15 +159,12 @@ impl Notes {
     }
 
     fn extra(&self, section: &CodeSection, offset: usize) -> Extra<'_> {
-        let column = self.live_at(section, offset);
         let origin = |(at, _): (SourceLine, _)| Origin {
             file: self.lines.files[at.file].to_string_lossy(),
             line: at.line,
         };
         Extra {
-            // The column opens with a count.
-            live: column
-                .map(|column| column.as_str().split_whitespace().skip(1).map(Into::into).collect()),
+            live: self.column_at(section, offset).and_then(|column| column.names_at(offset)),
             source: self.lines.at(section, offset).map(origin),
         }
     }
@@ -187,7 +184,9 @@ impl Notes {
 
     pub fn beside(&self) -> Option<impl Fn(&CodeSection, usize, &mut Text) + Sync> {
         (!self.live.is_empty()).then_some(|section: &CodeSection, offset, out: &mut Text| {
-            let Some(live) = self.live_at(section, offset) else { return };
+            let Some(live) = self.column_at(section, offset).and_then(|own| own.at(offset)) else {
+                return;
+            };
             let line = memchr::memrchr(b'\n', out.as_bytes()).map_or(0, |end| end + 1);
             out.pad_to(line + self.live_column);
             out.push(" // live ");

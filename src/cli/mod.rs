@@ -15,7 +15,6 @@ mod info;
 mod input;
 mod items;
 mod margins;
-mod npy;
 mod objects;
 mod options;
 mod output;

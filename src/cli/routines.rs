@@ -71,6 +71,9 @@ impl<'t> Workers<'t> {
         routines: &[Routine],
         analyse: impl Fn(&mut Analyzer, &Routine) -> T + Sync,
     ) -> Vec<T> {
+        // A fat file has many targets, so those that wait their turn keep only a little.
+        self.analyzers
+            .retain(|name, own| *name == target.name() || !own.iter().any(Analyzer::is_heavy));
         let analyzers = self.analyzers.entry(target.name()).or_default();
         let count = self.jobs.min(routines.len()).max(analyzers.len());
         analyzers.resize_with(count, || Analyzer::new(target));

@@ -13,6 +13,7 @@ mod execute;
 mod floats;
 mod load;
 mod memory;
+pub mod npy;
 mod operations;
 mod plan;
 mod planner;

@@ -55,6 +55,11 @@ impl<'t> Disassembler<'t> {
         }
     }
 
+    /// How many parts of instructions it has worked out, which tells how much it holds.
+    pub fn pieces_made(&self) -> u64 {
+        self.pieces.made()
+    }
+
     /// Switches to a variant of the same target, such as its wave64 one, and keeps the caches.
     pub fn set_context(&mut self, target: &Target) {
         self.context = target.context().value.0[3];

@@ -94,6 +94,12 @@ pub fn bundle(data: &[u8]) {
     }
 }
 
+pub fn kpack(data: &[u8]) {
+    if data.starts_with(b"KPAK") {
+        replace(data);
+    }
+}
+
 /// A `.nv.info` section is read to its last byte, and its offsets are among its words.
 pub fn attributes(data: &[u8]) {
     let Ok(attributes) = Attribute::parse_all(data) else { return };

@@ -12,7 +12,7 @@ use crate::spec::Source;
 const BASE: u64 = 0x1000;
 
 /// An input that starts with a line that names its target, with ` 64` after that for wave64.
-fn with_target(data: &[u8]) -> Option<(Target, &[u8])> {
+pub(super) fn with_target(data: &[u8]) -> Option<(Target, &[u8])> {
     let end = memchr::memchr(b'\n', data)?;
     let line = str::from_utf8(&data[..end]).ok()?;
     let name = line.strip_suffix(" 64").unwrap_or(line);
@@ -116,11 +116,16 @@ pub fn spec(data: &[u8]) {
     }
 }
 
+/// The fuzzer must not open files that it makes up names for.
+fn names_files(source: &[u8]) -> bool {
+    let lower = source.to_ascii_lowercase();
+    ["inc", "rest_of"].iter().any(|word| memchr::memmem::find(&lower, word.as_bytes()).is_some())
+}
+
 /// Source assembles or gets errors that do nothing to a terminal.
 pub fn assembler(data: &[u8]) {
     let Some((target, source)) = with_target(data) else { return };
-    // The fuzzer must not open files that it makes up names for.
-    if memchr::memmem::find(&source.to_ascii_lowercase(), b"inc").is_some() {
+    if names_files(source) {
         return;
     }
     for raw_base in [None, Some(BASE)] {
@@ -129,6 +134,25 @@ pub fn assembler(data: &[u8]) {
             assert!(!error.to_string().contains(['\u{1b}', '\u{9b}', '\r']), "{error:?}");
         }
     }
+}
+
+/// The same for the body of a SASS kernel, whose cubin must then pass `check`.
+pub fn kernel(data: &[u8]) {
+    let Some((target, body)) = with_target(data).filter(|(_, body)| !names_files(body)) else {
+        return;
+    };
+    let options = Options { target: Some(target), ..Options::default() };
+    let source = [b".kernel k\n", body, b"\n.end_kernel"].concat();
+    if let Ok(made) = assemble(Path::new("fuzz.s"), source.into(), &options) {
+        for object in crate::Binary::parse(&made.bytes).unwrap().code_objects(None) {
+            assert_no_error(&object.unwrap().check().unwrap(), |_| false);
+        }
+    }
+}
+
+pub(super) fn assert_no_error(findings: &[crate::Finding], is_excused: impl Fn(&str) -> bool) {
+    let mut errors = findings.iter().filter(|found| found.severity == crate::Severity::Error);
+    assert!(errors.all(|found| is_excused(&found.kind)), "{findings:#?}");
 }
 
 /// A code object that can be written as source at all comes back from it.

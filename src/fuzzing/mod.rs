@@ -5,11 +5,13 @@
 
 mod containers;
 mod engine;
+mod programs;
 
-pub use containers::{attributes, bundle, container, descriptor, fatbin, metadata};
+pub use containers::{attributes, bundle, container, descriptor, fatbin, kpack, metadata};
 #[cfg(test)]
 pub(crate) use engine::compare_listings;
-pub use engine::{assembler, codec, hex, instruction, source, spec};
+pub use engine::{assembler, codec, hex, instruction, kernel, source, spec};
+pub use programs::{emulator, npy, repairs, semantics};
 
 #[cfg(test)]
 mod tests {
@@ -26,7 +28,12 @@ mod tests {
     fn kept_cases_pass() {
         let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/cases");
         let targets = targets!(attributes bundle container descriptor fatbin metadata);
-        let targets = [targets, targets!(assembler codec hex instruction source spec)].concat();
+        let targets = [
+            targets,
+            targets!(assembler codec hex instruction source spec),
+            targets!(emulator kernel kpack npy repairs semantics),
+        ]
+        .concat();
         for folder in fs::read_dir(cases).unwrap().map(|folder| folder.unwrap().path()) {
             let (_, check) =
                 targets.iter().find(|(name, _)| folder.ends_with(name)).expect("a target's name");

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Error;
 use super::oracle::{Oracle, Question, Reading};
 use super::text::{self, Dialect, Zone};
-use super::word::{self, BODY, OPCODE, PROBE_CONTROL, Word};
+use super::word::{self, BODY, EXTENSION, OPCODE, PROBE_CONTROL, Word};
 
 /// Opcodes that agree in these bits are mostly one operation with other kinds of operand.
 pub const OPERATION: Word = 0x1ff;
@@ -44,6 +44,23 @@ impl Opcodes {
             }
         }
         Ok(())
+    }
+
+    /// If the extension never changes a text, keeps the opcodes without it. Returns whether that is so.
+    pub fn drop_idle_extension(&mut self, oracle: &mut dyn Oracle) -> Result<bool, Error> {
+        let firsts = || self.0.values().map(|words| &words[0]);
+        let flipped: Vec<Word> = firsts().map(|(word, _)| word ^ EXTENSION).collect();
+        // A branch's target depends on where its probe stood.
+        let words = |reading: &Reading| reading.text.split("0x").next().map(String::from);
+        let mut pairs = firsts().zip(oracle.ask(Question::Text, &flipped)?);
+        if !pairs.all(|((_, own), other)| other.is_some_and(|other| words(&other) == words(own))) {
+            return Ok(false);
+        }
+        for (word, reading) in std::mem::take(&mut self.0).into_values().flatten() {
+            let word = word & !EXTENSION;
+            self.0.entry(word & OPCODE).or_default().push((word, reading));
+        }
+        Ok(true)
     }
 
     pub fn dialect(&self) -> Dialect {

@@ -1,6 +1,6 @@
 //! A field: the bits of a word that make one number in its text, and how to find them from flips.
 
-use super::text::{Hole, Kind, QUIET_NAN, SIGNALLING_NAN};
+use super::text::{Hole, Kind, NAN};
 use super::word::{self, Word, bit};
 
 /// How a field's number becomes the one printed.
@@ -95,7 +95,7 @@ impl Coding {
     }
 }
 
-/// The bits of the `f64` equal to a float of another size. NaNs keep only what their text shows.
+/// The bits of the `f64` equal to a float of another size. A NaN keeps only its sign.
 fn widen(bits: u64, exponent_bits: u32, fraction_bits: u32) -> u64 {
     let sign = (bits >> (exponent_bits + fraction_bits) & 1) << 63;
     let fraction = bits & ((1 << fraction_bits) - 1);
@@ -103,8 +103,7 @@ fn widen(bits: u64, exponent_bits: u32, fraction_bits: u32) -> u64 {
     let exponent = bits >> fraction_bits & top;
     sign | match (exponent == top, fraction) {
         (true, 0) => f64::INFINITY.to_bits(),
-        (true, _) if fraction >> (fraction_bits - 1) == 1 => QUIET_NAN,
-        (true, _) => SIGNALLING_NAN,
+        (true, _) => NAN,
         (false, _) => {
             let unscaled = f64::from_bits(exponent << 52 | fraction << (52 - fraction_bits));
             (unscaled * 2f64.powi(1023 - (top >> 1) as i32)).to_bits()

@@ -80,6 +80,8 @@ pub struct Solution {
     /// The target's name, and any others for it.
     names: Vec<String>,
     dialect: Dialect,
+    /// The bits of the opcode that mean nothing.
+    idle: Word,
     real: Vec<Word>,
     models: Vec<Model>,
     /// One for each model.
@@ -166,6 +168,7 @@ pub fn solve(
     real.dedup();
     let mut opcodes = Opcodes::discover(oracle, &real)?;
     let dialect = opcodes.dialect();
+    let idle = if opcodes.drop_idle_extension(oracle)? { word::EXTENSION } else { 0 };
     if !only.is_empty()
         && let Some(mnemonic) = opcodes.keep_only(only)
     {
@@ -195,6 +198,7 @@ pub fn solve(
     Ok(Solution {
         names: vec![target.to_owned()],
         dialect,
+        idle,
         real,
         models,
         roles,

@@ -164,8 +164,8 @@ pub fn word_length(text: &str) -> usize {
         .unwrap_or(text.len())
 }
 
-pub const QUIET_NAN: u64 = 0x7ff8 << 48;
-pub const SIGNALLING_NAN: u64 = 0x7ff4 << 48;
+/// Stands for every NaN of one sign, since nvdisasm 12 calls them all quiet.
+pub const NAN: u64 = 0x7ff8 << 48;
 
 /// The bits and length of the float that `text` starts with. The space that nvdisasm puts after
 /// some floats belongs to them.
@@ -173,7 +173,7 @@ fn float(text: &str) -> Option<(u64, usize)> {
     let sign = u64::from(text.starts_with('-')) << 63;
     let start = usize::from(text.starts_with(['-', '+']));
     let unsigned = &text[start..];
-    let named = [("INF", f64::INFINITY.to_bits()), ("QNAN", QUIET_NAN), ("SNAN", SIGNALLING_NAN)];
+    let named = [("INF", f64::INFINITY.to_bits()), ("QNAN", NAN), ("SNAN", NAN)];
     let (bits, length) = match named
         .into_iter()
         .find(|(name, _)| start == 1 && unsigned.starts_with(name))

@@ -4,7 +4,9 @@
 pub type Word = u128;
 
 /// The bits that pick an opcode. Each opcode is learned apart from the others.
-pub const OPCODE: Word = 0xfff | 1 << 91;
+pub const OPCODE: Word = 0xfff | EXTENSION;
+/// The bit that Turing added to the opcode.
+pub const EXTENSION: Word = 1 << 91;
 /// The control code, which the framing prints.
 pub const CONTROL: Word = 0x1ffff << 105;
 /// The stall count and yield flag, which decide whether `.reuse` is shown.

@@ -115,6 +115,7 @@ pub struct Place {
 /// What the checks read from an instruction's tags. Those of other families stay at their defaults.
 #[derive(Default)]
 pub struct Traits {
+    pub(super) timing: super::timing::Traits,
     pub(super) queues: queues::Traits,
     pub(super) sass: nvidia::traits::Traits,
     counters: counters::Traits,
@@ -130,7 +131,12 @@ pub struct Traits {
 }
 
 impl Traits {
-    pub(super) fn of(instruction: &Decoded, accesses: &[Access], family: Family) -> Traits {
+    pub(super) fn of(
+        instruction: &Decoded,
+        accesses: &[Access],
+        family: Family,
+        timing: Option<&super::timing::Timing>,
+    ) -> Traits {
         let sets_register_count =
             ["sets-register-count", "frame"].iter().any(|tag| instruction.tag(tag).is_some());
         let (pads, traps) = (instruction.tag("pads").is_some(), instruction.tag("traps").is_some());
@@ -142,6 +148,8 @@ impl Traits {
             Traits { sets_register_count, pads, traps, has_number, ..Traits::default() };
         match family {
             Family::Nvidia => {
+                traits.timing =
+                    timing.map(|timing| timing.traits(instruction, accesses)).unwrap_or_default();
                 traits.queues = queues::Traits::of(instruction, accesses);
                 traits.sass = nvidia::traits::Traits::of(instruction);
             }

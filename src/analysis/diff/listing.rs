@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::analyzer::relocation_offsets;
-use crate::analysis::facts::Flow;
+use crate::analysis::facts::{Depth, Facts, Flow};
 use crate::analysis::idioms::PcRelative;
 use crate::analysis::program::{Node, node_at};
 use crate::analysis::{Analyzer, Routine};
@@ -25,8 +25,9 @@ pub struct Ignore {
     pub control: bool,
 }
 
-/// Keys by the arguments of [`key`]. Equal facts are one allocation, whose address stands for the instruction.
-pub type Keys = FxHashMap<(usize, Ignore, bool), String>;
+/// Keys by the arguments of [`key`]. Equal facts are one allocation, whose address stands for the instruction
+/// as long as it is held here.
+pub type Keys = FxHashMap<(usize, Ignore, bool), (Arc<Facts>, String)>;
 
 /// A routine's instructions and then its constants, ready to compare. It borrows nothing from the file.
 #[derive(Default)]
@@ -101,7 +102,7 @@ impl Listing {
 impl Analyzer<'_> {
     pub fn listing(&mut self, routine: &Routine, ignore: Ignore) -> Listing {
         let family = self.target.family();
-        let nodes = self.nodes(routine);
+        let nodes = self.nodes(routine, Depth::Outline);
         let addresses = address_constants(routine, &nodes, family);
         let mut listing = Listing::default();
         for (index, node) in nodes.iter().enumerate().take(without_padding(&nodes)) {
@@ -131,7 +132,13 @@ impl Analyzer<'_> {
                     }
                     let known =
                         self.keys.entry((Arc::as_ptr(&node.facts).addr(), ignore, is_address));
-                    start..listing.push([known.or_insert_with(make_key), &names]).end
+                    start
+                        ..listing
+                            .push([
+                                &known.or_insert_with(|| (node.facts.clone(), make_key())).1,
+                                &names,
+                            ])
+                            .end
                 }
                 _ => shown.clone(),
             };

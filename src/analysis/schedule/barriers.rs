@@ -18,7 +18,7 @@ const SPARING_ROUNDS: usize = 6;
 
 /// Whether an instruction has effects beside its results, in an order that is not known.
 fn is_opaque(facts: &Facts) -> bool {
-    facts.timing.is_variable
+    facts.traits.timing.is_variable
         && matches!(facts.traits.queues.queue, Queue::Own(_))
         && !["move", "int", "float"].iter().any(|kind| facts.is(kind))
         && !facts.traits.queues.is_block_barrier
@@ -74,7 +74,7 @@ impl Scheduler<'_> {
                 } else {
                     &mut control.read
                 } = Some(of_copies);
-            } else if facts.timing.is_variable
+            } else if facts.traits.timing.is_variable
                 && facts.runs()
                 && (facts.writes().next().is_some()
                     || traits.is_fence

@@ -113,7 +113,7 @@ impl Scheduler<'_> {
                 let node = &mut self.program.nodes[index];
                 if self.is_open[index] {
                     // What can't run has a stall of 0, as from ptxas.
-                    let stall = if is_reachable { node.facts.timing.least_stall } else { 0 };
+                    let stall = if is_reachable { node.facts.traits.timing.least_stall } else { 0 };
                     node.control = Control { stall, yields: stall == 0, ..Control::default() };
                 }
                 if self.is_open[index]

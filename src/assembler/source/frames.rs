@@ -84,7 +84,7 @@ impl<'f> Table<'f> {
     }
 
     fn fields(mut self) -> gimli::Result<Vec<(u64, u64, Field)>> {
-        let (mut rest, table) = (self.bytes, self.index);
+        let (mut rest, table, mut unit) = (self.bytes, self.index, 1);
         while !rest.is_empty() {
             let (len, format) = rest.read_initial_length()?;
             let (start, word) = (self.offset(&rest), format.word_size());
@@ -93,23 +93,14 @@ impl<'f> Table<'f> {
             self.fields.push((start - u64::from(word), word.into(), length));
             // An entry of all ones here is the part that functions have in common.
             if entry.clone().read_address(word)? == u64::MAX >> (64 - 8 * word) {
+                // ptxas's pointers to it may be off, so it is taken for that of the functions after it.
+                unit = unit_of(entry.range_from(word.into()..))?;
                 continue;
             }
-            let (_, common) = self.position(&mut entry, word, |stored| Some((table, stored)))?;
-            self.function(entry, self.unit_at(common)?)?;
+            self.position(&mut entry, word, |stored| Some((table, stored)))?;
+            self.function(entry, unit)?;
         }
         Ok(self.fields)
-    }
-
-    /// The unit of code that a common part states. gimli refuses ptxas's, for its register numbers.
-    fn unit_at(&self, offset: u64) -> gimli::Result<u64> {
-        let mut rest = self.bytes.range_from(offset as usize..);
-        let (_, format) = rest.read_initial_length()?;
-        rest.skip(format.word_size().into())?;
-        let version = rest.read_u8()?;
-        rest.read_null_terminated_slice()?;
-        rest.skip(if version >= 4 { 2 } else { 0 })?;
-        Ok(rest.read_uleb128()?.max(1))
     }
 
     /// Reads a field that a relocation may fill. `locate` finds what it names if none does.
@@ -161,6 +152,14 @@ impl<'f> Table<'f> {
         }
         Ok(())
     }
+}
+
+/// The unit of code that a common part states. gimli refuses ptxas's, for its register numbers.
+fn unit_of(mut common: Bytes) -> gimli::Result<u64> {
+    let version = common.read_u8()?;
+    common.read_null_terminated_slice()?;
+    common.skip(if version >= 4 { 2 } else { 0 })?;
+    Ok(common.read_uleb128()?.max(1))
 }
 
 /// Passes one instruction, and returns how far it moves on in the code if that is what it is for.

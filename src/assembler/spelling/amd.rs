@@ -98,5 +98,8 @@ pub fn alternatives(text: &str, number: Number) -> Vec<String> {
         let line = format!("{mnemonic} {} {}", items[..count].join(", "), items[count..].join(" "));
         line.trim_end().to_owned()
     };
-    (most.min(1)..=most).rev().map(spell).collect()
+    let mut lines: Vec<String> = (most.min(1)..=most).rev().map(spell).collect();
+    // An export has no comma after its target.
+    lines.extend(lines.clone().iter().map(|line| line.replacen(", ", " ", 1)));
+    lines
 }

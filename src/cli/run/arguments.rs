@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 
 use crate::cli::Usage;
-use crate::cli::npy::Array;
 use crate::codec::format::integer;
 use crate::emulator::Input;
+use crate::emulator::npy::Array;
 
 const SIZE_LIMIT: u64 = 4 << 30;
 
@@ -27,7 +27,7 @@ pub fn read_array(path: &Path) -> Result<Array> {
             bail!("its {size} bytes are past the limit of 4 GiB, or more than there is memory for");
         }
         file.by_ref().take(SIZE_LIMIT).read_to_end(&mut bytes)?;
-        Array::parse(bytes)
+        Array::parse(bytes).map_err(anyhow::Error::msg)
     };
     read().with_context(|| format!("cannot read {}", path.display()))
 }

@@ -84,6 +84,10 @@ fn depends_on_address(tables: &Tables, items: &[Item]) -> bool {
 }
 
 impl Pieces {
+    pub fn made(&self) -> u64 {
+        self.made
+    }
+
     /// Appends the pieces of an instruction of this form and length, if it is one.
     #[inline]
     pub fn of(

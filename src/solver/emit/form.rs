@@ -128,7 +128,10 @@ impl<'a> Builder<'a> {
             }
         }
         let opcode = self.model.opcode;
-        let mut head = format!("\"{template}\" 11:0={:#05x} 91={}", opcode & 0xfff, opcode >> 91);
+        let mut head = format!("\"{template}\" 11:0={:#05x}", opcode & 0xfff);
+        if solution.idle == 0 {
+            head += &format!(" 91={}", opcode >> 91);
+        }
         for run in word::runs(mask) {
             head += &format!(" {}={}", word::spell(run), word::extract(bits, run));
         }
@@ -148,7 +151,7 @@ impl<'a> Builder<'a> {
             .filter(|field| field & habits.default != 0)
             .fold(habits.default, |all, field| all | field)
             & !mask;
-        let ignored = BODY & !mask & !writer.used & !preset;
+        let ignored = BODY & !mask & !writer.used & !preset | solution.idle;
         Form {
             mnemonic: self.mnemonic.to_owned(),
             opcode,

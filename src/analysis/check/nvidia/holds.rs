@@ -232,7 +232,8 @@ impl Hold {
         let lingers = facts.runs() && control.stall != 0;
         let holds = registers.chain(fence).chain(setup);
         holds.filter(move |(claim, hold)| {
-            let is_late = facts.timing.needs_barrier && matches!(claim.held, Held::Result(_));
+            let is_late =
+                facts.traits.timing.needs_barrier && matches!(claim.held, Held::Result(_));
             lingers && (is_queued || is_late || hold.barrier.is_some())
         })
     }

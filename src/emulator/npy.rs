@@ -1,7 +1,5 @@
 //! NumPy's `.npy` files, as far as a kernel needs them: where the data is, and the size of its elements.
 
-use anyhow::{Result, bail, ensure};
-
 const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// A file, which is written back with the header that it came with.
@@ -27,14 +25,14 @@ fn after<'h>(header: &'h str, key: &str) -> Option<&'h str> {
 }
 
 impl Array {
-    pub fn parse(file: Vec<u8>) -> Result<Array> {
+    pub fn parse(file: Vec<u8>) -> Result<Array, String> {
         let (prefix, len) = match file.strip_prefix(MAGIC) {
             Some(&[1, _, a, b, ..]) => (10, u16::from_le_bytes([a, b]).into()),
             Some(&[2 | 3, _, a, b, c, d, ..]) => (12, u32::from_le_bytes([a, b, c, d]) as usize),
-            _ => bail!("it is not a .npy file of version 1 to 3"),
+            _ => return Err("it is not a .npy file of version 1 to 3".into()),
         };
         let Some(header) = file.get(prefix..prefix + len).map(String::from_utf8_lossy) else {
-            bail!("its header is cut")
+            return Err("its header is cut".into());
         };
         let sides = after(&header, "shape")
             .and_then(|rest| rest.strip_prefix('(')?.split_once(')'))
@@ -44,10 +42,14 @@ impl Array {
         let shape: Option<Vec<u64>> =
             sides.and_then(|sides| sides.map(|side| side.parse().ok()).collect());
         let Some((shape, kinds)) = shape.zip(after(&header, "descr")) else {
-            bail!("its header has no `shape` or no `descr`")
+            return Err("its header has no `shape` or no `descr`".into());
         };
-        ensure!(!kinds.contains("'>"), "its numbers are big-endian, and a GPU's are not");
-        ensure!(!kinds.contains("|O"), "it holds Python objects, and not numbers");
+        if kinds.contains("'>") {
+            return Err("its numbers are big-endian, and a GPU's are not".into());
+        }
+        if kinds.contains("|O") {
+            return Err("it holds Python objects, and not numbers".into());
+        }
         let kind = kinds
             .strip_prefix(['\'', '"'])
             .and_then(|rest| rest.split(['\'', '"']).next())
@@ -61,11 +63,12 @@ impl Array {
             (prefix + len, shape.iter().try_fold(1u64, |all, &side| all.checked_mul(side)));
         if let Some(size) = size {
             let wanted = count.and_then(|count| count.checked_mul(size as u64)).unwrap_or(u64::MAX);
-            ensure!(
-                wanted == (file.len() - start) as u64,
-                "its header promises {wanted} bytes of data, and it has {}",
-                file.len() - start
-            );
+            let found = file.len() - start;
+            if wanted != found as u64 {
+                return Err(format!(
+                    "its header promises {wanted} bytes of data, and it has {found}"
+                ));
+            }
         }
         let alignment = if kind.contains('V') {
             1
