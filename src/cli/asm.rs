@@ -74,7 +74,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         target: match (name, args.target.spec.is_given()) {
             (Some(name), _) => Some(args.target.named(name)?),
             // A spec with several targets waits for the source to name one.
-            (None, true) => args.target.required().ok(),
+            (None, true) if args.target.spec.targets()?.added().count() != 1 => None,
+            (None, true) => Some(args.target.required()?),
             (None, false) => None,
         },
         find_target: Some(&find_target),

@@ -18,7 +18,6 @@ mod entry;
 mod identify;
 mod image;
 mod itanium;
-#[cfg(any(feature = "cli", feature = "playground"))]
 mod json;
 mod kernel;
 mod kpack;
@@ -42,7 +41,6 @@ pub use data::Referent;
 pub use entry::{Container, Entry, EntryKind};
 pub use identify::intermediate;
 pub use image::{IMPORT_SIZE, Image};
-#[cfg(any(feature = "cli", feature = "playground"))]
 pub use json::write_json;
 pub use kernel::{Argument, Kernel};
 pub use kpack::Reference as ArchiveReference;

@@ -152,7 +152,7 @@ pub fn kernel(data: &[u8]) {
 
 pub(super) fn assert_no_error(findings: &[crate::Finding], is_excused: impl Fn(&str) -> bool) {
     let mut errors = findings.iter().filter(|found| found.severity == crate::Severity::Error);
-    assert!(errors.all(|found| is_excused(&found.kind)), "{findings:#?}");
+    assert!(errors.all(|found| is_excused(found.kind)), "{findings:#?}");
 }
 
 /// A code object that can be written as source at all comes back from it.

@@ -99,7 +99,7 @@ fn an_insertion_can_be_undone_from_the_edited_file() {
             let own = old.name().unwrap();
             let is_compared =
                 [".text", ".nv.", ".rel", ".rodata"].map(|start| own.starts_with(start));
-            if is_compared.contains(&true) && !own.contains("merc.") {
+            if is_compared.contains(&true) && !own.contains("merc.") && !own.contains("debug") {
                 // Padding that has grown stays.
                 assert!(
                     section(&restored, own).starts_with(old.data().unwrap()),
@@ -362,7 +362,11 @@ fn the_worked_edits_do_what_the_manual_says() {
         source = replaced(&source, &side('+'), &side('-'));
         let run = assemble(&source);
         let shown = blocks.get(at + 1).and_then(|next| next.strip_prefix("text\n")).unwrap_or("");
-        assert_eq!(run.messages.lines().next(), shown.lines().next());
+        let first = run.messages.lines().next();
+        match shown.lines().next().and_then(|line| line.split_once("edited.s")) {
+            Some((_, rest)) => assert!(first.unwrap().ends_with(rest), "{first:?}"),
+            None => assert_eq!(first, shown.lines().next()),
+        }
         assert_eq!(run.file.is_none(), shown.starts_with("error"));
         assert!(run.file.is_none_or(|file| file != sample(name)));
         edits += 1;

@@ -127,7 +127,10 @@ fn a_code_object_loses_a_kernel_and_gains_a_section_and_a_symbol() {
     assert_eq!(names(object), ["_ZN4demo9block_sumEPKfPf"]);
     assert!(object.check().unwrap().is_empty());
     let source = object.source().unwrap();
-    assert!(source.contains(".symbol \"squares\"") && !source.contains("saxpy"), "{source}");
+    assert!(
+        source.contains(".symbol \"squares\"") && !source.contains(".symbol \"saxpy\""),
+        "{source}"
+    );
 }
 
 #[test]

@@ -31,8 +31,9 @@ fn each_layer_uses_only_those_before_it() {
         let folder = folder.to_str().unwrap();
         let own = level(folder).unwrap_or_else(|| panic!("{folder} is in no layer"));
         let text = String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned();
-        for rest in text.split("#[cfg(test)]\nmod tests {").next().unwrap().split("crate::").skip(1)
-        {
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+        let code = code.filter(|line| !line.trim_start().starts_with("//"));
+        for rest in code.flat_map(|line| line.split("crate::").skip(1)) {
             let used = rest.split(|c: char| !c.is_ascii_lowercase()).next().unwrap();
             // What the crate's root exports is the library.
             let other = level(used).or(level("api")).unwrap();

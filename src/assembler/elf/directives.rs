@@ -64,6 +64,7 @@ impl Assembler<'_> {
                 }
             }
             ".pad_to" => self.pad_to(operands)?,
+            ".debug_field" => self.debug_field(operands)?,
             ".line_step" => self.line_step(operands)?,
             ".frame_step" => self.frame_step(operands)?,
             ".fixed" => self.part()?.fixed = Some(operands.text()?),

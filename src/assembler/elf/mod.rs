@@ -5,6 +5,7 @@
 
 mod cubin;
 mod cubin_layout;
+mod debug;
 mod directives;
 mod elastic;
 mod fragments;
@@ -61,6 +62,8 @@ pub struct Description {
     /// Whether a relocation gives its symbol as a number.
     numbers_symbols: bool,
     fragments: fragments::Fragments,
+    /// Where the latest step of a debug table led.
+    last_step: Option<Value>,
 }
 
 /// A section, or a piece: bytes of the file that no section holds.

@@ -31,22 +31,23 @@ pub fn explain(file: &mut File) {
     };
     for (at, len, field) in Table::new(file, index).fields().unwrap_or_default() {
         let mut label = |(section, offset)| file.refer(section, offset, Mark::Place);
-        let mut text = match field {
-            Field::Address(spot) => format!("\t.{len}byte {}\n", label(spot)),
+        // The table's own labels may come later in the source, and cannot be gone.
+        let field_in = |(section, _): Spot| match section == index {
+            true => format!(".{len}byte"),
+            false => format!(".debug_field {len},"),
+        };
+        let text = match field {
+            Field::Address(spot) => format!("\t{} {}\n", field_in(spot), label(spot)),
             Field::Distance(from, to) => {
-                format!("\t.{len}byte {} - ({})\n", label((from.0, to)), label(from))
+                format!("\t{} {} - ({})\n", field_in(from), label((from.0, to)), label(from))
             }
             Field::Step(from, to, unit) => {
-                let distance = format!("({} - ({})) / {unit}", label((from.0, to)), label(from));
+                let ends = format!("{}, {}", label(from), label((from.0, to)));
                 let bytes = file.parts[index].bytes[at as usize..][..len as usize].iter();
                 let bytes: String = bytes.map(|byte| format!(", {byte:#x}")).collect();
-                format!("\t.frame_step {distance}, {}{bytes}\n", (to - from.1) / unit)
+                format!("\t.frame_step {ends}, {unit}, {}{bytes}\n", (to - from.1) / unit)
             }
         };
-        // A step of no bytes tells `asm` that the table follows the code, though it may have no other.
-        if file.parts[index].items.is_empty() {
-            text.insert_str(0, "\t.frame_step 0, 0\n");
-        }
         file.parts[index].items.insert(at, (len, text));
     }
 }

@@ -185,14 +185,12 @@ fn spell(file: &mut File, index: usize, start: u64, len: u64, item: Item) -> Str
             file.refer(index, start, Mark::Place)
         ),
         Item::Address((section, offset)) => {
-            format!("\t.{len}byte {}\n", file.refer(section, offset, Mark::Place))
+            format!("\t.debug_field {len}, {}\n", file.refer(section, offset, Mark::Place))
         }
         Item::Step { from: (section, from), to, unit, row } => {
             let [first, second] = [from, to].map(|offset| file.refer(section, offset, Mark::Place));
-            let mut text = format!(
-                "\t.line_step ({second} - ({first})) / {unit}, {}, {row:#x}",
-                (to - from) / unit
-            );
+            let mut text =
+                format!("\t.line_step {first}, {second}, {unit}, {}, {row:#x}", (to - from) / unit);
             text.extend(
                 file.parts[index].bytes[start as usize..][..len as usize]
                     .iter()

@@ -57,7 +57,10 @@ pub fn tokens(text: &str) -> Result<Vec<(Token<'_>, usize)>, SyntaxError> {
             let word = word_at(rest);
             let found = match rest.as_bytes()[0] {
                 _ if matches!(tokens[..], [.., (Token::Line(0), _), (Token::Word("does"), _)]) => {
-                    rest.find('(').map(|len| (Token::Patterns(&rest[..len]), len))
+                    let cause = "expected mnemonics, then their operands in parentheses";
+                    let len =
+                        rest.find('(').ok_or_else(|| SyntaxError(offset(rest), cause.into()))?;
+                    Some((Token::Patterns(&rest[..len]), len))
                 }
                 b'0'..=b'9' => number_at(rest),
                 _ if !word.is_empty() => Some((Token::Word(word), word.len())),
