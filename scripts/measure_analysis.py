@@ -269,10 +269,12 @@ def measure_growth(isaloom: str, seed: int, folder: Path) -> None:
         subprocess.run([isaloom, "asm", "--allow", "all", *raw, source, "-o", code], check=True)
         commands = [["check"], ["cfg"], ["stats"], ["dis", "--live"], ["diff", str(code)]]
         times = (f"{name[0]} {cpu_seconds(isaloom, *name, code, *raw):.3f}" for name in commands)
-        source.write_text(re.sub(r"\[B.{18} ", "", source.read_text()))
-        fixing = cpu_seconds(isaloom, "asm", "--fix", *raw, source, "-o", folder / "fixed")
+        assemble = [isaloom, "asm", "--fix", *raw, str(source), "-o", str(folder / "fixed")]
+        fixing = cpu_seconds(*assemble)
+        source.write_text(re.sub(r"\[B[^]]*] ", "", source.read_text()))
+        scheduling = f"unscheduled {cpu_seconds(*assemble):.3f}" * target.startswith("sm_")
         label = f"{target}  waits {shape[0]:4.0%}  branches {shape[1]:4.0%} {size:7}"
-        print(label, *times, f"asm --fix {fixing:.3f}", sep="  ", flush=True)
+        print(label, *times, f"asm --fix {fixing:.3f}", scheduling, sep="  ", flush=True)
 
 
 def main() -> None:

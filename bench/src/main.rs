@@ -198,13 +198,14 @@ impl Bench {
             "-o",
             &made,
         ];
-        let assemble = ["asm", "--raw", "-t", "gfx942", &source, "-o", &made];
-        self.compare(
-            "Assemble gfx942",
-            count,
-            &assemble,
-            &[("`llvm-mc-22 -filetype=obj`", &llvm_mc)],
-        );
+        let checked = ["asm", "--raw", "-t", "gfx942", &source, "-o", &made];
+        let unchecked = [&checked[..], &["--allow", "all"]].concat();
+        for (job, ours) in [
+            ("Assemble and check gfx942", &checked[..]),
+            ("Assemble gfx942, `--allow all`", &unchecked),
+        ] {
+            self.compare(job, count, ours, &[("`llvm-mc-22 -filetype=obj`", &llvm_mc)]);
+        }
 
         let x86 = peers::x86_code(isaloom.as_ref())?;
         let count = peers::x86_instructions(&x86);

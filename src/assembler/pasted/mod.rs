@@ -91,7 +91,8 @@ impl Assembler<'_> {
         let (previous, machine) = (self.listing.last.last().copied(), self.machine.as_ref());
         let Some(row) = machine.and_then(|machine| Row::read(parts, previous, machine.target()))
         else {
-            return self.statement(text, block);
+            let is_remembered = self.remembered_instruction(self.cache.key(text), text);
+            return if is_remembered { Ok(()) } else { self.statement(text, block) };
         };
         if !std::mem::replace(&mut self.listing.is_open, true) && self.listing.has_instructions {
             (self.listing.began_late, self.flow) = (true, Flow::Stop);

@@ -12,6 +12,9 @@ use crate::analysis::facts::{Access, Guard};
 use crate::analysis::program::Program;
 use crate::analysis::registers::{Files, Span};
 
+/// Past this many errors in a routine, a hold is followed only to its first. Each could reach all the code.
+const THOROUGH_ERRORS: usize = 10_000;
+
 /// How an instruction comes too early.
 #[derive(Clone, Copy)]
 enum Clash {
@@ -109,13 +112,14 @@ impl Checker<'_> {
         }
     }
 
-    /// Reports any clash with an instruction, and breaks if the hold need not be followed past that.
+    /// Reports any clash with an instruction. If the hold need not be followed past that, it breaks with
+    /// whether that is an error.
     fn report(
         &self,
         (producer, consumer): (usize, usize),
         hold: &Hold,
         drafts: &mut Drafts,
-    ) -> ControlFlow<()> {
+    ) -> ControlFlow<bool> {
         let Some(clash) = self.clash(consumer) else { return Continue(()) };
         let guard = self.steps[consumer].facts.guard;
         let is_excluded = hold.guard.is_some() && hold.guard == guard.map(Guard::opposite);
@@ -133,12 +137,12 @@ impl Checker<'_> {
         let Some(excuse) = self.excuse(hold, consumer, clash) else {
             let (message, rank) = clash.mistake(&self.program.files);
             drafts.add(draft(message), resource, rank);
-            return Break(());
+            return Break(true);
         };
         let subject = clash.subject(&self.program.files);
         let message = format!("ptxas would wait for {subject} here, though {excuse}");
         drafts.warn(draft(message), resource);
-        if hold.is_implied { Break(()) } else { Continue(()) }
+        if hold.is_implied { Break(false) } else { Continue(()) }
     }
 }
 
@@ -152,7 +156,8 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
         .collect();
     taken.sort_unstable();
     let mut follower = Follower::new(program);
-    for alike in taken.chunk_by(|a, b| a.0 == b.0) {
+    let (mut errors, mut failed_claim) = (0, vec![None; steps.len()]);
+    for (number, alike) in taken.chunk_by(|a, b| a.0 == b.0).enumerate() {
         let checker = Checker { program, steps: &steps, claim: alike[0].0 };
         if !checker.has_rival(alike[0].1 + 1) {
             continue;
@@ -160,9 +165,17 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
         let origins = alike.iter().map(|&(_, origin, hold)| (origin, hold));
         follower.follow(origins, |producer, consumer, hold| {
             let (claim, step) = (&checker.claim, &steps[consumer]);
+            if errors > THOROUGH_ERRORS && failed_claim[producer] == Some(number) {
+                return Break(());
+            }
             hold.wait(claim, step)?;
-            if claim.may_concern(step) {
-                checker.report((producer, consumer), hold, drafts)?;
+            if claim.may_concern(step)
+                && let Break(is_error) = checker.report((producer, consumer), hold, drafts)
+            {
+                if is_error {
+                    (errors, failed_claim[producer]) = (errors + 1, Some(number));
+                }
+                return Break(());
             }
             hold.pass(claim, step)
         });
