@@ -310,6 +310,9 @@ impl Timing {
                 let cell = &mut bounds[first * count + second];
                 // A gap that was not tight says no more than that the class's own longest is enough.
                 let safe = if least.is_some() { safe } else { safe.min(cell.safe) };
+                // What only moves a predicate takes it soonest of all, so a long gap that was rare had another cause.
+                let is_mover = self.indices.get("predicates") == Some(&(second as u8));
+                let least = least.filter(|&least| !is_mover || least == safe || least < cell.least);
                 *cell = Bounds { least: least.unwrap_or(cell.least.min(safe)), safe };
             }
             let most = |row: &[Bounds]| row.iter().map(|cell| cell.safe).max().unwrap_or(0);

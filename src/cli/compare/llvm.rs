@@ -163,8 +163,10 @@ impl Reference for LlvmMc {
         read.retain(|case| self.explored.insert(case.text.clone()));
         let (mut cases, mut cleaned) = (Vec::new(), FxHashMap::default());
         for (bytes, case) in self.assemble(&texts(&read))?.into_iter().zip(read) {
-            // On gfx950 LLVM reads a literal after VOP3, yet assembles `lit(1)` there without one.
-            let whole = case.bytes.starts_with(&bytes) && !case.text.contains("lit(");
+            // On gfx950 LLVM reads a literal after VOP3, yet assembles `lit(1)` there without one. It also
+            // cuts a `lit64(...)` short after a 32-bit literal.
+            let whole = case.bytes.starts_with(&bytes)
+                && !["lit(", "lit64("].iter().any(|mark| case.text.contains(mark));
             match bytes.is_empty() {
                 true => {}
                 false if whole => cases.push(Case { bytes, ..case }),
