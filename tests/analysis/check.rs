@@ -42,7 +42,7 @@ fn sass_barriers() {
 
 #[test]
 fn amd_counters() {
-    ["gfx900", "gfx1100", "gfx1201"].into_iter().for_each(run_cases);
+    ["gfx803", "gfx900", "gfx1100", "gfx1201"].into_iter().for_each(run_cases);
 }
 
 #[test]

@@ -35,7 +35,7 @@ pub fn is_listed_directive(name: &str) -> bool {
 pub fn split_sass(text: &str) -> (&str, &str) {
     let mut rest = text.trim_start();
     while rest.starts_with(['[', '@']) {
-        rest = rest.split_once(' ').map_or("", |(_, rest)| rest.trim_start());
+        rest = rest[rest.find(' ').unwrap_or(rest.len())..].trim_start();
     }
     let (mnemonic, operands) = split_word(rest);
     (mnemonic, operands.trim_start())

@@ -122,6 +122,8 @@ pub enum Group {
     /// Flat, global and scratch.
     Flat,
     Export,
+    /// LDS, and not GDS.
+    Local,
     /// Two operations in one instruction.
     Dual,
     #[default]
@@ -181,6 +183,7 @@ impl Traits {
             "mimg" | "vimage" | "vsample" => Group::Image,
             "flat" | "global" | "scratch" => Group::Flat,
             "exp" => Group::Export,
+            "ds" if !instruction.has("gds") => Group::Local,
             "vopd" => Group::Dual,
             _ => Group::Other,
         };

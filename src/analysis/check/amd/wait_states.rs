@@ -97,9 +97,9 @@ impl Pair<'_> {
         for result in self.producer.writes().map(|access| access.span) {
             match first.unit {
                 Unit::Scalar if result == M0 => {
-                    let is_late = second.group == Group::Buffer
-                        && self.consumer.is("load")
-                        && self.chip == Chip::Gcn3;
+                    let loads = second.group == Group::Buffer && self.consumer.is("load");
+                    let is_late =
+                        self.chip == Chip::Gcn3 && (loads || second.group == Group::Local);
                     self.on(M0, 1, "used", |access| {
                         access.reads() && access.operand.is_none() && !is_late
                     })
