@@ -5,6 +5,7 @@
 //! | decode, encode or check bare code | [`Target`] |
 //! | go through much code, with typed operands | [`Decoder`] |
 //! | read a cubin, a code object or a library that holds them | [`Binary`] |
+//! | see a function's graph, live registers, figures or changes | [`Function`] |
 //! | assemble source | [`Assembler`] |
 //! | change kernels from a program | [`CodeObject::edit`] |
 //! | run a kernel on the CPU | [`CodeObject::run`] |
@@ -40,22 +41,23 @@ mod family;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;
-#[cfg(any(feature = "cli", fuzzing, test))]
 mod listing;
 #[cfg(feature = "playground")]
 #[doc(hidden)]
 pub mod playground;
-#[cfg(any(feature = "cli", feature = "playground"))]
 mod reference;
 #[cfg(all(feature = "cli", feature = "solver"))]
 mod solver;
 mod spec;
+mod threads;
 
-pub use analysis::{LoopCost, Occupancy, Severity, Stats};
+pub use analysis::diff::{Comparison, HunkLine, Ignore};
+pub use analysis::{Block, Edge, EdgeKind, Flowchart, LoopCost, Occupancy, Severity, Stats};
 pub use api::{
-    Assembled, Assembler, Binary, CodeObject, Decoder, Editor, Error, Finding, Function,
+    Assembled, Assembler, Binary, CodeObject, Decoder, Editor, Error, ErrorKind, Finding, Function,
     Instruction, Instructions, Operand, Register,
 };
+pub use assembler::Diagnostic;
 pub use codec::Syntax;
 pub use container::{Argument, Kernel};
 pub use emulator::{Count, Fault, Input, Launch, Report, RunError, Site, Step};

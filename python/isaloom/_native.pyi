@@ -1,24 +1,33 @@
 import builtins
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Literal, TypeAlias, final
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, final
 
 __all__ = [
     "Argument",
     "CodeObject",
     "Control",
+    "Diagnostic",
     "Editor",
     "Error",
+    "FileError",
     "Finding",
     "Function",
     "Instruction",
     "InstructionStream",
     "Kernel",
     "Operand",
+    "SourceError",
+    "Target",
+    "TargetError",
     "assemble",
     "check",
     "disassemble",
+    "explain",
+    "function",
     "load",
+    "load_spec",
     "open",
     "replace",
     "run_command",
@@ -30,6 +39,34 @@ _Syntax: TypeAlias = Literal["exact", "vendor"]
 
 class Error(ValueError):
     """Input that isaloom cannot read or assemble."""
+
+class TargetError(Error):
+    """A target has no spec, or its spec does not compile."""
+
+class FileError(Error):
+    """A binary is damaged, or does not hold what it must."""
+
+class SourceError(Error):
+    """Source does not assemble, or gives a kernel that is wrong."""
+
+    diagnostics: list[Diagnostic]
+
+@final
+class Diagnostic:
+    """One error in a source."""
+
+    message: str
+    help: str | None
+    path: Path
+    line: int | None
+    span: tuple[int, int] | None
+    """Its UTF-8 bytes in the main source, or those of the macro or include that gave it."""
+
+@final
+class Target:
+    """An instruction set from `load_spec`."""
+
+    name: str
 
 @final
 class Operand:
@@ -113,6 +150,8 @@ class Kernel:
     scratch_memory: int
     wave_size: int
     arguments: list[Argument]
+    def occupancy(self, threads: int | None = None, *, shared: int = 0) -> dict[str, Any] | None:
+        """As in the JSON of `stats`."""
     def run(
         self,
         grid: int | Sequence[int],
@@ -133,6 +172,21 @@ class Function:
     address: int
     code: bytes
     def disassemble(self, *, syntax: _Syntax = "exact") -> list[Instruction]: ...
+    def graph(self) -> dict[str, Any]:
+        """As in the JSON of `cfg`."""
+    def stats(self) -> dict[str, Any]:
+        """As in the JSON of `stats`."""
+    def live_registers(self) -> dict[int, list[str]]:
+        """What `dis --live` shows at each address, such as `v0` or `s4-s7`."""
+    def diff(
+        self,
+        new: Function,
+        *,
+        ignore_registers: bool = False,
+        ignore_control: bool = False,
+        context: int = 3,
+    ) -> dict[str, Any]:
+        """`removed`, `added` and `hunks`, as in the JSON of `diff`."""
 
 @final
 class Editor:
@@ -177,6 +231,10 @@ class CodeObject:
     def kernel(self, name: str) -> Kernel:
         """The kernel with this symbol, or this name before its parameters."""
     def disassemble(self, *, syntax: _Syntax = "exact") -> list[Instruction]: ...
+    def listing(self, *, syntax: _Syntax = "exact") -> str:
+        """What `dis` prints."""
+    def with_target(self, target: str | Target) -> CodeObject:
+        """The same object, read with another spec."""
     def source(self) -> str:
         """The source that `assemble` turns back into these very bytes."""
     def edit(self, *, fix: bool = False, allow: Sequence[str] = ...) -> Editor: ...
@@ -184,7 +242,7 @@ class CodeObject:
 
 def disassemble(
     code: bytes | bytearray,
-    target: str | None = None,
+    target: str | Target | None = None,
     *,
     address: int = 0,
     syntax: _Syntax = "exact",
@@ -194,7 +252,7 @@ def disassemble(
 
 def stream(
     code: bytes | bytearray,
-    target: str | None = None,
+    target: str | Target | None = None,
     *,
     address: int = 0,
     syntax: _Syntax = "exact",
@@ -204,11 +262,12 @@ def stream(
 
 def assemble(
     source: str,
-    target: str | None = None,
+    target: str | Target | None = None,
     *,
     raw: bool | None = None,
     address: int = 0,
     include: Sequence[str | PathLike[str]] = ...,
+    files: Mapping[str, bytes] | None = None,
     symbols: dict[str, int] | None = None,
     wave64: bool = False,
     fix: bool = False,
@@ -218,6 +277,7 @@ def assemble(
     """Makes bare code if `target` is given and a loadable file if not, unless `raw` says which.
 
     `fix`, `check` and `allow` are the command's options of those names.
+    With `files`, what the source includes comes from there, and never from the disk.
     """
 
 def open(path: str | PathLike[str], target: str | None = None) -> list[CodeObject]:
@@ -227,9 +287,27 @@ def load(file: bytes | bytearray, target: str | None = None) -> list[CodeObject]
     """The same as `open`, for a file's bytes."""
 
 def check(
-    code: bytes | bytearray, target: str | None = None, *, wave64: bool = False
+    code: bytes | bytearray, target: str | Target | None = None, *, wave64: bool = False
 ) -> list[Finding]:
     """Looks for hazards in bare code for `target`, or without one, in a whole file."""
+
+def function(
+    code: bytes | bytearray, target: str | Target, *, address: int = 0, wave64: bool = False
+) -> Function:
+    """Takes bare code as one function."""
+
+def explain(
+    code: bytes | bytearray,
+    target: str | Target,
+    *,
+    address: int = 0,
+    syntax: _Syntax = "exact",
+    wave64: bool = False,
+) -> str:
+    """The bit diagram and the fields of each instruction."""
+
+def load_spec(path: str | PathLike[str], name: str | None = None) -> Target:
+    """Compiles a `.isa` file, or a folder of them. With several targets, it needs a name."""
 
 def replace(file: bytes | bytearray, old: CodeObject, new: bytes | bytearray) -> bytes:
     """The file with `new` in place of one of its code objects."""

@@ -1,40 +1,33 @@
 //! The Python package: a thin layer on the library. `_native.pyi` documents it.
 
 mod editor;
+mod errors;
 mod instruction;
 mod run;
+mod target;
 mod types;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use isaloom::{Assembler, Binary, Syntax, Target};
-use pyo3::exceptions::{PyUserWarning, PyValueError};
+use pyo3::exceptions::PyUserWarning;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 
+use errors::{error, error_in, refusal};
 use instruction::{Instruction, InstructionStream, Instructions};
-use types::{CodeObject, Finding};
-
-pyo3::create_exception!(
-    isaloom,
-    Error,
-    PyValueError,
-    "Input that isaloom cannot read or assemble."
-);
-
-fn error(cause: impl ToString) -> PyErr {
-    Error::new_err(cause.to_string())
-}
+use target::Chosen;
+use types::{CodeObject, Finding, Function};
 
 fn syntax_named(name: &str) -> PyResult<Syntax> {
     match name {
         "exact" => Ok(Syntax::Exact),
         "vendor" => Ok(Syntax::Vendor),
-        _ => Err(error(format!("unknown syntax `{name}`; it is `exact` or `vendor`"))),
+        _ => Err(refusal(format!("unknown syntax `{name}`; it is `exact` or `vendor`"))),
     }
 }
 
@@ -64,7 +57,7 @@ fn known_objects(py: Python, file: &[u8]) -> PyResult<Vec<isaloom::CodeObject>> 
 fn disassemble(
     py: Python,
     code: PyBackedBytes,
-    target: Option<&str>,
+    target: Option<Chosen>,
     address: u64,
     syntax: &str,
     wave64: bool,
@@ -78,17 +71,14 @@ fn disassemble(
 fn stream(
     py: Python,
     code: PyBackedBytes,
-    target: Option<&str>,
+    target: Option<Chosen>,
     address: u64,
     syntax: &str,
     wave64: bool,
 ) -> PyResult<InstructionStream> {
     let syntax = syntax_named(syntax)?;
     let instructions = match target {
-        Some(target) => {
-            let target = Target::builtin(target).map_err(error)?;
-            Instructions::of_code(&code, address, target, wave64, syntax)
-        }
+        Some(target) => Instructions::of_code(&code, address, target.get()?, wave64, syntax),
         None => {
             let objects = known_objects(py, &code)?;
             let each = py.detach(|| objects.iter().map(|object| object.functions()).collect());
@@ -100,16 +90,17 @@ fn stream(
 }
 
 #[pyfunction]
-#[pyo3(signature = (source, target=None, *, raw=None, address=0, include=Vec::new(), symbols=None, wave64=false, fix=false, check=false, allow=Vec::new()))]
+#[pyo3(signature = (source, target=None, *, raw=None, address=0, include=Vec::new(), files=None, symbols=None, wave64=false, fix=false, check=false, allow=Vec::new()))]
 #[allow(clippy::too_many_arguments)]
 fn assemble<'py>(
     py: Python<'py>,
     source: &str,
-    target: Option<&str>,
+    target: Option<Chosen>,
     raw: Option<bool>,
     address: u64,
     include: Vec<PathBuf>,
-    symbols: Option<std::collections::BTreeMap<String, i64>>,
+    files: Option<BTreeMap<PathBuf, Vec<u8>>>,
+    symbols: Option<BTreeMap<String, i64>>,
     wave64: bool,
     fix: bool,
     check: bool,
@@ -123,11 +114,14 @@ fn assemble<'py>(
     for (name, value) in symbols.unwrap_or_default() {
         assembler = assembler.define(&name, value);
     }
-    if let Some(target) = target {
-        assembler = assembler.target(Target::builtin(target).map_err(error)?.with_wave64(wave64));
-    }
     if raw.unwrap_or(target.is_some()) {
         assembler = assembler.raw(address);
+    }
+    if let Some(target) = target {
+        assembler = assembler.target(target.get()?.with_wave64(wave64));
+    }
+    if let Some(files) = files {
+        assembler = assembler.files(files);
     }
     let made = py.detach(|| assembler.assemble("<source>", source)).map_err(error)?;
     made.warnings.into_iter().try_for_each(|warning| warn(py, warning))?;
@@ -140,17 +134,36 @@ fn open(py: Python, path: PathBuf, target: Option<&str>) -> PyResult<Vec<CodeObj
     // Python's own reading gives the usual OSError, with the file's name.
     let file: PyBackedBytes =
         path.clone().into_pyobject(py)?.call_method0("read_bytes")?.extract()?;
-    load(py, file, target)
-        .map_err(|cause| error(format!("{}: {}", path.display(), cause.value(py))))
+    py.detach(|| objects_in(&file, target))
+        .map_err(|cause| error_in(&format!("{}: ", path.display()), cause))
 }
 
 #[pyfunction]
 #[pyo3(signature = (file, target=None))]
 fn load(py: Python, file: PyBackedBytes, target: Option<&str>) -> PyResult<Vec<CodeObject>> {
-    let objects = py.detach(|| {
-        Binary::parse(&file)?.code_objects(target).map(|object| object.map(CodeObject)).collect()
-    });
-    Result::map_err(objects, |cause: isaloom::Error| error(cause))
+    py.detach(|| objects_in(&file, target)).map_err(error)
+}
+
+fn objects_in(file: &[u8], target: Option<&str>) -> Result<Vec<CodeObject>, isaloom::Error> {
+    Binary::parse(file)?.code_objects(target).map(|object| object.map(CodeObject)).collect()
+}
+
+#[pyfunction]
+#[pyo3(signature = (code, target, *, address=0, wave64=false))]
+fn function(code: PyBackedBytes, target: Chosen, address: u64, wave64: bool) -> PyResult<Function> {
+    target.get()?.with_wave64(wave64).function(&code, address).map(Function).map_err(error)
+}
+
+#[pyfunction]
+#[pyo3(signature = (code, target, *, address=0, syntax="exact", wave64=false))]
+fn explain(
+    code: PyBackedBytes,
+    target: Chosen,
+    address: u64,
+    syntax: &str,
+    wave64: bool,
+) -> PyResult<String> {
+    Ok(target.get()?.with_wave64(wave64).explain(&code, address, syntax_named(syntax)?))
 }
 
 #[pyfunction]
@@ -158,12 +171,13 @@ fn load(py: Python, file: PyBackedBytes, target: Option<&str>) -> PyResult<Vec<C
 fn check(
     py: Python,
     code: PyBackedBytes,
-    target: Option<&str>,
+    target: Option<Chosen>,
     wave64: bool,
 ) -> PyResult<Vec<Finding>> {
+    let target = target.map(Chosen::get).transpose()?;
     let work = || -> Result<Vec<isaloom::Finding>, isaloom::Error> {
         match target {
-            Some(target) => Target::builtin(target)?.with_wave64(wave64).check(&code, 0),
+            Some(target) => target.with_wave64(wave64).check(&code, 0),
             None => Ok(Binary::parse(&code)?
                 .code_objects(None)
                 .map(|object| object?.check())
@@ -201,11 +215,16 @@ mod _native {
     #[pymodule_export]
     use super::editor::Editor;
     #[pymodule_export]
+    use super::errors::{Diagnostic, Error, FileError, SourceError, TargetError};
+    #[pymodule_export]
     use super::instruction::{Control, Instruction, InstructionStream, Operand};
+    #[pymodule_export]
+    use super::target::{Target, load_spec};
     #[pymodule_export]
     use super::types::{Argument, CodeObject, Finding, Function, Kernel};
     #[pymodule_export]
     use super::{
-        Error, assemble, check, disassemble, load, open, replace, run_command, stream, targets,
+        assemble, check, disassemble, explain, function, load, open, replace, run_command, stream,
+        targets,
     };
 }

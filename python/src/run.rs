@@ -4,13 +4,13 @@ use isaloom::{Input, Launch};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyFloat, PyInt};
 
-use crate::error;
+use crate::refusal;
 
 /// One number, or a sequence of up to three.
 pub fn size(given: &Bound<PyAny>) -> PyResult<[u32; 3]> {
     let sides: Vec<u32> = given.extract().map(|side| vec![side]).or_else(|_| given.extract())?;
     if !(1..=3).contains(&sides.len()) {
-        return Err(error("a grid or a block has one to three sides"));
+        return Err(refusal("a grid or a block has one to three sides"));
     }
     Ok(std::array::from_fn(|axis| sides.get(axis).copied().unwrap_or(1)))
 }
@@ -43,20 +43,20 @@ fn given(value: &Bound<PyAny>, declared: Option<u64>) -> PyResult<Given> {
             _ => None,
         };
         return bytes.map(Given::Bytes).ok_or_else(|| {
-            error(format!(
+            refusal(format!(
                 "it is no NumPy array or scalar, and no number or bytes that fit {size} bytes"
             ))
         });
     };
     let kind: String = interface.get_item("typestr")?.extract()?;
     if kind.starts_with('>') || value.getattr("dtype")?.getattr("hasobject")?.extract()? {
-        return Err(error("it is big-endian, or holds Python objects"));
+        return Err(refusal("it is big-endian, or holds Python objects"));
     }
     if interface.get_item("shape")?.len()? == 0 {
         return Ok(Given::Bytes(value.call_method0("tobytes")?.extract()?));
     }
     if !value.getattr("flags")?.getattr("forc")?.extract()? {
-        return Err(error("its elements do not lie side by side"));
+        return Err(refusal("its elements do not lie side by side"));
     }
     let (start, is_constant): (usize, bool) = interface.get_item("data")?.extract()?;
     let (len, element) = (
@@ -75,7 +75,7 @@ pub fn run(
     py: Python,
 ) -> PyResult<()> {
     let about = |index: usize, cause: &dyn std::fmt::Display| {
-        error(format!("argument {}: {cause}", index + 1))
+        refusal(format!("argument {}: {cause}", index + 1))
     };
     let each = arguments.iter().enumerate().map(|(index, value)| {
         given(value, sizes.get(index).copied()).map_err(|cause| about(index, cause.value(py)))
@@ -112,7 +112,7 @@ pub fn run(
         };
         inputs.push(Input::Array { name: format!("argument {}", index + 1), bytes, element });
     }
-    let report = py.detach(|| object.run(name, launch, &mut inputs)).map_err(error)?;
+    let report = py.detach(|| object.run(name, launch, &mut inputs)).map_err(refusal)?;
     let arrays =
         inputs.iter().enumerate().filter(|(_, input)| matches!(input, Input::Array { .. }));
     let lost = arrays.zip(report.changed).find(|((index, _), changed)| {

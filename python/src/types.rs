@@ -1,11 +1,16 @@
 //! The library's types, as Python classes.
 
-use isaloom::{Launch, Severity};
+use std::collections::BTreeMap;
+
+use isaloom::{Ignore, Launch};
 use pyo3::prelude::*;
+use pythonize::pythonize;
 
 use crate::editor::Editor;
+use crate::errors::severity_name;
 use crate::instruction::{Instruction, Instructions};
-use crate::{error, run, syntax_named};
+use crate::target::Chosen;
+use crate::{error, refusal, run, syntax_named};
 
 #[pyclass(frozen, module = "isaloom")]
 pub struct CodeObject(pub isaloom::CodeObject);
@@ -44,6 +49,16 @@ impl CodeObject {
         py.detach(|| {
             Ok(Instructions::of_functions(self.0.functions().map_err(error)?, syntax).collect())
         })
+    }
+
+    #[pyo3(signature = (*, syntax="exact"))]
+    fn listing(&self, py: Python, syntax: &str) -> PyResult<String> {
+        let syntax = syntax_named(syntax)?;
+        py.detach(|| self.0.listing(syntax)).map_err(error)
+    }
+
+    fn with_target(&self, target: Chosen) -> PyResult<CodeObject> {
+        Ok(CodeObject(self.0.clone().with_target(target.get()?)))
     }
 
     fn source(&self, py: Python) -> PyResult<String> {
@@ -93,6 +108,31 @@ impl Function {
     fn disassemble(&self, py: Python, syntax: &str) -> PyResult<Vec<Instruction>> {
         let syntax = syntax_named(syntax)?;
         Ok(py.detach(|| Instructions::of_functions(vec![self.0.clone()], syntax).collect()))
+    }
+
+    fn graph<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &py.detach(|| self.0.graph()))?)
+    }
+
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &py.detach(|| self.0.stats()).map_err(error)?)?)
+    }
+
+    fn live_registers(&self, py: Python) -> PyResult<BTreeMap<u64, Vec<String>>> {
+        Ok(py.detach(|| self.0.live_registers()).map_err(error)?.into_iter().collect())
+    }
+
+    #[pyo3(signature = (new, *, ignore_registers=false, ignore_control=false, context=3))]
+    fn diff<'py>(
+        &self,
+        py: Python<'py>,
+        new: &Function,
+        ignore_registers: bool,
+        ignore_control: bool,
+        context: usize,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let ignore = Ignore { registers: ignore_registers, control: ignore_control };
+        Ok(pythonize(py, &py.detach(|| self.0.diff(&new.0, ignore, context)))?)
     }
 
     fn __repr__(&self) -> String {
@@ -154,6 +194,17 @@ impl Kernel {
         self.inner.arguments.iter().cloned().map(argument).collect()
     }
 
+    #[pyo3(signature = (threads=None, *, shared=0))]
+    fn occupancy<'py>(
+        &self,
+        py: Python<'py>,
+        threads: Option<u64>,
+        shared: u64,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let target = self.object.get().0.target().map_err(error)?;
+        Ok(pythonize(py, &self.inner.occupancy(&target, threads, shared))?)
+    }
+
     #[pyo3(signature = (grid, block, *arguments, shared=0, max_steps=Launch::MAX_STEPS, allow=Vec::new()))]
     fn run(
         &self,
@@ -170,7 +221,7 @@ impl Kernel {
             match &*kind {
                 "race" => launch.allow_races = true,
                 "unwritten" => launch.allow_unwritten = true,
-                _ => return Err(error(format!("`{kind}` is neither `race` nor `unwritten`"))),
+                _ => return Err(refusal(format!("`{kind}` is neither `race` nor `unwritten`"))),
             }
         }
         let sizes: Vec<u64> = self.inner.given_arguments().map(|argument| argument.size).collect();
@@ -198,10 +249,7 @@ pub struct Finding(pub isaloom::Finding);
 impl Finding {
     #[getter]
     fn severity(&self) -> &str {
-        match self.0.severity {
-            Severity::Error => "error",
-            Severity::Warning => "warning",
-        }
+        severity_name(self.0.severity)
     }
 
     #[getter]

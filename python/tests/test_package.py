@@ -122,3 +122,23 @@ def test_a_stream_gives_typed_instructions():
     assert (load.modifiers, load.guard.text, load.control.write) == ({"64": None}, "@!P0", 2)
     assert [(op.kind, op.value) for op in load.operands] == [("register", None), ("address", 16)]
     assert [found.tags["flow"] for found in stream] == ["stop"]
+
+
+def test_errors_say_what_is_at_fault(tmp_path):
+    with pytest.raises(isaloom.TargetError):
+        isaloom.disassemble(b"", "gfx")
+    (tmp_path / "cut.cubin").write_bytes(b"\x7fELF\x02\x01")
+    with pytest.raises(isaloom.FileError, match=r"cut\.cubin"):
+        isaloom.open(tmp_path / "cut.cubin")
+    with pytest.raises(isaloom.SourceError) as caught:
+        isaloom.assemble('s_nop 0\n.include "a.inc"', "gfx942", files={"a.inc": b"\n\nnothing"})
+    [found] = caught.value.diagnostics
+    assert (found.path.name, found.line, found.span) == ("a.inc", 3, (8, 24))
+
+
+def test_a_spec_of_ones_own(tmp_path):
+    spec = tmp_path / "toy.isa"
+    spec.write_text('framing plain granule=1\ntarget toy\nform "halt" len=1 7:0=9\n')
+    toy = isaloom.load_spec(spec)
+    assert isaloom.assemble(".target toy\nhalt", toy) == b"\x09"
+    assert [str(found) for found in isaloom.disassemble(b"\x09", toy)] == ["halt"]

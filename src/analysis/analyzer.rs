@@ -6,7 +6,6 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Routine;
-#[cfg(feature = "cli")]
 use super::diff::Keys;
 use super::facts::{Depth, Facts, Flow};
 use super::graph::{Cuts, Graph};
@@ -39,7 +38,6 @@ pub struct Analyzer<'t> {
     /// By an instruction's bits and length, and the wave size.
     remembered: FxHashMap<(Word, u8, bool, Depth), Arc<Facts>>,
     /// What `diff` has made of those.
-    #[cfg(feature = "cli")]
     pub(super) keys: Keys,
 }
 
@@ -54,7 +52,6 @@ impl<'t> Analyzer<'t> {
             printer: Disassembler::new(target, Syntax::Exact),
             text: Text::default(),
             remembered: FxHashMap::default(),
-            #[cfg(feature = "cli")]
             keys: Keys::default(),
         }
     }
@@ -83,7 +80,6 @@ impl<'t> Analyzer<'t> {
 
     fn forget(&mut self) {
         self.remembered.clear();
-        #[cfg(feature = "cli")]
         self.keys.clear();
     }
 

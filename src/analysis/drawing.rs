@@ -135,7 +135,7 @@ impl Flowchart {
     }
 
     /// The error says that the graph is too large.
-    pub fn draw(&self) -> Result<Drawing, String> {
+    pub(crate) fn draw(&self) -> Result<Drawing, String> {
         let (blocks, edges) =
             (self.blocks.len(), self.blocks.iter().map(|block| block.edges.len()).sum::<usize>());
         if blocks > MOST_BLOCKS || edges > MOST_EDGES {

@@ -13,35 +13,51 @@ const SHADES: [&str; 4] = ["white", "#fff3c4", "#ffdd99", "#ffbf80"];
 /// Graphviz refuses a quoted string of more than 16 KiB, but joins shorter ones with `+`.
 const LONGEST_STRING: usize = 2000;
 
-#[derive(Serialize)]
+/// A function's graph.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Flowchart {
     /// Those that can run, in address order.
     pub blocks: Vec<Block>,
 }
 
-#[derive(Serialize)]
+/// Instructions that run one after the other.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Block {
+    /// Of its first instruction.
     pub address: u64,
+    /// In the default syntax.
     pub instructions: Vec<String>,
+    /// Where it may lead.
     pub edges: Vec<Edge>,
     /// The first block of the innermost loop that holds it.
     pub loop_header: Option<u64>,
+    /// How many loops hold it.
     pub loop_depth: u32,
 }
 
-#[derive(Serialize)]
+/// A way from one block to another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Edge {
+    /// The other block's address.
     pub to: u64,
+    /// How it gets there.
     pub kind: EdgeKind,
     /// Whether it goes back to the start of a loop.
     pub back: bool,
 }
 
-#[derive(Clone, Copy, Serialize)]
+/// How one block leads to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum EdgeKind {
+    /// It falls through, or a call returns there.
     Next,
+    /// By a branch.
     Jump,
+    /// By a call of a local function.
     Call,
 }
 
@@ -73,7 +89,7 @@ impl Analyzer<'_> {
 }
 
 impl Block {
-    pub fn heading(&self) -> String {
+    pub(crate) fn heading(&self) -> String {
         let (address, depth) = (self.address, self.loop_depth);
         match self.loop_header {
             Some(header) if header == address => format!("{address:#x}: loop, depth {depth}"),
@@ -82,12 +98,13 @@ impl Block {
         }
     }
 
-    pub fn shade(&self) -> &'static str {
+    pub(crate) fn shade(&self) -> &'static str {
         SHADES[(self.loop_depth as usize).min(SHADES.len() - 1)]
     }
 }
 
 impl Flowchart {
+    /// Writes it for Graphviz.
     pub fn write_dot(&self, title: &str, out: &mut impl Write) -> io::Result<()> {
         out.write_all(b"digraph {\n  labelloc=t\n  label=")?;
         write_label([&*printable(title)], out)?;

@@ -28,6 +28,11 @@ impl LiveColumn {
         Some(set)
     }
 
+    /// Those of the instructions that can run, in order.
+    pub fn offsets(&self) -> impl Iterator<Item = usize> {
+        self.rows.iter().rev().map(|&(offset, _)| offset)
+    }
+
     /// The names of the live registers, with a range for each run of them.
     pub fn names_at(&self, offset: usize) -> Option<Vec<String>> {
         let (live, mut names) = (self.set_at(offset)?, Vec::new());

@@ -6,7 +6,6 @@
 mod analyzer;
 mod check;
 mod costs;
-#[cfg(feature = "cli")]
 pub mod diff;
 #[cfg(any(feature = "cli", feature = "playground"))]
 mod drawing;
@@ -32,6 +31,7 @@ mod routine;
 mod schedule;
 mod stalls;
 mod stats;
+mod subject;
 pub mod timing;
 mod usage;
 
@@ -42,7 +42,7 @@ pub use check::{
 pub use costs::LoopCost;
 #[cfg(feature = "cli")]
 pub use drawing::Drawing;
-pub use flowchart::{Block, EdgeKind, Flowchart};
+pub use flowchart::{Block, Edge, EdgeKind, Flowchart};
 #[cfg(feature = "solver")]
 pub use gaps::Gap;
 pub use lines::{LineTable, SourceLine};
@@ -53,3 +53,4 @@ pub use room::Room;
 pub use routine::Routine;
 pub use schedule::Scheduled;
 pub use stats::Stats;
+pub use subject::{Stretch, Subject};

@@ -1,9 +1,10 @@
 //! Source to bytes.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::Error;
-use crate::assembler::{Checks, Options, assemble};
+use crate::assembler::{Checks, Diagnostic, Options, assemble};
 use crate::family::Target;
 
 /// Assembles source, as `isaloom asm` does.
@@ -22,6 +23,7 @@ pub struct Assembler {
     target: Option<Target>,
     raw_base: Option<u64>,
     relocatable: bool,
+    files: Option<BTreeMap<PathBuf, Vec<u8>>>,
     include: Vec<PathBuf>,
     definitions: Vec<String>,
     checks: Checks,
@@ -35,6 +37,8 @@ pub struct Assembled {
     pub bytes: Vec<u8>,
     /// Each is ready to print.
     pub warnings: Vec<String>,
+    /// The same warnings, each with its place.
+    pub diagnostics: Vec<Diagnostic>,
     /// What the scheduler and the repairs changed, a line for each.
     pub notes: Vec<String>,
 }
@@ -66,6 +70,23 @@ impl Assembler {
         self
     }
 
+    /// Takes the files that a source names from these, by their paths, and never from the disk.
+    ///
+    /// ```
+    /// let files = [("tile.inc", "TILE = 64")];
+    /// let assembler = isaloom::Assembler::new().raw(0).files(files);
+    /// assert_eq!(assembler.assemble("k.s", ".include \"tile.inc\"\n.byte TILE")?.bytes, [64]);
+    /// assert!(assembler.assemble("k.s", ".incbin \"Cargo.toml\"").is_err());
+    /// # Ok::<(), isaloom::Error>(())
+    /// ```
+    pub fn files(
+        self,
+        files: impl IntoIterator<Item = (impl Into<PathBuf>, impl Into<Vec<u8>>)>,
+    ) -> Assembler {
+        let files = files.into_iter().map(|(path, bytes)| (path.into(), bytes.into()));
+        Assembler { files: Some(files.collect()), ..self }
+    }
+
     /// Defines a symbol before the first line.
     pub fn define(mut self, name: &str, value: i64) -> Assembler {
         self.definitions.push(format!("{name}={value}"));
@@ -86,7 +107,7 @@ impl Assembler {
 
     /// Lets one kind of finding pass, or `all`.
     pub fn allow(mut self, kind: &str) -> Result<Assembler, Error> {
-        self.checks.allow(kind).map_err(Error::of)?;
+        self.checks.allow(kind).map_err(Error::request)?;
         Ok(self)
     }
 
@@ -96,19 +117,24 @@ impl Assembler {
         path: impl AsRef<Path>,
         source: impl AsRef<[u8]>,
     ) -> Result<Assembled, Error> {
-        let Assembler { target, raw_base, relocatable, include, definitions, checks } =
-            self.clone();
         let options = Options {
-            target,
-            raw_base,
-            relocatable,
-            include,
-            definitions,
-            checks,
+            target: self.target.clone(),
+            raw_base: self.raw_base,
+            relocatable: self.relocatable,
+            files: self.files.as_ref().map(|files| files as _),
+            include: self.include.clone(),
+            definitions: self.definitions.clone(),
+            checks: self.checks.clone(),
             ..Options::default()
         };
-        let source = source.as_ref().to_vec().into();
-        let made = assemble(path.as_ref(), source, &options).map_err(Error::of)?;
-        Ok(Assembled { bytes: made.bytes, warnings: made.warnings, notes: made.notes })
+        Assembled::of(path.as_ref(), source.as_ref().into(), &options)
+    }
+}
+
+impl Assembled {
+    pub(super) fn of(path: &Path, source: Vec<u8>, options: &Options) -> Result<Assembled, Error> {
+        let made = assemble(path, source.into(), options)?;
+        let warnings = made.warnings.iter().map(Diagnostic::to_string).collect();
+        Ok(Assembled { bytes: made.bytes, warnings, diagnostics: made.warnings, notes: made.notes })
     }
 }

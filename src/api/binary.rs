@@ -1,10 +1,14 @@
 //! Files: containers, the code objects in them, and the functions in those.
 
-use super::{Error, Instructions};
+use bstr::ByteVec;
+
+use super::{Error, ErrorKind, Function};
+use crate::analysis::Analyzer;
 use crate::assembler::{Layout, Scope, write_source};
 use crate::codec::Syntax;
-use crate::container::{self, CodeSection, Container, EntryKind, Kernel, demangle};
+use crate::container::{self, Container, EntryKind, Kernel, demangle};
 use crate::family::Target;
+use crate::listing::{Lister, Options, Subject};
 
 /// Any file that holds machine code: a code object, a fatbin or bundle, or a host library.
 ///
@@ -25,8 +29,8 @@ impl<'a> Binary<'a> {
     /// Lists what the file holds, without unpacking it. A file with no machine code is an error that
     /// says what it is.
     pub fn parse(bytes: &'a [u8]) -> Result<Binary<'a>, Error> {
-        let file = Container::parse(bytes).map_err(Error::of)?;
-        file.require_code().map_err(Error::of)?;
+        let file = Container::parse(bytes)?;
+        file.require_code()?;
         Ok(Binary(file))
     }
 
@@ -42,14 +46,17 @@ impl<'a> Binary<'a> {
             .iter()
             .filter(|entry| entry.kind == EntryKind::Code || entry.damage.is_some());
         entries.filter(move |entry| target.is_none_or(|target| entry.is_for(target))).map(|entry| {
-            let bytes = self.0.load(entry).map_err(|error| Error(format!("{entry}: {error}")))?;
-            Ok(CodeObject { target: entry.target.clone(), bytes: bytes.into_owned() })
+            let bytes = self
+                .0
+                .load(entry)
+                .map_err(|error| Error::new(ErrorKind::File, format!("{entry}: {error}")))?;
+            Ok(CodeObject { target: entry.target.clone(), bytes: bytes.into_owned(), chosen: None })
         })
     }
 
     /// The file with `new` in place of one of its code objects, as `isaloom replace` makes it.
     pub fn replace(&self, old: &CodeObject, new: &[u8]) -> Result<Vec<u8>, Error> {
-        Ok(self.0.replace(old.bytes(), new).map_err(Error::of)?.pieces().concat())
+        Ok(self.0.replace(old.bytes(), new)?.pieces().concat())
     }
 }
 
@@ -58,6 +65,8 @@ impl<'a> Binary<'a> {
 pub struct CodeObject {
     target: String,
     bytes: Vec<u8>,
+    /// Used in place of the built-in target.
+    chosen: Option<Target>,
 }
 
 impl CodeObject {
@@ -66,9 +75,15 @@ impl CodeObject {
         &self.target
     }
 
-    /// Its built-in instruction set.
+    /// Its instruction set: the built-in one, unless another has been chosen.
     pub fn target(&self) -> Result<Target, Error> {
-        Ok(Target::builtin(&self.target)?)
+        Ok(self.chosen.clone().map_or_else(|| Target::builtin(&self.target), Ok)?)
+    }
+
+    /// Reads it with a target of your own spec.
+    #[must_use]
+    pub fn with_target(self, target: Target) -> CodeObject {
+        CodeObject { chosen: Some(target), ..self }
     }
 
     /// The object as a file of its own.
@@ -77,12 +92,12 @@ impl CodeObject {
     }
 
     pub(super) fn parsed(&self) -> Result<container::CodeObject<'_>, Error> {
-        container::CodeObject::parse(&self.bytes).map_err(Error::of)
+        Ok(container::CodeObject::parse(&self.bytes)?)
     }
 
     /// Its kernels, and what they need to run.
     pub fn kernels(&self) -> Result<Vec<Kernel>, Error> {
-        self.parsed()?.kernels().map_err(Error::of)
+        Ok(self.parsed()?.kernels()?)
     }
 
     /// The kernel with this symbol, or with this name before its parameters.
@@ -96,7 +111,7 @@ impl CodeObject {
             (Some(kernel), _) => Ok(kernel),
             (None, 1) => Ok(others.remove(0)),
             (None, count) => {
-                Err(Error(format!("{count} kernels are called `{}`", name.escape_debug())))
+                Err(Error::request(format!("{count} kernels are called `{}`", name.escape_debug())))
             }
         }
     }
@@ -104,13 +119,25 @@ impl CodeObject {
     /// Its functions, kernels included, in the file's order. A section of code that has no function
     /// counts as one, under the section's name.
     pub fn functions(&self) -> Result<Vec<Function>, Error> {
-        let target = self.target()?;
-        Ok(self
-            .parsed()?
-            .sections
-            .iter()
-            .flat_map(|section| Function::all_in(section, &target))
-            .collect())
+        Function::all_in(self.bytes.clone(), None, &self.target()?)
+    }
+
+    /// Its listing, as `isaloom dis` prints it.
+    pub fn listing(&self, syntax: Syntax) -> Result<String, Error> {
+        let (target, parsed, mut text) = (self.target()?, self.parsed()?, Vec::new());
+        let remarks =
+            (syntax == Syntax::Exact).then(|| Analyzer::new(&target).remarks(&parsed, &|_| true));
+        let subject = Subject {
+            title: "code object".into(),
+            format: Some(parsed.format),
+            sections: &parsed.sections,
+            symbols: &parsed.symbols,
+            remarks: &remarks.unwrap_or_default(),
+        };
+        Lister::new(&target, syntax, 1)
+            .write(&subject, Options::default(), &mut text)
+            .map_err(Error::request)?;
+        Ok(text.into_string_lossy())
     }
 
     /// The source that an [`Assembler`](crate::Assembler) turns back into these very bytes.
@@ -122,76 +149,7 @@ impl CodeObject {
             Layout::of(&self.parsed()?),
             Scope::UNEDITED,
             &mut text,
-        )
-        .map_err(Error::of)?;
-        String::from_utf8(text).map_err(Error::of)
-    }
-}
-
-/// A function's code.
-#[derive(Clone)]
-pub struct Function {
-    name: String,
-    address: u64,
-    /// Its section's index, and its offset there.
-    place: (usize, usize),
-    code: Vec<u8>,
-    target: Target,
-}
-
-impl Function {
-    fn all_in(section: &CodeSection, target: &Target) -> Vec<Function> {
-        let function = |name: &str, range: std::ops::Range<usize>, wave64: bool| Function {
-            name: name.into(),
-            address: section.address + range.start as u64,
-            place: (section.index, range.start),
-            code: section.bytes[range].to_vec(),
-            target: target.with_wave64(wave64),
-        };
-        if section.functions.is_empty() {
-            return vec![function(&section.name, 0..section.bytes.len(), false)];
-        }
-        // In a cubin, a kernel's range includes the functions that follow it.
-        let next_starts =
-            section.functions[1..].iter().map(|next| next.range.start).chain([usize::MAX]);
-        let each = section.functions.iter().zip(next_starts);
-        each.map(|(found, next)| {
-            function(&found.name, found.range.start..found.range.end.min(next), found.wave64)
-        })
-        .collect()
-    }
-
-    pub(super) fn place(&self) -> (usize, usize) {
-        self.place
-    }
-
-    /// Its symbol, which may be mangled.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The address of its first byte. In a cubin, each kernel starts at 0.
-    pub fn address(&self) -> u64 {
-        self.address
-    }
-
-    /// Its machine code.
-    pub fn code(&self) -> &[u8] {
-        &self.code
-    }
-
-    /// Whether it is AMD code that runs 64 lanes.
-    pub fn is_wave64(&self) -> bool {
-        self.target.is_wave64()
-    }
-
-    /// Its instruction set, at its own wave size.
-    pub fn target(&self) -> &Target {
-        &self.target
-    }
-
-    /// Decodes it, at its own wave size.
-    pub fn instructions(&self, syntax: Syntax) -> Instructions<'_> {
-        self.target.disassemble(&self.code, self.address, syntax)
+        )?;
+        Ok(text.into_string_lossy())
     }
 }

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::{CodeObject, Error};
-use crate::analysis::{self, Analyzer, Routine, Severity};
-use crate::container::{self, CodeSection, Kernel, printable};
+use crate::analysis::{self, Analyzer, Routine, Severity, Subject};
+use crate::container::printable;
 use crate::family::Target;
 
 /// A mistake that would give wrong results and no error.
@@ -53,21 +53,14 @@ impl Finding {
     }
 }
 
-fn findings(
-    target: &Target,
-    object: Option<&container::CodeObject>,
-    sections: &[CodeSection],
-    kernels: &[Kernel],
-) -> Vec<Finding> {
+fn findings(target: &Target, subject: &Subject) -> Vec<Finding> {
     let mut analyzer = Analyzer::new(target);
-    let by_name: rustc_hash::FxHashMap<&str, &Kernel> =
-        kernels.iter().map(|kernel| (kernel.name.as_str(), kernel)).collect();
     let check = |routine: &Routine| {
-        let function = routine.name().into_owned();
-        let report = analyzer.check(routine, by_name.get(function.as_str()).copied());
+        let (function, report) =
+            (routine.name().into_owned(), analyzer.check(routine, subject.kernel(routine)));
         report.into_iter().map(move |found| Finding::new(&function, found))
     };
-    Routine::all(object, sections, target.family(), None).iter().flat_map(check).collect()
+    subject.routines(target.family()).iter().flat_map(check).collect()
 }
 
 impl Target {
@@ -80,18 +73,16 @@ impl Target {
     /// # Ok::<(), isaloom::Error>(())
     /// ```
     pub fn check(&self, code: &[u8], address: u64) -> Result<Vec<Finding>, Error> {
-        let section = CodeSection::new("".into(), 0, address, 0, code).map_err(Error::of)?;
-        Ok(findings(self, None, &[section], &[]))
+        Ok(findings(self, &Subject::read(code, Some(&[(address, 0..code.len())]))?))
     }
 }
 
 impl CodeObject {
     /// Checks each of its functions. Code for a target that has no spec is one finding.
     pub fn check(&self) -> Result<Vec<Finding>, Error> {
-        let Ok(target) = Target::builtin(self.target_name()) else {
+        let Ok(target) = self.target() else {
             return Ok(vec![Finding::new("", analysis::unknown_target(self.target_name()))]);
         };
-        let object = self.parsed()?;
-        Ok(findings(&target, Some(&object), &object.sections, &self.kernels()?))
+        Ok(findings(&target, &Subject::read(self.bytes(), None)?))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Assembled, CodeObject, Error, Function};
 use crate::analysis::{Analyzer, Room, Routine};
-use crate::assembler::{Checks, Edit, Layout, Mark, Options, Scope, assemble, write_source};
+use crate::assembler::{Checks, Edit, Layout, Mark, Options, Scope, write_source};
 use crate::codec::Syntax;
 use crate::family::nvidia::Control;
 use crate::family::{Family, Target};
@@ -58,7 +58,7 @@ impl Editor {
                 && routine.section.bytes[start..].starts_with(function.code())
         };
         let routine = routines.iter().find(holds).ok_or_else(|| {
-            Error(format!(
+            Error::request(format!(
                 "`{}` is no function of this code object",
                 function.name().escape_debug()
             ))
@@ -74,7 +74,7 @@ impl Editor {
         let (offset, offsets) =
             (within.map(|at| function.place().1 + at as usize), &self.room(function)?.offsets);
         offset.filter(|offset| offsets.binary_search(offset).is_ok()).ok_or_else(|| {
-            Error(format!(
+            Error::request(format!(
                 "no instruction of `{}` starts at {address:#x}",
                 function.name().escape_debug()
             ))
@@ -94,7 +94,7 @@ impl Editor {
             target.disassemble(&code, address, Syntax::Exact).any(|found| found.branch.is_some())
         };
         match lines.lines().find(is_counted) {
-            Some(line) => Err(Error(format!(
+            Some(line) => Err(Error::request(format!(
                 "`{}` has a number for its target; `label` gives a name for one",
                 line.trim().escape_debug()
             ))),
@@ -145,9 +145,8 @@ impl Editor {
             || !is_barrier(control.read)
             || !is_barrier(control.write)
         {
-            return Err(Error(
-                "only SASS has control codes, with a stall of 0 to 15 and the barriers 0 to 5"
-                    .into(),
+            return Err(Error::request(
+                "only SASS has control codes, with a stall of 0 to 15 and the barriers 0 to 5",
             ));
         }
         self.edit(function, address)?.control = Some(control);
@@ -172,12 +171,12 @@ impl Editor {
             self.target.figure(&format!("numbered-{file}")).map_or(u16::MAX, |limit| limit as u16);
         let (room, name) = (self.room(function)?, function.name().escape_debug());
         if !room.is_closed {
-            return Err(Error(format!(
+            return Err(Error::request(format!(
                 "`{name}` is no kernel, or calls other functions, so its free registers are not known"
             )));
         }
         find(room, limit).filter(|_| count > 0).ok_or_else(|| {
-            Error(format!(
+            Error::request(format!(
                 "`{name}` has no {count} free `{}` registers in a row",
                 file.escape_debug()
             ))
@@ -217,7 +216,10 @@ impl Editor {
     ) -> Result<String, Error> {
         if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
         {
-            return Err(Error(format!("`{}` is no name for a parameter", name.escape_debug())));
+            return Err(Error::request(format!(
+                "`{}` is no name for a parameter",
+                name.escape_debug()
+            )));
         }
         let operands = match self
             .object
@@ -228,7 +230,7 @@ impl Editor {
             _ if self.target.family() == Family::Nvidia => format!("c[0x0][{name}]"),
             Some(first) => format!("s[{first}:{}], {name}", first + 1),
             None => {
-                return Err(Error(format!(
+                return Err(Error::request(format!(
                     "`{}` gets no pointer to its arguments",
                     kernel.name().escape_debug()
                 )));
@@ -252,7 +254,7 @@ impl Editor {
 
     /// Lets one kind of finding pass, or `all`.
     pub fn allow(&mut self, kind: &str) -> Result<(), Error> {
-        self.checks.allow(kind).map_err(Error::of)
+        self.checks.allow(kind).map_err(Error::request)
     }
 
     /// The changed code object, scheduled and checked as `asm` does it. Kernels get the registers that they now use.
@@ -264,10 +266,8 @@ impl Editor {
             layout,
             Scope::Whole(&self.edits),
             &mut source,
-        )
-        .map_err(Error::of)?;
-        let options = Options { checks: self.checks.clone(), ..Options::default() };
-        let made = assemble("edited".as_ref(), source.into(), &options).map_err(Error::of)?;
-        Ok(Assembled { bytes: made.bytes, warnings: made.warnings, notes: made.notes })
+        )?;
+        let (target, checks) = (Some(self.target.clone()), self.checks.clone());
+        Assembled::of("edited".as_ref(), source, &Options { target, checks, ..Options::default() })
     }
 }

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use super::{Decoder, Error};
+use super::{Decoder, Error, ErrorKind};
 use crate::assembler::{LineCodec, plain_blanks};
 use crate::codec::Syntax;
 use crate::family::{Access, Decoded, DecodedOperand, RegisterRun, Target};
+use crate::reference::explain;
 
 /// One instruction, or bytes that are none. It displays as its text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -161,7 +162,18 @@ impl Target {
     /// ```
     pub fn encode(&self, text: &str, address: u64) -> Result<Vec<u8>, Error> {
         let found = LineCodec::new(self).encode(&plain_blanks(text.into()), address);
-        let found = found.map_err(Error)?.ok_or_else(|| Error::of("expected an instruction"));
-        found.map(|(_, bytes)| bytes)
+        let found = found.and_then(|found| found.ok_or("expected an instruction".into()));
+        found.map(|(_, bytes)| bytes).map_err(|cause| Error::new(ErrorKind::Source, cause))
+    }
+
+    /// The bit diagram and the fields of each instruction in `code`, as `isaloom explain` prints them.
+    ///
+    /// ```
+    /// let target = isaloom::Target::builtin("gfx942")?;
+    /// assert!(target.explain(&[0x01, 0x00, 0x80, 0xbf], 0, isaloom::Syntax::Exact).starts_with("s_nop 1\n"));
+    /// # Ok::<(), isaloom::Error>(())
+    /// ```
+    pub fn explain(&self, code: &[u8], address: u64, syntax: Syntax) -> String {
+        explain(self, code, address, syntax, false).0
     }
 }

@@ -1,19 +1,13 @@
 //! Runs source text: conditionals, repeats, includes, and the limits on all of them.
 
-use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::rc::Rc;
-
-use bstr::{ByteSlice, ByteVec};
 
 use super::Assembler;
 use super::cursor::{Cursor, split_word};
-use super::diagnostic::{Entry, Frame, Origin, Outcome, Problem, Provenance, Text};
+use super::diagnostic::{Frame, Origin, Outcome, Problem};
 use super::limits::NESTING;
-use super::meter::{Forecast, Work};
+use super::meter::Forecast;
 use super::reader::{Reader, Statement};
 use super::statement::split_label;
 
@@ -59,49 +53,6 @@ pub struct Skipped<'t> {
     /// The directive that ended it, in lower case, and the statement that starts with it.
     pub closer: &'static str,
     pub statement: Statement<'t>,
-}
-
-/// A file that `.include` or `.incbin` names.
-pub struct Included {
-    pub path: PathBuf,
-    pub file: File,
-    pub len: u64,
-}
-
-pub fn unreadable(path: &Path, error: &io::Error) -> Problem {
-    Problem::new(format!("cannot read {}: {error}", path.display()))
-}
-
-/// Comments may be in any encoding, so bytes that are not UTF-8 are no error here.
-pub fn source_text(bytes: Cow<'static, [u8]>) -> Result<Cow<'static, str>, &'static str> {
-    if memchr::memchr(0, &bytes[..bytes.len().min(4096)]).is_some() {
-        return Err("this is a binary or UTF-16 file; source must be UTF-8 text");
-    }
-    let mut text = match bytes {
-        Cow::Borrowed(bytes) => bytes.to_str_lossy(),
-        Cow::Owned(bytes) => bytes.into_string_lossy().into(),
-    };
-    // A carriage return alone ends a line too, or a comment would swallow the lines after it.
-    let ends_line = |at: &usize| text.as_bytes().get(at + 1) != Some(&b'\n');
-    let returns: Vec<usize> =
-        memchr::memchr_iter(b'\r', text.as_bytes()).filter(ends_line).collect();
-    returns.into_iter().for_each(|at| text.to_mut().replace_range(at..=at, "\n"));
-    Ok(plain_blanks(text))
-}
-
-/// Turns the non-breaking spaces that web pages and mail leave in code into spaces. Strings keep theirs.
-pub fn plain_blanks(text: Cow<str>) -> Cow<str> {
-    const NO_BREAK: char = '\u{a0}';
-    if memchr::memchr(0xc2, text.as_bytes()).is_none() {
-        return text;
-    }
-    let (mut is_quoted, mut is_escaped) = (false, false);
-    let plain = text.chars().map(|c| {
-        is_quoted = c != '\n' && is_quoted != (c == '"' && !is_escaped);
-        is_escaped = c == '\\' && !is_escaped;
-        if c == NO_BREAK && !is_quoted { ' ' } else { c }
-    });
-    plain.collect::<String>().into()
 }
 
 impl Assembler<'_> {
@@ -286,44 +237,5 @@ impl Assembler<'_> {
             }
         }
         Ok(())
-    }
-
-    fn include(&mut self, operands: &mut Cursor) -> Outcome {
-        let mut included = self.open_included(operands)?;
-        operands.finish()?;
-        Work { text: included.len, ..Work::default() }.check()?;
-        let mut bytes = Vec::new();
-        included
-            .file
-            .read_to_end(&mut bytes)
-            .map_err(|error| unreadable(&included.path, &error))?;
-        let text = Text {
-            content: source_text(bytes.into()).map_err(Problem::new)?,
-            provenance: Provenance::File(included.path),
-        };
-        let range = 0..text.content.len();
-        let frame = Frame { text: Rc::new(text), caller: Some((self.origin(), Entry::Include)) };
-        self.run(&Rc::new(frame), range)
-    }
-
-    /// Looks beside the file being read, then in the working folder, then in each `-I` folder.
-    pub(super) fn open_included(&mut self, operands: &mut Cursor) -> Outcome<Included> {
-        let place = operands.rest();
-        self.open_named(&operands.text()?, place)
-    }
-
-    pub(super) fn open_named(&mut self, name: &str, place: &str) -> Outcome<Included> {
-        self.meter.done.includes += 1;
-        self.meter.done.check()?;
-        let near = [self.frame.text.path().parent().unwrap_or(Path::new("")), Path::new("")];
-        let folders = near.into_iter().chain(self.options.include.iter().map(PathBuf::as_path));
-        let path = folders.map(|folder| folder.join(name)).find(|path| path.is_file());
-        let path = path.ok_or_else(|| {
-            Problem::at(place, format!("cannot find the file `{name}`; name its folder with -I"))
-        })?;
-        let opened = File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file)));
-        let (len, file) = opened.map_err(|error| unreadable(&path, &error))?;
-        self.included.insert(path.clone());
-        Ok(Included { path, file, len })
     }
 }

@@ -1,11 +1,8 @@
 //! Directives that emit data: integers, floats, strings, fills and alignment.
 
-use std::io::{Read, Seek, SeekFrom};
-
 use object::elf;
 
 use super::Assembler;
-use super::control::unreadable;
 use super::cursor::Cursor;
 use super::diagnostic::{Outcome, Problem};
 use super::expression::Expr;
@@ -181,7 +178,7 @@ impl Assembler<'_> {
     }
 
     /// Counts `len` bytes that are to be appended. Returns whether they are wanted, and not only counted.
-    fn make_room(&mut self, len: u64) -> Outcome<bool> {
+    pub(super) fn make_room(&mut self, len: u64) -> Outcome<bool> {
         self.meter.done.filled = self.meter.done.filled.saturating_add(len);
         self.meter.done.check()?;
         let section = self.sections.active();
@@ -226,22 +223,5 @@ impl Assembler<'_> {
         let pattern = pattern.unwrap_or(vec![0]);
         self.fill(&[0], gap % pattern.len() as u64)?;
         self.fill(&pattern, gap / pattern.len() as u64)
-    }
-
-    /// `.incbin "FILE" [, SKIP [, COUNT]]`
-    fn include_bytes(&mut self, operands: &mut Cursor) -> Outcome {
-        let mut included = self.open_included(operands)?;
-        let skip = if operands.eat(',') { self.count(operands)? } else { 0 };
-        let rest = included.len.checked_sub(skip);
-        let count = if operands.eat(',') { Some(self.count(operands)?) } else { rest };
-        let short = || Problem::new(format!("the file has only {} bytes", included.len));
-        let count = count.filter(|&count| Some(count) <= rest).ok_or_else(short)?;
-        if self.make_room(count)? {
-            let (file, bytes) = (&mut included.file, &mut self.sections.active().bytes);
-            let read =
-                file.seek(SeekFrom::Start(skip)).and_then(|_| file.take(count).read_to_end(bytes));
-            read.map_err(|error| unreadable(&included.path, &error))?;
-        }
-        Ok(())
     }
 }

@@ -7,6 +7,8 @@ use std::rc::Rc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+use crate::analysis::Severity;
+
 /// How many callers are shown at each end of a long chain.
 const CHAIN_ENDS: usize = 4;
 
@@ -69,13 +71,26 @@ impl Origin {
         Origin { frame: self.frame.clone(), span: if fits { span } else { self.span.clone() } }
     }
 
+    pub fn line(&self) -> usize {
+        self.frame.text.line_number(self.span.start)
+    }
+
     /// Such as `kernel.s:12`.
     pub fn place(&self) -> String {
-        format!(
-            "{}:{}",
-            self.frame.text.path().display(),
-            self.frame.text.line_number(self.span.start)
-        )
+        format!("{}:{}", self.frame.text.path().display(), self.line())
+    }
+
+    /// For what a macro gave, the statement that used the macro.
+    pub fn in_main_source(&self) -> Range<usize> {
+        let mut origin = self;
+        while let Some((caller, _)) = &origin.frame.caller {
+            origin = caller;
+        }
+        let (mut text, mut span) = (&origin.frame.text, origin.span.clone());
+        while let Provenance::Expansion { of, start } = &text.provenance {
+            (text, span) = (of, *start..*start);
+        }
+        span
     }
 
     fn snippet(&self) -> Snippet<'_, annotate_snippets::Annotation<'_>> {
@@ -174,7 +189,8 @@ impl Problem {
 }
 
 /// An `origin` that is empty at the start of its file stands for the whole file.
-pub fn render(level: Level<'static>, problem: &Problem, origin: &Origin) -> String {
+pub fn render(severity: Severity, problem: &Problem, origin: &Origin) -> String {
+    let level = if severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut groups = vec![match origin.span.end {
         0 => Group::with_title(level.primary_title(format!(
             "{}: {}",

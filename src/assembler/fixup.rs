@@ -191,7 +191,7 @@ impl Assembler<'_> {
             if self.check(result).is_some() {
                 self.sections[fixup.section].bytes[fixup.offset..][..fixup.len]
                     .copy_from_slice(&bytes);
-            } else if self.has_enough_errors() {
+            } else if self.reports.has_enough_errors() {
                 break;
             }
         }
@@ -380,7 +380,7 @@ impl Assembler<'_> {
                 Err(unknown) => unknown,
             };
             self.report(self.unresolved(fixup, operand, self.explain(unknown)));
-            if self.has_enough_errors() {
+            if self.reports.has_enough_errors() {
                 break;
             }
         }

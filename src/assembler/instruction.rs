@@ -180,9 +180,10 @@ impl<'a> Assembler<'a> {
     }
 
     pub(super) fn find_target(&self, name: &str) -> Result<Target, String> {
-        match self.options.find_target {
-            Some(find) => find(name),
-            None => Target::builtin(name).map_err(|error| error.to_string()),
+        match (self.options.find_target, &self.options.target) {
+            (Some(find), _) => find(name),
+            (None, Some(given)) if given.name().eq_ignore_ascii_case(name) => Ok(given.clone()),
+            (None, _) => Target::builtin(name).map_err(|error| error.to_string()),
         }
     }
 

@@ -19,6 +19,7 @@ mod diagnostic;
 mod elf;
 mod equates;
 mod expression;
+mod files;
 mod fixup;
 mod instruction;
 mod itanium;
@@ -29,13 +30,13 @@ mod nvidia;
 mod parameter;
 mod pasted;
 mod reader;
+mod reports;
 mod review;
 mod section;
 mod source;
 mod spelling;
 mod statement;
 mod symbols;
-mod transcript;
 mod value;
 
 use std::borrow::Cow;
@@ -46,20 +47,19 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use annotate_snippets::Level;
 use object::elf::SHF_ALLOC;
 use rustc_hash::FxHashMap;
 
 use self::control::Flow;
-pub use self::control::plain_blanks;
-use self::diagnostic::{Culprit, Frame, Origin, Outcome, Problem, Provenance, Text};
+use self::diagnostic::{Frame, Origin, Outcome, Problem, Provenance, Text};
 pub use self::elf::Mark;
+pub use self::files::{Files, plain_blanks};
 use self::instruction::Machine;
 pub use self::pasted::{LineCodec, Records};
+pub use self::reports::{AssemblyError, Diagnostic};
 pub use self::review::Checks;
 use self::review::lines::{Amendments, Lines};
-pub use self::source::{Edit, Layout, Scope, write_source};
-pub use self::transcript::Transcript;
+pub use self::source::{Edit, Layout, Scope, SourceError, write_source};
 use crate::family::{Family, Target};
 
 /// Finds the target that a source names.
@@ -78,6 +78,8 @@ pub struct Options<'a> {
     pub relocatable: bool,
     /// AMD's target features, such as `:xnack-`.
     pub features: String,
+    /// Used instead of the file system.
+    pub files: Option<&'a dyn Files>,
     /// Folders that `.include` searches.
     pub include: Vec<PathBuf>,
     /// Assignments such as `TILE=64`, made before the first line.
@@ -87,25 +89,19 @@ pub struct Options<'a> {
     pub progress: Option<&'a dyn Fn(usize)>,
     /// The process is about to end, so no time is spent on freeing memory.
     pub leak: bool,
-    /// Filled in for an editor.
-    pub transcript: Option<&'a RefCell<Transcript>>,
+    /// Filled in for an editor: each instruction's offset in the result and in the main source, in the source's order.
+    pub placements: Option<&'a RefCell<Vec<(u64, usize)>>>,
 }
 
 /// A finished file.
 pub struct Assembled {
     pub bytes: Vec<u8>,
-    /// Each is ready to print, with its line and caret.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
     /// What the scheduler and the repairs changed, a line for each.
     pub notes: Vec<String>,
     /// The files that `.include` and `.incbin` read.
     pub included: BTreeSet<PathBuf>,
 }
-
-/// Every error that was found, ready to print.
-#[derive(Debug, thiserror::Error)]
-#[error("{}", .0.join("\n\n"))]
-pub struct AssemblyError(Vec<String>);
 
 /// Assembles `source`. `path` names it in messages, and `.include` looks beside it.
 pub fn assemble(
@@ -117,13 +113,12 @@ pub fn assemble(
         let text = Text { content, provenance: Provenance::File(path.to_owned()) };
         Rc::new(Frame { text: Rc::new(text), caller: None })
     };
-    let text = control::source_text(source)
-        .map_err(|why| AssemblyError(vec![format!("{}: {why}", path.display())]))?;
+    let text = files::source_text(source).map_err(|why| AssemblyError::of_file(path, why))?;
     let reads_sass = options.target.as_ref().is_none_or(|target| target.family() == Family::Nvidia);
     if let Some(advice) =
         nvidia::foreign::advice(&text, options.raw_base.is_some()).filter(|_| reads_sass)
     {
-        return Err(AssemblyError(vec![format!("{}: {advice}", path.display())]));
+        return Err(AssemblyError::of_file(path, advice.into()));
     }
     let main = file(path, text);
     let definitions =
@@ -133,7 +128,6 @@ pub fn assemble(
     let (mut allowance, mut is_listing) = (limits::UNMEASURED_BYTES, false);
     let (mut amendments, mut round) = (Amendments::default(), 0);
     loop {
-        options.transcript.map(RefCell::take);
         let targets = OnceCell::new();
         let mut assembler = Assembler::new(options, &targets, main.clone());
         (assembler.meter.allowance, assembler.listing.is_open) = (allowance, is_listing);
@@ -147,24 +141,20 @@ pub fn assemble(
             continue;
         }
         let mut bytes = assembler.finish();
-        if assembler.meter.only_measures() && assembler.errors.is_empty() {
+        if assembler.meter.only_measures() && assembler.reports.errors.is_empty() {
             allowance = u64::MAX;
             continue;
         }
-        assembler.transcribe_instructions();
-        if let Some(file) = bytes.as_mut().filter(|_| assembler.errors.is_empty())
+        options.placements.inspect(|placements| *placements.borrow_mut() = assembler.placements());
+        if let Some(file) = bytes.as_mut().filter(|_| assembler.reports.errors.is_empty())
             && assembler.review(file, round)
-            && assembler.errors.is_empty()
+            && assembler.reports.errors.is_empty()
         {
             (amendments, round) = (take(&mut assembler.amendments), round + 1);
             continue;
         }
-        let mut notes = take(&mut assembler.notes);
-        notes.extend(
-            (assembler.unlisted_notes > 0)
-                .then(|| format!("and {} more lines are changed", assembler.unlisted_notes)),
-        );
-        let (errors, warnings) = (take(&mut assembler.errors), take(&mut assembler.warnings));
+        let notes = assembler.reports.take_notes();
+        let reports::Reports { errors, warnings, .. } = take(&mut assembler.reports);
         let included = take(&mut assembler.included);
         if options.leak {
             forget(assembler);
@@ -229,15 +219,11 @@ struct Assembler<'a> {
     lines: Lines,
     amendments: Amendments,
     /// By name.
-    originals: FxHashMap<String, review::subject::Original>,
+    originals: FxHashMap<String, review::originals::Original>,
 
     included: BTreeSet<PathBuf>,
     debug: debug::LineTable,
-    reports: usize,
-    errors: Vec<String>,
-    warnings: Vec<String>,
-    notes: Vec<String>,
-    unlisted_notes: usize,
+    reports: reports::Reports,
 }
 
 impl<'a> Assembler<'a> {
@@ -280,11 +266,7 @@ impl<'a> Assembler<'a> {
             originals: FxHashMap::default(),
             included: BTreeSet::new(),
             debug: debug::LineTable::default(),
-            reports: 0,
-            errors: Vec::new(),
-            warnings: Vec::new(),
-            notes: Vec::new(),
-            unlisted_notes: 0,
+            reports: reports::Reports::default(),
         };
         assembler.sections.active().address = options.raw_base.unwrap_or(0);
         if let Some(target) = &options.target {
@@ -309,62 +291,6 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    #[cold]
-    fn report(&mut self, problem: Problem) {
-        if self.has_enough_errors() {
-            return;
-        }
-        let error = self.render(Level::ERROR, &problem);
-        // Each round of a `.rept` would say the same.
-        if !self.errors.contains(&error) {
-            self.errors.push(error);
-        }
-        self.reports += 1;
-        if self.errors.len() == limits::ERRORS {
-            self.errors.push(format!("error: stopping after {} errors", limits::ERRORS));
-        }
-        if problem.is_fatal() || self.has_enough_errors() {
-            self.flow = Flow::Stop;
-        }
-    }
-
-    fn has_enough_errors(&self) -> bool {
-        self.errors.len() > limits::ERRORS || self.reports > limits::REPEATED_ERRORS
-    }
-
-    /// Reports the problem, if there is one.
-    fn check<T>(&mut self, outcome: Outcome<T>) -> Option<T> {
-        outcome.map_err(|problem| self.report(problem)).ok()
-    }
-
-    fn render(&self, level: Level<'static>, problem: &Problem) -> String {
-        let origin = match problem.culprit() {
-            Culprit::Statement => self.origin(),
-            Culprit::Slice(addresses) => self.origin_at(addresses.clone()),
-            Culprit::Elsewhere(origin) => origin.clone(),
-        };
-        self.transcribe_problem(level == Level::ERROR, problem, &origin);
-        diagnostic::render(level, problem, &origin)
-    }
-
-    fn warn(&mut self, origin: &Origin, message: &str) {
-        self.warn_of(&Problem::from(origin, message));
-    }
-
-    fn warn_of(&mut self, problem: &Problem) {
-        if self.warnings.len() < limits::ERRORS {
-            self.warnings.push(self.render(Level::WARNING, problem));
-        }
-    }
-
-    /// Says how a line of the source was changed.
-    fn note(&mut self, origin: &Origin, change: impl FnOnce() -> String) {
-        match self.notes.len() {
-            ..limits::NOTES => self.notes.push(format!("{}: {}", origin.place(), change())),
-            _ => self.unlisted_notes += 1,
-        }
-    }
-
     /// Whether the distance between two sections is ours to know.
     fn sections_are_linked(&self) -> bool {
         self.format != Format::Object || self.family != Family::Itanium && !self.options.relocatable
@@ -373,19 +299,19 @@ impl<'a> Assembler<'a> {
     fn finish(&mut self) -> Option<Vec<u8>> {
         let closed = self.finish_bundles();
         self.check(closed);
-        if self.flow != Flow::Stop || self.errors.is_empty() {
+        if self.flow != Flow::Stop || self.reports.errors.is_empty() {
             self.end_listed_function();
         }
         let written = self.write_line_table();
         self.check(written);
-        if self.errors.is_empty() {
+        if self.reports.errors.is_empty() {
             let complete = self.check_fragments().and_then(|()| self.check_kernel_is_closed());
             self.check(complete);
         }
         if self.format != Format::Described {
             self.name_sections();
         }
-        if !self.errors.is_empty() {
+        if !self.reports.errors.is_empty() {
             // Names that were never defined are worth reporting along with the rest.
             if self.flow != Flow::Stop {
                 self.report_undefined();
@@ -408,7 +334,7 @@ impl<'a> Assembler<'a> {
         });
         if self.meter.only_measures() {
             // Without the bytes, only a passed limit is a true error.
-            self.errors.clear();
+            self.reports.errors.clear();
             return self.check(file.err().filter(Problem::is_fatal).map_or(Ok(None), Err))?;
         }
         self.check(file)

@@ -84,7 +84,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         definitions: args.defsym,
         progress: (!bar.is_hidden()).then_some(&progress),
         leak: true,
-        transcript: None,
+        ..Options::default()
     };
     let assembled = assemble(&args.source, source.into(), &options)?;
     bar.finish_and_clear();

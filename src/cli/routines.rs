@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -16,6 +15,7 @@ use super::output::{Output, report};
 use crate::analysis::{Analyzer, Routine};
 use crate::container::{Function, Kernel, demangle, printable};
 use crate::family::Target;
+use crate::threads;
 
 /// Results wait to be written until about this many bytes of code are done.
 const BATCH: usize = 1 << 20;
@@ -77,24 +77,9 @@ impl<'t> Workers<'t> {
         let analyzers = self.analyzers.entry(target.name()).or_default();
         let count = self.jobs.min(routines.len()).max(analyzers.len());
         analyzers.resize_with(count, || Analyzer::new(target));
-        let Some((own, others)) = analyzers.split_first_mut() else { return Vec::new() };
-        let next = AtomicUsize::new(0);
-        let work = |analyzer: &mut Analyzer| {
-            let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            let tasks = indices.map_while(|index| Some((index, routines.get(index)?)));
-            tasks.map(|(index, routine)| (index, analyse(analyzer, routine))).collect::<Vec<_>>()
-        };
-        let mut results = std::thread::scope(|scope| {
-            let others = others.iter_mut().take(routines.len().saturating_sub(1));
-            let threads: Vec<_> = others.map(|analyzer| scope.spawn(|| work(analyzer))).collect();
-            let mut results = work(own);
-            for thread in threads {
-                results.extend(thread.join().unwrap_or_else(|p| std::panic::resume_unwind(p)));
-            }
-            results
-        });
-        results.sort_unstable_by_key(|(index, _)| *index);
-        results.into_iter().map(|(_, result)| result).collect()
+        threads::map(analyzers, (routines.len(), 1), |analyzer, at| {
+            analyse(analyzer, &routines[at])
+        })
     }
 }
 

@@ -4,8 +4,6 @@
 use std::fmt;
 use std::io::{self, BufReader, Read, Write};
 
-use rayon::prelude::*;
-
 use super::{Error, Result, error, lz4};
 
 /// The most that one code object or bundle may hold.
@@ -191,10 +189,10 @@ pub fn compress(method: Compression, bytes: &[u8], effort: Effort) -> Result<Vec
             } else {
                 &[(19, 0)]
             };
-            let packed: io::Result<Vec<_>> = settings
-                .par_iter()
-                .map(|&(level, shortest)| pack_zstd(bytes, level, shortest))
-                .collect();
+            let packed = crate::threads::each(settings, |&(level, shortest)| {
+                pack_zstd(bytes, level, shortest)
+            });
+            let packed: io::Result<Vec<_>> = packed.into_iter().collect();
             packed.map(|packed| packed.into_iter().min_by_key(Vec::len).unwrap_or_default())
         }
     };

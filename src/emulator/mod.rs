@@ -35,6 +35,7 @@ use self::worker::Worker;
 use crate::codec::Syntax;
 use crate::container::{CodeObject, CodeSection, Function, Kernel, printable};
 use crate::family::{Decoded, Disassembler, Semantics, Target};
+use crate::threads;
 
 const MOST_THREADS: u64 = 1024;
 const MOST_BLOCKS: u64 = 1 << 31;
@@ -270,7 +271,7 @@ impl Code<'_> {
         &self,
         launch: &Launch,
         inputs: &mut [Input],
-        mut rows: Option<&mut [u32]>,
+        rows: Option<&mut [u32]>,
     ) -> Result<Report, RunError> {
         launch.check().map_err(RunError::Refused)?;
         let mut loaded = Loaded::new(self).map_err(RunError::Refused)?;
@@ -294,20 +295,10 @@ impl Code<'_> {
             }
         };
         let jobs = if rows.is_some() { 1 } else { launch.blocks().min(launch.jobs as u64) };
-        let results: Vec<_> = std::thread::scope(|scope| {
-            // A thread that cannot be started leaves its share to the others.
-            let others: Vec<_> = (1..jobs)
-                .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, || work(None)).ok())
-                .collect();
-            let own = work(rows.take());
-            others
-                .into_iter()
-                .map(|thread| {
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                })
-                .chain([own])
-                .collect()
-        });
+        let mut workers = vec![rows];
+        workers.resize_with(jobs.max(1) as usize, || None);
+        let count = workers.len();
+        let results = threads::map(&mut workers, (count, 1), |rows, _| work(rows.take()));
         if let Some((_, fault)) =
             results.iter().filter_map(|result| result.as_ref().err()).min_by_key(|(block, _)| block)
         {

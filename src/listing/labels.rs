@@ -5,9 +5,13 @@ use rustc_hash::FxHashMap;
 use super::chunks::{Chunk, function_at};
 use super::layout::Layout;
 use super::offsets::{Offsets, SharedOffsets};
-use super::{Subject, Worker, parallel};
+use super::{Subject, Worker};
 use crate::container::{CodeSection, Format, Symbol, SymbolKind};
 use crate::family::Disassembler;
+use crate::threads;
+
+/// A thread looks for branches in up to this many chunks in a row.
+const SCANNED_AT_ONCE: usize = 64;
 
 #[derive(Clone, Copy)]
 pub enum Name<'a> {
@@ -115,7 +119,7 @@ impl<'a> Labels<'a> {
             offsets.for_each(|offset| locals[index].insert(offset));
         };
         // Only numbering needs the targets in their order.
-        let ordered = parallel::map(workers, chunks.len(), |worker, index| {
+        let ordered = threads::map(workers, (chunks.len(), SCANNED_AT_ONCE), |worker, index| {
             let targets = branches(&mut worker.disassembler, subject.sections, &chunks[index]);
             mark(chunks[index].section, &targets);
             if layout == Layout::Nvdisasm { targets } else { Vec::new() }

@@ -11,7 +11,6 @@ mod labels;
 mod layout;
 mod nesting;
 mod offsets;
-mod parallel;
 mod record;
 mod relocated;
 mod render;
@@ -22,10 +21,10 @@ use std::sync::Mutex;
 use crate::codec::{Syntax, Text};
 use crate::container::{CodeSection, Format, Function, Symbol};
 use crate::family::{Disassembler, Target};
+use crate::threads::{self, lock};
 use chunks::{Chunk, Portion};
 use labels::Labels;
 use layout::Layout;
-use parallel::lock;
 use render::{Recent, Renderer, Resume};
 
 /// What is listed: a code object, or bare code as one section.
@@ -180,7 +179,7 @@ fn write_chunks(
         let text = spare.unwrap_or_else(|| Text::with_capacity(chunks::USUAL_TEXT));
         (worker.number, render(worker, index, from, text))
     };
-    parallel::in_order(
+    threads::in_order(
         workers,
         (chunks.len(), Portion::of(renderer.target.family()).run),
         produce,

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::parallel::lock;
+use crate::threads::lock;
 
 #[derive(Default)]
 pub struct Offsets {

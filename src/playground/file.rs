@@ -197,7 +197,7 @@ impl Object {
 
     /// A function's text starts after the blank line or the instruction before it, so it has its declarations.
     fn find_functions(&self, code: &Code) -> Vec<(String, Range<usize>)> {
-        let (source, in_order) = (&self.source, &self.build.transcript.instructions);
+        let (source, in_order) = (&self.source, &self.build.placements);
         let mut by_offset = in_order.clone();
         by_offset.sort_unstable();
         let line_end = |at: usize| source[at..].find('\n').map_or(source.len(), |len| at + len);
@@ -222,7 +222,7 @@ impl Object {
         let mut view = View { text: None, report: Report::of(&self.build, &shown), figures: None };
         if view.report.built {
             let code = self.code()?;
-            view.report.analyse(&code, &self.build.transcript.instructions, &shown);
+            view.report.analyse(&code, &self.build.placements, &shown);
             view.figures = self.chosen_routine(&code).map(|routine| {
                 let kernel = code.kernel(&routine);
                 Figures {

@@ -15,7 +15,7 @@ use serde_json::json;
 
 use self::code::Code;
 use self::file::File;
-use crate::assembler::{Options, Transcript, assemble};
+use crate::assembler::{Diagnostic, Options, assemble};
 use crate::family::Target;
 
 type Result<T> = std::result::Result<T, String>;
@@ -87,31 +87,27 @@ impl Loaded {
 struct Build {
     /// Nothing if it was refused.
     bytes: Option<Vec<u8>>,
-    transcript: Transcript,
+    /// Each instruction's offset in the bytes and in the source.
+    placements: Vec<(u64, usize)>,
+    diagnostics: Vec<Diagnostic>,
     notes: Vec<String>,
-    /// Why it was refused, if no mark says so.
-    refusal: Option<String>,
 }
 
 impl Build {
     fn of(source: &str, loaded: &Loaded, options: Options) -> Build {
-        let (transcript, find) = (RefCell::default(), |name: &str| loaded.find(name));
+        let (placements, find) = (RefCell::default(), |name: &str| loaded.find(name));
         let options =
-            Options { transcript: Some(&transcript), find_target: Some(&find), ..options };
+            Options { placements: Some(&placements), find_target: Some(&find), ..options };
         let made = assemble("line".as_ref(), source.as_bytes().to_vec().into(), &options);
-        let transcript = transcript.take();
+        let placements = placements.take();
         match made {
-            Ok(made) => {
-                Build { bytes: Some(made.bytes), transcript, notes: made.notes, refusal: None }
-            }
-            Err(error) => {
-                let is_marked = transcript.marks.iter().any(|mark| mark.is_error);
-                Build {
-                    transcript,
-                    refusal: (!is_marked).then(|| error.to_string()),
-                    ..Build::default()
-                }
-            }
+            Ok(made) => Build {
+                bytes: Some(made.bytes),
+                placements,
+                diagnostics: made.warnings,
+                notes: made.notes,
+            },
+            Err(error) => Build { placements, diagnostics: error.0, ..Build::default() },
         }
     }
 }

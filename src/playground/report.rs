@@ -93,15 +93,14 @@ impl Report {
             notes: build.notes.clone(),
             ..Report::default()
         };
-        for mark in &build.transcript.marks {
+        for found in &build.diagnostics {
             report.add(Problem {
-                severity: if mark.is_error { Severity::Error } else { Severity::Warning },
-                message: mark.message.clone(),
-                fix: mark.help.clone(),
-                place: shown.place(mark.span.clone()).filter(|_| mark.span.end > 0),
+                severity: found.severity,
+                message: found.message.clone(),
+                fix: found.help.clone(),
+                place: found.span.clone().and_then(|span| shown.place(span)),
             });
         }
-        build.refusal.iter().for_each(|message| report.add_error(message, None));
         report
     }
 
@@ -118,7 +117,7 @@ impl Report {
         }
     }
 
-    /// Adds the rows and the findings of each routine that is shown. `instructions` are as in a transcript.
+    /// Adds the rows and the findings of each routine that is shown. `instructions` are a build's placements.
     pub fn analyse(&mut self, code: &Code, instructions: &[(u64, usize)], shown: &Shown) {
         let mut instructions: Vec<_> =
             instructions.iter().copied().filter(|&(_, at)| shown.line(at).is_some()).collect();

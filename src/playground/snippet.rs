@@ -44,7 +44,7 @@ pub fn assemble(
     let mut report = Report::of(&build, &shown);
     let Some(bytes) = build.bytes else { return Ok((Translation { other: None, report }, None)) };
     require_short(&bytes)?;
-    report.analyse(&Code::bare(target, &bytes)?, &build.transcript.instructions, &shown);
+    report.analyse(&Code::bare(target, &bytes)?, &build.placements, &shown);
     let mut starts: Vec<usize> =
         listing(target, &bytes).1.iter().map(|&(offset, _)| offset as usize).collect();
     starts.retain(|start| target.family() != Family::Itanium || start % BUNDLE_LEN == 0);

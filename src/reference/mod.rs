@@ -14,6 +14,7 @@ mod explain;
 mod fields;
 mod glossary;
 mod latency;
+#[cfg(any(feature = "cli", feature = "playground"))]
 mod markup;
 mod model;
 mod naming;

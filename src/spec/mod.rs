@@ -26,6 +26,7 @@ pub mod semantics;
 mod skeleton;
 pub mod tables;
 mod tested;
+mod text;
 mod word;
 
 use std::path::{Path, PathBuf};
@@ -33,6 +34,7 @@ use std::{fs, io};
 
 pub use error::{SpecError, suggest};
 use outline::Outline;
+pub use text::text_of;
 pub use word::{Cube, MAX_LEN, Word, low_mask};
 
 /// One `.isa` file.
@@ -52,14 +54,9 @@ impl Source {
         };
         let paths = Source::paths(path).map_err(|error| named(path, error))?;
         let read = |path: &Path| {
-            let bytes = fs::read(path)?;
-            if bytes.iter().take(4096).any(|&byte| byte == 0) {
-                let message = "this is a binary or UTF-16 file; a spec must be UTF-8 text";
-                return Err(io::Error::new(io::ErrorKind::InvalidData, message));
-            }
-            // Comments may be in any encoding, and the lexer refuses what is garbled elsewhere.
-            let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
-            Ok(Source { name: path.display().to_string(), text: text.replace('\r', "\n") })
+            let text = text_of(fs::read(path)?.into(), "a spec");
+            let text = text.map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, cause))?;
+            Ok(Source { name: path.display().to_string(), text: text.replace("\r\n", "\n") })
         };
         paths.iter().map(|path| read(path).map_err(|error| named(path, error))).collect()
     }

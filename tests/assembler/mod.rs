@@ -2,6 +2,7 @@
 
 mod cases;
 mod compiled;
+mod debug;
 mod edits;
 mod parts;
 mod safety;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 /// Each uses only those in earlier rows.
 const LAYERS: [&[&str]; 8] = [
-    &["spec"],
+    &["spec", "threads"],
     &["codec"],
     &["family"],
     &["container"],

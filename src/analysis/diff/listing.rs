@@ -19,9 +19,11 @@ use crate::family::{Family, Traced};
 const TELLING_BYTES: usize = 256;
 
 /// What two instructions may differ in and still be the same.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Ignore {
+    /// Which registers of a file they use.
     pub registers: bool,
+    /// SASS control codes and `.reuse` flags.
     pub control: bool,
 }
 

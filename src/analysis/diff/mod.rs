@@ -13,19 +13,27 @@ use serde::Serialize;
 use listing::Line;
 pub use listing::{Ignore, Keys, Listing};
 
-#[derive(Default, Serialize)]
+/// How two builds of a function differ.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Comparison {
+    /// The lines that only the old one has.
     pub removed: usize,
+    /// The lines that only the new one has.
     pub added: usize,
+    /// Each run of changes, with the lines around it.
     pub hunks: Vec<Vec<HunkLine>>,
 }
 
-#[derive(Serialize)]
+/// An instruction or a constant in a [`Comparison`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct HunkLine {
     /// Its address in the old file, unless it was added.
     pub old: Option<u64>,
     /// Its address in the new file, unless it was removed.
     pub new: Option<u64>,
+    /// In the default syntax.
     pub text: String,
 }
 

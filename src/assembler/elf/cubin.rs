@@ -91,7 +91,7 @@ impl Assembler<'_> {
         for (index, _) in stale.filter_map(|part| part.identity.as_ref()) {
             file[header.sections_at as usize + *index as usize * size..][..size].fill(0);
         }
-        self.note(&first.origin.clone(), || {
+        self.reports.note(&first.origin.clone(), || {
             "the second form of the code is left out, since it lacks the edit".into()
         });
         Ok(())

@@ -8,10 +8,12 @@ use crate::assembler::data::push_leb128;
 use crate::assembler::diagnostic::{Outcome, Problem};
 use crate::assembler::value::{Base, Unknown, Value};
 
+const BACKWARDS: &str =
+    "a debug table cannot go backwards; keep the labels of the code in their order";
+
 impl Assembler<'_> {
     /// The next operand, unless it names a label that is gone.
     fn surviving(&mut self, operands: &mut Cursor) -> Outcome<Option<Value>> {
-        self.part()?.follows_code = true;
         let (text, expression) = (operands.rest(), self.expression(operands)?);
         match self.evaluate(&expression.steps) {
             Ok(Value { base: Base::Undefined(_), .. }) | Err(Unknown::Undefined(_)) => Ok(None),
@@ -20,7 +22,7 @@ impl Assembler<'_> {
         }
     }
 
-    /// `.debug_field WIDTH, VALUE` is zero for code that is gone, as linkers leave it.
+    /// `.debug_field WIDTH, VALUE` is zero for code that is gone, as linkers leave it, or 1 where zeros would end a list.
     pub(super) fn debug_field(&mut self, operands: &mut Cursor) -> Outcome {
         let (place, width) = (operands.rest(), self.count(operands)?);
         if !matches!(width, 1 | 2 | 4 | 8) {
@@ -30,8 +32,23 @@ impl Assembler<'_> {
         let mut again = Cursor::new(operands.rest());
         match self.surviving(operands)? {
             Some(_) => self.integer(width as usize, &mut again),
-            None => self.fill(&[0], width),
+            None => {
+                let is_list =
+                    matches!(&*self.sections.active().name, ".debug_ranges" | ".debug_loc");
+                self.emit_integer(is_list.into(), width as usize).map_err(Problem::new)
+            }
         }
+    }
+
+    /// `.debug_uleb128 VALUE` is a length that is zero for code that is gone.
+    pub(super) fn debug_uleb128(&mut self, operands: &mut Cursor) -> Outcome {
+        let place = operands.rest();
+        let length = self.surviving(operands)?.map_or(0, |value| value.offset);
+        if length < 0 {
+            return Err(Problem::at(place, BACKWARDS));
+        }
+        push_leb128(length.into(), false, &mut self.sections.active().bytes);
+        Ok(())
     }
 
     /// Reads `FROM, TO, UNIT, OLD, NUMBER...`, and returns the distance if it is no longer the old one.
@@ -50,9 +67,8 @@ impl Assembler<'_> {
         while operands.eat(',') {
             numbers.push(self.constant(operands)? as u8);
         }
-        let message =
-            "a debug table cannot go backwards; keep the labels of the code in their order";
-        let new = (distance != old).then(|| distance.try_into().map_err(|_| Problem::new(message)));
+        let new =
+            (distance != old).then(|| distance.try_into().map_err(|_| Problem::new(BACKWARDS)));
         Ok((new.transpose()?, numbers))
     }
 

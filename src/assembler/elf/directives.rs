@@ -65,6 +65,8 @@ impl Assembler<'_> {
             }
             ".pad_to" => self.pad_to(operands)?,
             ".debug_field" => self.debug_field(operands)?,
+            ".debug_uleb128" => self.debug_uleb128(operands)?,
+            ".follows_code" => self.part()?.follows_code = true,
             ".line_step" => self.line_step(operands)?,
             ".frame_step" => self.frame_step(operands)?,
             ".fixed" => self.part()?.fixed = Some(operands.text()?),

@@ -1,13 +1,12 @@
 //! A source that holds only some kernels. The rest is written anew from the original, with their lines in place.
 
-use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::assembler::control::{Block, Brackets, unreadable};
+use crate::assembler::control::{Block, Brackets};
 use crate::assembler::cursor::Cursor;
 use crate::assembler::diagnostic::{Frame, Origin, Outcome, Problem, Provenance, Text};
 use crate::assembler::source::{Fragment, Layout, Scope, digest, write_source};
@@ -72,11 +71,7 @@ impl Assembler<'_> {
             .open_named(&operands.text()?, place)
             .or_else(|problem| self.open_named(&name, place).or(Err(problem)))?;
         operands.expect(',')?;
-        let (hash, mut bytes) = (operands.text()?, Vec::new());
-        original
-            .file
-            .read_to_end(&mut bytes)
-            .map_err(|error| unreadable(&original.path, &error))?;
+        let (hash, bytes) = (operands.text()?, original.bytes()?);
         let fail = |cause: &dyn std::fmt::Display| {
             Problem::new(format!("{}: {cause}", original.path.display())).fatal()
         };

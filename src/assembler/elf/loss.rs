@@ -64,7 +64,7 @@ impl Assembler<'_> {
         let mut missing: Vec<u64> = lost.iter().copied().collect();
         missing.sort_unstable();
         for index in missing {
-            self.note(&origin, || format!("section {index} is left out"));
+            self.reports.note(&origin, || format!("section {index} is left out"));
             let section = self.sections.add(Section { align: 1, ..Section::default() });
             self.description.by_index.insert(index, self.description.parts.len());
             self.description.parts.push(Part::new(
@@ -159,7 +159,7 @@ impl Assembler<'_> {
             }
             if is_lost[old] {
                 if space == Space::Symtab && !name.starts_with('.') {
-                    self.note(&symbol.origin, || {
+                    self.reports.note(&symbol.origin, || {
                         format!("`{}` is left out, since its label is gone", name.escape_debug())
                     });
                 }

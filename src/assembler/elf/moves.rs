@@ -14,7 +14,7 @@ use crate::family::{Disassembler, Family};
 /// How many instructions may stand between the one that gets the program counter and an add to it.
 const PC_REACH: usize = 1024;
 
-/// Whether a section holds debug tables, which we do not rewrite.
+/// Whether a section is a debug table that may hold positions in the code.
 fn is_debug_table(name: &str) -> bool {
     [".debug_", ".zdebug_", ".nv_debug_", ".eh_frame"].iter().any(|start| name.starts_with(start))
         && ![
@@ -22,6 +22,9 @@ fn is_debug_table(name: &str) -> bool {
             ".debug_abbrev",
             ".debug_line_str",
             ".debug_mac",
+            ".debug_names",
+            ".debug_pub",
+            ".debug_gnu_pub",
             ".nv_debug_ptx_txt",
             ".nv_debug_info_reg_type",
         ]

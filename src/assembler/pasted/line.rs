@@ -2,10 +2,10 @@
 
 use super::row::{self, Row};
 use super::spelling::Speller;
-use crate::assembler::control::plain_blanks;
 use crate::assembler::cursor::split_word;
 use crate::assembler::expression::{constant_value, evaluate_constant};
 use crate::assembler::nvidia::is_listed_directive;
+use crate::assembler::plain_blanks;
 use crate::assembler::reader::Reader;
 use crate::assembler::spelling;
 use crate::assembler::statement::split_label;

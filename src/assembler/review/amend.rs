@@ -56,7 +56,7 @@ impl<'r> Review<'r, '_> {
             if !line.is_open || drops_reuse {
                 let reuse = if drops_reuse { ", without `.reuse`" } else { "" };
                 self.assembler
-                    .note(&line.origin(), || format!("its control code is now {control}{reuse}"));
+                    .reports.note(&line.origin(), || format!("its control code is now {control}{reuse}"));
             }
         }
     }
@@ -162,12 +162,12 @@ impl<'r> Review<'r, '_> {
                 continue;
             };
             if !amendment.before.is_empty() {
-                assembler.note(&line.origin(), || {
+                assembler.reports.note(&line.origin(), || {
                     format!("`{}` is put before it", amendment.before.join("`, `"))
                 });
             }
             if amendment.follows_stop {
-                assembler.note(&line.origin(), || "a stop is put before it".into());
+                assembler.reports.note(&line.origin(), || "a stop is put before it".into());
             }
             if assembler
                 .amendments
@@ -175,7 +175,7 @@ impl<'r> Review<'r, '_> {
                 .get(&line.number.wrapping_sub(1))
                 .is_some_and(|previous| previous.is_dropped)
             {
-                assembler.note(&line.origin(), || "the hint before it is taken out".into());
+                assembler.reports.note(&line.origin(), || "the hint before it is taken out".into());
             }
         }
         for (owner, figures) in assembler.amendments.figures.clone() {
@@ -186,7 +186,7 @@ impl<'r> Review<'r, '_> {
                 .cloned()
                 .unwrap_or_else(|| assembler.origin());
             for (figure, value) in figures {
-                assembler.note(&origin, || match figure {
+                assembler.reports.note(&origin, || match figure {
                     Figure::Registers(file) => {
                         format!("the count of {file} registers is now {value}")
                     }

@@ -104,6 +104,13 @@ impl Assembler<'_> {
         self.lines.next = self.lines.next.wrapping_add(1);
     }
 
+    /// Where each instruction of the source is, in the result and in the main source.
+    pub(in crate::assembler) fn placements(&self) -> Vec<(u64, usize)> {
+        let own = self.lines.all.iter().filter(|line| line.inserted.is_none());
+        let offset = |line: &Line| self.sections[line.section].file_offset + u64::from(line.offset);
+        own.map(|line| (offset(line), line.origin().in_main_source().start)).collect()
+    }
+
     /// What is to change at the source's next instruction.
     #[inline]
     pub(in crate::assembler) fn next_amendment(&self) -> Option<&Amendment> {

@@ -5,7 +5,7 @@
 
 mod amend;
 pub mod lines;
-pub mod subject;
+pub mod originals;
 mod verdict;
 
 use std::ops::Range;
@@ -13,11 +13,10 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use self::lines::Line;
-use self::subject::{Stretch, Subject};
 use super::diagnostic::Problem;
 use super::section::SectionId;
 use super::{Assembler, Format};
-use crate::analysis::{Analyzer, FINDING_KINDS, Routine};
+use crate::analysis::{Analyzer, FINDING_KINDS, Routine, Stretch, Subject};
 use crate::family::Family;
 
 /// Stands for every kind of finding.

@@ -2,10 +2,9 @@
 
 use super::Review;
 use super::amend::owner;
-use super::subject::Subject;
-use crate::analysis::{Figure, Finding, ILLEGAL_OPERANDS, Repair, Routine, Severity};
+use crate::analysis::{Figure, Finding, ILLEGAL_OPERANDS, Repair, Routine, Severity, Subject};
+use crate::assembler::Format;
 use crate::assembler::diagnostic::{Origin, Problem};
-use crate::assembler::{Format, limits};
 use crate::container::printable;
 use crate::family::Family;
 
@@ -41,10 +40,10 @@ impl Review<'_, '_> {
         kept.sort_by_key(|(_, finding)| finding.severity);
         for (routine, finding) in kept {
             let is_error = self.is_error(routine, &finding);
-            if is_error && !self.assembler.has_enough_errors() {
+            if is_error && !self.assembler.reports.has_enough_errors() {
                 let problem = self.problem(routine, &finding);
                 self.assembler.report(problem);
-            } else if !is_error && self.assembler.warnings.len() < limits::ERRORS {
+            } else if !is_error && !self.assembler.reports.has_enough_warnings() {
                 let problem = self.problem(routine, &finding);
                 self.assembler.warn_of(&problem);
             }

@@ -36,6 +36,8 @@ pub struct Part<'a> {
     pub bytes: &'a [u8],
     pub shares: Option<usize>,
     pub fixed: Option<String>,
+    /// Whether it is a debug table, all of whose positions are written with labels.
+    pub follows_code: bool,
     pub labels: BTreeMap<u64, Labels<'a>>,
     pub code: Option<Code>,
     /// Lines that stand for a run of the bytes, by its offset, with its length.

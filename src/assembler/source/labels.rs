@@ -78,8 +78,7 @@ impl File<'_> {
         let is_data =
             part.header.has(SHF_ALLOC) && !TABLES.iter().any(|&kind| part.header.is(kind));
         part.code.is_some()
-            || super::lines::is_line_table(self, index)
-            || super::frames::is_frame_table(self, index)
+            || super::dwarf::takes_labels(self, index)
             || (is_data && part.shares.is_none() && !self.has_only_code_labels())
     }
 

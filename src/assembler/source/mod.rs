@@ -6,11 +6,10 @@
 mod amd;
 mod code;
 mod data;
+mod dwarf;
 mod file;
-mod frames;
 mod itanium;
 mod labels;
-mod lines;
 mod nvidia;
 mod scope;
 mod tables;
@@ -27,7 +26,8 @@ pub use self::scope::{Edit, Fragment, Scope, digest};
 use super::elf::Mark;
 use super::elf::checksum;
 use super::elf::records::Record;
-use super::review::subject::Subject;
+use super::review::originals::write_originals;
+use crate::analysis::Subject;
 use crate::container::{CodeObject, CodeSection, Format};
 use crate::family::{Family, Target};
 
@@ -91,8 +91,7 @@ pub fn write_source(
         _ => {}
     }
     code::label_branches(&mut file);
-    lines::explain(&mut file);
-    frames::explain(&mut file);
+    dwarf::explain(&mut file);
     tables::explain(&mut file);
 
     let fragments = match &scope {
@@ -142,7 +141,7 @@ pub fn write_source(
         writeln!(out, ".original_sizes {}", sizes.join(", "))?;
     }
     if let Ok(subject) = Subject::read(bytes, bare.as_ref().map(|bare| &bare[..])) {
-        subject.write_originals(target, out)?;
+        write_originals(&subject, target, out)?;
     }
     out.flush()?;
     let is_unedited = matches!(scope, Scope::Whole(edits) if edits.is_empty());
@@ -183,6 +182,9 @@ fn write_part(file: &File, index: usize, out: &mut Sieve<impl Write>) -> io::Res
     writeln!(out)?;
     if let Some(reason) = &part.fixed {
         writeln!(out, ".fixed {}", quoted(reason.as_bytes()))?;
+    }
+    if part.follows_code {
+        writeln!(out, ".follows_code")?;
     }
     match &part.code {
         Some(code) => code::write(file, index, code, out),

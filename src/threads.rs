@@ -8,8 +8,6 @@ use std::thread;
 
 /// How many results may wait for an earlier one, for each worker. It lets one go on while another is held up.
 const BACKLOG: usize = 16;
-/// With no order to keep, a run can be long.
-const MAP_RUN: usize = 64;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -41,18 +39,25 @@ fn spread<W: Send>(
     });
 }
 
-pub fn map<W: Send, T: Default + Send>(
+/// The result of each of `count` jobs, in order. There must be a worker unless there is no job.
+pub fn map<W: Send, T: Send>(
     workers: &mut [W],
-    count: usize,
+    (count, run): (usize, usize),
     job: impl Fn(&mut W, usize) -> T + Sync,
 ) -> Vec<T> {
-    let results = Mutex::new(std::iter::repeat_with(T::default).take(count).collect::<Vec<T>>());
-    spread(workers, count, MAP_RUN, |worker, index| {
+    let results = Mutex::new(std::iter::repeat_with(|| None).take(count).collect::<Vec<_>>());
+    let busy = workers.len().min(count);
+    spread(&mut workers[..busy], count, run, |worker, index| {
         let result = job(worker, index);
-        lock(&results)[index] = result;
+        lock(&results)[index] = Some(result);
         true
     });
-    results.into_inner().unwrap_or_else(PoisonError::into_inner)
+    results.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().flatten().collect()
+}
+
+/// Does a job for each item, all at the same time.
+pub fn each<I: Sync, T: Send>(items: &[I], job: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    map(&mut vec![(); items.len()], (items.len(), 1), |(), index| job(&items[index]))
 }
 
 struct Queue<T> {

@@ -1,19 +1,11 @@
-//! A finished file as the checks see it, and what a source from `dis` records of the original's functions.
-
-use std::io::{self, Write};
+//! A whole file as the analyses see it: its routines, and what it declares for each.
 
 use flate2::Crc;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Analyzer, Routine};
-use crate::assembler::Assembler;
-use crate::assembler::cursor::Cursor;
-use crate::assembler::diagnostic::Outcome;
-use crate::assembler::source::quoted;
+use super::Routine;
 use crate::container::{self, CodeObject, CodeSection, Kernel};
-use crate::family::{Family, Target};
-
-const FINGERPRINTS_ON_A_LINE: usize = 8;
+use crate::family::Family;
 
 pub struct Subject<'a> {
     object: Option<CodeObject<'a>>,
@@ -40,9 +32,17 @@ impl<'a> Subject<'a> {
         Ok(Subject { object: None, bare, kernels: FxHashMap::default() })
     }
 
+    /// Nothing for bare code.
+    pub fn object(&self) -> Option<&CodeObject<'a>> {
+        self.object.as_ref()
+    }
+
+    pub fn sections(&self) -> &[CodeSection<'a>] {
+        self.object.as_ref().map_or(&self.bare, |object| &object.sections)
+    }
+
     pub fn routines(&self, family: Family) -> Vec<Routine<'_>> {
-        let sections = self.object.as_ref().map_or(&self.bare, |object| &object.sections);
-        Routine::all(self.object.as_ref(), sections, family, None)
+        Routine::all(self.object(), self.sections(), family, None)
     }
 
     pub fn kernel(&self, routine: &Routine) -> Option<&Kernel> {
@@ -79,54 +79,5 @@ impl<'a> Subject<'a> {
                 .for_each(add);
         }
         crc.sum()
-    }
-
-    /// Writes an `.original_function` line for each routine.
-    pub fn write_originals(&self, target: &Target, out: &mut impl Write) -> io::Result<()> {
-        let mut analyzer = Analyzer::new(target);
-        for routine in self.routines(target.family()) {
-            let head = format!(
-                ".original_function {}, {:#010x}",
-                quoted(routine.name().as_bytes()),
-                self.digest(&routine)
-            );
-            let found = analyzer.check(&routine, self.kernel(&routine));
-            for row in
-                found.chunks(FINGERPRINTS_ON_A_LINE).chain(found.is_empty().then_some(&[][..]))
-            {
-                out.write_all(head.as_bytes())?;
-                row.iter()
-                    .try_for_each(|finding| write!(out, ", {:#010x}", finding.fingerprint))?;
-                writeln!(out)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// What the original file's functions of one name were like. Local functions may share a name.
-#[derive(Default)]
-pub struct Original {
-    pub digests: Vec<u32>,
-    /// How many findings had each fingerprint.
-    pub findings: FxHashMap<u32, usize>,
-}
-
-impl Assembler<'_> {
-    /// `.original_function "NAME", DIGEST [, FINGERPRINT]...`
-    pub(in crate::assembler) fn original_function(&mut self, operands: &mut Cursor) -> Outcome {
-        let (name, mut numbers) = (operands.text()?, Vec::new());
-        while operands.eat(',') {
-            numbers.push(self.count(operands)? as u32);
-        }
-        let (&digest, fingerprints) =
-            numbers.split_first().ok_or_else(|| operands.expected("a digest"))?;
-        let original = self.originals.entry(name).or_default();
-        original.digests.push(digest);
-        original.digests.dedup();
-        fingerprints
-            .iter()
-            .for_each(|&fingerprint| *original.findings.entry(fingerprint).or_default() += 1);
-        Ok(())
     }
 }

@@ -1,17 +1,10 @@
 //! DWARF line tables, with each step from one address to the next written in terms of labels.
 
-use gimli::{
-    DebugAbbrev, DebugInfo, DebugLine, DebugLineOffset, DwLne, DwLns, EndianSlice,
-    LineProgramHeader, Reader, RunTimeEndian,
-};
-use rustc_hash::FxHashMap;
+use gimli::{DebugLine, DebugLineOffset, DwLne, DwLns, LineProgramHeader, Reader};
 
-use super::file::File;
+use super::table::{Bytes, Spot, Table, UNFIT};
 use crate::assembler::elf::Mark;
-
-type Bytes<'a> = EndianSlice<'a, RunTimeEndian>;
-/// A code section and an offset in it.
-type Spot = (usize, u64);
+use crate::assembler::source::file::File;
 
 enum Item {
     /// The length of a unit that ends at this offset of the table.
@@ -26,65 +19,23 @@ enum Item {
     },
 }
 
-pub fn is_line_table(file: &File, index: usize) -> bool {
-    let part = &file.parts[index];
-    matches!(part.name, Some(b".debug_line" | b".nv_debug_line_sass"))
-        && part.shares.is_none()
-        && !file.has_only_code_labels()
-}
-
-/// A table that cannot be read stays data, and an edit then gets a warning that it is stale.
 pub fn explain(file: &mut File) {
-    let order = if file.encoding.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
-    for index in
-        (0..file.parts.len()).filter(|&index| is_line_table(file, index)).collect::<Vec<_>>()
-    {
-        let relocated = relocated(file, index);
-        let is_main = file.parts[index].name == Some(b".debug_line");
-        let Ok((items, users)) = items(file, index, order, &relocated)
-            .and_then(|items| Ok((items, if is_main { users(file, order)? } else { Vec::new() })))
-        else {
-            continue;
-        };
+    for name in [".debug_line", ".nv_debug_line_sass"] {
+        let Some(table) = Table::named(file, name) else { continue };
+        let (index, Ok(items)) = (table.index, items(&table)) else { continue };
         for (start, len, item) in items {
             let text = spell(file, index, start, len, item);
             file.parts[index].items.insert(start, (len, text));
         }
-        for (section, at, unit) in users {
-            let text = format!("\t.long {}\n", file.refer(index, unit, Mark::Place));
-            file.parts[section].items.insert(at, (4, text));
-        }
+        file.parts[index].follows_code = true;
     }
 }
 
-/// The places in a section that a relocation fills with a code address, and what it adds to their contents.
-fn relocated(file: &File, index: usize) -> FxHashMap<u64, Option<Spot>> {
-    let tables =
-        (0..file.parts.len()).filter(|&table| file.parts[table].header.info as usize == index);
-    let entries = tables.filter_map(|table| file.relocations(table)).flatten();
-    let place = |entry: super::tables::Entry| {
-        let home = entry.symbol.and_then(|symbol| symbol.home);
-        Some((
-            entry.site?.1,
-            home.map(|(section, start)| {
-                (section, start.wrapping_add_signed(entry.addend.unwrap_or(0)))
-            }),
-        ))
-    };
-    entries.filter_map(place).collect()
-}
-
 /// Each with its offset and length in the table.
-fn items(
-    file: &File,
-    index: usize,
-    order: RunTimeEndian,
-    relocated: &FxHashMap<u64, Option<Spot>>,
-) -> gimli::Result<Vec<(u64, u64, Item)>> {
-    let table = Bytes::new(file.parts[index].bytes, order);
-    let (mut items, mut offset) = (Vec::new(), 0);
-    while offset < table.len() {
-        let program = DebugLine::from(table).program(
+fn items(table: &Table) -> gimli::Result<Vec<(u64, u64, Item)>> {
+    let (file, mut items, mut offset) = (table.file, Vec::new(), 0);
+    while offset < table.bytes.len() {
+        let program = DebugLine::from(table.bytes).program(
             DebugLineOffset(offset),
             file.encoding.word() as u8,
             None,
@@ -94,21 +45,22 @@ fn items(
         let end =
             offset + usize::from(header.format().initial_length_size()) + header.unit_length();
         if header.format() != gimli::Format::Dwarf32 {
-            return Err(gimli::Error::UnsupportedOffset);
+            return Err(UNFIT);
         }
         items.push((offset as u64, 4, Item::Length(end as u64)));
         let start = |at: u64, stored: u64| {
-            let spot = match relocated.get(&at) {
-                Some(spot) => spot.map(|(section, start)| (section, start.wrapping_add(stored))),
-                None => file.locate(stored, None),
+            let spot = if table.is_relocated(at) {
+                table.relocation(at, stored)
+            } else {
+                file.locate(stored, None)
             };
             spot.filter(|&(section, offset)| {
                 file.parts[section].code.is_some() && offset <= file.parts[section].header.size
             })
         };
-        steps(header, table, start, &mut |at, len, item| {
+        steps(header, table.bytes, start, &mut |at, len, item| {
             let is_kept = match item {
-                Item::Address(_) => !relocated.contains_key(&at),
+                Item::Address(_) => !table.is_relocated(at),
                 Item::Step { from: (section, _), to, .. } => to <= file.parts[section].header.size,
                 Item::Length(_) => true,
             };
@@ -199,33 +151,4 @@ fn spell(file: &mut File, index: usize, start: u64, len: u64, item: Item) -> Str
             text + "\n"
         }
     }
-}
-
-/// Where `.debug_info` holds the offset of a unit of the line table, if no relocation says it, and that offset.
-fn users(file: &File, order: RunTimeEndian) -> gimli::Result<Vec<(usize, u64, u64)>> {
-    let named = |name: &[u8]| {
-        file.parts.iter().position(|part| part.name == Some(name) && part.shares.is_none())
-    };
-    let Some((info, abbreviations)) = named(b".debug_info").zip(named(b".debug_abbrev")) else {
-        return Ok(Vec::new());
-    };
-    let (mut units, mut found) =
-        (DebugInfo::new(file.parts[info].bytes, order).units(), Vec::new());
-    while let Some(unit) = units.next()? {
-        let abbreviations =
-            unit.abbreviations(&DebugAbbrev::new(file.parts[abbreviations].bytes, order))?;
-        let mut entries = unit.entries_raw(&abbreviations, None)?;
-        for &spec in entries.read_abbreviation()?.map_or(&[][..], |root| root.attributes()) {
-            let at = entries.next_offset().to_debug_info_offset(&unit);
-            if let (
-                gimli::DW_AT_stmt_list,
-                gimli::AttributeValue::DebugLineRef(DebugLineOffset(offset @ 1..)),
-                Some(at),
-            ) = (spec.name(), entries.read_attribute(spec)?.value(), at)
-            {
-                found.push((info, at.0 as u64, offset as u64));
-            }
-        }
-    }
-    Ok(found)
 }
