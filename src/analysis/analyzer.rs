@@ -20,9 +20,31 @@ use crate::family::{Decoded, Disassembler, Family, Target};
 use crate::spec::Word;
 
 /// Past this many distinct instructions, they are forgotten before the next routine.
-const MOST_REMEMBERED: usize = 1 << 16;
+const MOST_REMEMBERED: usize = 100_000;
 /// No more than this many are remembered within a routine.
 const MOST_IN_ROUTINE: usize = 200_000;
+
+/// All that an instruction's facts depend on.
+#[derive(PartialEq, Eq, Hash)]
+struct Identity(u64, u64, u64, u64, u16);
+
+impl Identity {
+    #[inline]
+    fn new(
+        Word([first, second, third, framing]): Word,
+        len: usize,
+        wave64: bool,
+        depth: Depth,
+    ) -> Identity {
+        Identity(
+            first,
+            second,
+            third,
+            framing,
+            (len as u16) << 2 | u16::from(wave64) << 1 | depth as u16,
+        )
+    }
+}
 
 /// Analyses code for one target. It gets faster as it is used, so keep one for each thread.
 pub struct Analyzer<'t> {
@@ -35,8 +57,9 @@ pub struct Analyzer<'t> {
     pub(super) decoded: Decoded,
     pub(super) printer: Disassembler<'t>,
     pub(super) text: Text,
-    /// By an instruction's bits and length, and the wave size.
-    remembered: FxHashMap<(Word, u8, bool, Depth), Arc<Facts>>,
+    remembered: FxHashMap<Identity, Arc<Facts>>,
+    /// SASS only: the bits that facts do not depend on.
+    control_bits: Word,
     /// What `diff` has made of those.
     pub(super) keys: Keys,
 }
@@ -52,6 +75,7 @@ impl<'t> Analyzer<'t> {
             printer: Disassembler::new(target, Syntax::Exact),
             text: Text::default(),
             remembered: FxHashMap::default(),
+            control_bits: Control::default().cube().mask,
             keys: Keys::default(),
         }
     }
@@ -106,43 +130,75 @@ impl<'t> Analyzer<'t> {
             self.forget();
         }
         let wave64 = !target.context().value.is_zero();
-        let control_bits = Control::default().cube().mask;
         let (code, base) = (routine.code(), routine.section.address);
         let (mut nodes, mut offset) = (Vec::new(), routine.range.start);
         while offset < code.len() {
-            let found = &mut self.decoded;
-            self.printer.decode(code, offset, base, found);
-            let (len, control) = (found.size(), found.control());
-            let word = match (family, control) {
-                (Family::Itanium, _) => found.word,
-                (_, Some(_)) => found.word & Word::low(8 * len as u32) & !control_bits,
-                (_, None) => found.word & Word::low(8 * len as u32),
-            };
-            let (word, known_len) =
-                if found.is_known() { (word, len as u8) } else { Default::default() };
-            let key = (word, known_len, wave64, depth);
-            let facts = self.remembered.get(&key).cloned().unwrap_or_else(|| {
-                let facts = Facts::of(found, family, &self.files, self.timing.as_deref(), depth);
-                let facts = Arc::new(facts);
-                if self.remembered.len() < MOST_IN_ROUTINE {
-                    self.remembered.insert(key, facts.clone());
+            let known = self.printer.identify(code, offset).and_then(|(word, len)| {
+                Some((self.remembered.get(&Identity::new(word, len, wave64, depth))?.clone(), len))
+            });
+            let (mut node, len) = match known {
+                Some((facts, len)) => {
+                    let target = if facts.names_code {
+                        self.printer.branch(code, offset, base)
+                    } else {
+                        None
+                    };
+                    (
+                        Node {
+                            facts,
+                            offset,
+                            target,
+                            control: Control::default(),
+                            ends_group: false,
+                        },
+                        len,
+                    )
                 }
-                facts
-            });
-            let target = found.branch();
-            let through = facts.reads().next().filter(|_| facts.flow == Flow::Jump);
-            let target = target.or_else(|| long_jump(routine, &nodes, through?.span));
-            nodes.push(Node {
-                facts,
-                offset,
-                target: target.filter(|_| !is_relocated(routine, family, offset, len)),
-                control: control.unwrap_or_default(),
-                ends_group: found.ends_group(),
-            });
+                None => self.decode(routine, offset, wave64, depth),
+            };
+            if node.facts.flow == Flow::Jump && node.target.is_none() {
+                node.target = node
+                    .facts
+                    .reads()
+                    .next()
+                    .and_then(|through| long_jump(routine, &nodes, through.span));
+            }
+            node.target.take_if(|_| is_relocated(routine, family, offset, len));
+            nodes.push(node);
             offset += len;
         }
         nodes.shrink_to_fit();
         nodes
+    }
+
+    /// The instruction at an offset, and its length.
+    fn decode(
+        &mut self,
+        routine: &Routine,
+        offset: usize,
+        wave64: bool,
+        depth: Depth,
+    ) -> (Node, usize) {
+        let (found, family) = (&mut self.decoded, self.printer.family());
+        self.printer.decode(routine.code(), offset, routine.section.address, found);
+        let (len, control) = (found.size(), found.control());
+        let word = match (family, control) {
+            (Family::Itanium, _) => found.word,
+            (_, Some(_)) => found.word & Word::low(8 * len as u32) & !self.control_bits,
+            (_, None) => found.word & Word::low(8 * len as u32),
+        };
+        let (word, known_len) = if found.is_known() { (word, len) } else { Default::default() };
+        let key = Identity::new(word, known_len, wave64, depth);
+        let facts = self.remembered.get(&key).cloned().unwrap_or_else(|| {
+            let facts =
+                Arc::new(Facts::of(found, family, &self.files, self.timing.as_deref(), depth));
+            if self.remembered.len() < MOST_IN_ROUTINE {
+                self.remembered.insert(key, facts.clone());
+            }
+            facts
+        });
+        let (target, ends_group) = (found.branch(), found.ends_group());
+        (Node { facts, offset, target, control: control.unwrap_or_default(), ends_group }, len)
     }
 
     /// The text of an instruction in the routine that was decoded last: in the default syntax, with a

@@ -48,13 +48,17 @@ pub struct Access {
     pub operand: Option<u8>,
     /// SASS only: whether `.reuse` keeps its value for a later instruction.
     pub is_kept: bool,
+    /// The place of its file among the [`Files`].
+    pub file: u16,
 }
 
 impl Access {
+    #[inline]
     pub fn reads(&self) -> bool {
         self.role != Role::Write
     }
 
+    #[inline]
     pub fn writes(&self) -> bool {
         matches!(self.role, Role::Write | Role::Update)
     }
@@ -75,6 +79,8 @@ pub struct Facts {
     pub kind: usize,
     pub touches_scratch: bool,
     pub gets_pc: bool,
+    /// Whether an operand is a label.
+    pub names_code: bool,
     pub half: Option<Half>,
     /// Its first number that is an operand, or a part of one.
     pub immediate: Option<i64>,
@@ -120,7 +126,7 @@ impl Facts {
         conditional |= guarded.is_some();
         if family == Family::Nvidia {
             conditional |= flow != Flow::Next && has_sass_condition(instruction, &accesses);
-            add_sass_predicate_file(instruction, &mut accesses);
+            add_sass_predicate_file(instruction, files, &mut accesses);
         }
         let kind = instruction.tag("kind").and_then(|tag| KINDS.iter().position(|&k| k == tag));
         let writes_whole = !(has("partial") || has("parallel") || has("check-load"));
@@ -134,6 +140,7 @@ impl Facts {
             kind: kind.unwrap_or(KINDS.len() - 1),
             touches_scratch: instruction.tag("space") == Some("scratch"),
             gets_pc: has("gets-pc"),
+            names_code: instruction.branch().is_some(),
             half: (instruction.tag("half"))
                 .map(|half| Half { is_high: half == "high", subtracts: has("subtracts") }),
             immediate: instruction.immediate(),
@@ -159,8 +166,9 @@ impl Facts {
         self.accesses.iter().filter(|access| access.writes())
     }
 
+    #[inline]
     pub fn overwrites(&self, span: Span) -> bool {
-        self.writes().any(|access| access.span.overlaps(span))
+        self.sieves[1] & span.sieve() != 0 && self.writes().any(|access| access.span.overlaps(span))
     }
 
     /// False under `@!PT`, with which ptxas fills time.
@@ -179,12 +187,14 @@ pub fn mnemonic_id(instruction: &Decoded) -> u64 {
 }
 
 fn accesses(instruction: &Decoded, files: &Files) -> Vec<Access> {
-    let accesses = instruction.touches().filter_map(|(touch, operand)| {
-        let printed = operand.and_then(|place| instruction.operands().nth(place.into()));
-        let is_kept = printed.is_some_and(|operand| operand.has("reuse"));
-        Some(Access { span: files.span(&touch.run)?, role: touch.role, operand, is_kept })
+    let mut accesses = Vec::with_capacity(instruction.touch_count());
+    instruction.for_each_touch(|touch, operand| {
+        let Some((file, span)) = files.find(&touch.run) else { return };
+        let (operand, is_kept) =
+            (operand.map(|(place, _)| place), operand.is_some_and(|(_, found)| found.has("reuse")));
+        accesses.push(Access { span, role: touch.role, operand, is_kept, file });
     });
-    accesses.collect()
+    accesses
 }
 
 /// Beside its guard, a SASS branch may test a predicate operand, or whether the warp has diverged.
@@ -196,7 +206,7 @@ fn has_sass_condition(instruction: &Decoded, accesses: &[Access]) -> bool {
 }
 
 /// The operands `PR` and `UPR` stand for the predicates in a mask, which a spec cannot express.
-fn add_sass_predicate_file(instruction: &Decoded, accesses: &mut Vec<Access>) {
+fn add_sass_predicate_file(instruction: &Decoded, files: &Files, accesses: &mut Vec<Access>) {
     for (index, operand) in instruction.operands().enumerate() {
         let file = match operand.name() {
             Some("PR") => sass::PREDICATES,
@@ -211,6 +221,7 @@ fn add_sass_predicate_file(instruction: &Decoded, accesses: &mut Vec<Access>) {
             role,
             operand: Some(index as u8),
             is_kept: false,
+            file: files.place_of(file),
         }));
     }
 }

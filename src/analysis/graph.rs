@@ -86,10 +86,11 @@ impl Graph {
         );
         entries.iter().for_each(|&entry| blocks[entry].has_symbol = routine.function.is_some());
         entries.extend(blocks.iter().filter_map(|block| block.callee));
-        // A GPU function ends with a jump to itself, which never runs, and nor does data.
+        // A GPU function ends with a jump to itself, which never runs, and nor do data and padding.
         let is_code = |block: usize| {
-            blocks[block].successors != [block]
-                && nodes[blocks[block].nodes.clone()].iter().any(|node| node.facts.known)
+            let is_instruction =
+                |node: usize| nodes[node].facts.known && !is_zero(routine, nodes, node);
+            blocks[block].successors != [block] && blocks[block].nodes.clone().any(is_instruction)
         };
         entries.extend((0..blocks.len()).filter(|&block| open_entry && is_code(block)));
         let mut graph = Graph { blocks, postorder: Vec::new(), return_sites: FxHashMap::default() };
@@ -148,6 +149,12 @@ fn block_starts(routine: &Routine, nodes: &[Node], cuts: Cuts) -> Vec<usize> {
         if facts.flow != Flow::Next && !goes_on {
             starts.push(index + 1);
             starts.extend(targets(routine, nodes, index).unwrap_or_default());
+            // In code without symbols, the next function starts after the zeros that pad this one.
+            if routine.function.is_none() && !facts.conditional && facts.flow != Flow::Call {
+                starts.extend((index + 1..nodes.len()).find(|&node| {
+                    !is_zero(routine, nodes, node) || nodes[node].facts.flow != Flow::Next
+                }));
+            }
         }
     }
     // Where threads meet again is a label too, though nothing jumps there.
@@ -160,6 +167,11 @@ fn block_starts(routine: &Routine, nodes: &[Node], cuts: Cuts) -> Vec<usize> {
     starts.sort_unstable();
     starts.dedup();
     starts
+}
+
+fn is_zero(routine: &Routine, nodes: &[Node], node: usize) -> bool {
+    let end = nodes.get(node + 1).map_or(routine.range.end, |next| next.offset);
+    routine.section.bytes[nodes[node].offset..end].iter().all(|&byte| byte == 0)
 }
 
 /// The instructions at which the symbols of local functions stand.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::codec::Text;
 use crate::family::{Family, RegisterRun, Target};
+use crate::spec::low_mask;
 use crate::spec::tables::{NONE, Tables};
 
 const WORDS: usize = 13;
@@ -154,13 +155,19 @@ impl Files {
         self.0.iter().find(|file| &*file.name == name)
     }
 
-    /// Nothing if the file is not followed.
-    pub fn span(&self, used: &RegisterRun) -> Option<Span> {
-        let file = self.named(&used.file)?.span;
+    /// The place of the file that holds these registers.
+    pub fn place_of(&self, span: Span) -> u16 {
+        self.0.partition_point(|file| file.span.end <= span.start) as u16
+    }
+
+    /// The place of their file, and their numbers. Nothing if the file is not followed.
+    pub fn find(&self, used: &RegisterRun) -> Option<(u16, Span)> {
+        let place = self.0.iter().position(|file| file.name == used.file)?;
+        let file = self.0[place].span;
         let number = |index: u32| file.start + index.min(file.len().into()) as u16;
         let first = used.first.unwrap_or(0);
         let span = Span { start: number(first), end: number(first.saturating_add(used.count)) };
-        (span.len() > 0).then_some(span)
+        (span.len() > 0).then_some((place as u16, span))
     }
 
     /// Such as `R4` or `v2-v5`.
@@ -231,6 +238,7 @@ impl Span {
         self.end - self.start
     }
 
+    #[inline]
     pub fn overlaps(self, other: Span) -> bool {
         self.start < other.end && other.start < self.end
     }
@@ -241,8 +249,9 @@ impl Span {
     }
 
     /// Its registers' numbers modulo 64, as bits. Spans that overlap have a bit in common.
+    #[inline]
     pub fn sieve(self) -> u64 {
-        self.words().fold(0, |sieve, (_, bits)| sieve | bits)
+        low_mask(self.len().into()).rotate_left(self.start.into())
     }
 
     /// Each word of a set that it touches, and its bits there.

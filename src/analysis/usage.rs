@@ -57,7 +57,7 @@ impl Usage {
         for (index, node) in nodes {
             let facts = &node.facts;
             for access in &facts.accesses {
-                let file = files.partition_point(|file| file.span.end <= access.span.start);
+                let file = usize::from(access.file);
                 usage.registers[file]
                     .raise((access.span.end - files[file].span.start).into(), index);
             }

@@ -112,7 +112,7 @@ impl Text {
         self.len = start + len;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, bytes: impl AsRef<[u8]>) {
         let bytes = bytes.as_ref();
         self.reserve(bytes.len());
@@ -126,6 +126,15 @@ impl Text {
         match bytes.first_chunk::<16>() {
             Some(block) if len <= 16 => self.push_block(block, len),
             _ => self.push(&bytes[..len]),
+        }
+    }
+
+    /// Appends a part of another text, as a block of `N` bytes if it fits one.
+    #[inline(always)]
+    pub fn push_part<const N: usize>(&mut self, other: &Text, start: usize, len: usize) {
+        match other.bytes[start..].first_chunk::<N>() {
+            Some(block) if len <= N => self.push_block(block, len),
+            _ => self.push(&other.bytes[start..][..len]),
         }
     }
 

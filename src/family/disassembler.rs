@@ -151,7 +151,6 @@ impl<'t> Disassembler<'t> {
             Some(_) => 0,
             None => available,
         };
-        out.pieces.clear();
         let form = match printed {
             Some(step) => step.known.then_some(step.form),
             None => self.tables.form(&word, self.syntax),
@@ -166,9 +165,7 @@ impl<'t> Disassembler<'t> {
                 None => self.printer.measure(&word)?.0,
             };
             let subject = (&self.tables, self.syntax);
-            (len <= room).then(|| {
-                self.pieces.of(subject, (form, len), (&word, origin), &mut out.pieces)
-            })??;
+            (len <= room).then(|| self.pieces.of(subject, (form, len), (&word, origin), out))??;
             Some(len)
         });
         if found.is_none() {
@@ -179,6 +176,25 @@ impl<'t> Disassembler<'t> {
         out.ends_group = slot.is_some_and(|slot| slot.ends_group);
         out.control =
             (self.family == Family::Nvidia && found.is_some()).then(|| Control::of(&word));
+    }
+
+    /// The bits and the length of the instruction at `offset`, found without decoding it. Nothing for data, and in a
+    /// family whose framing says more of an instruction than its bits do.
+    #[inline]
+    pub fn identify(&mut self, code: &[u8], offset: usize) -> Option<(Word, usize)> {
+        if self.has_fixed_length() {
+            return None;
+        }
+        let (word, _) = self.word(code, offset, 0);
+        let (len, _) =
+            self.printer.measure(&word).filter(|&(len, _)| len <= code.len() - offset)?;
+        Some((word & Word::low(8 * len as u32), len))
+    }
+
+    /// The code address that an instruction names, which [`Disassembler::identify`] has found.
+    pub fn branch(&mut self, code: &[u8], offset: usize, base: u64) -> Option<u64> {
+        let (word, address) = self.word(code, offset, base);
+        self.printer.label(&word, address)
     }
 
     /// What stands at `offset`, for a caller that needs just the one.

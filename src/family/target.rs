@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use rustc_hash::FxHashMap;
+
 use crate::spec::tables::{Family, Tables};
 use crate::spec::{Cube, Source, Spec, SpecError, Word, suggest};
 
@@ -76,9 +78,15 @@ pub struct Target {
     name: Arc<str>,
     blob: Arc<Vec<u64>>,
     wave64: bool,
+    /// Read when the first is asked for.
+    properties: Arc<OnceLock<FxHashMap<Box<str>, Box<str>>>>,
 }
 
 impl Target {
+    fn new(name: &str, blob: Arc<Vec<u64>>) -> Target {
+        Target { name: name.into(), blob, wave64: false, properties: Arc::default() }
+    }
+
     /// The built-in target with this name, in any letter case.
     pub fn builtin(name: &str) -> Result<Target, TargetError> {
         let all = || {
@@ -98,11 +106,7 @@ impl Target {
                 hint: hint.unwrap_or("; `isaloom targets` lists them".into()),
             });
         };
-        Ok(Target {
-            name: name.into(),
-            blob: builtin.blob.get_or_init(|| builtin.unpack()).clone(),
-            wave64: false,
-        })
+        Ok(Target::new(name, builtin.blob.get_or_init(|| builtin.unpack()).clone()))
     }
 
     /// What to do about a real target that is not built in.
@@ -142,7 +146,7 @@ impl Target {
                     hint: format!("; the spec has {}", listed()),
                 })?,
         };
-        Ok(Target { name: name.into(), blob: Arc::new(spec.compile(index)?), wave64: false })
+        Ok(Target::new(name, Arc::new(spec.compile(index)?)))
     }
 
     /// Its tables, for `from_table_bytes` in the same version of isaloom.
@@ -154,12 +158,7 @@ impl Target {
     #[cfg(feature = "playground")]
     pub(crate) fn from_table_bytes(names: &[String], bytes: &[u8]) -> Vec<Target> {
         let blob = Arc::new(bytemuck::pod_collect_to_vec(bytes));
-        let named = |name: &String| Target {
-            name: name.as_str().into(),
-            blob: blob.clone(),
-            wave64: false,
-        };
-        names.iter().map(named).collect()
+        names.iter().map(|name| Target::new(name, Arc::clone(&blob))).collect()
     }
 
     /// The name that it was asked for by.
@@ -193,10 +192,14 @@ impl Target {
 
     /// What the spec's `chip` lines say of it. A later one counts, and one for its very name before all.
     pub(crate) fn property(&self, name: &str) -> Option<&str> {
-        let tables = self.tables();
-        let own = format!("{name}@{}", self.chip());
-        let find = |name: &str| tables.notes("chip").filter(|(key, _)| *key == name).last();
-        find(&own).or_else(|| find(name)).map(|(_, value)| value)
+        let properties = self.properties.get_or_init(|| {
+            let (tables, suffix) = (self.tables(), format!("@{}", self.chip()));
+            let all: Vec<_> = tables.notes("chip").collect();
+            let own =
+                all.iter().filter_map(|&(key, value)| Some((key.strip_suffix(&suffix)?, value)));
+            all.iter().copied().chain(own).map(|(key, value)| (key.into(), value.into())).collect()
+        });
+        properties.get(name).map(|value| &**value)
     }
 
     /// A property that is a number.

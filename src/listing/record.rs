@@ -3,12 +3,9 @@
 //! Most of a line is the JSON of the instruction's pieces, which recur. So each piece is serialised once,
 //! and a line is put together from those fragments.
 
-use std::hash::BuildHasher;
 use std::io;
-use std::ops::Range;
-use std::sync::Arc;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::codec::Text;
@@ -17,7 +14,10 @@ use crate::family::nvidia::Control;
 use crate::family::{Access, Decoded, DecodedOperand, OperandKind, Piece, RegisterRun, TermValue};
 
 const REMEMBERED: usize = 1 << 16;
-const USUAL_FRAGMENT: usize = 192;
+/// The store starts again past this many bytes, which keeps memory flat.
+const MOST_STORED: usize = 8 << 20;
+/// Most fragments are no longer than this.
+const BLOCK: usize = 128;
 
 /// Where an instruction stands.
 #[derive(Serialize)]
@@ -68,70 +68,147 @@ impl OperandRecord<'_> {
     }
 }
 
-/// The JSON of one piece. Each element of a list is followed by a comma.
-#[derive(Default)]
-struct Fragments {
-    serial: u64,
-    json: Vec<u8>,
-    /// The members `guard` and `mnemonic`, as far as it has them.
-    head: Range<usize>,
-    modifiers: Range<usize>,
-    operands: Range<usize>,
-    tags: Range<usize>,
-    /// The runs of registers that it reads, and those that it writes, each with a hash.
-    runs: [Vec<(Range<usize>, u64)>; 2],
+/// A stretch of the [`Store`]'s JSON.
+#[derive(Clone, Copy, Default)]
+struct Stretch {
+    start: u32,
+    len: u32,
 }
 
-impl Fragments {
-    fn of(piece: &Piece) -> Fragments {
-        let json = Vec::with_capacity(USUAL_FRAGMENT);
-        let mut made = Fragments { serial: piece.serial, json, ..Fragments::default() };
-        let guard = piece.guard.as_ref().map(|guard| ("guard", &*guard.text));
-        made.head = made.members(
-            piece.mnemonic.as_deref().map(|name| ("mnemonic", name)).into_iter().chain(guard),
-        );
-        made.modifiers = made.list(&piece.modifiers);
-        made.operands = made.list(piece.operands.iter().map(OperandRecord::of));
-        let tags = piece.tags.iter().map(|(name, value)| (&**name, &**value));
-        made.tags = made.members(tags.filter(|&(name, value)| piece.tag(name) == Some(value)));
-        for touch in &piece.touches {
-            let run = (made.list([&touch.run]), FxBuildHasher.hash_one(&touch.run));
-            made.runs[0].extend(touch.reads().then(|| run.clone()));
-            made.runs[1].extend(touch.writes().then_some(run));
+/// Where the JSON of one piece is. Each element of a list is followed by a comma.
+#[derive(Clone, Copy, Default)]
+struct Fragments {
+    /// 0 if there is none.
+    serial: u64,
+    /// The members `guard` and `mnemonic`, as far as it has them.
+    head: Stretch,
+    modifiers: Stretch,
+    operands: Stretch,
+    tags: Stretch,
+    /// A stretch of the store's `touches`.
+    touches: Stretch,
+}
+
+/// A run of registers that a piece reads or writes.
+#[derive(Clone, Copy)]
+struct Touched {
+    /// Equal runs have the same one.
+    json: Stretch,
+    reads: bool,
+    writes: bool,
+}
+
+/// The JSON of the pieces that have been met, side by side.
+#[derive(Default)]
+struct Store {
+    json: Text,
+    touches: Vec<Touched>,
+    runs: FxHashMap<RegisterRun, Stretch>,
+    /// By the low bits of a piece's serial number.
+    fragments: Vec<Fragments>,
+}
+
+impl Store {
+    #[inline]
+    fn get(&mut self, piece: &Piece) -> Fragments {
+        match self.fragments.get(piece.serial as usize % REMEMBERED) {
+            Some(known) if known.serial == piece.serial => *known,
+            _ => self.add(piece),
         }
+    }
+
+    #[cold]
+    fn add(&mut self, piece: &Piece) -> Fragments {
+        let guard = piece.guard.as_ref().map(|guard| ("guard", &*guard.text));
+        let head =
+            piece.mnemonic.as_deref().map(|name| ("mnemonic", name)).into_iter().chain(guard);
+        let tags = piece.tags.iter().map(|(name, value)| (&**name, &**value));
+        let made = Fragments {
+            serial: piece.serial,
+            head: self.members(head),
+            modifiers: self.list(&piece.modifiers),
+            tags: self.members(tags.filter(|&(name, value)| piece.tag(name) == Some(value))),
+            operands: self.list(piece.operands.iter().map(OperandRecord::of)),
+            touches: Stretch { start: self.touches.len() as u32, len: piece.touches.len() as u32 },
+        };
+        for touch in &piece.touches {
+            let json = self.run(&touch.run);
+            self.touches.push(Touched { json, reads: touch.reads(), writes: touch.writes() });
+        }
+        self.json.reserve(BLOCK);
+        let place = piece.serial as usize % REMEMBERED;
+        self.fragments.resize(self.fragments.len().max(place + 1), Fragments::default());
+        self.fragments[place] = made;
         made
     }
 
-    fn push(&mut self, value: impl Serialize, end: u8) {
-        // Neither the sink nor these types can fail.
-        let _ = write_json(&mut self.json, &value);
-        self.json.push(end);
+    fn run(&mut self, run: &RegisterRun) -> Stretch {
+        self.runs.get(run).copied().unwrap_or_else(|| {
+            let json = self.list([run]);
+            *self.runs.entry(run.clone()).or_insert(json)
+        })
     }
 
-    fn list(&mut self, elements: impl IntoIterator<Item = impl Serialize>) -> Range<usize> {
-        let start = self.json.len();
-        elements.into_iter().for_each(|element| self.push(element, b','));
-        start..self.json.len()
+    fn since(&self, start: usize) -> Stretch {
+        Stretch { start: start as u32, len: (self.json.len() - start) as u32 }
     }
 
-    fn members<'a>(&mut self, members: impl Iterator<Item = (&'a str, &'a str)>) -> Range<usize> {
+    fn list(&mut self, elements: impl IntoIterator<Item = impl Serialize>) -> Stretch {
         let start = self.json.len();
-        for (name, value) in members {
-            self.push(name, b':');
-            self.push(value, b',');
+        for element in elements {
+            // Neither the sink nor these types can fail.
+            let _ = write_json(Sink(&mut self.json), &element);
+            self.json.push(",");
         }
-        start..self.json.len()
+        self.since(start)
+    }
+
+    fn members<'a>(&mut self, members: impl Iterator<Item = (&'a str, &'a str)>) -> Stretch {
+        let start = self.json.len();
+        write_members(members, &mut self.json);
+        self.since(start)
+    }
+
+    #[inline(always)]
+    fn copy(&self, Stretch { start, len }: Stretch, out: &mut Text) {
+        if len > 0 {
+            out.push_part::<BLOCK>(&self.json, start as usize, len as usize);
+        }
     }
 }
 
 /// Writes the records of one disassembler's instructions.
 #[derive(Default)]
 pub struct RecordWriter {
-    /// By the low bits of a piece's serial number.
-    fragments: Vec<Option<Arc<Fragments>>>,
-    own: Vec<Arc<Fragments>>,
+    store: Store,
+    /// Those of the instruction that is being written.
+    own: Vec<Fragments>,
+    /// The runs of registers that are in its list already.
+    listed: Vec<u32>,
     /// The start of each line, as far as its address.
     opening: Vec<u8>,
+}
+
+#[inline(always)]
+fn write_string(text: &[u8], out: &mut Text) {
+    // Only a user's spec has text that needs escapes.
+    let is_plain = |&byte: &u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
+    if text.iter().fold(true, |all, byte| all & is_plain(byte)) {
+        out.push("\"");
+        out.push(text);
+        out.push("\"");
+    } else {
+        let _ = write_json(Sink(out), &String::from_utf8_lossy(text));
+    }
+}
+
+fn write_members<'a>(members: impl Iterator<Item = (&'a str, &'a str)>, out: &mut Text) {
+    for (name, value) in members {
+        write_string(name.as_bytes(), out);
+        out.push(":");
+        write_string(value.as_bytes(), out);
+        out.push(",");
+    }
 }
 
 /// Ends a list whose elements are each followed by a comma.
@@ -142,16 +219,20 @@ fn close(out: &mut Text, end: &str) {
 }
 
 fn write_control(Control { stall, yields, write, read, wait }: Control, out: &mut Text) {
-    for (name, number) in
-        [("\"control\":{\"wait\":", Some(wait)), (",\"read\":", read), (",\"write\":", write)]
-    {
-        out.push(name);
-        match number {
-            Some(number) => out.push_decimal(number.into()),
-            None => out.push("null"),
-        }
+    let barrier = |barrier: Option<u8>, out: &mut Text| match barrier {
+        Some(number) => out.push_decimal(number.into()),
+        None => out.push("null"),
+    };
+    out.push("\"control\":{\"wait\":");
+    out.push_decimal(wait.into());
+    out.push(",\"read\":");
+    barrier(read, out);
+    out.push(",\"write\":");
+    barrier(write, out);
+    match yields {
+        true => out.push(",\"yields\":true,\"stall\":"),
+        false => out.push(",\"yields\":false,\"stall\":"),
     }
-    out.push(if yields { ",\"yields\":true,\"stall\":" } else { ",\"yields\":false,\"stall\":" });
     out.push_decimal(stall.into());
     out.push("},");
 }
@@ -169,76 +250,63 @@ impl RecordWriter {
     pub fn write(
         &mut self,
         instruction: &Decoded,
-        (bytes, text): (&[u8], &str),
+        (bytes, text): (&[u8], &[u8]),
         extra: impl FnOnce(&mut Text),
         out: &mut Text,
     ) {
-        self.fragments.resize(REMEMBERED, None);
-        self.own.clear();
-        for piece in &instruction.pieces {
-            let place = &mut self.fragments[piece.serial as usize % REMEMBERED];
-            place.take_if(|known| known.serial != piece.serial);
-            self.own.push(place.get_or_insert_with(|| Arc::new(Fragments::of(piece))).clone());
+        if self.store.json.len() > MOST_STORED {
+            self.store = Store::default();
         }
-        let each = |out: &mut Text, part: fn(&Fragments) -> &Range<usize>| {
-            for fragments in self.own.iter().filter(|fragments| !part(fragments).is_empty()) {
-                out.push(&fragments.json[part(fragments).clone()]);
-            }
-        };
+        self.own.clear();
+        self.own.extend(instruction.pieces.iter().map(|piece| self.store.get(piece)));
+        let RecordWriter { store, own, listed, .. } = self;
         out.push(&self.opening);
         out.push(itoa::Buffer::new().format(instruction.address()));
         out.push(",\"bytes\":\"");
         out.push_hex_bytes(bytes);
         out.push("\",\"text\":");
-        // Only a user's spec has text that needs escapes.
-        let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
-        match text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
-            true => ["\"", text, "\""].into_iter().for_each(|part| out.push(part)),
-            false => drop(write_json(Sink(out), &text)),
+        write_string(text, out);
+        out.push(",");
+        if !instruction.is_known() {
+            out.push("\"mnemonic\":null,");
         }
-        out.push(if instruction.is_known() { "," } else { ",\"mnemonic\":null," });
-        each(out, |fragments| &fragments.head);
+        own.iter().for_each(|piece| store.copy(piece.head, out));
         instruction.control().inspect(|&control| write_control(control, out));
         out.push("\"modifiers\":[");
-        each(out, |fragments| &fragments.modifiers);
+        own.iter().for_each(|piece| store.copy(piece.modifiers, out));
         close(out, "],\"operands\":[");
-        each(out, |fragments| &fragments.operands);
+        own.iter().for_each(|piece| store.copy(piece.operands, out));
+        let mut write_runs = |is_read: bool, out: &mut Text| {
+            listed.clear();
+            for Stretch { start, len } in own.iter().map(|piece| piece.touches) {
+                for touched in &store.touches[start as usize..][..len as usize] {
+                    let belongs = if is_read { touched.reads } else { touched.writes };
+                    if belongs && listed.iter().all(|&other| other != touched.json.start) {
+                        listed.push(touched.json.start);
+                        store.copy(touched.json, out);
+                    }
+                }
+            }
+        };
         close(out, "],\"reads\":[");
-        self.write_runs(0, out);
+        write_runs(true, out);
         close(out, "],\"writes\":[");
-        self.write_runs(1, out);
+        write_runs(false, out);
         close(out, "],");
         if let Some(branch) = instruction.branch() {
-            write!(out, "\"branch\":{branch},");
+            out.push("\"branch\":");
+            out.push(itoa::Buffer::new().format(branch));
+            out.push(",");
         }
         out.push("\"tags\":{");
-        if self.own.iter().filter(|fragments| !fragments.tags.is_empty()).count() > 1 {
-            let mut merged = Fragments::default();
-            merged.members(instruction.tags().into_iter());
-            out.push(&merged.json);
+        if own.iter().filter(|piece| piece.tags.len > 0).count() > 1 {
+            write_members(instruction.tags().into_iter(), out);
         } else {
-            each(out, |fragments| &fragments.tags);
+            own.iter().for_each(|piece| store.copy(piece.tags, out));
         }
         close(out, "},");
         extra(out);
         close(out, "}\n");
-    }
-
-    /// Writes the runs that are read, or those that are written, each once.
-    #[inline]
-    fn write_runs(&self, direction: usize, out: &mut Text) {
-        // A bit for each run so far spares most of them a search.
-        let (start, mut seen) = (out.len(), 0u64);
-        for fragments in &self.own {
-            for (run, hash) in &fragments.runs[direction] {
-                let (run, bit) = (&fragments.json[run.clone()], 1 << (hash >> 58));
-                if seen & bit == 0 || memchr::memmem::find(&out.as_bytes()[start..], run).is_none()
-                {
-                    out.push(run);
-                }
-                seen |= bit;
-            }
-        }
     }
 }
 
@@ -246,8 +314,13 @@ struct Sink<'a>(&'a mut Text);
 
 impl io::Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.0.push(bytes);
-        Ok(bytes.len())
+        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -484,7 +484,8 @@ impl<'t> Tables<'t> {
     /// What the declarations with this keyword say, each under its name, in the spec's order.
     pub fn notes(&self, keyword: &str) -> impl Iterator<Item = (&'t str, &'t str)> {
         self.header.notes.of(self.pairs).iter().filter_map(move |&[key, text]| {
-            Some((self.str(key).strip_prefix(keyword)?.strip_prefix(' ')?, self.str(text)))
+            let name = key.of(self.text).strip_prefix(keyword.as_bytes())?.strip_prefix(b" ")?;
+            Some((str::from_utf8(name).ok()?, self.str(text)))
         })
     }
 

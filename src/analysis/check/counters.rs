@@ -117,6 +117,8 @@ pub struct Traits {
     is_fence: bool,
     /// The value that it waits for each counter to fall to.
     waits: [Option<u8>; COUNTERS.len()],
+    /// A bit for each of those that has one.
+    waited: u16,
 }
 
 impl Traits {
@@ -152,10 +154,14 @@ impl Traits {
             let set = usize::from(bit) < instruction.size() * 8 && instruction.word.bit(bit.into());
             (raised, traits.in_order) = (if set { "1" } else { "0" }, false);
         }
-        raised.split('/').filter_map(counter_named).for_each(|index| traits.raises |= 1 << index);
+        raised
+            .split_terminator('/')
+            .filter_map(counter_named)
+            .for_each(|index| traits.raises |= 1 << index);
         let mut wait = |name: &str, value: i64| {
             if let Some(index) = counter_named(name) {
                 traits.waits[index] = Some(value.clamp(0, 63) as u8);
+                traits.waited |= 1 << index;
             }
         };
         let number = || instruction.immediate().unwrap_or(0);
@@ -179,7 +185,7 @@ impl Traits {
     }
 
     pub fn is_wait(&self) -> bool {
-        self.waits.iter().any(Option::is_some)
+        self.waited != 0
     }
 
     pub fn empties(&self, counter: &str) -> bool {
@@ -213,10 +219,9 @@ impl Step {
     fn of(facts: &Facts) -> Step {
         let traits = &facts.traits.counters;
         let stops_all = !facts.known || traits.is_barrier || facts.flow == Flow::Return;
-        let stopped = (0..COUNTERS.len()).filter(|&at| stops_all || traits.waits[at].is_some());
         Step {
-            sieve: facts.accesses.iter().fold(0, |sieve, access| sieve | access.span.sieve()),
-            stops: stopped.fold(0, |stops, counter| stops | 1 << counter),
+            sieve: facts.sieves[0] | facts.sieves[1],
+            stops: if stops_all { u16::MAX } else { traits.waited },
             queues: if traits.in_order { traits.raises } else { 0 },
         }
     }

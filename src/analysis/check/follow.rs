@@ -95,13 +95,33 @@ impl<'a, State: Pending> Follower<'a, State> {
     pub fn follow(
         &mut self,
         origins: impl IntoIterator<Item = (usize, State)>,
-        mut visit: impl FnMut(usize, usize, &mut State) -> ControlFlow<()>,
+        visit: impl FnMut(usize, usize, &mut State) -> ControlFlow<()>,
     ) {
         let graph = &self.program.graph;
         self.work.extend(origins.into_iter().map(|(origin, state)| {
             let block = graph.block_of(origin);
             Path { state: Reverse(state), node: origin + 1, block, call: None, origin }
         }));
+        self.run(visit);
+    }
+
+    /// The same for one origin, in this block, whose paths mostly end within a few instructions.
+    #[inline]
+    pub fn follow_briefly(
+        &mut self,
+        (origin, block): (usize, usize),
+        mut state: State,
+        mut visit: impl FnMut(usize, usize, &mut State) -> ControlFlow<()>,
+    ) {
+        let end = self.program.graph.blocks[block].nodes.end.min(origin + CHECKPOINT);
+        if !(origin + 1..end).any(|node| visit(origin, node, &mut state).is_break()) {
+            self.fresh = Some(Path { state: Reverse(state), node: end, block, call: None, origin });
+            self.run(visit);
+        }
+    }
+
+    fn run(&mut self, mut visit: impl FnMut(usize, usize, &mut State) -> ControlFlow<()>) {
+        let graph = &self.program.graph;
         while let Some(mut path) = self.take_next() {
             #[cfg(test)]
             crate::analysis::growth::count_step();

@@ -56,7 +56,8 @@ impl<'r> Review<'r, '_> {
             if !line.is_open || drops_reuse {
                 let reuse = if drops_reuse { ", without `.reuse`" } else { "" };
                 self.assembler
-                    .reports.note(&line.origin(), || format!("its control code is now {control}{reuse}"));
+                    .reports
+                    .note(&line.origin(), || format!("its control code is now {control}{reuse}"));
             }
         }
     }

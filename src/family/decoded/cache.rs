@@ -1,10 +1,11 @@
 //! Cuts each form into groups of items, and remembers what each group says for the bits that it depends on.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Piece;
+use super::{Decoded, Piece};
 use crate::codec::Trace;
 use crate::spec::Word;
 use crate::spec::tables::{Item, Kind, NONE, Role, Rule, Syntax, Tables, flag};
@@ -23,14 +24,32 @@ struct Group {
     has_label: bool,
 }
 
+/// All that a piece depends on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key {
+    group: u32,
+    bits: Word,
+    /// 0 but for a label.
+    address: u64,
+}
+
+impl Hash for Key {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Word([first, second, third, framing]) = self.bits;
+        state.write_u64(first ^ third);
+        state.write_u64(second ^ self.address);
+        state.write_u64(framing ^ u64::from(self.group) << 40);
+    }
+}
+
 #[derive(Default)]
 pub struct Pieces {
     /// By form: its groups, once it has been met.
     plans: Vec<Vec<u32>>,
     groups: Vec<Group>,
     group_ids: FxHashMap<(Vec<Item>, bool), u32>,
-    /// By group, bits and, for a label, the address.
-    known: FxHashMap<(u32, Word, u64), Arc<Piece>>,
+    known: FxHashMap<Key, Arc<Piece>>,
     node_bits: FxHashMap<u32, Word>,
     made: u64,
     trace: Trace,
@@ -88,27 +107,41 @@ impl Pieces {
         self.made
     }
 
-    /// Appends the pieces of an instruction of this form and length, if it is one.
+    /// Gives `out` the pieces of an instruction of this form and length, if it is one.
     #[inline]
     pub fn of(
         &mut self,
         (tables, syntax): (&Tables, Syntax),
         (form, len): (u32, usize),
         (word, address): (&Word, u64),
-        out: &mut Vec<Arc<Piece>>,
+        out: &mut Decoded,
     ) -> Option<()> {
         if self.plans.get(form as usize).is_none_or(Vec::is_empty) {
             self.plan(tables, syntax, form);
         }
         let own = *word & (Word::low(8 * len as u32) | tables.header.given);
-        for step in 0..self.plans[form as usize].len() {
+        let steps = self.plans[form as usize].len();
+        out.pieces.truncate(steps);
+        out.tag_bits = 0;
+        for step in 0..steps {
             let id = self.plans[form as usize][step];
             let group = &self.groups[id as usize];
-            let key = (id, own & group.bits, if group.has_label { address } else { 0 });
-            out.push(match self.known.get(&key) {
-                Some(piece) => piece.clone(),
+            let key = Key {
+                group: id,
+                bits: own & group.bits,
+                address: if group.has_label { address } else { 0 },
+            };
+            let piece = match self.known.get(&key) {
+                Some(piece) => piece,
                 None => self.make(tables, syntax, key, word)?,
-            });
+            };
+            out.tag_bits |= piece.tag_bits;
+            // The last instruction often had the same, and counting references is slow.
+            match out.pieces.get_mut(step) {
+                Some(last) if Arc::ptr_eq(last, piece) => {}
+                Some(last) => *last = piece.clone(),
+                None => out.pieces.push(piece.clone()),
+            }
         }
         Some(())
     }
@@ -118,9 +151,9 @@ impl Pieces {
         &mut self,
         tables: &Tables,
         syntax: Syntax,
-        key @ (id, _, address): (u32, Word, u64),
+        key @ Key { group: id, address, .. }: Key,
         word: &Word,
-    ) -> Option<Arc<Piece>> {
+    ) -> Option<&Arc<Piece>> {
         let Group { items, opens, form, .. } = &self.groups[id as usize];
         self.trace.run_items(tables, items, (word, address), syntax, form.is_some())?;
         let mut piece = Piece::of(tables, &self.trace, word, *opens);
@@ -130,7 +163,7 @@ impl Pieces {
         }
         self.made += 1;
         piece.serial = self.made;
-        Some(self.known.entry(key).or_insert(Arc::new(piece)).clone())
+        Some(self.known.entry(key).or_insert(Arc::new(piece)))
     }
 
     /// An item with a role stands alone. Others stay together, since one modifier may take several.

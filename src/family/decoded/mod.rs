@@ -15,6 +15,7 @@ pub(super) use cache::Pieces;
 pub use modifier::Modifier;
 pub use operand::{DecodedOperand, OperandKind, Term, TermValue};
 pub(crate) use piece::Piece;
+use piece::tag_bit;
 use serde::Serialize;
 
 use super::nvidia::Control;
@@ -99,6 +100,8 @@ pub struct Decoded {
     pub(super) ends_group: bool,
     /// Empty for data. The last one is the form's own.
     pub(crate) pieces: Vec<Arc<Piece>>,
+    /// Those of all its pieces.
+    tag_bits: u64,
 }
 
 fn distinct<'a>(runs: impl Iterator<Item = &'a RegisterRun>) -> Vec<&'a RegisterRun> {
@@ -180,9 +183,20 @@ impl Decoded {
     }
 
     /// The value of one of the spec's tags; empty for a tag that has none.
+    #[inline]
     pub fn tag(&self, name: &str) -> Option<&str> {
+        let bit = tag_bit(name);
+        if self.tag_bits & bit == 0 { None } else { self.find_tag(name, bit) }
+    }
+
+    fn find_tag(&self, name: &str, bit: u64) -> Option<&str> {
         let (form, others) = self.pieces.split_last()?;
-        others.iter().rev().chain([form]).find_map(|piece| piece.tag(name))
+        let own = others
+            .iter()
+            .rev()
+            .filter(|piece| piece.tag_bits & bit != 0)
+            .find_map(|piece| piece.tag(name));
+        own.or_else(|| form.tag(name))
     }
 
     /// All of the spec's tags, with their values.
@@ -200,14 +214,25 @@ impl Decoded {
         self.pieces.iter().flat_map(|piece| &piece.touches)
     }
 
-    /// Its registers, each with the place of its operand among all the printed ones.
-    pub(crate) fn touches(&self) -> impl Iterator<Item = (&Touch, Option<u8>)> {
-        let starts = self.pieces.iter().scan(0, |count, piece| {
-            Some((std::mem::replace(count, *count + piece.operands.len() as u8), piece))
-        });
-        starts.flat_map(|(start, piece)| {
-            piece.touches.iter().map(move |touch| (touch, touch.operand.map(|at| start + at)))
-        })
+    pub(crate) fn touch_count(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.touches.len()).sum()
+    }
+
+    /// Visits its registers, each with its operand and the place of that among all the printed ones.
+    pub(crate) fn for_each_touch<'a>(
+        &'a self,
+        mut visit: impl FnMut(&'a Touch, Option<(u8, &'a DecodedOperand)>),
+    ) {
+        let mut start = 0;
+        for piece in &self.pieces {
+            for touch in &piece.touches {
+                visit(
+                    touch,
+                    touch.operand.map(|at| (start + at, &piece.operands[usize::from(at)])),
+                );
+            }
+            start += piece.operands.len() as u8;
+        }
     }
 
     pub(crate) fn distinct_reads(&self) -> Vec<&RegisterRun> {

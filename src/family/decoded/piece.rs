@@ -18,8 +18,18 @@ pub struct Piece {
     pub operands: Vec<DecodedOperand>,
     pub touches: Vec<Touch>,
     pub tags: Vec<(Box<str>, Box<str>)>,
+    /// The [`tag_bit`] of each of those.
+    pub(super) tag_bits: u64,
     pub branch: Option<u64>,
     pub immediate: Option<i64>,
+}
+
+/// A bit that stands for a tag's name, so that most searches for a tag end at once. For a literal it is a constant.
+#[inline(always)]
+pub(super) fn tag_bit(name: &str) -> u64 {
+    let ends =
+        [name.bytes().next(), name.bytes().next_back()].map(|byte| usize::from(byte.unwrap_or(0)));
+    1 << ((name.len() * 7 + ends[0] * 3 + ends[1]) % 64)
 }
 
 /// The part at `index`, and those around it.
@@ -99,7 +109,10 @@ impl Piece {
     }
 
     pub(super) fn add_tags(&mut self, tables: &Tables, tags: Run) {
-        self.tags.extend(tables.pairs(tags).map(|(name, value)| (name.into(), value.into())));
+        for (name, value) in tables.pairs(tags) {
+            self.tag_bits |= tag_bit(name);
+            self.tags.push((name.into(), value.into()));
+        }
     }
 
     pub fn tag(&self, name: &str) -> Option<&str> {

@@ -122,7 +122,7 @@ impl Disassembler<'_> {
         *known == offset
     }
 
-    fn has_fixed_length(&self) -> bool {
+    pub(super) fn has_fixed_length(&self) -> bool {
         matches!(self.family, Family::Nvidia | Family::Itanium)
     }
 

@@ -262,7 +262,7 @@ impl<'a> Walk<'a, '_, '_> {
         self.scratch.clear();
         let place = (code, offset, section.address);
         let step = self.disassembler.print_and_decode(place, &mut self.scratch, &mut self.decoded);
-        let spelled = (&code[offset..][..step.len], self.scratch.as_str());
+        let spelled = (&code[offset..][..step.len], self.scratch.as_bytes());
         let extra =
             |out: &mut Text| options.beside.into_iter().for_each(|add| add(section, offset, out));
         self.records.write(&self.decoded, spelled, extra, self.out);

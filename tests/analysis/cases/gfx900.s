@@ -69,3 +69,8 @@ v_mov_b32 v2, v1
 // On this chip, LLVM leaves no load pending at a barrier.
 ds_read_b32 v2, v0
 s_barrier  // warns: a load from LDS
+
+// In bare code, the zeros between two functions are no instructions.
+s_endpgm
+.zero 8
+s_nop 0

@@ -30,7 +30,7 @@ fn fault(facts: &Facts, bus: usize) -> Option<(String, &'static str)> {
         ));
     }
     let most = if traits.class == Class::Shift64 { 1 } else { bus };
-    let count = if traits.unit == Unit::Vector { traits.scalar_sources.into() } else { 0 };
+    let count = usize::from(traits.scalar_sources);
     (count > most && (traits.group != Group::Dual || count > 2)).then(|| {
         (format!("this reads {count} scalar registers and literals, and the constant bus carries {most}"), "move one to a vector register first")
     })

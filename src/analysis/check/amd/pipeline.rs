@@ -2,7 +2,7 @@
 
 use crate::analysis::facts::{Access, mnemonic_id};
 use crate::analysis::registers::{Span, amd};
-use crate::family::{Access as Use, Decoded};
+use crate::family::{Access as Use, Decoded, RegisterRun};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Unit {
@@ -105,7 +105,7 @@ pub struct Traits {
     pub late_data: Option<Span>,
     /// The family of encodings that it is in, where rules tell them apart.
     pub group: Group,
-    /// How many different values it takes over the constant bus.
+    /// How many different values a vector instruction takes over the constant bus.
     pub scalar_sources: u8,
     /// Whether gfx10 may mistake its length or its offset: a long image address, or a buffer offset with bit 1 or 2.
     pub upsets_fetch: bool,
@@ -230,8 +230,12 @@ impl Traits {
         let offset = instruction.modifier("offset").and_then(|offset| offset.number()).unwrap_or(0);
         Traits {
             group,
-            scalar_sources: u8::from(instruction.size() > plain_size)
-                + scalar_registers(instruction, class),
+            scalar_sources: match unit {
+                Unit::Vector => {
+                    u8::from(instruction.size() > plain_size) + scalar_registers(instruction, class)
+                }
+                _ => 0,
+            },
             upsets_fetch: group == Group::Image && instruction.size() >= 16
                 || group == Group::Buffer && offset & 6 != 0,
             banks_registers: instruction.tag("banks-registers").is_some()
@@ -255,36 +259,31 @@ impl Traits {
 
 /// How many different scalar registers and values of the hardware an instruction reads. A pair and its half are two.
 fn scalar_registers(instruction: &Decoded, class: Class) -> u8 {
-    let mut values = Vec::new();
+    #[derive(PartialEq)]
+    enum Source<'a> {
+        Value(&'a str),
+        Registers(&'a [RegisterRun]),
+    }
+    let mut sources = Vec::new();
+    let mut add = |source| sources.extend((!sources.contains(&source)).then_some(source));
     for operand in instruction.operands().filter(|operand| operand.access != Use::Write) {
-        let files: Vec<_> =
-            operand.registers.iter().map(|run| (&*run.file, run.first, run.count)).collect();
-        match (
-            Some(operand.text.trim_matches(['-', '|'])).filter(|text| text.contains("src_")),
-            &files[..],
-        ) {
+        let value = operand.name().filter(|name| name.starts_with("src_"));
+        match (value, operand.registers.first().map(|run| &*run.file)) {
             // A lane's number in m0 takes another way, and so does the data of `lds_direct`.
-            (None, [] | [("v" | "a", ..), ..]) | (Some(_), [("m0", ..)]) => {}
-            (None, [("m0", ..)]) if class == Class::Lane => {}
-            (name, _) => values.push((name, files)),
+            (None, None | Some("v" | "a")) | (Some(_), Some("m0")) => {}
+            (None, Some("m0")) if class == Class::Lane => {}
+            (Some(name), _) => add(Source::Value(name)),
+            (None, _) => add(Source::Registers(&operand.registers)),
         }
     }
     // The mask of active lanes is no source.
-    let implied = |prefix: &str| -> Vec<_> {
-        let unprinted =
-            instruction.touches().filter(|(touch, operand)| touch.reads() && operand.is_none());
-        let runs =
-            unprinted.map(|(touch, _)| &touch.run).filter(|run| run.file.starts_with(prefix));
-        runs.map(|run| (&*run.file, run.first, run.count)).collect()
-    };
-    values.extend(
-        ["vcc", "m0"]
-            .map(implied)
-            .into_iter()
-            .filter(|runs| !runs.is_empty())
-            .map(|runs| (None, runs)),
-    );
-    values.sort_unstable();
-    values.dedup();
-    values.len() as u8
+    let mut implied: [Vec<RegisterRun>; 2] = Default::default();
+    instruction.for_each_touch(|touch, operand| {
+        let group = ["vcc", "m0"].iter().position(|prefix| touch.run.file.starts_with(prefix));
+        if let Some(group) = group.filter(|_| touch.reads() && operand.is_none()) {
+            implied[group].push(touch.run.clone());
+        }
+    });
+    let is_new = |runs: &&Vec<_>| !runs.is_empty() && !sources.contains(&Source::Registers(runs));
+    (sources.len() + implied.iter().filter(is_new).count()) as u8
 }

@@ -175,7 +175,11 @@ const RULES: [Rule; 16] = [
     Rule {
         name: "partial-vcc",
         message: "the branch tests vcc, but a write to # alone leaves `vccz` as it was",
-        begins: |_, access| when(access.writes() && access.span.overlaps(VCC)),
+        // An instruction that writes both halves of vcc has an access for each.
+        begins: |facts, access| {
+            let halves = facts.writes().filter(|access| access.span.overlaps(VCC));
+            when(access.writes() && access.span.overlaps(VCC) && halves.count() == 1)
+        },
         turn: |facts, _, _, _| match facts.flow {
             Flow::Jump if facts.reads().any(|access| access.span.overlaps(VCC)) => {
                 line("s_mov_b64 vcc, vcc")
@@ -429,12 +433,7 @@ pub fn check(program: &Program, hazards: &[&str], is_wave64: bool, drafts: &mut 
     for (rule, resource) in RULES.iter().filter(applies).zip(1..) {
         let mut origins: BTreeMap<Span, Vec<(usize, Counts)>> = BTreeMap::new();
         for (index, node) in program.reachable() {
-            // An instruction that writes both halves of vcc has an access for each.
-            let is_whole =
-                || node.facts.writes().filter(|access| access.span.overlaps(VCC)).count() > 1;
-            for access in
-                node.facts.accesses.iter().filter(|_| rule.name != "partial-vcc" || !is_whole())
-            {
+            for access in &node.facts.accesses {
                 if let Some(counts) = (rule.begins)(&node.facts, access) {
                     origins.entry(access.span).or_default().push((index, counts));
                 }

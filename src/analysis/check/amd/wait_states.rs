@@ -243,6 +243,15 @@ fn reach(facts: &Facts) -> u8 {
     }
 }
 
+/// The sieve of the registers that a consumer must touch for any rule to apply. Nothing if it need touch none.
+fn concerns(facts: &Facts) -> Option<u64> {
+    let (traits, written) = (traits(facts), facts.sieves[1]);
+    let is_special = traits.unit == Unit::Matrix
+        || matches!(traits.class, Class::SetReg(_))
+        || traits.is_vector() && facts.overwrites(EXEC);
+    (!is_special).then(|| written | traits.late_data.map_or(0, Span::sieve))
+}
+
 /// The wait states that a path has passed.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Distance {
@@ -264,30 +273,44 @@ impl Pending for Distance {
 
 pub fn check(program: &Program, chip: Chip, drafts: &mut Drafts) {
     let mut follower = Follower::new(program);
-    for (origin, node) in program.reachable() {
-        let (producer, reach) = (&*node.facts, reach(&node.facts));
+    for (origin, block) in program.reachable_in_blocks() {
+        let producer = &*program.nodes[origin].facts;
+        let (reach, concerns) = (reach(producer), concerns(producer));
         if reach == 0 {
             continue;
         }
-        follower.follow(
-            [(origin, Distance::default())],
+        follower.follow_briefly(
+            (origin, block),
+            Distance::default(),
             |_, index, Distance { passed, jump, has_dgemm }| {
                 *passed += u8::from(jump.is_some_and(|jump| jump != index));
-                *jump = jump_after_branch(program, index);
                 let consumer = &*program.nodes[index].facts;
-                let mut pair = Pair {
-                    chip,
-                    producer,
-                    consumer,
-                    passes_dgemm: *has_dgemm,
-                    need: Need::default(),
+                *jump = if consumer.flow == Flow::Jump {
+                    jump_after_branch(program, index)
+                } else {
+                    None
                 };
-                pair.apply_rules();
-                if pair.need.states > *passed {
-                    let missing = pair.need.states - *passed;
-                    let draft = draft(program, (origin, index), pair.need, *passed);
-                    drafts.keep(draft, 0, Some(missing).filter(|_| pair.need.deed != AFTER_PACKED));
-                    return Break(());
+                if concerns
+                    .is_none_or(|sieve| sieve & (consumer.sieves[0] | consumer.sieves[1]) != 0)
+                {
+                    let mut pair = Pair {
+                        chip,
+                        producer,
+                        consumer,
+                        passes_dgemm: *has_dgemm,
+                        need: Need::default(),
+                    };
+                    pair.apply_rules();
+                    if pair.need.states > *passed {
+                        let missing = pair.need.states - *passed;
+                        let draft = draft(program, (origin, index), pair.need, *passed);
+                        drafts.keep(
+                            draft,
+                            0,
+                            Some(missing).filter(|_| pair.need.deed != AFTER_PACKED),
+                        );
+                        return Break(());
+                    }
                 }
                 *has_dgemm |= traits(consumer).class == Class::Dgemm;
                 *passed += 1 + traits(consumer).extra_states;
