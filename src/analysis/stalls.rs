@@ -62,6 +62,31 @@ impl<'t> Lookback<'t> {
         Lookback { timing, sources, horizon, passed: Vec::new(), path: Vec::new() }
     }
 
+    /// For each instruction, whether it is marked, or a search from it may get to one that is.
+    pub fn within_reach(&self, program: &Program, is_marked: &[bool]) -> Vec<bool> {
+        let blocks = &program.graph.blocks;
+        let mut followers = vec![Vec::new(); blocks.len()];
+        for (block, sources) in self.sources.iter().enumerate() {
+            sources.iter().for_each(|&(_, source)| followers[source].push(block));
+        }
+        // Each instruction takes a cycle at least, and this is how many more a search may pass after it.
+        let mut left: Vec<u8> =
+            is_marked.iter().map(|&is_marked| u8::from(is_marked) * self.horizon).collect();
+        let mut work: Vec<usize> = (0..blocks.len()).rev().collect();
+        while let Some(block) = work.pop() {
+            for node in blocks[block].nodes.start + 1..blocks[block].nodes.end {
+                left[node] = left[node].max(left[node - 1].saturating_sub(1));
+            }
+            let rest = left[blocks[block].last()].saturating_sub(1);
+            for &next in &followers[block] {
+                let first = &mut left[blocks[next].nodes.start];
+                work.extend((*first < rest).then_some(next));
+                *first = rest.max(*first);
+            }
+        }
+        left.into_iter().map(|left| left > 0).collect()
+    }
+
     /// Tells `found` of each earlier instruction that `consumer` may follow too soon, with the path from just
     /// before the consumer back to it. It stays in the consumer's block unless it `crosses`.
     pub fn search(

@@ -431,21 +431,22 @@ pub fn check(program: &Program, chip: Option<Chip>, drafts: &mut Drafts) {
         .flat_map(|(index, node)| operations(&node.facts).map(move |started| (index, started)))
         .collect();
     started.sort_by_key(|&(_, operation)| operation);
-    let mut follower = Follower::new(program);
+    let (mut groups, mut origins) = (Vec::new(), Vec::with_capacity(started.len()));
     for alike in started.chunk_by(|(_, a), (_, b)| a == b) {
-        let Operation { unfinished, counter, in_order, .. } = alike[0].1;
-        let (bit, capacity) = (1 << counter, capacity(counter, chip.is_some()));
+        let Operation { unfinished, counter, .. } = alike[0].1;
         let sieve = match unfinished {
             Unfinished::Result(span, _) | Unfinished::Source(span) => span.sieve(),
             Unfinished::Access(_) => 0,
         };
-        follower.follow(alike.iter().copied(), |producer, consumer, operation| {
-            let step = &steps[consumer];
-            if step.stops & bit != 0 || step.sieve & sieve != 0 {
-                meet(program, chip, (producer, consumer), operation, drafts)?;
-            }
-            operation.later += u8::from(in_order && step.queues & bit != 0);
-            if operation.later < capacity { Continue(()) } else { Break(()) }
-        });
+        origins.extend(alike.iter().map(|&(origin, operation)| (groups.len(), origin, operation)));
+        groups.push((1 << counter, capacity(counter, chip.is_some()), sieve));
     }
+    Follower::new(program).follow_groups(origins, |group, producer, consumer, operation| {
+        let ((bit, capacity, sieve), step) = (groups[group], &steps[consumer]);
+        if step.stops & bit != 0 || step.sieve & sieve != 0 {
+            meet(program, chip, (producer, consumer), operation, drafts)?;
+        }
+        operation.later += u8::from(operation.in_order && step.queues & bit != 0);
+        if operation.later < capacity { Continue(()) } else { Break(()) }
+    });
 }

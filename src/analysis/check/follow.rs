@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use rustc_hash::FxHashMap;
 
@@ -17,6 +17,9 @@ use crate::analysis::program::Program;
 const CHECKPOINT: usize = 32;
 /// A local function is walked once for each state that it is called in, up to this many.
 const MOST_CALL_STATES: usize = 16;
+
+/// A long routine is gone through in stretches of this many instructions, each of which fits a core's cache.
+const STRETCH: usize = if cfg!(test) { 64 } else { 2048 };
 
 /// What a path carries. It should sort after those that cover it, and after what it was before.
 pub trait Pending: Copy + Ord {
@@ -64,6 +67,9 @@ pub struct Follower<'a, State> {
     work: BinaryHeap<Path<State>>,
     /// The greatest of the paths that the last step made. It is usually the next, and so skips the heap.
     fresh: Option<Path<State>>,
+    /// The instructions that are followed now, and the paths that have left them, to be followed later.
+    near: Range<usize>,
+    far: Vec<Path<State>>,
     /// Whether each block ends with neither a call nor a return.
     is_plain: Vec<bool>,
     /// The newest passage at each place: where each function's returns meet, and then the checkpoints.
@@ -83,6 +89,8 @@ impl<'a, State: Pending> Follower<'a, State> {
             is_plain: flows.map(|flow| !matches!(flow, Flow::Call | Flow::Return)).collect(),
             work: BinaryHeap::new(),
             fresh: None,
+            near: 0..usize::MAX,
+            far: Vec::new(),
             newest: vec![None; 2 * blocks.len() + program.nodes.len() / CHECKPOINT],
             passed: Vec::new(),
             calls: Vec::new(),
@@ -105,6 +113,32 @@ impl<'a, State: Pending> Follower<'a, State> {
         self.run(visit);
     }
 
+    /// The same for many groups of origins, each origin with its group's number. Only states of one group may cover
+    /// each other. `visit` is told the group too.
+    pub fn follow_groups(
+        &mut self,
+        mut origins: Vec<(usize, usize, State)>,
+        mut visit: impl FnMut(usize, usize, usize, &mut State) -> ControlFlow<()>,
+    ) {
+        let place = |&(group, origin, _): &(usize, usize, State)| (origin / STRETCH, group);
+        origins.sort_by_key(place);
+        let mut far = Vec::new();
+        for alike in origins.chunk_by(|a, b| place(a) == place(b)) {
+            let (stretch, group) = place(&alike[0]);
+            self.near = stretch.saturating_sub(1) * STRETCH..(stretch + 2) * STRETCH;
+            let origins = alike.iter().map(|&(_, origin, state)| (origin, state));
+            self.follow(origins, |origin, node, state| visit(group, origin, node, state));
+            far.extend(self.far.drain(..).map(|path| (group, path)));
+        }
+        // The paths that go far are followed together, or each stretch would send its own through all the code.
+        self.near = 0..usize::MAX;
+        far.sort_by_key(|&(group, _)| group);
+        for alike in far.chunk_by(|a, b| a.0 == b.0) {
+            self.work.extend(alike.iter().map(|&(_, path)| path));
+            self.run(|origin, node, state| visit(alike[0].0, origin, node, state));
+        }
+    }
+
     /// The same for one origin, in this block, whose paths mostly end within a few instructions.
     #[inline]
     pub fn follow_briefly(
@@ -125,6 +159,10 @@ impl<'a, State: Pending> Follower<'a, State> {
         while let Some(mut path) = self.take_next() {
             #[cfg(test)]
             crate::analysis::growth::count_step();
+            if !self.near.contains(&path.node) && path.call.is_none() {
+                self.far.push(path);
+                continue;
+            }
             let block = &graph.blocks[path.block];
             let meets = path.node == block.nodes.start
                 || path.node % CHECKPOINT == 0 && path.node < block.nodes.end;

@@ -12,7 +12,11 @@ impl Scheduler<'_> {
     /// Returns the instructions that need no-operations before them, each with how many.
     pub(super) fn set_stalls(&mut self, timing: &Timing) -> Vec<(usize, u8)> {
         let mut lookback = Lookback::new(&self.program, timing);
-        let nodes: Vec<(usize, usize)> = self.program.reachable_in_blocks().collect();
+        let mut nodes: Vec<(usize, usize)> = self.program.reachable_in_blocks().collect();
+        if !self.repairs_all {
+            let is_near = lookback.within_reach(&self.program, &self.is_open);
+            nodes.retain(|&(node, _)| is_near[node]);
+        }
         let (mut fillers, mut path) = (Vec::new(), Vec::new());
         // Within its block first: by then, the stalls at the end of a loop are known to those at its start.
         for crosses in [false, true] {

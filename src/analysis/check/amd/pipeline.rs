@@ -267,12 +267,13 @@ fn scalar_registers(instruction: &Decoded, class: Class) -> u8 {
     let mut sources = Vec::new();
     let mut add = |source| sources.extend((!sources.contains(&source)).then_some(source));
     for operand in instruction.operands().filter(|operand| operand.access != Use::Write) {
-        let value = operand.name().filter(|name| name.starts_with("src_"));
+        // Such as `src_vccz`, which is another source than the register that it depends on.
+        let value = Some(&*operand.text).filter(|text| text.contains("src_"));
         match (value, operand.registers.first().map(|run| &*run.file)) {
             // A lane's number in m0 takes another way, and so does the data of `lds_direct`.
             (None, None | Some("v" | "a")) | (Some(_), Some("m0")) => {}
             (None, Some("m0")) if class == Class::Lane => {}
-            (Some(name), _) => add(Source::Value(name)),
+            (Some(name), _) => add(Source::Value(name.trim_matches(['-', '|']))),
             (None, _) => add(Source::Registers(&operand.registers)),
         }
     }

@@ -8,9 +8,9 @@ use super::holds::{Claim, Held, Hold, Step, Waits};
 use super::queues::BARRIERS;
 use crate::analysis::check::follow::Follower;
 use crate::analysis::check::{Draft, Drafts, Repair};
-use crate::analysis::facts::{Access, Guard};
+use crate::analysis::facts::{Access, Flow, Guard};
 use crate::analysis::program::Program;
-use crate::analysis::registers::{Files, Span};
+use crate::analysis::registers::{Files, Set, Span};
 
 /// Past this many errors in a routine, a hold is followed only to its first. Each could reach all the code.
 const THOROUGH_ERRORS: usize = 10_000;
@@ -56,6 +56,31 @@ fn fix(claim: &Claim, hold: &Hold) -> String {
         (Some(barrier), _) => format!("make the consumer wait for barrier {barrier}"),
         (None, false) => "give the producer a write barrier, and wait for it".into(),
         (None, true) => "give the producer a read barrier, and wait for it".into(),
+    }
+}
+
+/// What any instruction of a routine does to registers.
+struct Touched {
+    written: Set,
+    /// A call or a return may touch any.
+    leaves: bool,
+}
+
+impl Touched {
+    fn of(program: &Program) -> Touched {
+        let (mut written, facts) = (Set::default(), program.nodes.iter().map(|node| &node.facts));
+        facts
+            .clone()
+            .flat_map(|facts| facts.writes())
+            .for_each(|access| written.insert(access.span));
+        Touched {
+            written,
+            leaves: facts.into_iter().any(|facts| matches!(facts.flow, Flow::Call | Flow::Return)),
+        }
+    }
+
+    fn may_clash_with(&self, claim: &Claim) -> bool {
+        self.leaves || !matches!(claim.held, Held::Source(span) if !self.written.overlaps(span))
     }
 }
 
@@ -155,29 +180,31 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
         })
         .collect();
     taken.sort_unstable();
-    let mut follower = Follower::new(program);
-    let (mut errors, mut failed_claim) = (0, vec![None; steps.len()]);
-    for (number, alike) in taken.chunk_by(|a, b| a.0 == b.0).enumerate() {
+    let touched = Touched::of(program);
+    let (mut checkers, mut origins) = (Vec::new(), Vec::new());
+    for alike in taken.chunk_by(|a, b| a.0 == b.0) {
         let checker = Checker { program, steps: &steps, claim: alike[0].0 };
-        if !checker.has_rival(alike[0].1 + 1) {
-            continue;
+        if touched.may_clash_with(&checker.claim) && checker.has_rival(alike[0].1 + 1) {
+            origins.extend(alike.iter().map(|&(_, origin, hold)| (checkers.len(), origin, hold)));
+            checkers.push(checker);
         }
-        let origins = alike.iter().map(|&(_, origin, hold)| (origin, hold));
-        follower.follow(origins, |producer, consumer, hold| {
-            let (claim, step) = (&checker.claim, &steps[consumer]);
-            if errors > THOROUGH_ERRORS && failed_claim[producer] == Some(number) {
-                return Break(());
-            }
-            hold.wait(claim, step)?;
-            if claim.may_concern(step)
-                && let Break(is_error) = checker.report((producer, consumer), hold, drafts)
-            {
-                if is_error {
-                    (errors, failed_claim[producer]) = (errors + 1, Some(number));
-                }
-                return Break(());
-            }
-            hold.pass(claim, step)
-        });
     }
+    let (mut errors, mut failed_claim) = (0, vec![None; steps.len()]);
+    Follower::new(program).follow_groups(origins, |number, producer, consumer, hold| {
+        let (checker, step) = (&checkers[number], &steps[consumer]);
+        let claim = &checker.claim;
+        if errors > THOROUGH_ERRORS && failed_claim[producer] == Some(number) {
+            return Break(());
+        }
+        hold.wait(claim, step)?;
+        if claim.may_concern(step)
+            && let Break(is_error) = checker.report((producer, consumer), hold, drafts)
+        {
+            if is_error {
+                (errors, failed_claim[producer]) = (errors + 1, Some(number));
+            }
+            return Break(());
+        }
+        hold.pass(claim, step)
+    });
 }
