@@ -9,7 +9,7 @@ use super::Routine;
 use super::diff::Keys;
 use super::facts::{Depth, Facts, Flow};
 use super::graph::{Cuts, Graph};
-use super::idioms::long_jump;
+use super::idioms::{PcRelative, long_jump};
 use super::program::{Node, Program};
 use super::registers::Files;
 use super::timing::Timing;
@@ -157,11 +157,11 @@ impl<'t> Analyzer<'t> {
                 None => self.decode(routine, offset, wave64, depth),
             };
             if node.facts.flow == Flow::Jump && node.target.is_none() {
-                node.target = node
-                    .facts
-                    .reads()
-                    .next()
-                    .and_then(|through| long_jump(routine, &nodes, through.span));
+                node.target = match node.facts.reads().next() {
+                    Some(through) => long_jump(routine, &nodes, through.span),
+                    None => PcRelative::at(routine, std::slice::from_ref(&node), 0)
+                        .and_then(|found| found.address),
+                };
             }
             node.target.take_if(|_| is_relocated(routine, family, offset, len));
             nodes.push(node);

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxBuildHasher;
 
 use super::check::Traits;
-use super::idioms::Half;
+use super::idioms::Addition;
 use super::registers::{Files, Span, sass};
 use super::timing::Timing;
 use crate::family::{Decoded, Family};
@@ -81,7 +81,7 @@ pub struct Facts {
     pub gets_pc: bool,
     /// Whether an operand is a label.
     pub names_code: bool,
-    pub half: Option<Half>,
+    pub addition: Option<Addition>,
     /// Its first number that is an operand, or a part of one.
     pub immediate: Option<i64>,
     /// The sieves of the registers that it reads, and that it writes.
@@ -141,8 +141,7 @@ impl Facts {
             touches_scratch: instruction.tag("space") == Some("scratch"),
             gets_pc: has("gets-pc"),
             names_code: instruction.branch().is_some(),
-            half: (instruction.tag("half"))
-                .map(|half| Half { is_high: half == "high", subtracts: has("subtracts") }),
+            addition: Addition::of(instruction),
             immediate: instruction.immediate(),
             sieves: [Access::reads, Access::writes].map(|does| {
                 accesses

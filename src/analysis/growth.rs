@@ -88,7 +88,7 @@ fn steps(spelling: &Spelling, shape: Shape, loads: usize) -> usize {
 #[track_caller]
 fn assert_linear(shape: Shape) {
     for spelling in &SPELLINGS {
-        let [short, long] = [60, 360].map(|loads| steps(spelling, shape, loads));
+        let [short, long] = [300, 1800].map(|loads| steps(spelling, shape, loads));
         assert!(long < 8 * short, "{}: {short} steps, then {long}", spelling.target);
     }
 }

@@ -1,53 +1,128 @@
 //! The sequences in which compilers compute a code address, which no single instruction shows.
 
-use super::Routine;
 use super::analyzer::is_relocated;
-use super::facts::Flow;
+use super::facts::{Access, Depth, Flow};
 use super::program::Node;
 use super::registers::Span;
-use crate::family::Family;
+use super::{Analyzer, Routine};
+use crate::container::CodeSection;
+use crate::family::{Decoded, Family};
 
 /// How many instructions may stand between the one that gets the program counter and the last add.
 const REACH: usize = 16;
 
-/// What an instruction adds to one half of a 64-bit number.
+/// The bytes in which such a sequence ends.
+const SEQUENCE: usize = 12 * (REACH + 1);
+
+/// The part of a 64-bit number that an instruction adds to.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Half {
-    pub is_high: bool,
+pub enum Part {
+    Low,
+    High,
+    Whole,
+    /// All of the program counter itself.
+    Counter,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Addition {
+    pub part: Part,
     pub subtracts: bool,
 }
 
-/// AMD code gets the program counter, and adds the two halves of a distance to it.
+impl Addition {
+    pub fn of(instruction: &Decoded) -> Option<Addition> {
+        let part = match instruction.tag("half")? {
+            "low" => Part::Low,
+            "high" => Part::High,
+            // A shorter literal is extended, and no compiler uses one for a distance.
+            _ if instruction.size() != 12 => return None,
+            "pc" => Part::Counter,
+            _ => Part::Whole,
+        };
+        Some(Addition { part, subtracts: instruction.tag("subtracts").is_some() })
+    }
+}
+
+/// AMD code gets the program counter, and adds a distance to it: in two halves, or at once.
 pub struct PcRelative {
-    /// The instructions that add the low and the high half.
+    /// The instructions that add the low and the high half. They may be one.
     pub adds: [usize; 2],
     /// Nothing if the linker has yet to fill it in.
     pub address: Option<u64>,
+    pub subtracts: bool,
+    /// Whether nothing else gets the counter's own value, so that the distance alone decides what it names.
+    pub is_closed: bool,
 }
 
 impl PcRelative {
     /// The sequence that the instruction `start` begins, if it does.
     pub fn at(routine: &Routine, nodes: &[Node], start: usize) -> Option<PcRelative> {
-        let pair = nodes[start].facts.writes().next().filter(|_| nodes[start].facts.gets_pc)?.span;
-        let mut later = (start + 1..nodes.len()).take(REACH);
-        let mut add_to = |register: u16, is_high: bool| {
-            // RDNA4 sign-extends the high half first, so only an add ends the search.
-            let at = later.find(|&at| {
-                let facts = &nodes[at].facts;
-                facts.flow != Flow::Next
-                    || facts.half.is_some()
-                        && facts.reads().any(|read| read.span == Span::single(register))
-            })?;
-            let half = nodes[at].facts.half.filter(|half| half.is_high == is_high)?;
-            Some((at, nodes[at].facts.immediate? as u32, half.subtracts))
+        let first = &nodes[start].facts;
+        let (adds, distance, subtracts, is_closed) = match first.addition {
+            Some(Addition { part: Part::Counter, .. }) => {
+                ([start; 2], first.immediate?.cast_unsigned(), false, true)
+            }
+            _ if first.gets_pc => additions(nodes, start)?,
+            _ => return None,
         };
-        let (low, low_bits, subtracts) = add_to(pair.start, false)?;
-        let (high, high_bits, _) = add_to(pair.start + 1, true).filter(|add| add.2 == subtracts)?;
-        let distance = u64::from(high_bits) << 32 | u64::from(low_bits);
         let distance = if subtracts { distance.wrapping_neg() } else { distance };
-        let address = routine.address_of(nodes[start + 1].offset).wrapping_add(distance);
-        let is_final = !is_relocated(routine, Family::Amd, nodes[low].offset, 8);
-        Some(PcRelative { adds: [low, high], address: is_final.then_some(address) })
+        // It counts from the end of its first instruction.
+        let end = nodes[start].offset + if first.gets_pc { 4 } else { 12 };
+        let address = routine.address_of(end).wrapping_add(distance);
+        let is_final = !is_relocated(routine, Family::Amd, nodes[adds[0]].offset, 8);
+        Some(PcRelative { adds, address: is_final.then_some(address), subtracts, is_closed })
+    }
+}
+
+/// The instructions that add to what `start` gets, their sum, whether they subtract it, and whether that is closed.
+fn additions(nodes: &[Node], start: usize) -> Option<([usize; 2], u64, bool, bool)> {
+    let mut results = nodes[start].facts.writes().map(|access| access.span);
+    let pair = results.next().map(|first| first.through(results.last().unwrap_or(first)))?;
+    let (mut later, mut is_closed) = ((start + 1..nodes.len()).take(REACH), true);
+    let mut add_to = |register: Span| {
+        // RDNA4 sign-extends the high half first, so only an add ends the search.
+        let at = later.find(|&at| {
+            let facts = &nodes[at].facts;
+            let is_add =
+                facts.addition.is_some() && facts.reads().any(|read| read.span.overlaps(register));
+            let mut others =
+                facts.accesses.iter().filter(|access| access.operand.is_some() && !is_add);
+            let is_high = |access: &Access| access.span.start == pair.start + 1;
+            let extends =
+                facts.is("scalar") && facts.accesses.len() == 2 && others.clone().all(is_high);
+            is_closed &=
+                facts.known && (extends || !others.any(|access| access.span.overlaps(pair)));
+            facts.flow != Flow::Next || is_add
+        })?;
+        let (facts, addition) = (&nodes[at].facts, nodes[at].facts.addition?);
+        let is_minuend =
+            facts.reads().any(|read| read.operand == Some(1) && read.span.overlaps(register));
+        is_closed &= facts.overwrites(register) && (is_minuend || !addition.subtracts);
+        Some((at, facts.immediate?.cast_unsigned(), addition))
+    };
+    let (low, bits, Addition { part, subtracts }) = add_to(Span::single(pair.start))?;
+    let (high, distance) = match part {
+        Part::Whole => (low, bits),
+        Part::Low => {
+            let wanted = Addition { part: Part::High, subtracts };
+            let (high, high_bits, _) =
+                add_to(Span::single(pair.start + 1)).filter(|add| add.2 == wanted)?;
+            (high, high_bits << 32 | bits & 0xffff_ffff)
+        }
+        Part::High | Part::Counter => return None,
+    };
+    Some(([low, high], distance, subtracts, is_closed))
+}
+
+impl Analyzer<'_> {
+    /// The sequence that starts at an offset of a section, with the offsets of its adds in place of their indices.
+    pub fn pc_relative(&mut self, section: &CodeSection, offset: usize) -> Option<PcRelative> {
+        let range = offset..section.bytes.len().min(offset + SEQUENCE);
+        let routine = Routine { object: None, section, function: None, range };
+        let nodes = self.nodes(&routine, Depth::Outline);
+        let found = PcRelative::at(&routine, &nodes, 0)?;
+        Some(PcRelative { adds: found.adds.map(|add| nodes[add].offset), ..found })
     }
 }
 

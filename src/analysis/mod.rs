@@ -45,6 +45,7 @@ pub use drawing::Drawing;
 pub use flowchart::{Block, Edge, EdgeKind, Flowchart};
 #[cfg(feature = "solver")]
 pub use gaps::Gap;
+pub use idioms::PcRelative;
 pub use lines::{LineTable, SourceLine};
 pub use live_column::LiveColumn;
 pub use occupancy::Occupancy;

@@ -7,16 +7,12 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::facts::Depth;
-use super::idioms::PcRelative;
 use super::program::Node;
 use super::registers::amd;
 use super::{Analyzer, Routine};
 use crate::container::{CodeObject, CodeSection, Function, Referent, demangle, printable};
 use crate::family::Family;
 use crate::spec::Cube;
-
-/// The bytes in which a sequence that adds to the program counter ends.
-const SEQUENCE: usize = 128;
 
 /// By the section's index and the instruction's offset.
 pub type Remark = ((usize, usize), String);
@@ -92,13 +88,10 @@ impl Analyzer<'_> {
                 for start in
                     candidates(section, function, &pc_getters).filter(|_| !object.relocatable)
                 {
-                    let routine = part(start..start + SEQUENCE, Some(function));
-                    let nodes = self.nodes(&routine, Depth::Outline);
-                    let found = PcRelative::at(&routine, &nodes, 0)
-                        .and_then(|found| Some((found.adds[0], describe(object, found.address?)?)));
-                    remarks.extend(
-                        found.map(|(add, name)| ((section.index, nodes[add].offset), name)),
-                    );
+                    let found = self.pc_relative(section, start);
+                    remarks.extend(found.and_then(|found| {
+                        Some(((section.index, found.adds[0]), describe(object, found.address?)?))
+                    }));
                 }
             }
         }

@@ -97,6 +97,17 @@ pub struct Reference<'f> {
     pub value: Value,
 }
 
+impl DeferredTerm {
+    /// The bytes at the end of an AMD instruction that hold it.
+    pub fn literal_len(&self) -> usize {
+        if self.min_bits == 64 { 8 } else { 4 }
+    }
+
+    fn relative_modifier<'m>(&self) -> &'m str {
+        if self.min_bits == 64 { "rel64" } else { "rel32" }
+    }
+}
+
 pub type Link<'l> = &'l mut dyn FnMut(&Assembler, &Reference) -> Result<i64, String>;
 
 /// Links a file whose addresses are final.
@@ -136,7 +147,11 @@ fn with_literals(line: &Deferred, replay: &Replay) -> String {
         let start = line.text.len() - term.from_end;
         if let Some(before) = line.text.get(copied..start) {
             text += before;
-            text += &if term.min_bits == 0 { value.to_string() } else { format!("lit({value})") };
+            text += &match term.min_bits {
+                0 => value.to_string(),
+                64 => format!("lit64({value:#x})"),
+                _ => format!("lit({value})"),
+            };
             copied = start + term.len;
         }
     }
@@ -173,7 +188,8 @@ impl Assembler<'_> {
     /// The address that a PC-relative modifier counts from. An AMD literal ends its instruction.
     pub(super) fn field_address(&self, reference: &Reference) -> i64 {
         let Fixup { section, offset, len, .. } = *reference.fixup;
-        let offset = if reference.term.is_some() { offset + len.saturating_sub(4) } else { offset };
+        let offset =
+            offset + reference.term.map_or(0, |term| len.saturating_sub(term.literal_len()));
         self.sections[section].address.wrapping_add(offset as u64).cast_signed()
     }
 
@@ -228,7 +244,7 @@ impl Assembler<'_> {
                 let modifier = match (self.family, fixup.len) {
                     (Family::Itanium, _) => "pcrel",
                     (_, 8) if term.is_none() => "rel64",
-                    _ => "rel32",
+                    _ => term.map_or("rel32", DeferredTerm::relative_modifier),
                 };
                 let reference = Reference { fixup, term, expr, modifier: Some(modifier), value };
                 return link(self, &reference).map_err(|why| Problem::from(origin, why));
@@ -254,7 +270,10 @@ impl Assembler<'_> {
                 let is_relative = self.family == Family::Amd
                     && term.is_some_and(|term| term.place == Place::Number)
                     && !matches!(expr.steps.last(), Some(Step::Binary(Binary::Subtract)));
-                let modifier = expr.modifier.as_deref().or(is_relative.then_some("rel32"));
+                let modifier = expr
+                    .modifier
+                    .as_deref()
+                    .or(term.filter(|_| is_relative).map(DeferredTerm::relative_modifier));
                 link(self, &Reference { fixup, term, expr, modifier, value })
                     .map_err(|why| self.unresolved(fixup, operand, why))
             }
@@ -272,8 +291,9 @@ impl Assembler<'_> {
         if self.sections_are_linked() || expr.modifier.is_some() {
             return None;
         }
-        let is_literal = self.family == Family::Amd && term.is_some();
-        let field = (fixup.offset + if is_literal { fixup.len - 4 } else { 0 }) as i64;
+        let literal = term.filter(|_| self.family == Family::Amd);
+        let field =
+            (fixup.offset + literal.map_or(0, |term| fixup.len - term.literal_len())) as i64;
         let counted_from = |start: i64| {
             let step = |&step: &Step| match self.evaluate(&[step]) {
                 Ok(Value { base, offset }) if base == Base::Section(fixup.section) => {

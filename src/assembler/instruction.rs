@@ -20,6 +20,7 @@ pub struct Machine<'t> {
     targets: &'t [Target; 2],
     encoder: RefCell<Encoder<'t>>,
     encodes_wave64: Cell<bool>,
+    has_long_literals: bool,
     /// The size that the next line is tried with first.
     pub wave64: bool,
     /// Whether `.wavefront_size` was given. Without it, each line may be for either size.
@@ -57,9 +58,10 @@ struct Guess {
     value: i64,
 }
 
-/// A 32-bit field holds any value, and no inline constant is 0x1230. Failing that a narrow field
-/// will do, though some exclude zero.
-const GUESSES: [Guess; 3] = [
+/// A literal holds any value, and no inline constant is 0x1230. The first is for a chip with literals of 64 bits.
+/// Failing those a narrow field will do, though some exclude zero.
+const GUESSES: [Guess; 4] = [
+    Guess { min_bits: 64, value: 0x1230_0000_1230 },
     Guess { min_bits: 32, value: 0x1230 },
     Guess { min_bits: 0, value: 0 },
     Guess { min_bits: 0, value: 1 },
@@ -167,6 +169,7 @@ impl<'a> Assembler<'a> {
             targets,
             encoder,
             encodes_wave64: Cell::new(false),
+            has_long_literals: targets[0].property("long-literals").is_some(),
             wave64: target.is_wave64(),
             wave_size_stated: target.is_wave64(),
         });
@@ -236,7 +239,7 @@ impl<'a> Assembler<'a> {
         &self,
         mut encode: impl FnMut(&dyn Scope) -> Result<T, E>,
     ) -> Result<(T, Findings), E> {
-        let (mut trusted, mut guesses, mut first_error) = (Vec::new(), &GUESSES[..], None);
+        let (mut trusted, mut guesses, mut first_error) = (Vec::new(), self.guesses(), None);
         loop {
             let findings = Findings::default();
             let scope = Operands {
@@ -254,7 +257,7 @@ impl<'a> Assembler<'a> {
                 guesses = &guesses[1..];
             } else if let Some(doubt) = findings.doubt.get().filter(is_further) {
                 trusted.push(doubt);
-                guesses = &GUESSES;
+                guesses = self.guesses();
             } else if findings.guessed.get() && guesses.len() > 1 {
                 guesses = &guesses[1..];
             } else {
@@ -262,6 +265,11 @@ impl<'a> Assembler<'a> {
             }
             first_error = Some(error);
         }
+    }
+
+    fn guesses(&self) -> &'static [Guess] {
+        &GUESSES
+            [usize::from(!self.machine.as_ref().is_some_and(|machine| machine.has_long_literals))..]
     }
 
     /// The value of a text that is one expression, if that is a number by now.

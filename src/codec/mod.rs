@@ -6,26 +6,16 @@
 mod annotation;
 #[cfg_attr(target_family = "wasm", path = "arena_wasm.rs")]
 mod arena;
-mod branches;
 pub mod describe;
-mod exactness;
 mod examples;
 mod failure;
 pub mod float;
 pub mod format;
-mod key;
-mod memo;
 mod parser;
-mod plain;
-mod plans;
 mod printer;
-mod program;
 mod rules;
-mod runner;
 mod settle;
 mod sieve;
-mod stencil;
-mod survey;
 mod text;
 mod trace;
 
@@ -35,9 +25,8 @@ pub use arena::Arena;
 pub use examples::Examples;
 pub use failure::EncodeError;
 pub use parser::{Encoded, Parser, mnemonic_span};
-pub use printer::{FinalLabel, Namer, Printer, RECALL_ROOM, Recalled};
+pub use printer::{FinalLabel, Found, Namer, Printer, RECALL_ROOM, Recalled, Stencils};
 pub use sieve::Sieve;
-pub use stencil::{Found, Stencils};
 pub use text::{Text, hex_digits, hex_pairs};
 pub use trace::{Part, RegisterUse, Trace};
 

@@ -113,6 +113,13 @@ impl Relocation<'_> {
         Some(vec![(bits?, value)])
     }
 
+    /// The bytes of an AMD instruction's literal that it fills in.
+    pub fn literal_len(&self) -> usize {
+        const ABS64: u32 = 3;
+        const REL64: u32 = 5;
+        if matches!(self.kind, ABS64 | REL64) { 8 } else { 4 }
+    }
+
     /// Whether it fills in an operand of a SASS instruction.
     pub fn fills_field(&self) -> bool {
         self.cuda_row().is_some_and(|row| !row.3.is_empty())

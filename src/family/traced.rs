@@ -62,8 +62,31 @@ impl<'t> Traced<'t> {
         })
     }
 
-    /// A part's text, without the separators that it may hold.
+    /// The numbers that are printed and are no register's, each with its place in the text.
+    pub fn numbers(&self) -> impl Iterator<Item = (i64, Range<usize>)> {
+        let is_own = |index: usize| {
+            let mut lineage = std::iter::successors(Some(index), |&at| self.parts[at].parent);
+            lineage.all(|at| {
+                (at == index || self.parts[at].number.is_none())
+                    && self.registers.iter().all(|used| used.part != at)
+            })
+        };
+        let printed = self
+            .parts
+            .iter()
+            .enumerate()
+            .filter(move |&(index, part)| !part.implicit && is_own(index));
+        printed.filter_map(|(_, part)| Some((part.number?, self.span_of(part))))
+    }
+
+    /// A part's place in the text, without the separators that it may hold.
+    pub fn span_of(&self, part: &Part) -> Range<usize> {
+        let rest = self.text[part.span.clone()].trim_start_matches([' ', ',']);
+        let start = part.span.end - rest.len();
+        start..start + rest.trim_end_matches([' ', ',']).len()
+    }
+
     pub fn text_of(&self, part: &Part) -> &str {
-        self.text[part.span.clone()].trim_matches([' ', ','])
+        &self.text[self.span_of(part)]
     }
 }

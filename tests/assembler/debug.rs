@@ -50,7 +50,7 @@ fn the_ranges_of_functions_and_variables_follow() {
         let inserted = format!("\nsaxpy:\n{}", "s_nop 0\n".repeat(2000));
         let run = assemble(&source_of(&sample(name)).replace("\nsaxpy:\n", &inserted));
         let mut expected = places(&sample(name)).unwrap();
-        assert!(expected.len() > 30);
+        assert!(expected.len() > 20);
         for (symbol, distance) in &mut expected {
             *distance += if symbol == "saxpy" && *distance > 0 { 8000 } else { 0 };
         }

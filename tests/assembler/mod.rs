@@ -3,6 +3,7 @@
 mod cases;
 mod compiled;
 mod debug;
+mod distances;
 mod edits;
 mod parts;
 mod safety;

@@ -106,7 +106,10 @@ pub fn check_relocations(program: &Program, drafts: &mut Drafts) {
         let node = &program.nodes[consumer];
         let within = relocation.offset as usize - node.offset;
         let has_field = match family {
-            Family::Amd => within > 0 && node.offset + within + 4 == program.end_of(consumer),
+            Family::Amd => {
+                within > 0
+                    && node.offset + within + relocation.literal_len() == program.end_of(consumer)
+            }
             _ => {
                 node.facts.traits.has_number
                     || node.facts.flow == Flow::Call
@@ -135,7 +138,7 @@ pub fn check_relocations(program: &Program, drafts: &mut Drafts) {
     for (start, found) in
         starts.filter_map(|start| Some((start, PcRelative::at(routine, &program.nodes, start)?)))
     {
-        if found.address == Some(program.address(start + 1)) {
+        if found.adds[0] != start && found.address == Some(program.address(start + 1)) {
             let message = "this adds nothing to the program counter, and no relocation fills it in";
             drafts.add(
                 Draft::at(

@@ -225,10 +225,10 @@ fn address_constants(
 ) -> FxHashMap<usize, Option<u64>> {
     let mut found = FxHashMap::default();
     for (index, node) in nodes.iter().enumerate() {
-        if let Some(PcRelative { adds: [low, high], address }) =
+        if let Some(PcRelative { adds: [low, high], address, .. }) =
             PcRelative::at(routine, nodes, index)
         {
-            found.extend([(low, address), (high, None)]);
+            found.extend([(high, None), (low, address)]);
         } else if family == Family::Nvidia {
             // SASS loads the return address before a call, and offsets a computed jump by its own.
             let next = routine.address_of(node.offset).wrapping_add(16) as i64;

@@ -53,10 +53,11 @@ impl Assembler<'_> {
         let field = self.field_address(reference);
         let (number, kind) = match modifier {
             None if is_branch && is_near => return Ok((value.offset, None)),
-            Some("rel32") if is_near && expr.modifier.is_none() => {
+            Some("rel32" | "rel64") if is_near && expr.modifier.is_none() => {
                 return Ok((value.offset.wrapping_sub(field), None));
             }
             None if is_branch => (field + 4, REL16),
+            None if term.is_some_and(|term| term.literal_len() == 8) => (0, ABS64),
             None if term.is_some() || fixup.len == 4 => (0, ABS32),
             None if fixup.len == 8 => (0, ABS64),
             None => return Err("an address takes four or eight bytes".into()),

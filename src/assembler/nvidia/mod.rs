@@ -41,10 +41,6 @@ pub fn split_sass(text: &str) -> (&str, &str) {
     (mnemonic, operands.trim_start())
 }
 
-pub fn has_base(mnemonic: &str, base: &str) -> bool {
-    mnemonic.split('.').next() == Some(base)
-}
-
 /// The symbol that `.registers` defines in the section of this index.
 pub fn registers_symbol(section: u64) -> String {
     format!(".L{section}_registers")

@@ -110,8 +110,8 @@ impl<'r> Review<'r, '_> {
                 .places
                 .within(routine, offset..offset + 12)
                 .iter()
-                .any(|(_, line)| line.text().contains("rel32@"))
-                && !line.text().contains("getpc")
+                .any(|(_, line)| ["rel32@", "rel64"].iter().any(|name| line.text().contains(name)))
+                && !["getpc", "get_pc"].iter().any(|name| line.text().contains(name))
             {
                 continue;
             }

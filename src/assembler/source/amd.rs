@@ -1,26 +1,25 @@
 //! What depends on position in an AMD code object: descriptors, and addresses counted from the PC.
-//!
-//! Mnemonics are named here because they make up LLVM's idiom for a PC-relative address:
-//! `s_getpc_b64`, then an add of each half.
 
 use std::fmt::Write;
-use std::ops::Range;
 
 use object::elf::{EM_AMDGPU, SHT_NOTE};
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, Kind};
+use super::details::Sifter;
 use super::file::File;
 use super::labels::plus;
+use crate::analysis::Analyzer;
 use crate::assembler::amd::{ENTRY_ALIGN, RAW_ENTRY_OFFSET, metadata_note};
 use crate::assembler::elf::Mark;
+use crate::codec::Syntax;
+use crate::container::CodeSection;
 use crate::container::amd::{Descriptor, TargetId, metadata};
-use crate::family::Family;
+use crate::family::{Disassembler, Family, OperandKind, Target};
 
 /// Zero, `s_nop 0` and `s_code_end`.
 const PADDING: [u32; 3] = [0, 0xbf80_0000, 0xbf9f_0000];
-/// How many instructions may stand between `s_getpc_b64` and the last add.
-const REACH: usize = 16;
+/// No more sequences than this can start between one and its last add.
+const SEQUENCES_IN_FLIGHT: usize = 16;
 const STT_AMDGPU_HSA_KERNEL: u64 = 10;
 
 pub struct Kernel {
@@ -139,14 +138,17 @@ pub fn explain(file: &mut File, kernels: &[Kernel]) {
         }
     }
     for index in file.code_sections() {
-        for line in 0..file.code(index).lines.len() {
-            if file.code(index).text(line).starts_with("s_getpc_b64 ")
-                && label_address(file, index, line).is_none()
-            {
+        for line in Vec::from_iter(file.code(index).sequences.keys().copied()) {
+            if label_address(file, index, line).is_none() {
                 let at = file.code(index).lines[line]
                     .offset
                     .wrapping_add(file.parts[index].header.address);
-                file.fix(index, format!("the address that s_getpc_b64 takes at {at:#x} is used in a way that is not understood"));
+                file.fix(
+                    index,
+                    format!(
+                        "the program counter at {at:#x} is used in a way that is not understood"
+                    ),
+                );
             }
         }
     }
@@ -185,99 +187,70 @@ pub fn metadata_of(file: &File, is_chosen: &dyn Fn(&str) -> bool) -> Option<Stri
     Some(format!("\n.amdgpu_metadata\n{}.end_amdgpu_metadata\n", metadata::to_yaml(&chosen)?))
 }
 
-/// An add of a constant to one half of the PC.
-struct Half {
-    line: usize,
-    /// Where the constant is in the text.
-    span: Range<usize>,
-    subtracts: bool,
-}
-
-/// The lines that add to the low and the high half of what `s_getpc_b64` at `line` took.
-fn halves(code: &Code, line: usize) -> Option<[Half; 2]> {
-    let pair = code.text(line).strip_prefix("s_getpc_b64 ")?.split(' ').next()?;
-    let names = match pair.strip_suffix(']').and_then(|pair| pair.split_once('[')) {
-        Some((file, range)) => range
-            .split_once(':')
-            .map(|(low, high)| [[file, low].concat(), [file, high].concat()])?,
-        None => [format!("{pair}_lo"), format!("{pair}_hi")],
-    };
-    let mut found = Vec::new();
-    for next in (line + 1..code.lines.len()).take(REACH) {
-        let text = code.text(next);
-        let (mnemonic, rest) = text.split_once(' ').unwrap_or((text, ""));
-        let operands: Vec<&str> = rest.split(" !").next()?.split(", ").collect();
-        let register = &names[found.len()];
-        let subtracts = match (found.len(), mnemonic) {
-            (0, "s_add_u32" | "s_add_co_u32") | (1, "s_addc_u32" | "s_add_co_ci_u32") => {
-                Some(false)
-            }
-            (0, "s_sub_u32" | "s_sub_co_u32") | (1, "s_subb_u32" | "s_sub_co_ci_u32") => Some(true),
-            _ => None,
-        };
-        match (subtracts, &operands[..]) {
-            (Some(subtracts), &[to, a, b])
-                if to == register && (a == register || (b == register && !subtracts)) =>
-            {
-                let constant = if a == register { b } else { a };
-                let start = constant.as_ptr().addr() - text.as_ptr().addr();
-                found.push(Half { line: next, span: start..start + constant.len(), subtracts });
-            }
-            // gfx12 sign-extends the high half first.
-            _ if mnemonic == "s_sext_i32_i16" => {}
-            _ if code.lines[next].kind != Kind::Instruction
-                || code.lines[next].branch.is_some()
-                || operands.iter().any(|operand| {
-                    *operand == pair || names.iter().any(|name| name == operand)
-                }) =>
-            {
-                return None;
-            }
-            _ => {}
-        }
-        if found.len() == 2 {
-            return found
-                .try_into()
-                .ok()
-                .filter(|[low, high]: &[Half; 2]| low.subtracts == high.subtracts);
+/// Finds where the code counts from the program counter.
+pub fn find_sequences(file: &mut File, target: &Target) {
+    let (mut analyzer, disassembler) =
+        (Analyzer::new(target), &mut Disassembler::new(target, Syntax::Exact));
+    let sifter =
+        &mut Sifter::new(|found| found.tag("gets-pc").is_some() || found.tag("half") == Some("pc"));
+    for index in file.code_sections() {
+        let part = &file.parts[index];
+        let section = CodeSection::new("".into(), index, part.header.address, 0, part.bytes);
+        for line in file.sift(index, disassembler, sifter) {
+            let code = file.code(index);
+            let found = section.as_ref().ok().and_then(|section| {
+                analyzer.pc_relative(section, code.lines[line].offset as usize)
+            });
+            let mut found = found.filter(|found| found.is_closed);
+            found.iter_mut().for_each(|found| {
+                found.adds = found.adds.map(|offset| code.line_at(offset as u64))
+            });
+            file.detail(index, disassembler, found.iter().flat_map(|found| found.adds));
+            file.code(index).sequences.insert(line, found);
         }
     }
-    None
 }
 
 /// Rewrites the constants that are added to the PC as the distance to a label.
 fn label_address(file: &mut File, index: usize, line: usize) -> Option<()> {
-    let (bytes, address) = (file.parts[index].bytes, file.parts[index].header.address);
-    let code = file.code(index);
-    let [low, high] = halves(code, line)?;
-    if code.relocations.contains_key(&low.line) {
+    let code = file.parts[index].code.as_ref()?;
+    let found = code.sequences[&line].as_ref()?;
+    let ([low, high], subtracts) = (found.adds, found.subtracts);
+    if code.relocations.contains_key(&low) {
         return Some(());
     }
-    let literal = |half: &Half| {
-        let line = &code.lines[half.line];
-        Some(u32::from_le_bytes(*bytes[line.offset as usize..][4..line.len].first_chunk()?))
+    let literal = |add: usize| {
+        let detail = code
+            .details
+            .get(&add)
+            .filter(|_| code.lines[add].len > 4 && !code.lines[add].is_spliced)?;
+        let at = detail
+            .instruction
+            .operands()
+            .position(|operand| operand.kind == OperandKind::Number)?;
+        detail.operands.get(at).cloned()
     };
+    let (low_span, high_span) = (literal(low)?, literal(high));
     // An inline 0 or -1 only extends the sign.
-    let inline_high =
-        code.text(high.line)[high.span.clone()].parse::<i32>().ok().filter(|n| matches!(n, 0 | -1));
-    let high_literal = literal(&high);
-    let amount = u64::from(high_literal.or(inline_high.map(i32::cast_unsigned))?) << 32
-        | u64::from(literal(&low)?);
-    let offset = code.lines[line].offset;
-    let pc = address.wrapping_add(offset + 4);
-    let (section, at) = file.locate(
-        if low.subtracts { pc.wrapping_sub(amount) } else { pc.wrapping_add(amount) },
-        Some(index),
-    )?;
+    if high_span.is_none() && !matches!(code.details[&high].instruction.immediate(), Some(0 | -1)) {
+        return None;
+    }
+    let (offset, len) = (code.lines[line].offset, code.lines[line].len as i64);
+    let (section, at) = file.locate(found.address?, Some(index))?;
     let (target, pc) = (
         file.refer(section, at, Mark::Place),
-        plus(file.refer(index, offset, Mark::Instruction), 4),
+        plus(file.refer(index, offset, Mark::Instruction), len),
     );
     let distance =
-        if low.subtracts { format!("{pc} - ({target})") } else { format!("{target} - ({pc})") };
-    file.code(index).splice(low.line, low.span, &format!("lo32({distance})"));
-    if high_literal.is_some() {
-        file.code(index).splice(high.line, high.span, &format!("hi32({distance})"));
+        if subtracts { format!("{pc} - ({target})") } else { format!("{target} - ({pc})") };
+    let code = file.code(index);
+    if low == high {
+        code.splice(low, low_span, &distance);
+        return Some(());
+    }
+    code.splice(low, low_span, &format!("lo32({distance})"));
+    if let Some(span) = high_span {
+        code.splice(high, span, &format!("hi32({distance})"));
     }
     Some(())
 }
@@ -293,10 +266,13 @@ pub fn distance_from_base(file: &mut File, (index, offset): (usize, u64)) -> Opt
     }
     let code = file.parts[index].code.as_ref().filter(|code| !code.lines.is_empty())?;
     let line = code.line_at(offset);
-    let uses_line = |&getpc: &usize| {
-        halves(code, getpc).is_some_and(|halves| halves.iter().any(|half| half.line == line))
-    };
-    let getpc = code.lines[(line.saturating_sub(REACH)..line).rev().find(uses_line)?].offset;
+    let (&start, _) = code
+        .sequences
+        .range(..line)
+        .rev()
+        .take(SEQUENCES_IN_FLIGHT)
+        .find(|(_, found)| found.as_ref().is_some_and(|found| found.adds.contains(&line)))?;
+    let getpc = code.lines[start].offset;
     let (literal, pc) =
         (file.refer(index, offset, Mark::Instruction), file.refer(index, getpc, Mark::Instruction));
     Some((offset.wrapping_sub(getpc + 4).cast_signed(), format!(" + {literal} - ({pc} + 4)")))

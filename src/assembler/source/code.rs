@@ -8,9 +8,11 @@ use object::elf::STT_FUNC;
 
 use super::amd::{self, Kernel};
 use super::data::write_bytes;
+use super::details::{Detail, Sifter};
 use super::file::File;
 use super::labels::{Labels, plus};
 use super::scope::{Edit, Sieve};
+use crate::analysis::PcRelative;
 use crate::assembler::amd::ENTRY_ALIGN;
 use crate::assembler::elf::{Encoding, Mark};
 use crate::codec::{Syntax, Text};
@@ -28,6 +30,10 @@ pub struct Code {
     pub preloading: BTreeSet<u64>,
     /// By line: the relocations that apply to it, as a comment.
     pub relocations: BTreeMap<usize, String>,
+    /// By line, for those that the family's rules look at.
+    pub details: BTreeMap<usize, Detail>,
+    /// AMD only, by the line that starts each. Nothing for one that is not understood.
+    pub sequences: BTreeMap<usize, Option<PcRelative>>,
     /// By offset.
     pub edits: BTreeMap<u64, Edit>,
 }
@@ -37,13 +43,16 @@ pub struct Line {
     pub len: usize,
     pub kind: Kind,
     text: Range<usize>,
+    /// Whether a part of its text has been replaced, so that the places in it no longer hold.
+    pub is_spliced: bool,
     /// The address that it names, and where in the text.
     pub branch: Option<(u64, Range<usize>)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    Instruction,
+    /// With its form.
+    Instruction(u32),
     Unknown,
     /// One word repeated between AMD functions.
     Padding(u32),
@@ -60,7 +69,7 @@ impl Code {
         self.lines.partition_point(|line| line.offset <= offset).saturating_sub(1)
     }
 
-    pub fn text(&self, line: usize) -> &str {
+    fn text(&self, line: usize) -> &str {
         &self.texts[self.lines[line].text.clone()]
     }
 
@@ -72,6 +81,7 @@ impl Code {
         self.texts.extend_from_within(old.start + span.end..old.end);
         self.lines[line].text = start..self.texts.len();
         self.lines[line].branch = None;
+        self.lines[line].is_spliced = true;
     }
 
     fn push(
@@ -89,6 +99,7 @@ impl Code {
             len,
             kind,
             text: start..self.texts.len(),
+            is_spliced: false,
             branch,
         });
     }
@@ -98,6 +109,39 @@ impl File<'_> {
     /// The code of a part that is known to have some.
     pub fn code(&mut self, index: usize) -> &mut Code {
         self.parts[index].code.get_or_insert_default()
+    }
+
+    /// The lines of a code section whose forms a sifter wants.
+    pub fn sift(
+        &self,
+        index: usize,
+        disassembler: &mut Disassembler,
+        sifter: &mut Sifter,
+    ) -> Vec<usize> {
+        let part = &self.parts[index];
+        let lines = part.code.iter().flat_map(|code| code.lines.iter().enumerate());
+        let wanted = lines.filter(|(_, line)| {
+            let example = || disassembler.decoded(part.bytes, line.offset as usize, 0);
+            matches!(line.kind, Kind::Instruction(form) if sifter.wants(form, example))
+        });
+        wanted.map(|(number, _)| number).collect()
+    }
+
+    /// Gives these lines of a code section their details.
+    pub fn detail(
+        &mut self,
+        index: usize,
+        disassembler: &mut Disassembler,
+        lines: impl IntoIterator<Item = usize>,
+    ) {
+        let (bytes, base) = (self.parts[index].bytes, self.parts[index].header.address);
+        let code = self.code(index);
+        for line in lines {
+            code.details.insert(
+                line,
+                Detail::read(disassembler, bytes, code.lines[line].offset as usize, base),
+            );
+        }
     }
 
     pub fn code_sections(&self) -> Vec<usize> {
@@ -173,7 +217,7 @@ pub fn decode(file: &mut File, target: &Target, kernels: &[Kernel]) -> usize {
                 }
                 text.clear();
                 let step = disassembler.print(&bytes[..end], offset, address, &mut text);
-                let kind = if step.known { Kind::Instruction } else { Kind::Unknown };
+                let kind = if step.known { Kind::Instruction(step.form) } else { Kind::Unknown };
                 code.push(
                     offset,
                     step.len,
@@ -268,7 +312,7 @@ fn elastic_runs(file: &File, index: usize, code: &Code) -> BTreeMap<usize, (usiz
     let (least, pattern) = match last.kind {
         // LLVM writes several times what the prefetcher may read.
         Kind::Padding(_) => (room / 16 * 12, &bytes(end)[..4]),
-        Kind::Instruction
+        Kind::Instruction(_)
             if file.family == Family::Nvidia
                 && first > 0
                 && super::nvidia::is_padding(code, first) =>
@@ -340,7 +384,7 @@ pub fn write(
                 let bytes = &part.bytes[line.offset as usize..][..line.len];
                 write_bytes(bytes, true, Encoding { wide: true, big_endian: false }, out)?;
             }
-            Kind::Instruction | Kind::Unknown => {
+            Kind::Instruction(_) | Kind::Unknown => {
                 let end = if file.family == Family::Nvidia { " ;" } else { "" };
                 let comment = code.relocations.get(&number).map_or("", String::as_str);
                 let mut text = edit

@@ -6,6 +6,7 @@
 mod amd;
 mod code;
 mod data;
+mod details;
 mod dwarf;
 mod file;
 mod itanium;
@@ -80,8 +81,11 @@ pub fn write_source(
     let mut file = File::read(bytes, target.family(), layout)?;
     let kernels = amd::kernels(&mut file);
     let unknown = code::decode(&mut file, target, &kernels);
-    if file.family == Family::Itanium {
-        itanium::fix_unless_movable(&mut file);
+    match file.family {
+        Family::Amd => amd::find_sequences(&mut file, target),
+        Family::Nvidia => nvidia::read_details(&mut file, target),
+        Family::Itanium => itanium::fix_unless_movable(&mut file, target),
+        Family::Agx | Family::Plain => {}
     }
     file.name_symbols();
     file.find_relocations();

@@ -285,6 +285,10 @@ fn scalar_registers(instruction: &Decoded, class: Class) -> u8 {
             implied[group].push(touch.run.clone());
         }
     });
-    let is_new = |runs: &&Vec<_>| !runs.is_empty() && !sources.contains(&Source::Registers(runs));
+    let is_new = |runs: &&Vec<_>| {
+        let holds =
+            |source: &Source| matches!(source, Source::Registers(own) if own.starts_with(runs));
+        !runs.is_empty() && !sources.iter().any(holds)
+    };
     (sources.len() + implied.iter().filter(is_new).count()) as u8
 }

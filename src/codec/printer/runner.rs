@@ -1,10 +1,10 @@
 //! Runs print programs, and works out the steps that the memo lacks.
 
-use super::Branch;
 use super::key::Key;
 use super::memo::{Entry, Step, Tally};
 use super::program::{Kept, Programs};
-use super::text::Text;
+use crate::codec::Branch;
+use crate::codec::text::Text;
 use crate::spec::tables::{Kind, Run, Syntax, Tables};
 use crate::spec::{Cube, Word};
 

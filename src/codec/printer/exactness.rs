@@ -8,12 +8,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::annotation::Annotation;
 use super::key::{Key, Keys};
-use super::parser::Parser;
 use super::plain::{Condition, PlainPaths};
 use super::survey::{Account, Blanking, Survey};
-use super::text::Text;
+use crate::codec::annotation::Annotation;
+use crate::codec::parser::Parser;
+use crate::codec::text::Text;
 use crate::spec::tables::Tables;
 use crate::spec::{Cube, Word};
 
@@ -23,7 +23,7 @@ const MAX_REMEMBERED: usize = 1 << 16;
 const USUAL_PATHS: usize = 1 << 12;
 
 /// An instruction that has been printed.
-pub struct Decoded<'a> {
+pub struct Printing<'a> {
     pub word: &'a Word,
     pub address: u64,
     pub form: u32,
@@ -108,8 +108,8 @@ impl<'t> Exactness<'t> {
 
     /// Appends what the instruction's text, which begins at `start`, does not say.
     #[inline(always)]
-    pub fn annotate(&mut self, printed: &Decoded, start: usize, out: &mut Text) -> Option<()> {
-        let &Decoded { word, path, .. } = printed;
+    pub fn annotate(&mut self, printed: &Printing, start: usize, out: &mut Text) -> Option<()> {
+        let &Printing { word, path, .. } = printed;
         if self.says_everything(path, self.keys.of(word)) {
             return Some(());
         }
@@ -119,11 +119,11 @@ impl<'t> Exactness<'t> {
     #[inline(never)]
     fn annotate_in_detail(
         &mut self,
-        printed: &Decoded,
+        printed: &Printing,
         start: usize,
         out: &mut Text,
     ) -> Option<()> {
-        let &Decoded { word, path, len, address, .. } = printed;
+        let &Printing { word, path, len, address, .. } = printed;
         let index = match self.judged.get(&path) {
             Some(&index) => index,
             None => {
@@ -157,7 +157,7 @@ impl<'t> Exactness<'t> {
     #[inline(always)]
     fn is_certain_with(
         &mut self,
-        &Decoded { word, path, form, .. }: &Decoded,
+        &Printing { word, path, form, .. }: &Printing,
         immediates: Word,
     ) -> bool {
         let key = (path, *word & immediates);

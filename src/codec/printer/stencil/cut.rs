@@ -2,7 +2,7 @@
 
 use super::piece::{Hole, Pieces, Shelf};
 use super::shape::Shaper;
-use crate::codec::survey::Survey;
+use crate::codec::printer::survey::Survey;
 use crate::codec::text::Text;
 use crate::spec::Word;
 use crate::spec::tables::{Syntax, Tables};

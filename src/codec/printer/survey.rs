@@ -4,8 +4,8 @@
 use std::ops::Range;
 
 use super::memo::Tally;
-use super::parser::{BLANK, FLOAT_BLANK, mnemonic_span};
-use super::text::Text;
+use crate::codec::parser::{BLANK, FLOAT_BLANK, mnemonic_span};
+use crate::codec::text::Text;
 use crate::spec::tables::{Format, Kind, Run, Syntax, Tables, Value, is_word_byte};
 use crate::spec::{Cube, Word};
 

@@ -12,10 +12,10 @@ use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 use wide::u64x2;
 
-use super::Arena;
+use super::Namer;
 use super::exactness::Exactness;
-use super::printer::Namer;
-use super::text::Text;
+use crate::codec::Arena;
+use crate::codec::text::Text;
 use crate::spec::tables::{Syntax, Tables};
 use crate::spec::{Cube, Word};
 use piece::{HOLE_ROOM, Pieces, STENCIL_ROOM, Shelf};

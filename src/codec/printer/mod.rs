@@ -1,15 +1,29 @@
-//! Prints instructions fast. The text is always what a trace would give.
+//! Prints instructions fast, from caches that nothing outside this module sees.
+//!
+//! The text is always what a trace would give, whatever the caches hold: each is keyed by all the bits that its
+//! entry depends on, starts empty, and may forget at any time.
 
-use super::Branch;
-use super::branches::Branches;
-use super::exactness::{Decoded, Exactness};
-use super::key::{Key, Keys};
-use super::memo::{BLOCK, LENGTH_BITS, Tally};
-use super::plans::{Plan, Plans};
-use super::program::{Label, Programs};
-use super::runner::{Job, Runner};
-use super::stencil::{Found, Stencils};
-use super::text::Text;
+mod branches;
+mod exactness;
+mod key;
+mod memo;
+mod plain;
+mod plans;
+mod program;
+mod runner;
+mod stencil;
+mod survey;
+
+use self::branches::Branches;
+use self::exactness::{Exactness, Printing};
+use self::key::{Key, Keys};
+use self::memo::{BLOCK, LENGTH_BITS, Tally};
+use self::plans::{Plan, Plans};
+use self::program::{Label, Programs};
+use self::runner::{Job, Runner};
+pub use self::stencil::{Found, Stencils};
+use crate::codec::Branch;
+use crate::codec::text::Text;
 use crate::spec::Word;
 use crate::spec::tables::{Run, Syntax, Tables, flag};
 
@@ -254,7 +268,7 @@ impl<'t> Printer<'t> {
     ) -> Option<Printed> {
         let Plain { printed: Printed { len, form, .. }, path } = plain;
         if self.syntax == Syntax::Exact {
-            self.exactness.annotate(&Decoded { word, address, form, path, len }, start, out)?;
+            self.exactness.annotate(&Printing { word, address, form, path, len }, start, out)?;
         }
         Some(plain.printed)
     }

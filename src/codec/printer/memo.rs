@@ -8,8 +8,8 @@ use std::hint::cold_path;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::arena::Arena;
 use super::key::Key;
+use crate::codec::arena::Arena;
 use crate::spec::tables::Run;
 
 /// Cells in all tables together. A `u16` indexes them without a check.
