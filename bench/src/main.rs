@@ -151,12 +151,22 @@ impl Bench {
             &[("`nvdisasm -b SM90a -hex -ndf`", &nvdisasm)],
         );
 
+        let json = |target, file| [&raw(target, file)[..], &["--format", "json"]].concat();
+        self.compare("JSON of sm_90a", 200_000, &json("sm_90a", &sass), &[("The same", &nvdisasm)]);
+
         let listing = self.listing(&[], amd)?;
         let count = instruction_bytes(&listing).count();
         self.compare(
             "List gfx942",
             count,
             &["dis", "-j1", amd],
+            &[("`llvm-objdump-22 -dC`", &["llvm-objdump-22", "-dC", amd])],
+        );
+        let bare = self.save("amd", instruction_bytes(&listing).flatten().collect::<Vec<u8>>())?;
+        self.compare(
+            "JSON of gfx942",
+            count,
+            &json("gfx942", &bare),
             &[("`llvm-objdump-22 -d`", &["llvm-objdump-22", "-d", amd])],
         );
 
@@ -227,7 +237,7 @@ impl Bench {
             "\n| Bare code | MB | CPU time, against a tenth of it | Speed of two threads | Of two processes |\n|---|--:|--:|--:|--:|"
         );
         self.scaling("sm_90a", &fs::read(sass)?)?;
-        self.scaling("gfx942", &instruction_bytes(&listing).flatten().collect::<Vec<u8>>())?;
+        self.scaling("gfx942", &fs::read(bare)?)?;
         self.scaling("ia64", &fs::read(itanium)?)
     }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::common::{Folder, ISALOOM, sample};
+use crate::common::{Folder, ISALOOM, command, finish, sample};
 
 fn pages(folder: &Path, found: &mut Vec<PathBuf>) {
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
@@ -103,6 +103,29 @@ fn the_commands_that_stand_for_other_tools_run() {
     for command in commands {
         folder.ok(command);
     }
+}
+
+/// These need a vendor's tool, so they are run as far as they get without one.
+#[test]
+fn the_commands_that_need_another_tool_ask_only_for_that() {
+    let (folder, mut count) = (Folder::with(&["saxpy.gfx942.co"]), 0);
+    for page in all_pages() {
+        let text = fs::read_to_string(&page).unwrap();
+        let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("\n```").next().unwrap());
+        for line in blocks.flat_map(str::lines).filter_map(|line| line.strip_prefix("isaloom ")) {
+            let words = line.split(" #").next().unwrap().split_whitespace();
+            let words =
+                words.map(|word| if word.starts_with('/') { "saxpy.gfx942.co" } else { word });
+            let ran =
+                finish(command().args(words).env("PATH", "").current_dir(folder.path("")), b"");
+            let lacks = ["llvm-mc", "nvdisasm", "cannot run", "cannot read"]
+                .iter()
+                .any(|what| ran.err.contains(what));
+            assert!(ran.status == 1 && lacks, "{line}: {}", ran.err);
+            count += 1;
+        }
+    }
+    assert!(count > 4);
 }
 
 #[test]
