@@ -15,7 +15,6 @@ use super::registers::Files;
 use super::timing::Timing;
 use super::usage::Usage;
 use crate::codec::{Syntax, Text};
-use crate::family::nvidia::Control;
 use crate::family::{Decoded, Disassembler, Family, Target};
 use crate::spec::Word;
 
@@ -58,8 +57,6 @@ pub struct Analyzer<'t> {
     pub(super) printer: Disassembler<'t>,
     pub(super) text: Text,
     remembered: FxHashMap<Identity, Arc<Facts>>,
-    /// SASS only: the bits that facts do not depend on.
-    control_bits: Word,
     /// What `diff` has made of those.
     pub(super) keys: Keys,
 }
@@ -75,7 +72,6 @@ impl<'t> Analyzer<'t> {
             printer: Disassembler::new(target, Syntax::Exact),
             text: Text::default(),
             remembered: FxHashMap::default(),
-            control_bits: Control::default().cube().mask,
             keys: Keys::default(),
         }
     }
@@ -133,26 +129,18 @@ impl<'t> Analyzer<'t> {
         let (code, base) = (routine.code(), routine.section.address);
         let (mut nodes, mut offset) = (Vec::new(), routine.range.start);
         while offset < code.len() {
-            let known = self.printer.identify(code, offset).and_then(|(word, len)| {
-                Some((self.remembered.get(&Identity::new(word, len, wave64, depth))?.clone(), len))
+            let known = self.printer.identify(code, offset).and_then(|(word, len, control)| {
+                let facts = self.remembered.get(&Identity::new(word, len, wave64, depth))?;
+                Some((facts.clone(), len, control))
             });
             let (mut node, len) = match known {
-                Some((facts, len)) => {
+                Some((facts, len, control)) => {
                     let target = if facts.names_code {
                         self.printer.branch(code, offset, base)
                     } else {
                         None
                     };
-                    (
-                        Node {
-                            facts,
-                            offset,
-                            target,
-                            control: Control::default(),
-                            ends_group: false,
-                        },
-                        len,
-                    )
+                    (Node { facts, offset, target, control, ends_group: false }, len)
                 }
                 None => self.decode(routine, offset, wave64, depth),
             };
@@ -182,10 +170,9 @@ impl<'t> Analyzer<'t> {
         let (found, family) = (&mut self.decoded, self.printer.family());
         self.printer.decode(routine.code(), offset, routine.section.address, found);
         let (len, control) = (found.size(), found.control());
-        let word = match (family, control) {
-            (Family::Itanium, _) => found.word,
-            (_, Some(_)) => found.word & Word::low(8 * len as u32) & !self.control_bits,
-            (_, None) => found.word & Word::low(8 * len as u32),
+        let word = match family {
+            Family::Itanium => found.word,
+            _ => self.printer.deciding_bits(&found.word, len),
         };
         let (word, known_len) = if found.is_known() { (word, len) } else { Default::default() };
         let key = Identity::new(word, known_len, wave64, depth);

@@ -178,17 +178,29 @@ impl<'t> Disassembler<'t> {
             (self.family == Family::Nvidia && found.is_some()).then(|| Control::of(&word));
     }
 
-    /// The bits and the length of the instruction at `offset`, found without decoding it. Nothing for data, and in a
-    /// family whose framing says more of an instruction than its bits do.
+    /// All the bits that decide what stands at `offset`, and its length if it is an instruction, with a SASS control
+    /// code apart. They are found without decoding it. Nothing for Itanium, and for some data.
     #[inline]
-    pub fn identify(&mut self, code: &[u8], offset: usize) -> Option<(Word, usize)> {
-        if self.has_fixed_length() {
-            return None;
-        }
-        let (word, _) = self.word(code, offset, 0);
-        let (len, _) =
-            self.printer.measure(&word).filter(|&(len, _)| len <= code.len() - offset)?;
-        Some((word & Word::low(8 * len as u32), len))
+    pub fn identify(&mut self, code: &[u8], offset: usize) -> Option<(Word, usize, Control)> {
+        let (word, header) = (self.word(code, offset, 0).0, self.tables.header);
+        let (len, control) = match self.family {
+            Family::Itanium => return None,
+            Family::Nvidia if header.longest == u64::from(header.granule) => {
+                (header.granule as usize, Control::of(&word))
+            }
+            Family::Nvidia => return None,
+            _ => (self.printer.measure(&word)?.0, Control::default()),
+        };
+        (len <= code.len() - offset).then(|| (self.deciding_bits(&word, len), len, control))
+    }
+
+    /// An instruction's own bits, without those of the framing that no rule tests.
+    #[inline]
+    pub fn deciding_bits(&self, word: &Word, len: usize) -> Word {
+        let header = self.tables.header;
+        let untested =
+            header.given & !header.tested_given[usize::from(self.syntax == Syntax::Vendor)];
+        *word & Word::low(8 * len as u32) & !untested
     }
 
     /// The code address that an instruction names, which [`Disassembler::identify`] has found.

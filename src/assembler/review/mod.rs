@@ -134,6 +134,9 @@ impl<'a> Assembler<'a> {
                 false => review.assembler.report(Problem::new(message)),
             }
         }
+        if review.assembler.options.leak && !review.is_amended {
+            std::mem::forget(review.analyzer);
+        }
         review.is_amended
     }
 

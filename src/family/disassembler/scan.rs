@@ -122,7 +122,7 @@ impl Disassembler<'_> {
         *known == offset
     }
 
-    pub(super) fn has_fixed_length(&self) -> bool {
+    fn has_fixed_length(&self) -> bool {
         matches!(self.family, Family::Nvidia | Family::Itanium)
     }
 
