@@ -145,11 +145,12 @@ pub fn changes(program: &Program, target: &Target, drafts: &[Draft]) -> Vec<(usi
                 changes.extend(draft.producer.map(|producer| (producer, Change::Drop)))
             }
             Some(repair) => {
-                // A wait goes before a clause, unless what it waits for is in there too.
+                // A wait goes before a clause of memory instructions, unless what it waits for is in there too.
                 let is_outside = |start: &usize| {
                     draft
                         .producer
-                        .is_none_or(|producer| !(*start..draft.node()).contains(&producer))
+                        .is_some_and(|producer| !(*start..draft.node()).contains(&producer))
+                        && !program.nodes[draft.node()].facts.traits.pipeline.is_vector()
                 };
                 let clause = clause_around(program, draft.node()).filter(is_outside);
                 let passed = clause.map_or(0, |start| draft.node() - start - 1);

@@ -196,6 +196,9 @@ impl<'a> File<'a> {
             index => index,
         };
         let table = self.parts.get(index as usize).filter(|part| part.shares.is_none());
+        if table.is_some_and(Part::is_code) {
+            return Err(SourceError::Damaged("the names of its sections are in its code".into()));
+        }
         let table = table.map_or(&[][..], |part| part.bytes);
         let strings = StringIndex::new(table);
         for (index, part) in self.parts.iter_mut().enumerate() {

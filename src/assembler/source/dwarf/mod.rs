@@ -8,7 +8,9 @@ mod lists;
 mod table;
 mod units;
 
-use super::file::File;
+use object::elf::SHT_PROGBITS;
+
+use super::file::{File, Part};
 
 /// The tables whose entries may change their size.
 const ELASTIC: [&[u8]; 5] = [
@@ -19,10 +21,18 @@ const ELASTIC: [&[u8]; 5] = [
     b".debug_loclists",
 ];
 
+/// A label in a table stands for an offset, so the table has no address.
+fn is_table(part: &Part) -> bool {
+    part.shares.is_none()
+        && part.header.address == 0
+        && part.header.is(SHT_PROGBITS)
+        && !part.is_code()
+}
+
 pub fn takes_labels(file: &File, index: usize) -> bool {
     let part = &file.parts[index];
     part.name.is_some_and(|name| ELASTIC.contains(&name))
-        && part.shares.is_none()
+        && is_table(part)
         && !file.has_only_code_labels()
 }
 

@@ -41,7 +41,7 @@ impl<'f> Table<'f> {
     pub fn named(file: &'f File, name: &str) -> Option<Self> {
         let mut parts = file.parts.iter();
         let index =
-            parts.position(|part| part.name == Some(name.as_bytes()) && part.shares.is_none())?;
+            parts.position(|part| part.name == Some(name.as_bytes()) && super::is_table(part))?;
         Some(Table::new(file, index))
     }
 
