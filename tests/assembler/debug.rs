@@ -38,7 +38,8 @@ fn places(file: &[u8]) -> gimli::Result<Vec<(String, u64)>> {
         let symbols =
             elf.symbols().filter(|symbol| symbol.size() > 0 && symbol.address() <= address);
         let symbol = symbols.max_by_key(|symbol| symbol.address()).unwrap();
-        (symbol.name().unwrap().to_owned(), address - symbol.address())
+        // A section's range ends in its padding, which gives way to an edit.
+        (symbol.name().unwrap().to_owned(), (address - symbol.address()).min(symbol.size() - 1))
     };
     Ok(ranges.iter().flat_map(|range| [range.begin, range.end - 1]).map(place).collect())
 }

@@ -272,7 +272,7 @@ fn what_is_not_understood_allows_only_edits_in_place() {
     let source = source_of(
         &assemble(&replaced(&source, "s_add_u32 s0, s0, lo32", "s_xor_b32 s0, s0, lo32")).built(),
     );
-    assert_refused(&spread(&source, "s_nop 13\n"), "s_getpc_b64");
+    assert_refused(&spread(&source, "s_nop 13\n"), "the program counter at 0x1a28");
 }
 
 #[test]
