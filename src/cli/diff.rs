@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
@@ -13,7 +14,7 @@ use super::output::report;
 use super::routines::{AnalysisArgs, Format, Job, readable, write_json};
 use super::stats::LaunchArgs;
 use crate::analysis::diff::{Comparison, Ignore, Listing};
-use crate::analysis::{LoopCost, Occupancy, Stats};
+use crate::analysis::{LoopCost, Stats};
 use crate::container::Kernel;
 
 #[derive(clap::Args)]
@@ -49,13 +50,26 @@ pub struct Args {
 }
 
 struct Function {
-    target: String,
-    name: String,
+    target: Rc<String>,
+    name: Rc<String>,
     registers: Option<u64>,
-    resources: BTreeMap<String, u64>,
+    resources: Rc<BTreeMap<String, u64>>,
     instructions: usize,
     digest: md5::Digest,
-    occupancy: Option<Occupancy>,
+    /// Waves and blocks.
+    occupancy: Option<[u64; 2]>,
+}
+
+/// A fat file has the same names and figures over and over, so each is kept once.
+#[derive(Default)]
+struct Shared<T>(BTreeSet<Rc<T>>);
+
+impl<T: Ord> Shared<T> {
+    fn get(&mut self, value: T) -> Rc<T> {
+        let value = self.0.get(&value).cloned().unwrap_or_else(|| Rc::new(value));
+        self.0.insert(value.clone());
+        value
+    }
 }
 
 /// What is worked out only for a function whose code has changed.
@@ -151,17 +165,19 @@ impl Args {
 /// Keeps only a digest of each function's code, since most are the same in both files.
 fn read(args: &Args, job: &Job) -> Result<Build> {
     let (ignore, mut functions) = (args.ignore(), Vec::new());
+    let (mut texts, mut figures) = (Shared::default(), Shared::default());
     let status = job.run_if_any(
         |analyzer, routine, kernel| {
             let listing = analyzer.listing(routine, ignore);
             (
                 listing.instructions(),
                 listing.digest(),
-                args.launch.occupancy(analyzer.target(), kernel),
+                args.launch.occupancy(analyzer.target(), kernel).map(|own| [own.waves, own.blocks]),
             )
         },
         |subject, (instructions, digest, occupancy)| {
-            let (target, name) = (subject.target.into(), subject.routine.name().into());
+            let (target, name) =
+                (texts.get(subject.target.into()), texts.get(subject.routine.name().into()));
             let registers = subject.kernel.and_then(|kernel| kernel.registers);
             let resources = (subject.kernel.into_iter().flat_map(|kernel| kernel.resources()))
                 .filter(|resource| !(ignore.registers && resource.counts_registers))
@@ -171,7 +187,7 @@ fn read(args: &Args, job: &Job) -> Result<Build> {
                 target,
                 name,
                 registers,
-                resources,
+                resources: figures.get(resources),
                 instructions,
                 digest,
                 occupancy,
@@ -236,16 +252,11 @@ fn outline(pair: Pair) -> Option<Change> {
         [Some(old), Some(new)] => {
             let names = old.resources.keys().chain(new.resources.keys());
             let sides = |name: &str| [old, new].map(|side| side.resources.get(name).copied());
-            resources.extend(names.map(|name| (name.as_str(), sides(name))));
-            resources.retain(|_, [old, new]| old != new);
-            let occupancy = |figure: fn(&Occupancy) -> u64| {
-                [old, new].map(|side| side.occupancy.as_ref().map(figure))
-            };
-            figures.extend([
-                ("waves", occupancy(|own| own.waves)),
-                ("blocks", occupancy(|own| own.blocks)),
-            ]);
-            figures.retain(|_, [old, new]| old != new);
+            let all = names.map(|name| (name.as_str(), sides(name)));
+            resources.extend(all.filter(|(_, [old, new])| old != new));
+            let occupancy = |at: usize| [old, new].map(|side| Some(side.occupancy?[at]));
+            let all = [("waves", occupancy(0)), ("blocks", occupancy(1))];
+            figures.extend(all.into_iter().filter(|(_, [old, new])| old != new));
             if resources.is_empty() { Status::Same } else { Status::Changed }
         }
         [old, new] => {
@@ -301,7 +312,7 @@ fn compare_code(
                 .filter(|(_, pair)| differs(pair))
                 .filter_map(|(at, pair)| Some((pair[side]?, at)))
         };
-        let names: BTreeSet<&str> = wanted().map(|(function, _)| &*function.name).collect();
+        let names: BTreeSet<&str> = wanted().map(|(function, _)| function.name.as_str()).collect();
         let places: BTreeMap<*const Function, usize> =
             wanted().map(|(function, at)| (function as _, at)).collect();
         let mut functions = builds[side].functions.iter();
