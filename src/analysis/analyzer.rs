@@ -23,28 +23,6 @@ const MOST_REMEMBERED: usize = 100_000;
 /// No more than this many are remembered within a routine.
 const MOST_IN_ROUTINE: usize = 200_000;
 
-/// All that an instruction's facts depend on.
-#[derive(PartialEq, Eq, Hash)]
-struct Identity(u64, u64, u64, u64, u16);
-
-impl Identity {
-    #[inline]
-    fn new(
-        Word([first, second, third, framing]): Word,
-        len: usize,
-        wave64: bool,
-        depth: Depth,
-    ) -> Identity {
-        Identity(
-            first,
-            second,
-            third,
-            framing,
-            (len as u16) << 2 | u16::from(wave64) << 1 | depth as u16,
-        )
-    }
-}
-
 /// Analyses code for one target. It gets faster as it is used, so keep one for each thread.
 pub struct Analyzer<'t> {
     pub(super) target: &'t Target,
@@ -56,7 +34,8 @@ pub struct Analyzer<'t> {
     pub(super) decoded: Decoded,
     pub(super) printer: Disassembler<'t>,
     pub(super) text: Text,
-    remembered: FxHashMap<Identity, Arc<Facts>>,
+    /// By an instruction's bits and length, and the wave size.
+    remembered: FxHashMap<(Word, u8, bool, Depth), Arc<Facts>>,
     /// What `diff` has made of those.
     pub(super) keys: Keys,
 }
@@ -130,7 +109,7 @@ impl<'t> Analyzer<'t> {
         let (mut nodes, mut offset) = (Vec::new(), routine.range.start);
         while offset < code.len() {
             let known = self.printer.identify(code, offset).and_then(|(word, len, control)| {
-                let facts = self.remembered.get(&Identity::new(word, len, wave64, depth))?;
+                let facts = self.remembered.get(&(word, len as u8, wave64, depth))?;
                 Some((facts.clone(), len, control))
             });
             let (mut node, len) = match known {
@@ -175,7 +154,7 @@ impl<'t> Analyzer<'t> {
             _ => self.printer.deciding_bits(&found.word, len),
         };
         let (word, known_len) = if found.is_known() { (word, len) } else { Default::default() };
-        let key = Identity::new(word, known_len, wave64, depth);
+        let key = (word, known_len as u8, wave64, depth);
         let facts = self.remembered.get(&key).cloned().unwrap_or_else(|| {
             let facts =
                 Arc::new(Facts::of(found, family, &self.files, self.timing.as_deref(), depth));

@@ -1,5 +1,7 @@
 //! A whole file as the analyses see it: its routines, and what it declares for each.
 
+use std::sync::OnceLock;
+
 use flate2::Crc;
 use rustc_hash::FxHashMap;
 
@@ -10,7 +12,8 @@ use crate::family::Family;
 pub struct Subject<'a> {
     object: Option<CodeObject<'a>>,
     bare: Vec<CodeSection<'a>>,
-    kernels: FxHashMap<String, Kernel>,
+    /// Read when they are first needed.
+    kernels: OnceLock<container::Result<FxHashMap<String, Kernel>>>,
 }
 
 /// Bare code: its address, and where it is in the file.
@@ -19,17 +22,22 @@ pub type Stretch = (u64, std::ops::Range<usize>);
 impl<'a> Subject<'a> {
     /// Without `bare` stretches, the file is a code object.
     pub fn read(file: &'a [u8], bare: Option<&[Stretch]>) -> container::Result<Subject<'a>> {
+        let subject = Subject::read_code(file, bare)?;
+        subject.kernels()?;
+        Ok(subject)
+    }
+
+    /// The same, for a caller that can do without what the file declares of its kernels.
+    pub fn read_code(file: &'a [u8], bare: Option<&[Stretch]>) -> container::Result<Subject<'a>> {
         let Some(bare) = bare else {
-            let object = CodeObject::parse(file)?;
-            let kernels =
-                object.kernels()?.into_iter().map(|kernel| (kernel.name.clone(), kernel)).collect();
-            return Ok(Subject { object: Some(object), bare: Vec::new(), kernels });
+            let object = Some(CodeObject::parse(file)?);
+            return Ok(Subject { object, bare: Vec::new(), kernels: OnceLock::new() });
         };
         let section = |((address, range), index): (&Stretch, _)| {
             CodeSection::new("".into(), index, *address, range.start as u64, &file[range.clone()])
         };
         let bare = bare.iter().zip(0..).map(section).collect::<Result<_, _>>()?;
-        Ok(Subject { object: None, bare, kernels: FxHashMap::default() })
+        Ok(Subject { object: None, bare, kernels: OnceLock::new() })
     }
 
     /// Nothing for bare code.
@@ -45,8 +53,16 @@ impl<'a> Subject<'a> {
         Routine::all(self.object(), self.sections(), family, None)
     }
 
+    fn kernels(&self) -> container::Result<&FxHashMap<String, Kernel>> {
+        let read = || {
+            let kernels = self.object().map_or(Ok(Vec::new()), CodeObject::kernels)?;
+            Ok(kernels.into_iter().map(|kernel| (kernel.name.clone(), kernel)).collect())
+        };
+        self.kernels.get_or_init(read).as_ref().map_err(Clone::clone)
+    }
+
     pub fn kernel(&self, routine: &Routine) -> Option<&Kernel> {
-        self.kernels.get(&*routine.name())
+        self.kernels().ok()?.get(&*routine.name())
     }
 
     /// Changes with all that the checks of a routine read, except its callees.

@@ -58,7 +58,7 @@ impl Function {
     ) -> Result<Vec<Function>, Error> {
         let bare = address.map(|address| [(address, 0..bytes.len())]);
         let file = Arc::new(File::try_new(bytes, |bytes| {
-            Subject::read(bytes, bare.as_ref().map(|bare| &bare[..]))
+            Subject::read_code(bytes, bare.as_ref().map(|bare| &bare[..]))
         })?);
         let mut all = Vec::new();
         for (section, found) in file.borrow_dependent().sections().iter().enumerate() {

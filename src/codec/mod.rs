@@ -28,7 +28,7 @@ pub use parser::{Encoded, Parser, mnemonic_span};
 pub use printer::{FinalLabel, Found, Namer, Printer, RECALL_ROOM, Recalled, Stencils};
 pub use sieve::Sieve;
 pub use text::{Text, hex_digits, hex_pairs};
-pub use trace::{Part, RegisterUse, Trace};
+pub use trace::{Part, RegisterUse, Trace, lineage};
 
 pub use crate::spec::tables::Syntax;
 

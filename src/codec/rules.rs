@@ -1,9 +1,18 @@
 //! The questions that everything here asks of the tables: which rule wins, and what a field holds.
 
 use crate::spec::tables::{
-    Fork, Item, Kind, Mnemonic, NONE, Node, Rule, Run, Syntax, Tables, Value, flag, mnemonic_hash,
+    Fork, Header, Item, Kind, Mnemonic, NONE, Node, Rule, Run, Syntax, Tables, Value, flag,
+    mnemonic_hash,
 };
 use crate::spec::{Cube, Word, low_mask};
+
+impl Header {
+    /// The given bits that no rule of this syntax tests.
+    #[inline]
+    pub fn untested(&self, syntax: Syntax) -> Word {
+        self.given & !self.tested_given[usize::from(syntax == Syntax::Vendor)]
+    }
+}
 
 impl<'t> Tables<'t> {
     #[inline(always)]

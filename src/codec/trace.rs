@@ -37,6 +37,11 @@ impl Part {
     }
 }
 
+/// The part at `index`, and those around it.
+pub fn lineage(parts: &[Part], index: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(index), |&at| parts[at].parent)
+}
+
 /// Consecutive registers that an instruction touches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RegisterUse<'t> {

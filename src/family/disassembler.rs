@@ -197,10 +197,7 @@ impl<'t> Disassembler<'t> {
     /// An instruction's own bits, without those of the framing that no rule tests.
     #[inline]
     pub fn deciding_bits(&self, word: &Word, len: usize) -> Word {
-        let header = self.tables.header;
-        let untested =
-            header.given & !header.tested_given[usize::from(self.syntax == Syntax::Vendor)];
-        *word & Word::low(8 * len as u32) & !untested
+        *word & Word::low(8 * len as u32) & !self.tables.header.untested(self.syntax)
     }
 
     /// The code address that an instruction names, which [`Disassembler::identify`] has found.

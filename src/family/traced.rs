@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Step;
-use crate::codec::{Branch, Part, RegisterUse, Trace, mnemonic_span};
+use crate::codec::{Branch, Part, RegisterUse, Trace, lineage, mnemonic_span};
 use crate::spec::Word;
 use crate::spec::tables::{Role, Tables};
 
@@ -65,8 +65,7 @@ impl<'t> Traced<'t> {
     /// The numbers that are printed and are no register's, each with its place in the text.
     pub fn numbers(&self) -> impl Iterator<Item = (i64, Range<usize>)> {
         let is_own = |index: usize| {
-            let mut lineage = std::iter::successors(Some(index), |&at| self.parts[at].parent);
-            lineage.all(|at| {
+            lineage(&self.parts, index).all(|at| {
                 (at == index || self.parts[at].number.is_none())
                     && self.registers.iter().all(|used| used.part != at)
             })

@@ -141,8 +141,9 @@ impl Assembler<'_> {
                 .filter(|&id| Mark::is_instruction(&self.symbols[id].name));
             let marks: Vec<_> = marks.filter_map(|id| self.symbol_value(id, 0).ok()).collect();
             // The high half's add follows the low half's, and a jump counts from itself.
-            let found = disassembler.decoded(&self.sections[fixup.section].bytes, fixup.offset, 0);
-            if marks.is_empty() || !matches!(found.tag("half"), Some("low" | "both")) {
+            let mut found =
+                || disassembler.decoded(&self.sections[fixup.section].bytes, fixup.offset, 0);
+            if marks.is_empty() || !matches!(found().tag("half"), Some("low" | "both")) {
                 continue;
             }
             let (code, lines) = (&self.sections[fixup.section].bytes, &self.lines.all);

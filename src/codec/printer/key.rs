@@ -38,7 +38,7 @@ pub struct Keys {
 impl Keys {
     pub fn new(header: &Header, syntax: Syntax) -> Keys {
         let tested = header.tested_given[syntax as usize - 1];
-        let idle = header.given & !tested;
+        let idle = header.untested(syntax);
         let room = if tested.0[3] == 0 { u64::MAX } else { (1 << FRAMING_SHIFT) - 1 };
         let Word([low, high, higher, framing]) = header.triggers;
         Keys {

@@ -170,7 +170,7 @@ impl Pieces {
     #[cold]
     fn plan(&mut self, tables: &Tables, syntax: Syntax, form: u32) {
         let (rule, header) = (tables.rule(form), tables.header);
-        let unused = header.given & !header.tested_given[usize::from(syntax == Syntax::Vendor)];
+        let unused = header.untested(syntax);
         let mut add = |items: &[Item], opens: bool, form: Option<u32>| {
             let (bits, has_label) =
                 (bits_of(tables, items, &mut self.node_bits), depends_on_address(tables, items));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::operand::Field;
 use super::{Access, DecodedOperand, Modifier, RegisterRun, TermValue, Touch};
-use crate::codec::{Part, Trace, mnemonic_span};
+use crate::codec::{Trace, lineage, mnemonic_span};
 use crate::spec::Word;
 use crate::spec::tables::{Kind, Role, Run, Tables};
 
@@ -30,11 +30,6 @@ pub(super) fn tag_bit(name: &str) -> u64 {
     let ends =
         [name.bytes().next(), name.bytes().next_back()].map(|byte| usize::from(byte.unwrap_or(0)));
     1 << ((name.len() * 7 + ends[0] * 3 + ends[1]) % 64)
-}
-
-/// The part at `index`, and those around it.
-fn lineage(parts: &[Part], index: usize) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(index), |&at| parts[at].parent)
 }
 
 impl Piece {

@@ -285,11 +285,7 @@ pub fn check(program: &Program, chip: Chip, drafts: &mut Drafts) {
             |_, index, Distance { passed, jump, has_dgemm }| {
                 *passed += u8::from(jump.is_some_and(|jump| jump != index));
                 let consumer = &*program.nodes[index].facts;
-                *jump = if consumer.flow == Flow::Jump {
-                    jump_after_branch(program, index)
-                } else {
-                    None
-                };
+                *jump = jump_after_branch(program, index);
                 if concerns
                     .is_none_or(|sieve| sieve & (consumer.sieves[0] | consumer.sieves[1]) != 0)
                 {
