@@ -12,11 +12,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs, thread};
 
-use spec::{Source, Spec};
+use spec::{Source, Spec, semantics};
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 const FAMILIES: [&str; 4] = ["nvidia", "amd", "agx", "itanium"];
+
+/// An operand names no more registers of a file than this. A mode selects the others, which no analysis follows.
+const MOST_NAMED: u32 = 256;
 
 fn main() -> ExitCode {
     println!("cargo::rerun-if-changed=specs");
@@ -33,14 +36,30 @@ fn build() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut list = String::from("&[\n");
     for family in FAMILIES {
-        let folder = Path::new("specs").join(family);
-        if env::var_os(format!("CARGO_FEATURE_{}", family.to_uppercase())).is_some()
-            && folder.exists()
-        {
-            list += &compile_family(family, &Source::read_all(&folder)?, &out)?;
+        let sources = Source::read_all(&Path::new("specs").join(family))?;
+        fs::write(out.join(format!("{family}.registers")), register_files(&sources)?)?;
+        if env::var_os(format!("CARGO_FEATURE_{}", family.to_uppercase())).is_some() {
+            list += &compile_family(family, &sources, &out)?;
         }
     }
     Ok(fs::write(out.join("builtin.rs"), list + "]")?)
+}
+
+/// An array of the names and sizes that the spec's `registers` lines declare. The analyses number them as constants.
+fn register_files(sources: &[Source]) -> Result<String> {
+    let lines = sources.iter().flat_map(|source| source.text.lines());
+    let mut files = Vec::new();
+    for line in lines.filter(|line| line.starts_with("registers ")) {
+        for item in semantics::parse(line).map_err(|error| format!("{line}: {}", error.1))? {
+            let semantics::Item::Registers(declared) = item else { continue };
+            files.extend(
+                declared
+                    .into_iter()
+                    .map(|file| (file.name, file.count.unwrap_or(1).min(MOST_NAMED))),
+            );
+        }
+    }
+    Ok(format!("{files:?}"))
 }
 
 /// Writes the family's blobs, unless its spec and the compiler are unchanged, and returns its lines of the list.

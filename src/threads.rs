@@ -1,8 +1,9 @@
 //! Runs numbered jobs on workers that keep their own state. The calling thread is the first worker.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::io;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
@@ -55,9 +56,34 @@ pub fn map<W: Send, T: Send>(
     results.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().flatten().collect()
 }
 
-/// Does a job for each item, all at the same time.
-pub fn each<I: Sync, T: Send>(items: &[I], job: impl Fn(&I) -> T + Sync) -> Vec<T> {
-    map(&mut vec![(); items.len()], (items.len(), 1), |(), index| job(&items[index]))
+/// The threads that the machine runs at once.
+pub fn available() -> usize {
+    thread::available_parallelism().map_or(1, Into::into)
+}
+
+/// The result of a job for each item, in order, on up to `jobs` threads. After an error, no more are begun.
+pub fn try_each<I: Send, T: Send, E: Send>(
+    jobs: usize,
+    items: impl IntoIterator<Item = I>,
+    job: impl Fn(I) -> Result<T, E> + Sync,
+) -> Result<Vec<T>, E> {
+    let items: Vec<_> = items.into_iter().map(|item| Mutex::new(Some(item))).collect();
+    let has_failed = AtomicBool::new(false);
+    let results = map(&mut vec![(); jobs.max(1)], (items.len(), 1), |(), index| {
+        let item = lock(&items[index]).take().filter(|_| !has_failed.load(Ordering::Relaxed))?;
+        Some(job(item).inspect_err(|_| has_failed.store(true, Ordering::Relaxed)))
+    });
+    results.into_iter().flatten().collect()
+}
+
+/// The same for a job that cannot fail.
+pub fn each<I: Send, T: Send>(
+    jobs: usize,
+    items: impl IntoIterator<Item = I>,
+    job: impl Fn(I) -> T + Sync,
+) -> Vec<T> {
+    let Ok(results) = try_each(jobs, items, |item| Ok::<_, Infallible>(job(item)));
+    results
 }
 
 struct Queue<T> {

@@ -23,6 +23,12 @@ struct Args {
     /// The program to time
     #[arg(long, default_value = "target/release/isaloom")]
     isaloom: String,
+    /// The example that decodes with the Rust library
+    #[arg(long, default_value = "target/release/examples/registers")]
+    example: String,
+    /// A Python that has isaloom's package, and Capstone
+    #[arg(long, default_value = "python3")]
+    python: String,
     /// A gfx942 code object
     #[arg(long, default_value = "tests/samples/saxpy.gfx942.co")]
     amd: String,
@@ -53,7 +59,11 @@ fn main() -> Result<()> {
     let args = Args::parse();
     if let [name, file] = &args.peer[..] {
         let code = fs::read(file)?;
-        return if name.as_os_str() == "iced" { peers::iced(&code) } else { peers::yaxpeax(&code) };
+        return match name.to_str() {
+            Some("iced") => peers::iced(&code),
+            Some("iced-registers") => peers::iced_registers(&code),
+            _ => peers::yaxpeax(&code),
+        };
     }
     Bench {
         args,
@@ -106,7 +116,11 @@ impl Bench {
     }
 
     fn compare(&self, job: &str, count: usize, ours: &[&str], peers: &[(&str, &[&str])]) {
-        let ours = (&[&[self.args.isaloom.as_str()], ours].concat()[..], OUR_RUNS);
+        self.compare_program(job, count, &[&[self.args.isaloom.as_str()], ours].concat(), peers);
+    }
+
+    fn compare_program(&self, job: &str, count: usize, ours: &[&str], peers: &[(&str, &[&str])]) {
+        let ours = (ours, OUR_RUNS);
         let row = |Time { cpu, .. }: Time, peer: String| {
             println!(
                 "| {job} | {count} | {:.1} | {:.1} | {peer} |",
@@ -124,7 +138,7 @@ impl Bench {
                 Some([time, peer]) => row(
                     time,
                     format!(
-                        "{name} | {:.0} | {:.1}x | {:.1}x",
+                        "{name} | {:.0} | {:.2}x | {:.2}x",
                         peer.cpu * 1e3,
                         peer.cpu / time.cpu,
                         peer.least / time.least
@@ -218,6 +232,8 @@ impl Bench {
         }
 
         let x86 = peers::x86_code(isaloom.as_ref())?;
+        self.libraries("sm_90a", &sass, 200_000, &x86)?;
+        self.libraries("gfx942", &bare, count, &x86)?;
         let count = peers::x86_instructions(&x86);
         let iced = [&self.this, "--peer", "iced", &self.save("x86", x86)?];
         if let Some([time]) = measure([(&iced, OUR_RUNS)], self.args.runs.into()) {
@@ -239,6 +255,30 @@ impl Bench {
         self.scaling("sm_90a", &fs::read(sass)?)?;
         self.scaling("gfx942", &fs::read(bare)?)?;
         self.scaling("ia64", &fs::read(itanium)?)
+    }
+
+    /// Typed decoding, beside libraries that get as many x86 instructions.
+    fn libraries(&self, target: &str, file: &str, count: usize, x86: &[u8]) -> Result<()> {
+        let (x86, Args { example, python, .. }) =
+            (self.save("sample", peers::x86_sample(x86, count))?, &self.args);
+        let iced = [&self.this, "--peer", "iced-registers", &x86];
+        let job = format!("Rust: registers of {target}");
+        self.compare_program(
+            &job,
+            count,
+            &[example, target, file],
+            &[("iced-x86 with its info factory", &iced)],
+        );
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/reads.py");
+        let (job, capstone) =
+            (format!("Python: `.reads` of {target}"), [python, script, "x86", &x86]);
+        self.compare_program(
+            &job,
+            count,
+            &[python, script, target, file],
+            &[("Capstone with detail", &capstone)],
+        );
+        Ok(())
     }
 
     /// Growth and threads, on one run of code with no function in it.

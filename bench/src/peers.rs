@@ -27,6 +27,25 @@ pub fn x86_instructions(code: &[u8]) -> usize {
     iced_x86::Decoder::new(64, code, 0).into_iter().count()
 }
 
+/// `count` of the instructions in some code, which is repeated if it has fewer.
+pub fn x86_sample(code: &[u8], count: usize) -> Vec<u8> {
+    let valid = iced_x86::Decoder::new(64, code, 0).into_iter().filter(|found| !found.is_invalid());
+    let all: Vec<&[u8]> = valid.map(|found| &code[found.ip() as usize..][..found.len()]).collect();
+    all.into_iter().cycle().take(count).flatten().copied().collect()
+}
+
+/// What examples/registers.rs does.
+pub fn iced_registers(code: &[u8]) -> Result<()> {
+    let (mut decoder, mut factory) =
+        (iced_x86::Decoder::new(64, code, 0), iced_x86::InstructionInfoFactory::new());
+    let (mut instruction, mut registers) = (iced_x86::Instruction::default(), 0);
+    while decoder.can_decode() {
+        decoder.decode_out(&mut instruction);
+        registers += factory.info(&instruction).used_registers().len();
+    }
+    Ok(writeln!(io::stdout(), "{registers}")?)
+}
+
 pub fn iced(code: &[u8]) -> Result<()> {
     let mut decoder = iced_x86::Decoder::new(64, code, 0);
     let mut formatter = SpecializedFormatter::<Fast>::new();

@@ -1,11 +1,10 @@
 //! Instructions, which make Python objects only of what is asked for.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use isaloom::{
-    Access, Decoded, DecodedOperand, Decoder, OperandKind, RegisterRun, Syntax, Target, TermValue,
+    Decoded, DecodedOperand, Decoder, OperandKind, RegisterRun, Syntax, Target, TermValue,
 };
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -14,27 +13,16 @@ use pyo3::types::{PyDict, PyList, PyString};
 /// The names of these registers, each once.
 fn names<'py, 'r>(
     py: Python<'py>,
-    runs: impl Iterator<Item = &'r RegisterRun>,
+    runs: impl Iterator<Item = &'r RegisterRun> + Clone,
 ) -> PyResult<Bound<'py, PyList>> {
     let (list, mut name) = (PyList::empty(py), String::with_capacity(16));
-    let mut earlier: Vec<&RegisterRun> = Vec::with_capacity(8);
-    for run in runs {
-        for step in 0..run.count.min(1024) {
-            let index = run.first.map(|first| first.wrapping_add(step));
-            let holds = |other: &&RegisterRun| {
-                let distance = index.zip(other.first).map(|(at, first)| at.wrapping_sub(first));
-                other.file == run.file && distance.is_none_or(|distance| distance < other.count)
-            };
-            if !earlier.iter().any(holds) {
-                name.clear();
-                name += &run.file;
-                if let Some(index) = index {
-                    let _ = write!(name, "{index}");
-                }
-                list.append(PyString::new(py, &name))?;
-            }
+    for (file, index) in RegisterRun::each_register(runs) {
+        name.clear();
+        name += file;
+        if let Some(index) = index {
+            name += itoa::Buffer::new().format(index);
         }
-        earlier.push(run);
+        list.append(PyString::new(py, &name))?;
     }
     Ok(list)
 }
@@ -159,23 +147,12 @@ impl Operand {
 
     #[getter]
     fn access(&self) -> &str {
-        match self.0.access {
-            Access::Read => "read",
-            Access::Write => "write",
-            Access::Update => "update",
-        }
+        self.0.access.name()
     }
 
     #[getter]
     fn kind(&self) -> &str {
-        match self.0.kind {
-            OperandKind::Register => "register",
-            OperandKind::Number => "number",
-            OperandKind::Float => "float",
-            OperandKind::Address => "address",
-            OperandKind::Label => "label",
-            _ => "name",
-        }
+        self.0.kind.name()
     }
 
     #[getter]

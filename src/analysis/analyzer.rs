@@ -6,16 +6,17 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Routine;
+use super::amd::idioms::{PcRelative, long_jump};
+use super::conventions::{self, Conventions};
 use super::diff::Keys;
 use super::facts::{Depth, Facts, Flow};
 use super::graph::{Cuts, Graph};
-use super::idioms::{PcRelative, long_jump};
+use super::nvidia::timing::Timing;
 use super::program::{Node, Program};
 use super::registers::Files;
-use super::timing::Timing;
 use super::usage::Usage;
 use crate::codec::{Syntax, Text};
-use crate::family::{Decoded, Disassembler, Family, Target};
+use crate::family::{Decoded, Disassembler, Framing, Target};
 use crate::spec::Word;
 
 /// Past this many distinct instructions, they are forgotten before the next routine.
@@ -26,6 +27,8 @@ const MOST_IN_ROUTINE: usize = 200_000;
 /// Analyses code for one target. It gets faster as it is used, so keep one for each thread.
 pub struct Analyzer<'t> {
     pub(super) target: &'t Target,
+    pub(super) conventions: &'static dyn Conventions,
+    pub(super) framing: &'static Framing,
     files: Files,
     /// Read when it is first needed. Facts from before that lack their timing, and are dropped then.
     timing: Option<Arc<Timing>>,
@@ -44,6 +47,8 @@ impl<'t> Analyzer<'t> {
     pub fn new(target: &'t Target) -> Self {
         Analyzer {
             target,
+            conventions: conventions::of(target.family()),
+            framing: target.family().framing(),
             files: Files::of(target),
             timing: None,
             callees: FxHashMap::default(),
@@ -61,7 +66,7 @@ impl<'t> Analyzer<'t> {
 
     /// Whether it has seen so much code that it holds megabytes.
     pub fn is_heavy(&self) -> bool {
-        self.printer.pieces_made() > 5000
+        self.printer.pieces_kept() > 5000
     }
 
     pub(super) fn program<'a>(&mut self, routine: &'a Routine<'a>) -> Program<'a> {
@@ -70,8 +75,10 @@ impl<'t> Analyzer<'t> {
 
     /// Nothing but for SASS. Call it before the program is decoded.
     pub(super) fn timing(&mut self) -> Option<Arc<Timing>> {
-        if self.timing.is_none() && self.target.family() == Family::Nvidia {
-            self.timing = Some(Arc::new(Timing::of(self.target)));
+        if self.timing.is_none()
+            && let Some(timing) = self.conventions.timing(self.target)
+        {
+            self.timing = Some(Arc::new(timing));
             self.forget();
         }
         self.timing.clone()
@@ -88,14 +95,19 @@ impl<'t> Analyzer<'t> {
         cuts: Cuts,
         depth: Depth,
     ) -> Program<'a> {
-        let family = self.target.family();
         let nodes = self.nodes(routine, depth);
         let graph = Graph::new(routine, &nodes, cuts);
-        Program { routine, family, files: self.files.clone(), nodes, graph }
+        Program {
+            routine,
+            conventions: self.conventions,
+            framing: self.framing,
+            files: self.files.clone(),
+            nodes,
+            graph,
+        }
     }
 
     pub(super) fn nodes(&mut self, routine: &Routine, depth: Depth) -> Vec<Node> {
-        let family = self.target.family();
         let target = match routine.function {
             Some(function) => self.target.with_wave64(function.wave64),
             None => self.target.clone(),
@@ -130,7 +142,8 @@ impl<'t> Analyzer<'t> {
                         .and_then(|found| found.address),
                 };
             }
-            node.target.take_if(|_| is_relocated(routine, family, offset, len));
+            node.target
+                .take_if(|_| routine.is_relocated(self.framing.relocation_offsets(offset, len)));
             nodes.push(node);
             offset += len;
         }
@@ -146,18 +159,23 @@ impl<'t> Analyzer<'t> {
         wave64: bool,
         depth: Depth,
     ) -> (Node, usize) {
-        let (found, family) = (&mut self.decoded, self.printer.family());
+        let found = &mut self.decoded;
         self.printer.decode(routine.code(), offset, routine.section.address, found);
         let (len, control) = (found.size(), found.control());
-        let word = match family {
-            Family::Itanium => found.word,
-            _ => self.printer.deciding_bits(&found.word, len),
+        let word = match self.framing.has_bundles {
+            true => found.word,
+            false => self.printer.deciding_bits(&found.word, len),
         };
         let (word, known_len) = if found.is_known() { (word, len) } else { Default::default() };
         let key = (word, known_len as u8, wave64, depth);
         let facts = self.remembered.get(&key).cloned().unwrap_or_else(|| {
-            let facts =
-                Arc::new(Facts::of(found, family, &self.files, self.timing.as_deref(), depth));
+            let facts = Arc::new(Facts::of(
+                found,
+                self.conventions,
+                &self.files,
+                self.timing.as_deref(),
+                depth,
+            ));
             if self.remembered.len() < MOST_IN_ROUTINE {
                 self.remembered.insert(key, facts.clone());
             }
@@ -179,21 +197,4 @@ impl<'t> Analyzer<'t> {
         }
         text
     }
-}
-
-/// The offsets at which a relocation of this instruction may stand.
-pub fn relocation_offsets(family: Family, offset: usize, len: usize) -> std::ops::Range<u64> {
-    let (start, end) = match family {
-        // A slot's relocation is at its bundle's offset plus its number.
-        Family::Itanium => {
-            let (bundle, within) = (offset - offset % 16, offset % 16);
-            (bundle + within / 6, bundle + (within + len).div_ceil(6))
-        }
-        _ => (offset, offset + len),
-    };
-    start as u64..end as u64
-}
-
-pub fn is_relocated(routine: &Routine, family: Family, offset: usize, len: usize) -> bool {
-    !routine.section.relocations_in(relocation_offsets(family, offset, len)).is_empty()
 }

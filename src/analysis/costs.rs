@@ -2,16 +2,11 @@
 
 use serde::Serialize;
 
-use super::facts::{Facts, KINDS};
+use super::facts::KINDS;
 use super::loops::Loops;
+use super::nvidia::banks::has_bank_conflict;
 use super::program::Program;
-use super::registers::{Span, sass};
 use super::remarks::is_spill;
-use crate::family::Family;
-
-/// From Volta on, a register's bank is its number's parity, and a bank serves two operands at once.
-const BANKS: u16 = 2;
-const PORTS: usize = 2;
 
 /// A loop, with the loops inside it counted once.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -34,28 +29,6 @@ pub struct LoopCost {
     pub bank_conflicts: Option<u64>,
 }
 
-/// The registers that an instruction reads, each with its operand's place.
-fn sources(facts: &Facts) -> impl Iterator<Item = (Option<u8>, Span, bool)> {
-    let general = facts
-        .reads()
-        .filter(|access| access.span.overlaps(sass::GENERAL) && access.span.len() == 1);
-    general.map(|access| (access.operand, access.span, access.is_kept))
-}
-
-fn has_bank_conflict(facts: &Facts, before: Option<&Facts>) -> bool {
-    let is_cached = |place, span| {
-        before.is_some_and(|before| sources(before).any(|source| source == (place, span, true)))
-    };
-    let mut fetched: Vec<u16> = sources(facts)
-        .filter(|&(place, span, _)| !is_cached(place, span))
-        .map(|(_, span, _)| span.start)
-        .collect();
-    fetched.sort_unstable();
-    fetched.dedup();
-    (0..BANKS)
-        .any(|bank| fetched.iter().filter(|&&register| register % BANKS == bank).count() > PORTS)
-}
-
 impl LoopCost {
     fn add(&mut self, other: &LoopCost) {
         self.instructions += other.instructions;
@@ -69,7 +42,7 @@ impl LoopCost {
 
 /// In the order of their addresses. `has_spills` says whether an AMD kernel's metadata reports any.
 pub(super) fn of_loops(program: &Program, loops: &Loops, has_spills: bool) -> Vec<LoopCost> {
-    let (graph, timed) = (&program.graph, (program.family == Family::Nvidia).then_some(0));
+    let (graph, timed) = (&program.graph, program.framing.has_control.then_some(0));
     let headers: Vec<usize> =
         (0..graph.blocks.len()).filter(|&block| loops.is_header(block)).collect();
     let blank = |&header: &usize| LoopCost {

@@ -5,11 +5,12 @@ use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxBuildHasher;
 
+use super::amd::idioms::Addition;
 use super::check::Traits;
-use super::idioms::Addition;
-use super::registers::{Files, Span, sass};
-use super::timing::Timing;
-use crate::family::{Decoded, Family};
+use super::conventions::Conventions;
+use super::nvidia::timing::Timing;
+use super::registers::{Files, Span};
+use crate::family::Decoded;
 use crate::spec::tables::Role;
 
 /// The values of the `kind` tag.
@@ -103,7 +104,7 @@ static NO_TRAITS: LazyLock<Arc<Traits>> = LazyLock::new(Arc::default);
 impl Facts {
     pub fn of(
         instruction: &Decoded,
-        family: Family,
+        conventions: &dyn Conventions,
         files: &Files,
         timing: Option<&Timing>,
         depth: Depth,
@@ -124,10 +125,8 @@ impl Facts {
             _ => (Flow::Next, false),
         };
         conditional |= guarded.is_some();
-        if family == Family::Nvidia {
-            conditional |= flow != Flow::Next && has_sass_condition(instruction, &accesses);
-            add_sass_predicate_file(instruction, files, &mut accesses);
-        }
+        conditional |= flow != Flow::Next && conventions.has_condition(instruction, &accesses);
+        conventions.complete_accesses(instruction, files, &mut accesses);
         let kind = instruction.tag("kind").and_then(|tag| KINDS.iter().position(|&k| k == tag));
         let writes_whole = !(has("partial") || has("parallel") || has("check-load"));
         Facts {
@@ -151,7 +150,7 @@ impl Facts {
             }),
             traits: match depth {
                 Depth::Outline => NO_TRAITS.clone(),
-                Depth::Whole => Traits::of(instruction, &accesses, family, timing).into(),
+                Depth::Whole => Traits::of(instruction, &accesses, conventions, timing).into(),
             },
             accesses: accesses.into(),
         }
@@ -194,33 +193,4 @@ fn accesses(instruction: &Decoded, files: &Files) -> Vec<Access> {
         accesses.push(Access { span, role: touch.role, operand, is_kept, file });
     });
     accesses
-}
-
-/// Beside its guard, a SASS branch may test a predicate operand, or whether the warp has diverged.
-fn has_sass_condition(instruction: &Decoded, accesses: &[Access]) -> bool {
-    accesses.iter().any(|access| access.span.overlaps(sass::ALL_PREDICATES))
-        || instruction.has("DIV")
-        || instruction.has("CONV")
-        || instruction.operands().any(|operand| operand.inverted)
-}
-
-/// The operands `PR` and `UPR` stand for the predicates in a mask, which a spec cannot express.
-fn add_sass_predicate_file(instruction: &Decoded, files: &Files, accesses: &mut Vec<Access>) {
-    for (index, operand) in instruction.operands().enumerate() {
-        let file = match operand.name() {
-            Some("PR") => sass::PREDICATES,
-            Some("UPR") => sass::UNIFORM_PREDICATES,
-            _ => continue,
-        };
-        let mask = instruction.immediate().unwrap_or(-1);
-        let role = if index == 0 { Role::Write } else { Role::Read };
-        accesses.retain(|access| access.operand != Some(index as u8));
-        accesses.extend((0..7).filter(|bit| mask >> bit & 1 == 1).map(|bit| Access {
-            span: Span::single(file.start + bit),
-            role,
-            operand: Some(index as u8),
-            is_kept: false,
-            file: files.place_of(file),
-        }));
-    }
 }

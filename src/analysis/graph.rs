@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Routine;
 use super::facts::Flow;
-use super::program::{Node, node_at};
+use super::program::{Node, node_at, span_of};
 
 #[derive(Default)]
 pub struct Block {
@@ -170,8 +170,7 @@ fn block_starts(routine: &Routine, nodes: &[Node], cuts: Cuts) -> Vec<usize> {
 }
 
 fn is_zero(routine: &Routine, nodes: &[Node], node: usize) -> bool {
-    let end = nodes.get(node + 1).map_or(routine.range.end, |next| next.offset);
-    routine.section.bytes[nodes[node].offset..end].iter().all(|&byte| byte == 0)
+    routine.section.bytes[span_of(routine, nodes, node)].iter().all(|&byte| byte == 0)
 }
 
 /// The instructions at which the symbols of local functions stand.

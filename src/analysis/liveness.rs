@@ -8,16 +8,15 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::facts::{Depth, Flow};
-use super::graph::{Block, Cuts};
+use super::graph::Block;
 use super::needs::{Needs, Stored};
 use super::program::Program;
-use super::registers::{Set, Span, sass};
+use super::registers::Set;
 use super::{Analyzer, Routine};
 use crate::codec::Syntax;
-use crate::family::Family;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Rules {
+pub enum Rules {
     Exact,
     /// A guarded write ends a value that passes through its block, and no other. Local calls follow the ABI.
     Nvdisasm,
@@ -39,41 +38,22 @@ struct Liveness<'a> {
     rules: Rules,
 }
 
-/// SASS's calling convention. For other families every set is empty.
+/// A calling convention. Where none is known, every set is empty.
 #[derive(Default)]
-struct Abi {
-    stack_pointer: Set,
+pub struct Abi {
+    pub stack_pointer: Set,
+    /// What nvdisasm takes any call to read.
+    pub passed: Set,
     /// What a function hands back as it found it.
-    saved: Set,
-    scratch: Set,
-}
-
-impl Abi {
-    fn of(program: &Program, declared: Option<u64>) -> Abi {
-        let mut abi = Abi::default();
-        if program.family != Family::Nvidia {
-            return abi;
-        }
-        let accesses = program.nodes.iter().flat_map(|node| &node.facts.accesses);
-        let spans = accesses.filter_map(|access| access.span.common(sass::GENERAL));
-        let used = || spans.map(|span| span.end - sass::GENERAL.start).max().unwrap_or(0);
-        let count = declared.unwrap_or_else(|| u64::from(used()) + sass::RESERVED);
-        abi.stack_pointer = Set::of(sass::STACK_POINTER);
-        abi.saved = abi.stack_pointer;
-        for number in 0..count.min(255) as u16 {
-            let is_saved = matches!(number, 1 | 2 | 16..32) || number > 32 && number % 8 >= 4;
-            let set = if is_saved { &mut abi.saved } else { &mut abi.scratch };
-            set.insert(Span::single(sass::GENERAL.start + number));
-        }
-        abi
-    }
+    pub saved: Set,
+    pub scratch: Set,
 }
 
 impl<'a> Liveness<'a> {
     fn new(program: &'a Program<'a>, declared: Option<u64>, rules: Rules) -> Self {
         let graph = &program.graph;
         let empty = || vec![Stored::default(); graph.blocks.len()];
-        let abi = Abi::of(program, declared);
+        let abi = program.conventions.abi(program, declared);
         let mut liveness = Liveness {
             program,
             live_in: empty(),
@@ -95,9 +75,7 @@ impl<'a> Liveness<'a> {
     fn effect(&self, node: usize) -> (Set, Set) {
         let (facts, abi, nothing) = (&self.program.nodes[node].facts, &self.abi, Set::default());
         let (mut reads, mut writes) = match facts.flow {
-            Flow::Call if self.rules != Rules::Exact => {
-                (abi.stack_pointer | Set::of(Span::single(sass::GENERAL.start)), abi.scratch)
-            }
+            Flow::Call if self.rules != Rules::Exact => (abi.passed, abi.scratch),
             Flow::Return
                 if self.rules == Rules::Nvdisasm || self.program.changes_function(node) =>
             {
@@ -133,9 +111,9 @@ impl<'a> Liveness<'a> {
             }
             return (used | needs.live).into();
         }
+        let has_steady_guards = self.program.conventions.has_steady_guards();
         for (facts, (reads, writes)) in effects {
-            // Itanium's predicates rotate.
-            let guard = facts.guard.filter(|_| self.program.family == Family::Nvidia);
+            let guard = facts.guard.filter(|_| has_steady_guards);
             needs.forget_guards_in(writes);
             if facts.replaces || guard.is_some() {
                 needs.replace(guard, writes);
@@ -220,11 +198,8 @@ pub fn for_each_live(
     mut visit: impl FnMut(usize, &Set),
 ) {
     let solve = |rules| Liveness::new(program, declared, rules);
-    let (main, wider) = match (program.family, syntax) {
-        (Family::Nvidia, Syntax::Vendor) => (solve(Rules::Nvdisasm), None),
-        (Family::Nvidia, _) => (solve(Rules::Exact), Some(solve(Rules::NvdisasmInCallers))),
-        _ => (solve(Rules::Exact), None),
-    };
+    let (main, wider) = program.conventions.liveness_rules(syntax);
+    let (main, wider) = (solve(main), wider.map(solve));
     for block in program.graph.blocks.iter().rev().filter(|block| block.is_reachable()) {
         let mut live = main.live_out(block).live;
         let mut added = wider.as_ref().map(|wider| wider.live_out(block).live).unwrap_or_default();
@@ -243,7 +218,6 @@ impl Analyzer<'_> {
         routine: &'a Routine<'a>,
         depth: Depth,
     ) -> Program<'a> {
-        let is_sass = self.target.family() == Family::Nvidia;
-        self.program_with(routine, if is_sass { Cuts::Nvdisasm } else { Cuts::Basic }, depth)
+        self.program_with(routine, self.conventions.liveness_cuts(), depth)
     }
 }

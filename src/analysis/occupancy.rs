@@ -5,7 +5,7 @@
 use serde::Serialize;
 
 use crate::container::Kernel;
-use crate::family::{Family, Target};
+use crate::family::Target;
 
 /// The block that is assumed for a kernel that says nothing of its own.
 const USUAL_BLOCK: u64 = 256;
@@ -80,7 +80,7 @@ impl Unit {
                 .split('/')
                 .filter_map(|step| step.parse().ok())
                 .collect(),
-            counts_waves: target.family() == Family::Amd,
+            counts_waves: target.property("counts-waves").is_some(),
         })
     }
 

@@ -1,12 +1,14 @@
 //! A decoded routine: the form that every analysis reads.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::Routine;
+use super::conventions::Conventions;
 use super::facts::{Facts, Flow};
 use super::graph::{Block, Graph};
 use super::registers::Files;
-use crate::family::Family;
+use crate::family::Framing;
 use crate::family::nvidia::Control;
 
 /// An instruction in its place.
@@ -24,7 +26,8 @@ pub struct Node {
 
 pub struct Program<'a> {
     pub routine: &'a Routine<'a>,
-    pub family: Family,
+    pub conventions: &'static dyn Conventions,
+    pub framing: &'static Framing,
     pub files: Files,
     pub nodes: Vec<Node>,
     pub graph: Graph,
@@ -37,7 +40,7 @@ impl Program<'_> {
 
     /// The offset at which an instruction ends.
     pub fn end_of(&self, node: usize) -> usize {
-        self.nodes.get(node + 1).map_or(self.routine.range.end, |next| next.offset)
+        span_of(self.routine, &self.nodes, node).end
     }
 
     /// The block that an instruction calls, if that is in this routine.
@@ -78,4 +81,9 @@ impl Program<'_> {
 /// The instruction that starts at an address.
 pub fn node_at(routine: &Routine, nodes: &[Node], address: u64) -> Option<usize> {
     nodes.binary_search_by_key(&address, |node| routine.address_of(node.offset)).ok()
+}
+
+/// The offsets of an instruction's bytes.
+pub fn span_of(routine: &Routine, nodes: &[Node], node: usize) -> Range<usize> {
+    nodes[node].offset..nodes.get(node + 1).map_or(routine.range.end, |next| next.offset)
 }

@@ -3,8 +3,9 @@
 use std::ops::{BitAnd, BitOr, Range, Sub};
 use std::sync::Arc;
 
+use super::conventions;
 use crate::codec::Text;
-use crate::family::{Family, RegisterRun, Target};
+use crate::family::{RegisterRun, Target};
 use crate::spec::low_mask;
 use crate::spec::tables::{NONE, Tables};
 
@@ -19,8 +20,8 @@ pub struct File<Name = Box<str>> {
     pub span: Span,
 }
 
-/// Numbers files from 0, in the order given.
-const fn numbered<const N: usize>(sizes: [(&'static str, u16); N]) -> [File<&'static str>; N] {
+/// Numbers files from 0, in the order given. The build script lists those of each built-in spec.
+pub const fn numbered<const N: usize>(sizes: [(&'static str, u16); N]) -> [File<&'static str>; N] {
     let mut files = [const { File { name: "", span: Span { start: 0, end: 0 } } }; N];
     let (mut index, mut start) = (0, 0);
     while index < N {
@@ -32,61 +33,24 @@ const fn numbered<const N: usize>(sizes: [(&'static str, u16); N]) -> [File<&'st
     files
 }
 
-const SASS: [File<&str>; 5] = numbered([("R", 256), ("UR", 256), ("P", 8), ("UP", 8), ("B", 16)]);
-const AMD: [File<&str>; 12] = numbered([
-    ("v", 256),
-    ("a", 256),
-    ("s", 128),
-    ("ttmp", 16),
-    ("vcc_lo", 1),
-    ("vcc_hi", 1),
-    ("exec_lo", 1),
-    ("exec_hi", 1),
-    ("m0", 1),
-    ("flat_scratch_lo", 1),
-    ("flat_scratch_hi", 1),
-    ("scc", 1),
-]);
+/// The registers of one of the files. It fails the build if a spec no longer declares that.
+pub const fn named(files: &[File<&str>], name: &str) -> Span {
+    let mut at = 0;
+    while !is_same(files[at].name.as_bytes(), name.as_bytes()) {
+        at += 1;
+    }
+    files[at].span
+}
+
+const fn is_same(one: &[u8], other: &[u8]) -> bool {
+    match (one, other) {
+        ([a, one @ ..], [b, other @ ..]) => *a == *b && is_same(one, other),
+        _ => one.is_empty() && other.is_empty(),
+    }
+}
+
 /// AGX counts 16-bit halves.
 const HALVES: &str = "rh";
-const AGX: [File<&str>; 1] = numbered([(HALVES, 256)]);
-const ITANIUM: [File<&str>; 4] = numbered([("r", 128), ("f", 128), ("p", 64), ("b", 8)]);
-
-pub mod sass {
-    use super::{SASS, Span};
-
-    pub const GENERAL: Span = SASS[0].span;
-    pub const UNIFORM: Span = SASS[1].span;
-    pub const PREDICATES: Span = SASS[2].span;
-    pub const UNIFORM_PREDICATES: Span = SASS[3].span;
-    pub const ALL_PREDICATES: Span = PREDICATES.through(UNIFORM_PREDICATES);
-    pub const CONVERGENCE: Span = SASS[4].span;
-    /// Of the registers that a kernel declares, the hardware keeps this many.
-    pub const RESERVED: u64 = 2;
-    pub const STACK_POINTER: Span = Span::single(GENERAL.start + 1);
-}
-
-pub mod amd {
-    use super::{AMD, Span};
-
-    pub const VECTOR: Span = AMD[0].span.through(AMD[1].span);
-    pub const ACCUMULATORS: Span = AMD[1].span;
-    /// Those that have a number.
-    pub const SGPRS: Span = AMD[2].span;
-    pub const TRAP_SGPRS: Span = AMD[3].span;
-    pub const SCALAR: Span = AMD[2].span.through(AMD[10].span);
-    pub const VCC: Span = AMD[4].span.through(AMD[5].span);
-    pub const EXEC: Span = AMD[6].span.through(AMD[7].span);
-    pub const M0: Span = AMD[8].span;
-    pub const FLAT_SCRATCH: Span = AMD[9].span.through(AMD[10].span);
-}
-
-pub mod itanium {
-    use super::{ITANIUM, Span};
-
-    pub const PREDICATES: Span = ITANIUM[2].span;
-    pub const BRANCH: Span = ITANIUM[3].span;
-}
 
 /// The files that the analyses follow, the main one first.
 #[derive(Clone)]
@@ -110,13 +74,10 @@ fn named_in<'t>(tables: &Tables<'t>) -> Vec<(&'t str, u64)> {
 
 impl Files {
     pub fn of(target: &Target) -> Files {
-        let built_in: &[File<&str>] = match target.family() {
-            Family::Nvidia => &SASS,
-            Family::Amd => &AMD,
-            Family::Agx => &AGX,
-            Family::Itanium => &ITANIUM,
-            Family::Plain => return Files::as_far_as_fit(&named_in(&target.tables())),
-        };
+        let built_in = conventions::of(target.family()).files();
+        if built_in.is_empty() {
+            return Files::as_far_as_fit(&named_in(&target.tables()));
+        }
         Files(
             built_in.iter().map(|file| File { name: file.name.into(), span: file.span }).collect(),
         )
@@ -134,7 +95,7 @@ impl Files {
 
     /// Says so if the target has more registers than liveness can follow.
     pub fn require_room(target: &Target) -> Result<(), String> {
-        if target.family() != Family::Plain {
+        if !conventions::of(target.family()).files().is_empty() {
             return Ok(());
         }
         let sizes = named_in(&target.tables()).into_iter().map(|(_, size)| size);
@@ -162,7 +123,7 @@ impl Files {
 
     /// The place of their file, and their numbers. Nothing if the file is not followed.
     pub fn find(&self, used: &RegisterRun) -> Option<(u16, Span)> {
-        let place = self.0.iter().position(|file| file.name == used.file)?;
+        let place = self.0.iter().position(|file| *file.name == *used.file)?;
         let file = self.0[place].span;
         let number = |index: u32| file.start + index.min(file.len().into()) as u16;
         let first = used.first.unwrap_or(0);

@@ -6,13 +6,11 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+use super::amd::registers as amd;
 use super::facts::Depth;
 use super::program::Node;
-use super::registers::amd;
 use super::{Analyzer, Routine};
-use crate::container::{CodeObject, CodeSection, Function, Referent, demangle, printable};
-use crate::family::Family;
-use crate::spec::Cube;
+use crate::container::{CodeObject, Function};
 
 /// By the section's index and the instruction's offset.
 pub type Remark = ((usize, usize), String);
@@ -24,19 +22,6 @@ pub(super) fn is_spill(routine: &Routine, node: &Node, has_spills: bool) -> bool
         || has_spills
             && node.facts.touches_scratch
             && vectors() == usize::from(node.facts.is("store"))
-}
-
-fn named(name: &str) -> String {
-    printable(demangle(name).as_deref().unwrap_or(name)).into_owned()
-}
-
-fn describe(object: &CodeObject, address: u64) -> Option<String> {
-    Some(match object.referent(address)? {
-        Referent::Symbol(name, 0) => format!("<{}>", named(name)),
-        Referent::Symbol(name, offset) => format!("<{}+{offset:#x}>", named(name)),
-        Referent::Pointer(name) => format!("<address of {}>", named(name)),
-        Referent::Unnamed(section, _) => format!("<{address:#x} in {}>", printable(section)),
-    })
 }
 
 impl Analyzer<'_> {
@@ -57,12 +42,7 @@ impl Analyzer<'_> {
             .filter(|kernel| kernel.spilled_registers > Some(0))
             .map(|kernel| &*kernel.name)
             .collect();
-        let pc_getters = if self.target.family() == Family::Amd {
-            self.forms_tagged("gets-pc")
-        } else {
-            Vec::new()
-        };
-        let mut remarks = Vec::new();
+        let mut remarks = self.conventions.name_addresses(self, object, only);
         for section in &object.sections {
             let part = |range: Range<usize>, function| Routine {
                 object: Some(object),
@@ -85,18 +65,7 @@ impl Analyzer<'_> {
                         &mut remarks,
                     );
                 }
-                for start in
-                    candidates(section, function, &pc_getters).filter(|_| !object.relocatable)
-                {
-                    let found = self.pc_relative(section, start);
-                    remarks.extend(found.and_then(|found| {
-                        Some(((section.index, found.adds[0]), describe(object, found.address?)?))
-                    }));
-                }
             }
-        }
-        if self.target.family() == Family::Nvidia {
-            self.name_pointers(object, only, &mut remarks);
         }
         remarks.sort();
         remarks
@@ -117,73 +86,4 @@ impl Analyzer<'_> {
             }),
         );
     }
-
-    /// A linked cubin loads the address of a function or a table from a constant bank.
-    fn name_pointers(
-        &mut self,
-        object: &CodeObject,
-        only: &dyn Fn(&Function) -> bool,
-        remarks: &mut Vec<Remark>,
-    ) {
-        /// The low bit and the width of a constant's bank, in every instruction that has one.
-        const BANK: (u32, u32) = (54, 5);
-        let pointers = object.bank_pointers();
-        let banks = pointers.iter().fold(0u32, |banks, ((bank, _), _)| banks | 1 << (bank % 32));
-        let functions = object
-            .sections
-            .iter()
-            .filter(|_| banks != 0)
-            .filter(|section| section.functions.iter().any(only));
-        for section in functions {
-            let words = section.bytes.as_chunks::<16>().0.iter().zip((0..).step_by(16));
-            let may_load = |bytes: &[u8; 16]| {
-                banks >> (u128::from_le_bytes(*bytes) >> BANK.0 & ((1 << BANK.1) - 1)) & 1 == 1
-            };
-            for (_, offset) in words.filter(|(bytes, _)| may_load(bytes)) {
-                self.printer.decode(section.bytes, offset, 0, &mut self.decoded);
-                let constants = self
-                    .decoded
-                    .operands()
-                    .filter(|operand| operand.name() == Some("c") && operand.registers.is_empty());
-                let mut places = constants.filter_map(|operand| {
-                    Some((
-                        operand.terms.get(1)?.number()? as u8,
-                        operand.terms.last()?.number().unwrap_or(0) as u64,
-                    ))
-                });
-                let found = places.find_map(|place| {
-                    pointers.binary_search_by_key(&place, |(place, _)| *place).ok()
-                });
-                remarks.extend(found.map(|at| {
-                    ((section.index, offset), format!("<address of {}>", named(&pointers[at].1)))
-                }));
-            }
-        }
-    }
-
-    fn forms_tagged(&self, tag: &str) -> Vec<Cube> {
-        let tables = self.target.tables();
-        let forms = (0..tables.header.forms).map(|form| tables.rule(form));
-        forms
-            .filter(|rule| tables.pairs(tables.facts(rule).tags).any(|(name, _)| name == tag))
-            .map(|rule| tables.cube(rule.fixed))
-            .collect()
-    }
-}
-
-/// The offsets of the words that look like one of these forms. Some may be parts of other instructions.
-fn candidates(
-    section: &CodeSection,
-    function: &Function,
-    forms: &[Cube],
-) -> impl Iterator<Item = usize> {
-    let words = section.bytes[function.range.clone()].as_chunks::<4>().0;
-    forms.iter().flat_map(move |form| {
-        let (mask, value) = (form.mask.get(0, 32) as u32, form.value.get(0, 32) as u32);
-        let found = words
-            .iter()
-            .enumerate()
-            .filter(move |(_, word)| u32::from_le_bytes(**word) & mask == value);
-        found.map(|(index, _)| function.range.start + 4 * index)
-    })
 }

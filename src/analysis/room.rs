@@ -4,15 +4,9 @@ use std::ops::Range;
 
 use super::facts::Flow;
 use super::live_column::LiveColumn;
-use super::registers::{Files, Set, Span, amd, sass};
-use super::usage::Usage;
+use super::registers::{Files, Set, Span};
 use super::{Analyzer, Routine};
 use crate::codec::Syntax;
-use crate::container::CodeSection;
-use crate::family::Family;
-
-/// A kernel has at least this many SASS registers, as from ptxas.
-const FEWEST_SASS_REGISTERS: u64 = 4;
 
 pub struct Room {
     /// The offsets of its instructions, and of those that start a block that can run.
@@ -27,6 +21,7 @@ pub struct Room {
     reserved: Set,
     /// Registers that may hold a value for lanes that are not running, which liveness does not follow.
     unsure: Option<Span>,
+    stack_pointer: Set,
 }
 
 impl Room {
@@ -46,7 +41,9 @@ impl Room {
         let spans = firsts.map(|first| {
             (first, Span { start: whole.start + first, end: whole.start + first + count })
         });
-        spans.into_iter().find(|&(_, span)| !self.reserved.overlaps(span) && is_free(span))
+        spans.into_iter().find(|&(_, span)| {
+            !(self.reserved | self.stack_pointer).overlaps(span) && is_free(span)
+        })
     }
 
     /// The first of an aligned run, below `limit`, that holds nothing just before the instruction at `offset`.
@@ -55,23 +52,16 @@ impl Room {
         let is_free = |span: Span| {
             let is_sure = !self.unsure.is_some_and(|unsure| unsure.overlaps(span));
             !if is_sure { live } else { self.used }.overlaps(span)
-                && !span.overlaps_stack_pointer(file)
         };
         Some(self.find(file, count, 0..limit, is_free)?.0)
     }
 
     /// The same for a run that nothing touches anywhere, which is not offered again.
     pub fn reserve(&mut self, file: &str, count: u16, limit: u16) -> Option<u16> {
-        let is_free = |span: Span| !self.used.overlaps(span) && !span.overlaps_stack_pointer(file);
+        let is_free = |span: Span| !self.used.overlaps(span);
         let (first, span) = self.find(file, count, 0..limit, is_free)?;
         self.reserved.insert(span);
         Some(first)
-    }
-}
-
-impl Span {
-    fn overlaps_stack_pointer(self, file: &str) -> bool {
-        file == "R" && self.overlaps(sass::STACK_POINTER)
     }
 }
 
@@ -81,13 +71,6 @@ impl Analyzer<'_> {
         let (program, mut used) = (self.program(routine), Set::default());
         let nodes = || program.nodes.iter();
         nodes().flat_map(|node| &node.facts.accesses).for_each(|access| used.insert(access.span));
-        let unsure = match program.family {
-            Family::Nvidia => Some(sass::UNIFORM.through(sass::CONVERGENCE)),
-            Family::Amd => nodes()
-                .any(|node| node.facts.writes().any(|access| access.span.overlaps(amd::EXEC)))
-                .then_some(amd::VECTOR),
-            _ => None,
-        };
         let leaves = |(index, node): (usize, &super::program::Node)| {
             node.facts.flow == Flow::Call && program.callee(index).is_none()
         };
@@ -100,17 +83,8 @@ impl Analyzer<'_> {
             live,
             used,
             reserved: Set::default(),
-            unsure,
+            unsure: self.conventions.unsure_registers(&program),
+            stack_pointer: self.conventions.abi(&program, None).stack_pointer,
         }
-    }
-
-    /// The registers and the barriers that a kernel with this SASS has to declare, whichever lines can run.
-    pub fn sass_needs(&mut self, code: &[u8]) -> (u64, u64) {
-        let Ok(section) = CodeSection::new("".into(), 0, 0, 0, code) else { return (0, 0) };
-        let routine =
-            Routine { object: None, section: &section, function: None, range: 0..code.len() };
-        let usage = Usage::of_all(&self.program(&routine));
-        let used = usage.registers.first().map_or(0, |peak| peak.count);
-        ((used + sass::RESERVED).clamp(FEWEST_SASS_REGISTERS, 255), usage.barriers.count)
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::conventions;
 use crate::container::{CodeObject, CodeSection, Function};
 use crate::family::Family;
 
@@ -27,9 +28,8 @@ impl<'a> Routine<'a> {
     ) -> Vec<Self> {
         let mut routines = Vec::new();
         for section in sections {
-            // Between a GPU's functions there is only padding, but a CPU program is often stripped.
-            let has_unnamed =
-                only.is_none() && (section.functions.is_empty() || family == Family::Itanium);
+            let has_unnamed = only.is_none()
+                && (section.functions.is_empty() || conventions::of(family).has_unnamed_code());
             let unnamed = |range: Range<usize>| {
                 (has_unnamed && !range.is_empty()).then_some(Routine {
                     object,
@@ -65,6 +65,10 @@ impl<'a> Routine<'a> {
     /// The section up to the routine's end, so that no instruction is decoded past that.
     pub fn code(&self) -> &'a [u8] {
         &self.section.bytes[..self.range.end]
+    }
+
+    pub(super) fn is_relocated(&self, offsets: Range<u64>) -> bool {
+        !self.section.relocations_in(offsets).is_empty()
     }
 
     pub fn address_of(&self, offset: usize) -> u64 {

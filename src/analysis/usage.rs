@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use super::amd::idioms::PcRelative;
 use super::facts::Flow;
-use super::idioms::PcRelative;
 use super::program::{Node, Program};
 use super::{Analyzer, Routine};
 use crate::container::{CodeObject, Referent};

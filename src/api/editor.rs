@@ -139,7 +139,7 @@ impl Editor {
         control: Control,
     ) -> Result<(), Error> {
         let is_barrier = |barrier: Option<u8>| barrier.is_none_or(|barrier| barrier < 6);
-        if self.target.family() != Family::Nvidia
+        if !self.target.framing().has_control
             || control.stall > 15
             || control.wait > 63
             || !is_barrier(control.read)

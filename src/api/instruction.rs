@@ -73,21 +73,11 @@ impl fmt::Display for Register {
 
 impl Register {
     /// The registers of these runs, each once.
-    pub fn all_in<'a>(runs: impl IntoIterator<Item = &'a RegisterRun>) -> Vec<Register> {
-        let mut all: Vec<Register> = Vec::new();
-        for run in runs {
-            let earlier = all.len();
-            for step in 0..run.count.min(1024) {
-                let index = run.first.map(|first| first.wrapping_add(step));
-                if !all[..earlier]
-                    .iter()
-                    .any(|known| known.index == index && *known.file == *run.file)
-                {
-                    all.push(Register { file: run.file.to_string(), index });
-                }
-            }
-        }
-        all
+    pub fn all_in<'a>(
+        runs: impl IntoIterator<Item = &'a RegisterRun, IntoIter: Clone>,
+    ) -> Vec<Register> {
+        let each = RegisterRun::each_register(runs.into_iter());
+        each.map(|(file, index)| Register { file: file.into(), index }).collect()
     }
 }
 

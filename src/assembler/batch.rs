@@ -2,8 +2,9 @@
 
 use super::Assembler;
 use super::cache::Key;
-use super::control::{Block, Flow};
+use super::control::Block;
 use super::diagnostic::Outcome;
+use super::input::Flow;
 use super::pasted::row::is_banner;
 use super::reader::Statement;
 
@@ -22,7 +23,8 @@ impl Assembler<'_> {
     /// Appends an instruction of the source if its bytes are in the cache. Returns whether they are.
     #[inline]
     pub(super) fn remembered_instruction(&mut self, key: Key, text: &str) -> bool {
-        let Some(code) = self.cache.get(key, text).filter(|_| self.next_amendment().is_none())
+        let Some(code) =
+            self.instructions.cache.get(key, text).filter(|_| self.next_amendment().is_none())
         else {
             return false;
         };
@@ -39,12 +41,13 @@ impl Assembler<'_> {
         // The last statement may have taken lines as they are. The copy would count them again.
         self.count_lines(block.reader.take_count())?;
         let (mut reader, family) = (block.reader.clone(), self.family);
+        let punctuation = self.dialect().punctuation();
         let mut batch = [const { None }; BATCH];
         for place in &mut batch {
-            let Ok(Some(statement)) = reader.next(family) else { break };
+            let Ok(Some(statement)) = reader.next(punctuation) else { break };
             let is_directive =
                 matches!(statement.text.as_bytes(), [b'.', .., last] if *last != b':');
-            let key = self.cache.key(&statement.text);
+            let key = self.instructions.cache.key(&statement.text);
             *place =
                 Some(Ahead { statement, key, end: reader.position(), lines: reader.take_count() });
             if is_directive {
@@ -56,11 +59,11 @@ impl Assembler<'_> {
             return self.next_statement(block).map(|_| false);
         }
         let batch = || batch.iter().map_while(Option::as_ref);
-        batch().for_each(|ahead| self.cache.prefetch(ahead.key));
+        batch().for_each(|ahead| self.instructions.cache.prefetch(ahead.key));
         for Ahead { statement, key, end, lines } in batch() {
             block.reader.seek(*end);
             self.count_lines(*lines)?;
-            self.point_at(statement);
+            self.input.point_at(statement);
             if !statement.has_comment && self.remembered_instruction(*key, &statement.text) {
                 continue;
             }
@@ -74,7 +77,9 @@ impl Assembler<'_> {
                 |problem| if is_banner(&statement.text) { Ok(()) } else { Err(problem) },
             )?;
             // It may have taken the statements after it, or changed how they are cut.
-            if (block.reader.position(), self.family, self.flow) != (*end, family, Flow::Continue) {
+            if (block.reader.position(), self.family, self.input.flow)
+                != (*end, family, Flow::Continue)
+            {
                 break;
             }
         }

@@ -6,19 +6,11 @@ use std::rc::Rc;
 use super::Assembler;
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Frame, Origin, Outcome, Problem};
+use super::input::Flow;
 use super::limits::NESTING;
 use super::meter::Forecast;
 use super::reader::{Reader, Statement};
 use super::statement::split_label;
-
-/// Whether to go on with the text being read.
-#[derive(Clone, Copy, PartialEq, Default)]
-pub enum Flow {
-    #[default]
-    Continue,
-    LeaveMacro,
-    Stop,
-}
 
 /// A range of text being read, and the conditionals open in it.
 pub struct Block<'t> {
@@ -58,19 +50,20 @@ pub struct Skipped<'t> {
 impl Assembler<'_> {
     /// Assembles a range of the frame's text. Problems inside it are reported, not returned.
     pub(super) fn run(&mut self, frame: &Rc<Frame>, range: Range<usize>) -> Outcome {
-        if self.depth > NESTING {
+        if self.input.depth > NESTING {
             let message = "macros, repeats and includes are nested past the limit of 256";
             return Err(Problem::new(message).fatal());
         }
-        if self.depth > 0 {
+        if self.input.depth > 0 {
             self.count_text(range.len())?;
         }
-        self.depth += 1;
-        let outer = (std::mem::replace(&mut self.frame, frame.clone()), self.current.clone());
+        self.input.depth += 1;
+        let outer =
+            (std::mem::replace(&mut self.input.frame, frame.clone()), self.input.current.clone());
         let reader = Reader::new(&frame.text.content, range);
         let mut block = Block { reader, conditions: Vec::new() };
-        while self.flow == Flow::Continue {
-            if let (1, Some(progress)) = (self.depth, self.options.progress) {
+        while self.input.flow == Flow::Continue {
+            if let (1, Some(progress)) = (self.input.depth, self.options.progress) {
                 progress(block.reader.position());
             }
             match self.run_batch(&mut block) {
@@ -79,11 +72,11 @@ impl Assembler<'_> {
                 Err(problem) => self.report(problem),
             }
         }
-        if let (Flow::Continue, Some((origin, _))) = (self.flow, block.conditions.first()) {
+        if let (Flow::Continue, Some((origin, _))) = (self.input.flow, block.conditions.first()) {
             self.report(Problem::from(origin, "this has no `.endif`"));
         }
-        (self.frame, self.current) = outer;
-        self.depth -= 1;
+        (self.input.frame, self.input.current) = outer;
+        self.input.depth -= 1;
         Ok(())
     }
 
@@ -91,8 +84,9 @@ impl Assembler<'_> {
         &mut self,
         block: &mut Block<'t>,
     ) -> Outcome<Option<Statement<'t>>> {
-        let statement = block.reader.next(self.family).map_err(|unreadable| {
-            let origin = Origin { frame: self.frame.clone(), span: unreadable.at..unreadable.at };
+        let statement = block.reader.next(self.dialect().punctuation()).map_err(|unreadable| {
+            let origin =
+                Origin { frame: self.input.frame.clone(), span: unreadable.at..unreadable.at };
             Problem::from(&origin, unreadable.reason).fatal()
         })?;
         self.count_lines(block.reader.take_count())?;
@@ -157,7 +151,7 @@ impl Assembler<'_> {
                 }
             }
             ".endr" => return Err(Problem::new("no `.rept` or `.irp` is open")),
-            ".end" => self.flow = Flow::Stop,
+            ".end" => self.input.flow = Flow::Stop,
             _ if name.starts_with(".if") => self.conditional(name, operands, block)?,
             _ => return Ok(false),
         }
@@ -165,13 +159,13 @@ impl Assembler<'_> {
     }
 
     fn conditional(&mut self, name: &str, operands: &mut Cursor, block: &mut Block) -> Outcome {
-        let origin = self.origin();
+        let origin = self.input.origin();
         let mut holds = self.condition(name, operands);
         let mut seen_else = false;
         while !holds {
             let part = self.skip(block, &CONDITIONAL);
             let part = part.map_err(|problem| Problem::from(&origin, problem.message()))?;
-            self.point_at(&part.statement);
+            self.input.point_at(&part.statement);
             match part.closer {
                 ".else" => (holds, seen_else) = (true, true),
                 ".elseif" => {
@@ -229,10 +223,10 @@ impl Assembler<'_> {
         let body = self.skip(block, &REPEAT)?.body;
         let lines = (self.meter.done.lines - before - 1).max(1);
         let mut forecast = Forecast::of_copies(&self.meter, lines);
-        let frame = self.frame.clone();
+        let frame = self.input.frame.clone();
         for left in (1..=count?).rev() {
             self.round(&mut forecast, left, |assembler| assembler.run(&frame, body.clone()))?;
-            if self.flow != Flow::Continue {
+            if self.input.flow != Flow::Continue {
                 break;
             }
         }

@@ -9,7 +9,6 @@ use super::expression::Expr;
 use super::fixup::{FixupKind, Operand};
 use super::limits::OUTPUT_TOO_LARGE;
 use super::meter::out_of_memory;
-use crate::family::Family;
 
 /// `number` in `width` bytes, if it fits as a signed or an unsigned number.
 pub fn integer_bytes(number: i64, width: usize, big_endian: bool) -> Result<[u8; 8], String> {
@@ -40,7 +39,7 @@ impl Assembler<'_> {
             ".byte" => self.integers(1, operands)?,
             ".short" | ".hword" | ".2byte" => self.integers(2, operands)?,
             ".long" | ".int" | ".4byte" => self.integers(4, operands)?,
-            ".word" if self.family == Family::Nvidia => self.integers(4, operands)?,
+
             ".quad" | ".dword" | ".8byte" => self.integers(8, operands)?,
             ".float" | ".single" => self.floats(4, operands)?,
             ".double" => self.floats(8, operands)?,
@@ -99,7 +98,7 @@ impl Assembler<'_> {
     /// The expression just parsed from `text`, with its place in the statement.
     pub(super) fn operand(&mut self, text: &str) -> Operand {
         let expr: Expr = self.symbols.bind(self.parsed.get_mut(), text);
-        Operand { expr, origin: self.origin_of(text) }
+        Operand { expr, origin: self.input.origin_of(text) }
     }
 
     pub(super) fn emit_integer(&mut self, number: i64, width: usize) -> Result<(), String> {

@@ -126,7 +126,7 @@ impl Assembler<'_> {
         }
         let (offset, is_statement) =
             (self.sections.here().offset, !self.debug.is_between_statements);
-        let origin = self.origin();
+        let origin = self.input.origin();
         let (_, rows) =
             self.debug.sequences.entry(self.sections.current).or_insert((origin, Vec::new()));
         rows.push(Row { offset, file, line, column, is_statement, marks });
@@ -138,7 +138,7 @@ impl Assembler<'_> {
         operands.take_rest();
         if !std::mem::replace(&mut self.debug.has_frames, true) {
             self.warn(
-                &self.origin(),
+                &self.input.origin(),
                 "`.cfi_*` is not read, so a debugger cannot show the callers",
             );
         }

@@ -10,7 +10,6 @@ use super::expression::{Expr, Space};
 use super::section::type_word;
 use super::symbols::Attributes;
 use super::{Assembler, Format};
-use crate::family::Family;
 
 impl Assembler<'_> {
     /// Runs a directive that describes a symbol. Returns whether `name` is one.
@@ -29,7 +28,7 @@ impl Assembler<'_> {
                 match name {
                     ".type" => self.attributes(&symbol)?.kind = symbol_type(operands)?,
                     ".size" => {
-                        let size = Rc::new((self.expression(operands)?, self.origin()));
+                        let size = Rc::new((self.expression(operands)?, self.input.origin()));
                         self.attributes(&symbol)?.size = Some(size);
                     }
                     _ => self.common(&symbol, name == ".comm", operands)?,
@@ -47,9 +46,9 @@ impl Assembler<'_> {
     }
 
     pub(super) fn attributes(&mut self, name: &str) -> Outcome<&mut Attributes> {
-        let (id, origin) = (self.symbols.intern(Space::Labels, name), self.origin());
-        if self.format == Format::Described || self.family == Family::Nvidia {
-            self.description.declared.entry(id).or_insert(origin);
+        let id = self.symbols.intern(Space::Labels, name);
+        if self.format != Format::Raw {
+            self.description.declared.entry(id).or_insert_with(|| self.input.origin());
         }
         Ok(&mut self.symbols[id].attributes)
     }
@@ -60,7 +59,7 @@ impl Assembler<'_> {
         let align = if operands.eat(',') { self.count(operands)? } else { 1 };
         // `.local` before `.comm` keeps the symbol local; compilers write it so.
         let declared = self.symbols.find(Space::Labels, name).is_some();
-        let size_expr = Rc::new((Expr::number(size.cast_signed()), self.origin()));
+        let size_expr = Rc::new((Expr::number(size.cast_signed()), self.input.origin()));
         let attributes = self.attributes(name)?;
         (attributes.kind, attributes.size) = (elf::STT_OBJECT, Some(size_expr));
         if global && !declared {

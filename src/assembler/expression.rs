@@ -114,8 +114,10 @@ pub fn evaluate_constant(family: Family) -> impl Fn(&str, Place, u64) -> Option<
         let (symbols, mut parsed) = (&Symbols::default(), Parsed::default());
         let parser = Parser { symbols, here: Value::number(address.cast_signed()), cautious: true };
         let len = parser.parse(text, &mut parsed).filter(|&len| !is_lone_number(&text[..len]))?;
-        // For an AMD branch a number is a count of words, which the encoder asks for next.
-        let is_count = family == Family::Amd && place == Place::Label && !text[..len].contains('.');
+        // Such a number is a count of words, which the encoder asks for next.
+        let is_count = super::dialect::of(family).counts_branches()
+            && place == Place::Label
+            && !text[..len].contains('.');
         Some(Term { value: parsed.constant().filter(|_| !is_count)?, len, min_bits: 0 })
     }
 }

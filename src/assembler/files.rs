@@ -90,7 +90,8 @@ impl<'a> Assembler<'a> {
             provenance: Provenance::File(included.path),
         };
         let range = 0..text.content.len();
-        let frame = Frame { text: Rc::new(text), caller: Some((self.origin(), Entry::Include)) };
+        let frame =
+            Frame { text: Rc::new(text), caller: Some((self.input.origin(), Entry::Include)) };
         self.run(&Rc::new(frame), range)
     }
 
@@ -118,7 +119,7 @@ impl<'a> Assembler<'a> {
         self.meter.done.includes += 1;
         self.meter.done.check()?;
         let files = self.options.files.unwrap_or(&Disk);
-        let near = [self.frame.text.path().parent().unwrap_or(Path::new("")), Path::new("")];
+        let near = [self.input.frame.text.path().parent().unwrap_or(Path::new("")), Path::new("")];
         let folders = near.into_iter().chain(self.options.include.iter().map(PathBuf::as_path));
         let found = folders
             .map(|folder| folder.join(name))
@@ -128,7 +129,7 @@ impl<'a> Assembler<'a> {
         })?;
         let measured = opened.and_then(|mut stream| Ok((stream.seek(SeekFrom::End(0))?, stream)));
         let (len, stream) = measured.map_err(|error| unreadable(&path, &error))?;
-        self.included.insert(path.clone());
+        self.input.included.insert(path.clone());
         Ok(Included { path, stream, len })
     }
 }

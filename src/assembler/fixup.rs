@@ -10,7 +10,6 @@ use super::symbols::SymbolId;
 use super::value::{Base, Binary, Unknown, Value};
 use super::{Assembler, amd};
 use crate::codec::{EncodeError, Place, Scope, Term};
-use crate::family::Family;
 
 pub struct Fixup {
     pub section: SectionId,
@@ -115,10 +114,11 @@ pub fn link_in_place(assembler: &Assembler, reference: &Reference) -> Result<i64
     let address = assembler.address_of(reference.value).map_err(|why| assembler.explain(why))?;
     match reference.modifier {
         None => Ok(address),
-        Some(modifier) if assembler.family == Family::Amd => {
-            amd::apply_modifier(modifier, address, assembler.field_address(reference))
-        }
-        Some(modifier) => Err(format!("`@{modifier}` needs a linker")),
+        Some(modifier) => assembler.dialect().apply_modifier(
+            modifier,
+            address,
+            assembler.field_address(reference),
+        ),
     }
 }
 
@@ -195,7 +195,7 @@ impl Assembler<'_> {
 
     /// Fills in every fixup, now that the sections have their addresses.
     pub(super) fn resolve_fixups(&mut self, link: Link) {
-        self.placed = true;
+        self.sections.are_placed = true;
         if self.meter.only_measures() {
             return;
         }
@@ -241,8 +241,8 @@ impl Assembler<'_> {
         let Operand { expr, origin } = operand;
         let value = match (self.value_of(operand), self.relative_to(fixup, term, expr)) {
             (Err(_), Some(value)) => {
-                let modifier = match (self.family, fixup.len) {
-                    (Family::Itanium, _) => "pcrel",
+                let modifier = match (self.dialect().relative_modifier(), fixup.len) {
+                    (Some(modifier), _) => modifier,
                     (_, 8) if term.is_none() => "rel64",
                     _ => term.map_or("rel32", DeferredTerm::relative_modifier),
                 };
@@ -258,16 +258,16 @@ impl Assembler<'_> {
             _ => 0,
         };
         let value = value.plus(-i64::from(slot));
-        let is_amd_branch =
-            self.family == Family::Amd && term.is_some_and(|t| t.place == Place::Label);
+        let is_counted =
+            self.dialect().counts_branches() && term.is_some_and(|t| t.place == Place::Label);
         match value.absolute() {
-            Some(_) if is_amd_branch => {
+            Some(_) if is_counted => {
                 Err(Problem::from(origin, "a branch takes a label, or a number defined before it"))
             }
             Some(number) if expr.modifier.is_none() => Ok(number),
             _ => {
                 // To LLVM, an address in a literal counts from that literal, unless it ends in a subtraction.
-                let is_relative = self.family == Family::Amd
+                let is_relative = self.dialect().has_literals()
                     && term.is_some_and(|term| term.place == Place::Number)
                     && !matches!(expr.steps.last(), Some(Step::Binary(Binary::Subtract)));
                 let modifier = expr
@@ -291,7 +291,7 @@ impl Assembler<'_> {
         if self.sections_are_linked() || expr.modifier.is_some() {
             return None;
         }
-        let literal = term.filter(|_| self.family == Family::Amd);
+        let literal = term.filter(|_| self.dialect().has_literals());
         let field =
             (fixup.offset + literal.map_or(0, |term| fixup.len - term.literal_len())) as i64;
         let counted_from = |start: i64| {
@@ -320,7 +320,7 @@ impl Assembler<'_> {
             return None;
         };
         let [Step::Symbol(id)] = *operand.expr.steps else { return None };
-        let (machine, name) = (self.machine.as_ref()?, &*self.symbols[id].name);
+        let (machine, name) = (self.instructions.machine.as_ref()?, &*self.symbols[id].name);
         let file = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let tables = machine.target().tables();
         let mut files = tables.registers.iter().map(|register| tables.str(register.file));
@@ -367,7 +367,7 @@ impl Assembler<'_> {
             }
             _ => encoder.encode(&line.text, address, &replay, code),
         };
-        if result.is_err() && self.family == Family::Amd {
+        if result.is_err() && self.dialect().has_literals() {
             result = encoder.encode(&with_literals(line, &replay), address, &(), code).or(result);
         }
         result.map_err(|error| {
@@ -386,7 +386,7 @@ impl Assembler<'_> {
         if !self.sections_are_linked() {
             return;
         }
-        self.placed = true;
+        self.sections.are_placed = true;
         let fixups = std::mem::take(&mut self.fixups);
         let operands = fixups.iter().flat_map(|fixup| repeat(fixup).zip(fixup.operands()));
         for (fixup, operand) in operands {

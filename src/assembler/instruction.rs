@@ -3,16 +3,39 @@
 //! A bare word may be a register or a label, and only the encoder knows the registers. So words
 //! are first left to it, and one is read as a label only where the line fails without that.
 
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{Cell, OnceCell, RefCell, RefMut};
 
+use super::branches::Branches;
+use super::cache::Cache;
 use super::diagnostic::{Outcome, Problem};
 use super::expression::{Parser, Step, is_lone_number, looks_like_register};
 use super::fixup::{Deferred, DeferredTerm, FixupKind};
 use super::section::SectionId;
+use super::spelling::Aliases;
 use super::value::Value;
-use super::{Assembler, Format, amd, spelling};
+use super::{Assembler, Format, amd};
 use crate::codec::{EncodeError, Place, Scope, Term};
-use crate::family::{Encoder, Family, Target};
+use crate::family::{Encoder, Target};
+
+/// What turns lines into bytes.
+pub struct Instructions<'t> {
+    /// Owned by the caller, since the encoder borrows from it.
+    targets: &'t OnceCell<[Target; 2]>,
+    /// Nothing until the target is known.
+    pub machine: Option<Machine<'t>>,
+    pub cache: Cache,
+    pub branches: Branches,
+    pub aliases: Aliases,
+    /// The instruction being encoded.
+    code: Vec<u8>,
+}
+
+impl<'t> Instructions<'t> {
+    pub fn new(targets: &'t OnceCell<[Target; 2]>) -> Self {
+        let (cache, branches, aliases, code) = Default::default();
+        Instructions { targets, machine: None, cache, branches, aliases, code }
+    }
+}
 
 /// The target being assembled for.
 pub struct Machine<'t> {
@@ -108,9 +131,8 @@ impl Scope for Operands<'_, '_> {
         if is_lone_number(text) {
             return None;
         }
-        // No AMD operand is either a label or a register.
-        let amd_label = place == Place::Label && assembler.family == Family::Amd;
-        let cautious = !amd_label && !self.trusted.contains(&text.len());
+        let is_counted = place == Place::Label && assembler.dialect().counts_branches();
+        let cautious = !is_counted && !self.trusted.contains(&text.len());
         let doubt = || {
             findings.doubt.set(Some(text.len().min(findings.doubt.get().unwrap_or(usize::MAX))));
         };
@@ -130,7 +152,7 @@ impl Scope for Operands<'_, '_> {
             }
             constant => constant,
         };
-        if amd_label && known.is_some() {
+        if is_counted && known.is_some() {
             // A number there is a count of words, which the encoder asks for next.
             return None;
         }
@@ -154,7 +176,7 @@ impl Scope for Operands<'_, '_> {
 
 impl<'a> Assembler<'a> {
     pub(super) fn machine(&self) -> Outcome<&Machine<'a>> {
-        self.machine.as_ref().ok_or_else(|| {
+        self.instructions.machine.as_ref().ok_or_else(|| {
             Problem::new("no target is set: pass -t, or start the source with `.target NAME`")
                 .fatal()
         })
@@ -162,10 +184,12 @@ impl<'a> Assembler<'a> {
 
     pub(super) fn use_target(&mut self, target: Target) {
         self.family = target.family();
-        let targets =
-            self.targets.get_or_init(|| [false, true].map(|wave64| target.with_wave64(wave64)));
+        let targets = self
+            .instructions
+            .targets
+            .get_or_init(|| [false, true].map(|wave64| target.with_wave64(wave64)));
         let encoder = RefCell::new(Encoder::new(&targets[0]));
-        self.machine = Some(Machine {
+        self.instructions.machine = Some(Machine {
             targets,
             encoder,
             encodes_wave64: Cell::new(false),
@@ -173,13 +197,9 @@ impl<'a> Assembler<'a> {
             wave64: target.is_wave64(),
             wave_size_stated: target.is_wave64(),
         });
-        self.cache.clear();
+        self.instructions.cache.clear();
         self.prepare_amd();
-        // An object of GNU as always has these, right after `.text`.
-        if self.family == Family::Itanium && self.format == Format::Object {
-            self.sections.find_or_add(".data");
-            self.sections.find_or_add(".bss");
-        }
+        self.dialect().prepare(self);
     }
 
     pub(super) fn find_target(&self, name: &str) -> Result<Target, String> {
@@ -195,7 +215,7 @@ impl<'a> Assembler<'a> {
         let target =
             self.find_target(name).map_err(|message| Problem::at(name, message).fatal())?;
         let target_name = target.name().to_owned();
-        match self.machine.as_ref().map(Machine::target) {
+        match self.instructions.machine.as_ref().map(Machine::target) {
             None => self.use_target(target),
             Some(set) if set.is_same_isa(&target) => {}
             Some(set) => {
@@ -268,8 +288,9 @@ impl<'a> Assembler<'a> {
     }
 
     fn guesses(&self) -> &'static [Guess] {
-        &GUESSES
-            [usize::from(!self.machine.as_ref().is_some_and(|machine| machine.has_long_literals))..]
+        &GUESSES[usize::from(
+            !self.instructions.machine.as_ref().is_some_and(|machine| machine.has_long_literals),
+        )..]
     }
 
     /// The value of a text that is one expression, if that is a number by now.
@@ -290,12 +311,13 @@ impl<'a> Assembler<'a> {
         let address = self.address();
         let first = self.encode(text, address, wave64, code);
         // What was taken for a later symbol may be a modifier after a comma.
-        if first.as_ref().is_ok_and(|found| !(found.guessed.get() && self.family == Family::Amd)) {
+        if first.as_ref().is_ok_and(|found| !(found.guessed.get() && self.dialect().has_literals()))
+        {
             return first.map(|findings| (findings, None));
         }
         let mut other_code = Vec::new();
-        let others = spelling::alternatives(self.family, text, &|text| self.number_in(text));
-        let mut encoded: Vec<_> = (others.into_iter())
+        let others = self.dialect().alternatives(text, &|text| self.number_in(text));
+        let mut encoded: Vec<_> = (others.into_iter().filter(|other| other != text))
             .filter_map(|other| {
                 other_code.clear();
                 let findings = self.encode(&other, address, wave64, &mut other_code).ok()?;
@@ -315,7 +337,11 @@ impl<'a> Assembler<'a> {
     /// Says so if a line that was refused is right under the target's other syntax.
     fn refusal(&self, text: &str, error: EncodeError) -> Problem {
         let problem = Problem::at(text.get(error.span).unwrap_or(text), error.message);
-        let name = self.machine.as_ref().and_then(|own| own.target().property("other-syntax"));
+        let name = self
+            .instructions
+            .machine
+            .as_ref()
+            .and_then(|own| own.target().property("other-syntax"));
         let Some(other) = name.and_then(|name| self.find_target(name).ok()) else { return problem };
         let mut encoder = Encoder::new(&other);
         match self.try_symbols(|scope| encoder.encode(text, self.address(), scope, &mut Vec::new()))
@@ -328,13 +354,14 @@ impl<'a> Assembler<'a> {
     /// Appends the instruction that `text` spells.
     pub(super) fn instruction(&mut self, text: &str) -> Outcome {
         let &Machine { mut wave64, wave_size_stated, .. } = self.machine()?;
-        let text =
-            &*spelling::rewritten(self.family, text, &self.aliases, &|text| self.number_in(text));
+        let text = &*self
+            .dialect()
+            .rewritten(text, &self.instructions.aliases, &|text| self.number_in(text));
         if self.familiar_branch(text, wave64) {
             return Ok(());
         }
         self.count_registers_for(text)?;
-        let mut code = std::mem::take(&mut self.code);
+        let mut code = std::mem::take(&mut self.instructions.code);
         let mut result = self.encode_somehow(text, wave64, &mut code);
         // Compilers state the wave size only after the code, in the kernel's descriptor.
         if result.is_err() && !wave_size_stated && self.amd.has_two_wave_sizes() {
@@ -348,16 +375,16 @@ impl<'a> Assembler<'a> {
         let text = respelled.as_deref().unwrap_or(text);
         if findings.is_deferred() || (findings.depends_on_address && self.is_adrift()) {
             let deferred = self.deferred(text, wave64, &findings);
-            self.branches.learn(&deferred, &code, self.family);
+            self.instructions.branches.learn(&deferred, &code, self.dialect());
             self.sections.active().bytes.extend_from_slice(&code);
             self.defer(code.len(), FixupKind::Instruction(deferred));
         } else {
             if !findings.depends_on_address && findings.used.borrow().is_empty() {
-                self.cache.insert(text, &code);
+                self.instructions.cache.insert(text, &code);
             }
             self.sections.active().bytes.extend_from_slice(&code);
         }
-        self.code = code;
+        self.instructions.code = code;
         Ok(())
     }
 
@@ -368,7 +395,7 @@ impl<'a> Assembler<'a> {
         wave64: bool,
         code: &mut Vec<u8>,
     ) -> Result<Findings, EncodeError> {
-        let Some(machine) = &self.machine else { return Ok(Findings::default()) };
+        let Some(machine) = &self.instructions.machine else { return Ok(Findings::default()) };
         let result = self.try_symbols(|scope| {
             code.clear();
             machine.encoder(wave64).encode(text, address, scope, code)
@@ -391,17 +418,12 @@ impl<'a> Assembler<'a> {
                 operand: self.operand(&rest[..len]),
             });
         }
-        Deferred { text: text.into(), terms, wave64, origin: self.origin_of(text) }
+        Deferred { text: text.into(), terms, wave64, origin: self.input.origin_of(text) }
     }
 
-    /// What pads code. The mnemonics are named here because no spec marks its no-operation.
+    /// What pads code.
     pub(super) fn no_operation(&self) -> Option<Vec<u8>> {
-        let text = match self.family {
-            Family::Amd => "s_nop 0",
-            Family::Nvidia => "NOP",
-            Family::Itanium => "[MII] nop.m 0 | nop.i 0 | nop.i 0;;",
-            Family::Agx | Family::Plain => return None,
-        };
+        let text = self.family.framing().no_operation?;
         let mut code = Vec::new();
         self.encode(text, 0, false, &mut code).ok().map(|_| code).filter(|code| !code.is_empty())
     }

@@ -9,13 +9,13 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Assembler;
-use super::control::{Block, Brackets, Flow, REPEAT};
+use super::control::{Block, Brackets, REPEAT};
 use super::cursor::{Cursor, is_name_byte, split_word};
 use super::diagnostic::{Entry, Frame, Outcome, Problem, Provenance, Text};
+use super::input::Flow;
 use super::limits::{EXPANSION_BYTES, LINE_BYTES, NESTING, RECURSIONS};
 use super::meter::{Forecast, Work, out_of_memory};
 use super::reader::Reader;
-use crate::family::Family;
 
 const MACRO: Brackets =
     Brackets { opens: |name| name == ".macro", closers: &[".endm", ".endmacro"], dividers: &[] };
@@ -197,7 +197,7 @@ impl Assembler<'_> {
                 let purged = self.macros.defined.remove(name);
                 purged.ok_or_else(|| Problem::at(name, "no macro has this name"))?;
             }
-            ".exitm" if self.macros.open > 0 => self.flow = Flow::LeaveMacro,
+            ".exitm" if self.macros.open > 0 => self.input.flow = Flow::LeaveMacro,
             ".exitm" | ".endm" | ".endmacro" => return Err(Problem::new("no macro is open")),
             ".altmacro" | ".noaltmacro" => self.macros.is_alternate = name == ".altmacro",
             _ => return Ok(false),
@@ -211,12 +211,12 @@ impl Assembler<'_> {
         if self.macros.defined.contains_key(name) {
             return Err(Problem::at(name, format!("macro `{name}` is already defined")));
         }
-        let (parameters, text) = (parameters(operands)?, self.frame.text.clone());
+        let (parameters, text) = (parameters(operands)?, self.input.frame.text.clone());
         let (least_lines, uses) = Default::default();
         let defined = Macro { name: name.into(), parameters, text, body, least_lines, uses };
         self.macros.defined.insert(defined.name.clone(), Rc::new(defined));
         // The macro may have the name of an instruction.
-        self.cache.clear();
+        self.instructions.cache.clear();
         self.meter.decisions += 1;
         Ok(())
     }
@@ -231,7 +231,7 @@ impl Assembler<'_> {
         }
         let (mut reader, mut lines) =
             (Reader::new(&called.text.content, called.body.clone()), 0u64);
-        while let Ok(Some(statement)) = reader.next(self.family) {
+        while let Ok(Some(statement)) = reader.next(self.dialect().punctuation()) {
             let used = match self.macros.defined.get(split_word(&statement.text).0) {
                 Some(inner) => self.least_lines(inner, depth + 1),
                 None if statement.text.starts_with(['.', '\\']) || statement.text.contains(':') => {
@@ -254,7 +254,7 @@ impl Assembler<'_> {
             return Err(Problem::new(message).fatal());
         }
         let arguments = self.arguments(called, &mut Cursor::new(operands))?;
-        let caller = Some((self.origin(), Entry::Macro(called.name.clone())));
+        let caller = Some((self.input.origin(), Entry::Macro(called.name.clone())));
         let (text, range) = self.filled_in(&called.text, &called.body, &arguments)?;
         self.macros.expansions += 1;
         self.macros.open += 1;
@@ -264,8 +264,8 @@ impl Assembler<'_> {
             called.uses.set(0);
         }
         self.macros.open -= 1;
-        if self.flow == Flow::LeaveMacro {
-            self.flow = Flow::Continue;
+        if self.input.flow == Flow::LeaveMacro {
+            self.input.flow = Flow::Continue;
         }
         result
     }
@@ -325,7 +325,8 @@ impl Assembler<'_> {
             let mut text =
                 if parameter.takes_rest { operands.take_rest() } else { argument(operands) };
             // Under `.altmacro`, GNU as leaves a string its quotes.
-            if self.macros.is_alternate && self.family == Family::Itanium && !parameter.takes_rest {
+            if self.macros.is_alternate && self.dialect().follows_gnu_as() && !parameter.takes_rest
+            {
                 let quoted = rest.get(..text.len() + 2);
                 text =
                     quoted.filter(|own| own.starts_with('"') && own.ends_with('"')).unwrap_or(text);
@@ -363,7 +364,7 @@ impl Assembler<'_> {
         while !by_character && !operands.is_empty() {
             values.push(argument(operands));
         }
-        let outer = self.frame.clone();
+        let outer = self.input.frame.clone();
         let mut forecast = Forecast::of_variants(&self.meter);
         for (left, value) in (1..=values.len() as u64).rev().zip(values) {
             self.round(&mut forecast, left, |assembler| {
@@ -372,7 +373,7 @@ impl Assembler<'_> {
                 assembler.meter.done.lines += 1;
                 assembler.run(&Rc::new(Frame { text, caller: outer.caller.clone() }), range)
             })?;
-            if self.flow != Flow::Continue {
+            if self.input.flow != Flow::Continue {
                 break;
             }
         }

@@ -4,8 +4,9 @@
 //! run, and each appends bytes to a section. What depends on a later symbol or on an address keeps
 //! its size and becomes a `fixup`, filled in when the sections have been placed. The file is then
 //! bare code, a new object (`amd`, `itanium`), or the file that the source describes (`elf`).
-//! Last, `review` schedules and checks it.
+//! Last, `review` schedules and checks it. What is particular to a family is in its folder, behind `dialect`.
 
+mod agx;
 mod amd;
 mod batch;
 mod branches;
@@ -16,11 +17,13 @@ mod data;
 mod debug;
 mod declarations;
 mod diagnostic;
+mod dialect;
 mod elf;
 mod equates;
 mod expression;
 mod files;
 mod fixup;
+mod input;
 mod instruction;
 mod itanium;
 mod limits;
@@ -43,22 +46,21 @@ use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::mem::{forget, take};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use object::elf::SHF_ALLOC;
-use rustc_hash::FxHashMap;
 
-use self::control::Flow;
-use self::diagnostic::{Frame, Origin, Outcome, Problem, Provenance, Text};
+use self::diagnostic::{Frame, Outcome, Problem, Provenance, Text};
+use self::dialect::Dialect;
 pub use self::elf::Mark;
 pub use self::files::{Files, plain_blanks};
-use self::instruction::Machine;
+use self::input::{Flow, Input};
+use self::instruction::Instructions;
 pub use self::pasted::{LineCodec, Records};
 pub use self::reports::{AssemblyError, Diagnostic};
 pub use self::review::Checks;
-use self::review::lines::{Amendments, Lines};
+use self::review::lines::{Amendments, Ledger};
 pub use self::source::{Edit, Layout, Scope, SourceError, write_source};
 use crate::family::{Family, Target};
 
@@ -114,7 +116,7 @@ pub fn assemble(
         Rc::new(Frame { text: Rc::new(text), caller: None })
     };
     let text = files::source_text(source).map_err(|why| AssemblyError::of_file(path, why))?;
-    let reads_sass = options.target.as_ref().is_none_or(|target| target.family() == Family::Nvidia);
+    let reads_sass = options.target.as_ref().is_none_or(|target| target.framing().has_control);
     if let Some(advice) =
         nvidia::foreign::advice(&text, options.raw_base.is_some()).filter(|_| reads_sass)
     {
@@ -131,7 +133,7 @@ pub fn assemble(
         let targets = OnceCell::new();
         let mut assembler = Assembler::new(options, &targets, main.clone());
         (assembler.meter.allowance, assembler.listing.is_open) = (allowance, is_listing);
-        assembler.amendments = take(&mut amendments);
+        assembler.ledger.amendments = take(&mut amendments);
         for frame in &frames {
             let result = assembler.run(frame, 0..frame.text.content.len());
             assembler.check(result);
@@ -150,12 +152,12 @@ pub fn assemble(
             && assembler.review(file, round)
             && assembler.reports.errors.is_empty()
         {
-            (amendments, round) = (take(&mut assembler.amendments), round + 1);
+            (amendments, round) = (take(&mut assembler.ledger.amendments), round + 1);
             continue;
         }
         let notes = assembler.reports.take_notes();
         let reports::Reports { errors, warnings, .. } = take(&mut assembler.reports);
-        let included = take(&mut assembler.included);
+        let included = take(&mut assembler.input.included);
         if options.leak {
             forget(assembler);
         }
@@ -175,54 +177,32 @@ enum Format {
     Described,
 }
 
-/// Where the statement being read is, in the frame's text and in memory.
-#[derive(Clone, Default)]
-struct Current {
-    span: Range<usize>,
-    address: usize,
-}
-
 struct Assembler<'a> {
     options: &'a Options<'a>,
     format: Format,
     family: Family,
-    /// Owned by the caller, since the encoder borrows from it.
-    targets: &'a OnceCell<[Target; 2]>,
-    machine: Option<Machine<'a>>,
     encoding: elf::Encoding,
-    cache: cache::Cache,
-    branches: branches::Branches,
-    listing: pasted::Listing<'a>,
-    /// The instruction being encoded.
-    code: Vec<u8>,
 
-    frame: Rc<Frame>,
-    current: Current,
-    flow: Flow,
-    depth: usize,
+    input: Input,
     meter: meter::Meter,
     macros: macros::Macros,
-    equates: equates::Equates,
-    parsed: RefCell<expression::Parsed>,
+    listing: pasted::Listing<'a>,
 
+    /// What the last operand was parsed into.
+    parsed: RefCell<expression::Parsed>,
     symbols: symbols::Symbols,
-    aliases: spelling::Aliases,
     sections: section::Sections,
     fixups: Vec<fixup::Fixup>,
-    /// Whether everything is read and the sections have their addresses.
-    placed: bool,
+    instructions: Instructions<'a>,
+
     description: elf::Description,
     amd: amd::State,
     sass: nvidia::State,
-    parameters: Vec<parameter::Parameter>,
     bundler: itanium::Bundler,
-    lines: Lines,
-    amendments: Amendments,
-    /// By name.
-    originals: FxHashMap<String, review::originals::Original>,
-
-    included: BTreeSet<PathBuf>,
+    parameters: Vec<parameter::Parameter>,
     debug: debug::LineTable,
+
+    ledger: Ledger,
     reports: reports::Reports,
 }
 
@@ -236,35 +216,26 @@ impl<'a> Assembler<'a> {
             options,
             format: if options.raw_base.is_some() { Format::Raw } else { Format::Object },
             family: Family::Plain,
-            targets,
-            machine: None,
+            instructions: Instructions::new(targets),
             encoding: elf::Encoding { wide: true, big_endian: false },
-            cache: cache::Cache::default(),
-            branches: branches::Branches::default(),
+
             listing: pasted::Listing::default(),
-            code: Vec::new(),
-            frame,
-            current: Current::default(),
-            flow: Flow::Continue,
-            depth: 0,
+            input: Input::new(frame),
             meter: meter::Meter::default(),
             macros: macros::Macros::default(),
-            equates: equates::Equates::default(),
+
             parsed: RefCell::default(),
             symbols: symbols::Symbols::default(),
-            aliases: spelling::Aliases::default(),
+
             sections: section::Sections::default(),
             fixups: Vec::new(),
-            placed: false,
+
             description: elf::Description::default(),
             amd: amd::State::default(),
             sass: nvidia::State::default(),
             parameters: Vec::new(),
             bundler: itanium::Bundler::default(),
-            lines: Lines::default(),
-            amendments: Amendments::default(),
-            originals: FxHashMap::default(),
-            included: BTreeSet::new(),
+            ledger: Ledger::default(),
             debug: debug::LineTable::default(),
             reports: reports::Reports::default(),
         };
@@ -275,31 +246,19 @@ impl<'a> Assembler<'a> {
         assembler
     }
 
-    fn origin(&self) -> Origin {
-        Origin { frame: self.frame.clone(), span: self.current.span.clone() }
-    }
-
-    /// The place of `slice`, which is part of the statement being read.
-    fn origin_of(&self, slice: &str) -> Origin {
-        self.origin_at(slice.as_ptr().addr()..slice.as_ptr().addr() + slice.len())
-    }
-
-    fn origin_at(&self, addresses: Range<usize>) -> Origin {
-        match addresses.start.checked_sub(self.current.address) {
-            Some(start) => self.origin().narrowed(start..start + addresses.len()),
-            None => self.origin(),
-        }
+    fn dialect(&self) -> &'static dyn Dialect {
+        dialect::of(self.family)
     }
 
     /// Whether the distance between two sections is ours to know.
     fn sections_are_linked(&self) -> bool {
-        self.format != Format::Object || self.family != Family::Itanium && !self.options.relocatable
+        self.format != Format::Object || !self.dialect().needs_linker() && !self.options.relocatable
     }
 
     fn finish(&mut self) -> Option<Vec<u8>> {
         let closed = self.finish_bundles();
         self.check(closed);
-        if self.flow != Flow::Stop || self.reports.errors.is_empty() {
+        if self.input.flow != Flow::Stop || self.reports.errors.is_empty() {
             self.end_listed_function();
         }
         let written = self.write_line_table();
@@ -313,31 +272,35 @@ impl<'a> Assembler<'a> {
         }
         if !self.reports.errors.is_empty() {
             // Names that were never defined are worth reporting along with the rest.
-            if self.flow != Flow::Stop {
+            if self.input.flow != Flow::Stop {
                 self.report_undefined();
             }
             return None;
         }
-        let file = self.check_zero_sections().and_then(|()| match (self.format, self.family) {
-            (Format::Object, Family::Amd) if self.options.relocatable => self.amd_object(),
-            (Format::Object, Family::Itanium) => self.itanium_object(),
-            _ if self.options.relocatable => Err(Problem::new(
-                "`-c` makes an object of hand-written or compiled source for AMD or Itanium",
-            )),
-            (Format::Described, _) => self.described_file(),
-            (Format::Object, Family::Amd) => self.amd_code_object(),
-            (Format::Object, Family::Nvidia) => {
-                self.start_cubin().and_then(|()| self.described_file())
-            }
-            (Format::Object, _) if self.machine.is_none() => self.machine().map(|_| Vec::new()),
-            _ => self.bare_code(),
-        });
+        let file = self.check_zero_sections().and_then(|()| self.file());
         if self.meter.only_measures() {
             // Without the bytes, only a passed limit is a true error.
             self.reports.errors.clear();
             return self.check(file.err().filter(Problem::is_fatal).map_or(Ok(None), Err))?;
         }
         self.check(file)
+    }
+
+    fn file(&mut self) -> Outcome<Vec<u8>> {
+        let dialect = self.dialect();
+        if !self.sections_are_linked()
+            && let Some(object) = dialect.relocatable_object(self)
+        {
+            return object;
+        }
+        match self.format {
+            _ if self.options.relocatable => Err(Problem::new(
+                "`-c` makes an object of hand-written or compiled source for AMD or Itanium",
+            )),
+            Format::Raw => self.bare_code(),
+            Format::Object => dialect.loadable_file(self),
+            Format::Described => self.described_file(),
+        }
     }
 
     fn check_zero_sections(&self) -> Outcome {

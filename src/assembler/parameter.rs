@@ -45,6 +45,6 @@ impl Assembler<'_> {
         // Each kernel may have a parameter of this name.
         let symbol = self.symbols.declare_parameter(&name)?;
         let (section, offset) = (self.sections.current, self.sections.here().offset);
-        Ok(Parameter { symbol, size, align, section, offset, origin: self.origin() })
+        Ok(Parameter { symbol, size, align, section, offset, origin: self.input.origin() })
     }
 }

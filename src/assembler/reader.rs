@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use wide::u8x16;
 
+use super::dialect::Punctuation;
 use super::limits::LINE_BYTES;
-use crate::family::Family;
 
 /// One statement. A comment inside it is blanked, so its offsets are those of the source.
 pub struct Statement<'t> {
@@ -95,10 +95,10 @@ impl<'t> Reader<'t> {
     }
 
     #[inline(always)]
-    pub fn next(&mut self, family: Family) -> Result<Option<Statement<'t>>, Unreadable> {
+    pub fn next(&mut self, marks: Punctuation) -> Result<Option<Statement<'t>>, Unreadable> {
         while self.at < self.text.len() {
             self.count += 1;
-            let statement = self.cut(family)?;
+            let statement = self.cut(marks)?;
             if !statement.text.is_empty() {
                 return Ok(Some(statement));
             }
@@ -134,25 +134,24 @@ impl<'t> Reader<'t> {
 
     /// Finds the end of the statement that began at `start`, or its next comment, from `at` on.
     #[inline(always)]
-    fn next_stop(&self, start: usize, mut at: usize, family: Family) -> Stop {
+    fn next_stop(&self, start: usize, mut at: usize, marks: Punctuation) -> Stop {
         let bytes = self.text.as_bytes();
         loop {
             at += ordinary_len(&bytes[at..]);
-            let (end, next) = match (&bytes[at..], family) {
-                ([b'\n', ..], _) => (at, at + 1),
-                ([], _) => (at, at),
-                ([b';', b';', ..], Family::Itanium) => (at + 2, at + 2),
-                ([b';', ..], Family::Itanium | Family::Nvidia) => (at, at + 1),
-                ([b';', ..] | [b'/', b'/', ..], _) => {
-                    (at, (self.line_end(at) + 1).min(bytes.len()))
-                }
-                ([b'{' | b'}', ..], Family::Itanium) if at == start => (at + 1, at + 1),
-                ([b'{' | b'}', ..], Family::Itanium) => (at, at),
-                ([b'/', b'*', ..], _) => return Stop::Comment { at, closer: b"*/" },
-                ([b'*', ..], Family::Nvidia) if bytes[start..at].ends_with(b"(") => {
+            let Punctuation { semicolon_ends, has_stops_and_braces, has_listing_comments } = marks;
+            let (end, next) = match &bytes[at..] {
+                [b'\n', ..] => (at, at + 1),
+                [] => (at, at),
+                [b';', b';', ..] if has_stops_and_braces => (at + 2, at + 2),
+                [b';', ..] if semicolon_ends => (at, at + 1),
+                [b';', ..] | [b'/', b'/', ..] => (at, (self.line_end(at) + 1).min(bytes.len())),
+                [b'{' | b'}', ..] if has_stops_and_braces && at == start => (at + 1, at + 1),
+                [b'{' | b'}', ..] if has_stops_and_braces => (at, at),
+                [b'/', b'*', ..] => return Stop::Comment { at, closer: b"*/" },
+                [b'*', ..] if has_listing_comments && bytes[start..at].ends_with(b"(") => {
                     return Stop::Comment { at: at - 1, closer: b"*)" };
                 }
-                (rest, _) => {
+                rest => {
                     at += quoted_len(rest);
                     continue;
                 }
@@ -172,14 +171,14 @@ impl<'t> Reader<'t> {
     }
 
     #[inline(always)]
-    fn cut(&mut self, family: Family) -> Result<Statement<'t>, Unreadable> {
+    fn cut(&mut self, marks: Punctuation) -> Result<Statement<'t>, Unreadable> {
         let (from, start) = (self.at, self.skip_blanks()?);
-        let text = match self.next_stop(start, start, family) {
+        let text = match self.next_stop(start, start, marks) {
             Stop::End { end, next } => {
                 self.pass(start, next)?;
                 Cow::Borrowed(self.text[start..end].trim_ascii_end())
             }
-            Stop::Comment { .. } => Cow::Owned(self.cut_with_comments(start, family)?),
+            Stop::Comment { .. } => Cow::Owned(self.cut_with_comments(start, marks)?),
         };
         let bytes = self.text.as_bytes();
         // A plain line has at most a `;` between its statement and its end.
@@ -188,16 +187,20 @@ impl<'t> Reader<'t> {
             [] | [b'\n' | b'\r', ..] | [b';', b'\n' | b'\r', ..] | [b' ', b';', b'\n' | b'\r', ..]
         );
         let is_first =
-            family != Family::Nvidia || !bytes[from..start].trim_ascii_end().ends_with(b"/");
+            !marks.has_listing_comments || !bytes[from..start].trim_ascii_end().ends_with(b"/");
         Ok(Statement { text, start, has_comment: !(is_first && is_last) })
     }
 
     #[inline(never)]
-    fn cut_with_comments(&mut self, start: usize, family: Family) -> Result<String, Unreadable> {
+    fn cut_with_comments(
+        &mut self,
+        start: usize,
+        marks: Punctuation,
+    ) -> Result<String, Unreadable> {
         let mut text = String::new();
         loop {
             let copied = start + text.len();
-            match self.next_stop(start, copied, family) {
+            match self.next_stop(start, copied, marks) {
                 Stop::Comment { at, closer } => {
                     text += &self.text[copied..at];
                     text += &" ".repeat(self.comment_end(at, closer)? - at);

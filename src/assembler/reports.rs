@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::control::Flow;
 use super::diagnostic::{Culprit, Origin, Outcome, Problem, render};
+use super::input::Flow;
 use super::{Assembler, limits};
 use crate::analysis::Severity;
 
@@ -104,10 +104,10 @@ impl Assembler<'_> {
         if reports.errors.len() == limits::ERRORS {
             let message = format!("stopping after {} errors", limits::ERRORS);
             let shown = format!("error: {message}");
-            reports.errors.push(Diagnostic::of_file(self.frame.text.path(), message, shown));
+            reports.errors.push(Diagnostic::of_file(self.input.frame.text.path(), message, shown));
         }
         if problem.is_fatal() || reports.has_enough_errors() {
-            self.flow = Flow::Stop;
+            self.input.flow = Flow::Stop;
         }
     }
 
@@ -128,8 +128,8 @@ impl Assembler<'_> {
 
     fn diagnostic(&self, severity: Severity, problem: &Problem) -> Diagnostic {
         let origin = match problem.culprit() {
-            Culprit::Statement => self.origin(),
-            Culprit::Slice(addresses) => self.origin_at(addresses.clone()),
+            Culprit::Statement => self.input.origin(),
+            Culprit::Slice(addresses) => self.input.origin_at(addresses.clone()),
             Culprit::Elsewhere(origin) => origin.clone(),
         };
         let is_placed = origin.span.end > 0;

@@ -6,15 +6,12 @@ use std::ops::{Index, IndexMut};
 use object::elf;
 use rustc_hash::FxHashMap;
 
-use super::amd::output_name;
+use super::Assembler;
 use super::cursor::Cursor;
 use super::diagnostic::{Outcome, Problem};
 use super::expression::Space;
-use super::nvidia::USER_CONSTANTS;
 use super::symbols::{Definition, Symbol, SymbolId};
 use super::value::{Base, Value};
-use super::{Assembler, Format};
-use crate::family::Family;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
 pub struct SectionId(u32);
@@ -85,6 +82,8 @@ pub struct Sections {
     pushed: Vec<(SectionId, SectionId)>,
     /// Those that have stopped being current since [`Sections::take_visited`].
     left: BTreeSet<SectionId>,
+    /// Whether everything is read and the sections have their addresses.
+    pub are_placed: bool,
 }
 
 impl Default for Sections {
@@ -98,6 +97,7 @@ impl Default for Sections {
             previous: text,
             pushed: Vec::new(),
             left: BTreeSet::new(),
+            are_placed: false,
         }
     }
 }
@@ -201,16 +201,10 @@ impl Assembler<'_> {
     }
 
     pub(super) fn enter_section(&mut self, name: &str, group: Option<Group>) -> Outcome {
-        let name = match (self.format, self.family) {
-            _ if self.sections.by_name.contains_key(name) => name,
-            (Format::Object | Format::Described, Family::Nvidia) if name == ".rodata" => {
-                USER_CONSTANTS
-            }
-            (Format::Described, Family::Amd) => output_name(name),
-            _ => name,
-        };
+        let is_new = !self.sections.by_name.contains_key(name);
+        let name = if is_new { self.dialect().output_section(self.format, name) } else { name };
         let id = self.sections.find_or_add_in(name, group.filter(|_| !self.sections_are_linked()));
-        let origin = self.origin();
+        let origin = self.input.origin();
         self.description.opened.entry(id).or_insert(origin);
         self.sections.enter(id);
         Ok(())

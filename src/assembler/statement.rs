@@ -8,11 +8,9 @@ use super::diagnostic::{Outcome, Problem};
 use super::elf::Mark;
 use super::expression::{Expr, Parser, Space};
 use super::pasted::row;
-use super::reader::Statement;
 use super::symbols::{Definition, Symbol};
 use super::value::{Base, Unknown, Value};
-use super::{Assembler, Current, Format};
-use crate::family::Family;
+use super::{Assembler, Format};
 
 /// The label that `text` starts with, and what follows it.
 pub fn split_label(text: &str) -> Option<(&str, &str)> {
@@ -25,11 +23,6 @@ pub fn split_label(text: &str) -> Option<(&str, &str)> {
 }
 
 impl Assembler<'_> {
-    pub(super) fn point_at(&mut self, statement: &Statement) {
-        let Statement { text, start, .. } = statement;
-        self.current = Current { span: *start..start + text.len(), address: text.as_ptr().addr() };
-    }
-
     pub(super) fn statement(&mut self, mut text: &str, block: &mut Block) -> Outcome {
         let (word, after) = loop {
             let (word, after) = split_word(text);
@@ -42,8 +35,8 @@ impl Assembler<'_> {
                 return Ok(());
             }
             text = rest;
-            // On Itanium, `name::` is a global label.
-            if let Some(rest) = rest.strip_prefix(':').filter(|_| self.family == Family::Itanium) {
+            // To GNU as, `name::` is a global label.
+            if let Some(rest) = rest.strip_prefix(':').filter(|_| self.dialect().follows_gnu_as()) {
                 self.attributes(name)?.binding = object::elf::STB_GLOBAL;
                 text = rest.trim_ascii_start();
             }
@@ -52,7 +45,7 @@ impl Assembler<'_> {
         if text.is_empty() {
             return Ok(());
         }
-        if self.family == Family::Itanium
+        if self.family.framing().has_bundles
             && let Some(before) = text.strip_suffix(";;")
             && (word.starts_with('.')
                 || after.starts_with(['=', '#'])
@@ -64,8 +57,8 @@ impl Assembler<'_> {
         if let Some(value) = unmarked.strip_prefix('=').filter(|_| !word.is_empty()) {
             let operands = &mut Cursor::new(value.strip_prefix('=').unwrap_or(value));
             self.count_registers_for(text)?;
-            if value.starts_with('=') && self.family == Family::Itanium {
-                self.equates.add(word, operands.rest());
+            if value.starts_with('=') && self.dialect().follows_gnu_as() {
+                self.symbols.equates.add(word, operands.rest());
             }
             self.assign(word, operands)?;
             return operands.finish();
@@ -80,10 +73,7 @@ impl Assembler<'_> {
             return self.directive(word, &mut Cursor::new(after), block);
         }
         let relabelled = self.with_listed_targets(text);
-        match (self.family, relabelled.as_deref().unwrap_or(text)) {
-            (Family::Itanium, text) => self.itanium_statement(text),
-            (_, text) => self.source_instruction(text),
-        }
+        self.dialect().instruction(self, relabelled.as_deref().unwrap_or(text))
     }
 
     pub(super) fn label(&mut self, name: &str) -> Outcome {
@@ -96,7 +86,7 @@ impl Assembler<'_> {
         // GNU as lets a label be repeated where it is.
         let is_repeated =
             |id| matches!(self.symbols[id].definition, Definition::Label(place) if place == here);
-        if self.family != Family::Itanium || !known.is_some_and(is_repeated) {
+        if !self.dialect().follows_gnu_as() || !known.is_some_and(is_repeated) {
             self.symbols.define_label(name, here)?;
         }
         self.meter.done.kept += (size_of::<Symbol>() + name.len()) as u64;
@@ -114,7 +104,7 @@ impl Assembler<'_> {
             name = &lower;
         }
         self.count_registers_for(operands.rest())?;
-        let known = (self.family == Family::Itanium && self.itanium_directive(name, operands)?)
+        let known = self.dialect().directive(self, name, operands)?
             || self.control_directive(name, operands, block)?
             || self.macro_directive(name, operands, block)?
             || self.general_directive(name, operands)?
@@ -149,7 +139,7 @@ impl Assembler<'_> {
                 }
                 operands.expect(',')?;
                 if name == ".eqv" {
-                    self.equates.add(&symbol, operands.rest());
+                    self.symbols.equates.add(&symbol, operands.rest());
                 }
                 self.assign(&symbol, operands)?;
             }
@@ -160,7 +150,7 @@ impl Assembler<'_> {
                 if name.starts_with(".err") {
                     return Err(Problem::new(message));
                 }
-                self.warn(&self.origin(), &message);
+                self.warn(&self.input.origin(), &message);
             }
             ".ident" => {
                 let text = operands.string()?;
@@ -183,7 +173,7 @@ impl Assembler<'_> {
 
     fn assign(&mut self, name: &str, operands: &mut Cursor) -> Outcome {
         self.assign_alone(name, operands)?;
-        for (name, text) in self.equates.that_use(name) {
+        for (name, text) in self.symbols.equates.that_use(name) {
             self.assign_alone(&name, &mut Cursor::new(&text))?;
         }
         Ok(())
@@ -193,12 +183,7 @@ impl Assembler<'_> {
         if name == "." || name.starts_with(|c: char| c.is_ascii_digit()) {
             return Err(Problem::at(name, "this cannot be assigned; to move on, use `.org`"));
         }
-        let names_register = match self.family {
-            Family::Itanium => self.alias_register(name, operands)?,
-            Family::Nvidia => self.alias_sass_register(name, operands)?,
-            _ => false,
-        };
-        if names_register {
+        if self.dialect().alias_register(self, name, operands)? {
             return Ok(());
         }
         let text = self.parse(operands)?;

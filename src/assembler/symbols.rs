@@ -8,6 +8,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::diagnostic::{Origin, Outcome, Problem};
+use super::equates::Equates;
 use super::expression::{Expr, Parsed, Space, Step};
 use super::value::Value;
 
@@ -52,6 +53,7 @@ pub struct Symbol {
 pub struct Symbols {
     symbols: Vec<Symbol>,
     spaces: [FxHashMap<Rc<str>, SymbolId>; 3],
+    pub equates: Equates,
 }
 
 impl Index<SymbolId> for Symbols {

@@ -218,7 +218,7 @@ impl Assembler<'_> {
 
     pub(super) fn explain(&self, unknown: Unknown) -> String {
         match unknown {
-            Unknown::Undefined(id) if self.placed => {
+            Unknown::Undefined(id) if self.sections.are_placed => {
                 format!("`{}` is not defined", self.symbols[id].name)
             }
             Unknown::Undefined(id) => {
@@ -234,7 +234,7 @@ impl Assembler<'_> {
         match value.base {
             Base::Absolute => Ok(value.offset),
             Base::Undefined(id) => Err(Unknown::Undefined(id)),
-            Base::Section(_) if !self.placed => Err(Unknown::NotPlaced),
+            Base::Section(_) if !self.sections.are_placed => Err(Unknown::NotPlaced),
             Base::Section(id) => Ok(value.offset.wrapping_add_unsigned(self.sections[id].address)),
         }
     }
@@ -323,7 +323,7 @@ impl Assembler<'_> {
             arguments.iter().map(|&value| self.number_of(value)).collect::<Result<_, _>>()?;
         let first = numbers[0];
         let section = || match self.description.section_with_index(first) {
-            _ if !self.placed => Err(Unknown::NotPlaced),
+            _ if !self.sections.are_placed => Err(Unknown::NotPlaced),
             Some(id) => Ok(id),
             None => Err(Unknown::Invalid("no `.elf_section` has this index")),
         };

@@ -8,8 +8,9 @@ use anyhow::{Result, anyhow};
 use maud::{DOCTYPE, Markup, html};
 
 use super::binary::Binary;
-use super::routines::{AnalysisArgs, readable, write_json};
+use super::routines::{AnalysisArgs, write_json};
 use crate::analysis::Drawing;
+use crate::container::readable;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -8,9 +8,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::binary::Binary;
-use super::routines::{Format, Job, ReportArgs, counted, readable, write_json};
+use super::routines::{Format, Job, ReportArgs, counted, write_json};
 use crate::analysis::{Finding, Severity, unknown_target};
 use crate::container::EntryKind;
+use crate::container::readable;
 
 #[derive(clap::Args)]
 #[command(

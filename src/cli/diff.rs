@@ -11,11 +11,12 @@ use serde::Serialize;
 
 use super::binary::Binary;
 use super::output::report;
-use super::routines::{AnalysisArgs, Format, Job, readable, write_json};
+use super::routines::{AnalysisArgs, Format, Job, write_json};
 use super::stats::LaunchArgs;
 use crate::analysis::diff::{Comparison, Ignore, Listing};
 use crate::analysis::{LoopCost, Stats};
 use crate::container::Kernel;
+use crate::container::readable;
 
 #[derive(clap::Args)]
 #[command(after_help = "The exit status is 1 if they differ.

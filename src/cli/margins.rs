@@ -16,7 +16,6 @@ use super::routines::{Workers, selected};
 use crate::analysis::{Files, LineTable, LiveColumn, SourceLine};
 use crate::codec::{Syntax, Text};
 use crate::container::{CodeSection, printable, write_json};
-use crate::family::Family;
 
 /// A source line is cut to this many bytes.
 const LONGEST_LINE: usize = 200;
@@ -85,12 +84,7 @@ impl<'a, 't> Margins<'a, 't> {
             });
             notes.live = starts.zip(columns).collect();
             notes.live.sort_by_key(|(start, _)| *start);
-            // Past the address and bytes of most instructions.
-            notes.live_column = match object.target.family() {
-                Family::Nvidia | Family::Agx => 124,
-                Family::Itanium => 112,
-                _ => 92,
-            };
+            notes.live_column = object.target.framing().live_column;
         }
         if let Some(kind) = self.args.lines {
             let title = &object.title;

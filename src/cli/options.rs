@@ -110,7 +110,7 @@ pub struct JobsArgs {
 
 impl JobsArgs {
     pub fn get(&self) -> usize {
-        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+        self.jobs.map_or_else(crate::threads::available, NonZeroUsize::get)
     }
 }
 

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use rayon::prelude::*;
 
 use super::options::{JobsArgs, SpecArgs};
 use super::output::{report, write_file};
 use crate::family::Target;
 use crate::reference::{Catalog, Playground, write_site};
+use crate::threads;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -49,10 +49,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             .and_then(|()| write_file(&path, content, &inputs))
             .map_err(|error| io::Error::other(format!("{error:#}")))
     };
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.get()).build()?;
-    let catalogs: Vec<Catalog> =
-        threads.install(|| targets.par_iter().with_max_len(1).map(Catalog::of).collect());
-    threads.install(|| write_site(&catalogs, playground.as_ref(), &write))?;
+    let catalogs = threads::each(args.jobs.get(), &targets, Catalog::of);
+    write_site(&catalogs, playground.as_ref(), args.jobs.get(), &write)?;
     for catalog in &catalogs {
         for form in &catalog.unreachable {
             report(

@@ -13,7 +13,7 @@ use super::objects::{InputArgs, Object, Objects};
 use super::options::{JobsArgs, KernelArgs};
 use super::output::{Output, report};
 use crate::analysis::{Analyzer, Routine};
-use crate::container::{Function, Kernel, demangle, printable};
+use crate::container::{Function, Kernel};
 use crate::family::Target;
 use crate::threads;
 
@@ -195,11 +195,6 @@ impl<'a> Job<'a> {
         bar.finish_and_clear();
         Ok(status)
     }
-}
-
-/// A function's name for reading: demangled, and safe to print.
-pub fn readable(name: &str) -> String {
-    printable(demangle(name).as_deref().unwrap_or(name)).into_owned()
 }
 
 /// `1 loop`, `2 loops`.

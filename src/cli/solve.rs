@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
-use rayon::prelude::*;
 
 use super::input;
 use super::options::JobsArgs;
@@ -19,6 +18,7 @@ use crate::family::Target;
 use crate::solver::timing::{self, Evidence, Ptxas};
 use crate::solver::{self, Agreement, Cached, Nvdisasm, Oracle, Part, Solution, Task, Word};
 use crate::spec::Source;
+use crate::threads;
 
 /// How many words of each kind of disagreement are shown.
 const EXAMPLES: usize = 5;
@@ -66,7 +66,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     {
         bail!(super::Usage(format!("the target {twice} is named twice")));
     }
-    rayon::ThreadPoolBuilder::new().num_threads(args.jobs.get()).build()?.install(|| args.solve())
+    args.solve()
 }
 
 impl Args {
@@ -107,7 +107,7 @@ impl Args {
 
         let mut solutions = Vec::new();
         for ((target, oracle), real) in self.target.iter().zip(oracles).zip(real) {
-            let task = Task { target, only: &self.only, real };
+            let task = Task { target, only: &self.only, real, jobs: self.jobs.get() };
             self.learn(&mut Cached::open(oracle, &cache, target)?, task)?.join(&mut solutions);
         }
         let header = format!(
@@ -121,7 +121,7 @@ impl Args {
         };
         let mut sources: Vec<Source> = parts.iter().map(source).collect();
         let compile = |name: &String| Target::compile(&sources, Some(name));
-        let targets = self.target.par_iter().map(compile).collect::<Result<Vec<_>, _>>()?;
+        let targets = threads::try_each(self.jobs.get(), &self.target, compile)?;
         let timing = ptxas.map(|ptxas| self.learn_timing(&ptxas, &targets)).transpose()?;
         sources.extend(timing.clone().map(|text| Source { name: "timing.isa".into(), text }));
         if let Some(mut file) = file {
@@ -146,7 +146,9 @@ impl Args {
     }
 
     fn nvdisasm(&self, target: &str) -> Result<Nvdisasm, solver::Error> {
-        let open = |program| Nvdisasm::new(program, target, Duration::from_secs(self.timeout));
+        let open = |program| {
+            Nvdisasm::new(program, target, Duration::from_secs(self.timeout), self.jobs.get())
+        };
         let first = open(&self.nvdisasm[0]);
         self.nvdisasm[1..]
             .iter()
@@ -178,7 +180,7 @@ impl Args {
             }
             Ok(evidence)
         };
-        let learned = targets.par_iter().zip(&given).map(learn).collect::<Result<Vec<_>>>()?;
+        let learned = threads::try_each(self.jobs.get(), targets.iter().zip(&given), learn)?;
         let learned: Vec<_> = targets.iter().zip(learned).collect();
         let (version, command) =
             (listed(programs.iter().map(|ptxas| ptxas.version.clone())), self.command());

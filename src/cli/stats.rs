@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use super::binary::Binary;
 use super::output::report;
-use super::routines::{Format, ReportArgs, counted, readable, write_json};
+use super::routines::{Format, ReportArgs, counted, write_json};
 use crate::analysis::{LoopCost, Occupancy, Stats};
 use crate::container::Kernel;
+use crate::container::readable;
 use crate::family::Target;
 
 #[derive(clap::Args)]

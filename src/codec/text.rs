@@ -1,6 +1,6 @@
 //! An output buffer that is written in fixed-size blocks, which need no loop and no call.
 
-use std::fmt;
+use std::{fmt, io};
 
 use bytemuck::cast;
 use wide::{i8x16, u16x8};
@@ -129,13 +129,21 @@ impl Text {
         }
     }
 
-    /// Appends a part of another text, as a block of `N` bytes if it fits one.
+    /// Appends a copy of a part of itself.
+    pub fn push_again(&mut self, part: std::ops::Range<usize>) {
+        self.reserve(part.len());
+        self.bytes.copy_within(part.clone(), self.len);
+        self.len += part.len();
+    }
+
+    /// Appends what `write` puts down, which is quicker than many pushes. With the padding of its blocks, that must
+    /// be at most `most` bytes.
     #[inline(always)]
-    pub fn push_part<const N: usize>(&mut self, other: &Text, start: usize, len: usize) {
-        match other.bytes[start..].first_chunk::<N>() {
-            Some(block) if len <= N => self.push_block(block, len),
-            _ => self.push(&other.bytes[start..][..len]),
-        }
+    pub fn write_within(&mut self, most: usize, write: impl FnOnce(&mut Pen)) {
+        self.reserve(most);
+        let mut pen = Pen { room: &mut self.bytes[self.len..], len: 0 };
+        write(&mut pen);
+        self.len += pen.len;
     }
 
     /// Appends `value` in hex, with at least `least` digits (1 to 16).
@@ -147,11 +155,7 @@ impl Text {
 
     /// Appends each byte as two hex digits.
     pub fn push_hex_bytes(&mut self, bytes: &[u8]) {
-        for part in bytes.chunks(16) {
-            let mut padded = [0; 16];
-            padded[..part.len()].copy_from_slice(part);
-            self.push_block(&hex_pairs(padded, false), 2 * part.len());
-        }
+        self.write_within(2 * bytes.len() + 32, |pen| pen.push_hex_bytes(bytes));
     }
 
     #[inline]
@@ -189,5 +193,64 @@ impl Text {
         }
         // The sink never fails.
         let _ = fmt::write(&mut Sink(self), arguments);
+    }
+}
+
+impl io::Write for Text {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.push(bytes);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Writes into room that a [`Text`] has made.
+pub struct Pen<'a> {
+    room: &'a mut [u8],
+    len: usize,
+}
+
+impl Pen<'_> {
+    #[inline(always)]
+    pub fn push(&mut self, bytes: impl AsRef<[u8]>) {
+        let bytes = bytes.as_ref();
+        self.room[self.len..self.len + bytes.len()].copy_from_slice(bytes);
+        self.len += bytes.len();
+    }
+
+    /// Appends a part of a text, as a block of `N` bytes if it fits one.
+    #[inline(always)]
+    pub fn push_part<const N: usize>(&mut self, text: &Text, start: usize, len: usize) {
+        match text.bytes.get(start..start + N) {
+            Some(block) if len <= N => {
+                self.push(block);
+                self.len -= N - len;
+            }
+            _ => self.push(&text.bytes[start..][..len]),
+        }
+    }
+
+    #[inline(always)]
+    pub fn push_hex_bytes(&mut self, bytes: &[u8]) {
+        for part in bytes.chunks(16) {
+            let mut padded = [0; 16];
+            padded[..part.len()].copy_from_slice(part);
+            self.push(hex_pairs(padded, false));
+            self.len -= 32 - 2 * part.len();
+        }
+    }
+
+    /// Takes back the last byte, if it is this one.
+    #[inline(always)]
+    pub fn drop_last(&mut self, byte: u8) {
+        self.len -= usize::from(self.room[..self.len].ends_with(&[byte]));
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::text::Text;
 use crate::spec::Word;
-use crate::spec::tables::{Item, Kind, NONE, Role, Syntax, Tables};
+use crate::spec::tables::{Item, Kind, NONE, Role, Run, Syntax, Tables};
 
 /// A class, number or label in an instruction. Parts come in text order, each before its children.
 #[derive(Clone, Debug)]
@@ -54,6 +54,16 @@ pub struct RegisterUse<'t> {
     pub part: usize,
 }
 
+/// A part of an instruction that can be traced apart from the others.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Stretch {
+    Printed(Item),
+    /// The operands that a rule does not print.
+    Implicit(Run),
+    /// A rule that has been chosen, without its items.
+    Rule(u32),
+}
+
 #[derive(Default)]
 pub struct Trace {
     pub text: Text,
@@ -86,22 +96,35 @@ impl Trace {
         self.form(Subject { tables, syntax, word, address, with_implicit: true })
     }
 
-    /// Traces some of a form's items, or if `implicit`, the operands that it does not print.
-    pub fn run_items(
+    /// Traces a part of an instruction.
+    pub fn run_stretches(
         &mut self,
         tables: &Tables,
-        items: &[Item],
+        stretches: &[Stretch],
         (word, address): (&Word, u64),
         syntax: Syntax,
-        implicit: bool,
     ) -> Option<()> {
         let subject = &Subject { tables, syntax, word, address, with_implicit: true };
         self.clear();
-        if implicit {
-            self.implicit_items(subject, items, None);
-            return Some(());
+        for &stretch in stretches {
+            match stretch {
+                Stretch::Printed(item) => self.items(subject, &[item], None, false)?,
+                Stretch::Implicit(items) => {
+                    self.implicit_items(subject, items.of(tables.items), None)
+                }
+                Stretch::Rule(rule) => self.parts.push(Part {
+                    item: Item::new(Kind::Text(Run::default()), Role::Modifier),
+                    parent: None,
+                    rule: Some(rule),
+                    number: None,
+                    role: Role::Modifier,
+                    outermost: false,
+                    implicit: false,
+                    span: self.text.len()..self.text.len(),
+                }),
+            }
         }
-        self.items(subject, items, None, false)
+        Some(())
     }
 
     pub(super) fn form(&mut self, subject: Subject) -> Option<usize> {

@@ -189,7 +189,7 @@ pub fn compress(method: Compression, bytes: &[u8], effort: Effort) -> Result<Vec
             } else {
                 &[(19, 0)]
             };
-            let packed = crate::threads::each(settings, |&(level, shortest)| {
+            let packed = crate::threads::each(settings.len(), settings, |&(level, shortest)| {
                 pack_zstd(bytes, level, shortest)
             });
             let packed: io::Result<Vec<_>> = packed.into_iter().collect();

@@ -44,7 +44,7 @@ pub use image::{IMPORT_SIZE, Image};
 pub use json::write_json;
 pub use kernel::{Argument, Kernel};
 pub use kpack::Reference as ArchiveReference;
-pub use name::{demangle, is_printable, printable, push_demangled};
+pub use name::{demangle, is_printable, printable, push_demangled, readable};
 pub use relocation::Relocation;
 
 /// Why a file, or a part of one, cannot be read or written.

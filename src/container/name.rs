@@ -27,6 +27,11 @@ pub fn demangle(symbol: &str) -> Option<String> {
     push_demangled(symbol, &mut text).map(|()| text)
 }
 
+/// A function's name for reading: demangled, and safe to print.
+pub fn readable(symbol: &str) -> String {
+    printable(demangle(symbol).as_deref().unwrap_or(symbol)).into_owned()
+}
+
 /// Appends what [`demangle`] gives. If that is nothing, it may have appended a part.
 pub fn push_demangled(symbol: &str, out: &mut String) -> Option<()> {
     /// Back references let a short symbol stand for exponentially much text.

@@ -209,7 +209,7 @@ impl<'a> Launch<'a> {
             block,
             shared: 0,
             max_steps: Launch::MAX_STEPS,
-            jobs: std::thread::available_parallelism().map_or(1, Into::into),
+            jobs: threads::available(),
             allow_races: false,
             allow_unwritten: false,
             profile: false,

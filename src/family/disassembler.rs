@@ -2,9 +2,11 @@
 
 mod scan;
 
-use super::decoded::Pieces;
+use std::sync::Arc;
+
+use super::decoded::{Located, Piece, Pieces};
 use super::nvidia::Control;
-use super::{Decoded, Family, Target, Traced, data, itanium, nvidia};
+use super::{Decoded, Family, Framing, Target, Traced, data, itanium, nvidia};
 use crate::codec::{Branch, Printer, Sieve, Syntax, Text, Trace};
 use crate::spec::Word;
 use crate::spec::tables::Tables;
@@ -26,14 +28,14 @@ pub struct Step {
 /// It gets faster as it is used, so keep one for each thread.
 pub struct Disassembler<'t> {
     tables: Tables<'t>,
-    family: Family,
+    framing: &'static Framing,
     syntax: Syntax,
     /// The framing's limb of each word.
     context: u64,
     printer: Printer<'t>,
     sieve: Option<Sieve>,
     short: scan::Short,
-    pieces: Pieces,
+    pieces: Pieces<'t, Arc<Piece>>,
     trace: Trace,
     scratch: Text,
 }
@@ -43,21 +45,21 @@ impl<'t> Disassembler<'t> {
         let tables = target.tables();
         Disassembler {
             tables,
-            family: tables.family(),
+            framing: tables.family().framing(),
             syntax,
             context: target.context().value.0[3],
             printer: Printer::new(tables, syntax),
             sieve: None,
             short: scan::Short::new(),
-            pieces: Pieces::default(),
+            pieces: Pieces::new(tables, syntax),
             trace: Trace::default(),
             scratch: Text::default(),
         }
     }
 
-    /// How many parts of instructions it has worked out, which tells how much it holds.
-    pub fn pieces_made(&self) -> u64 {
-        self.pieces.made()
+    /// How many parts of instructions it holds.
+    pub fn pieces_kept(&self) -> usize {
+        self.pieces.count()
     }
 
     /// Switches to a variant of the same target, such as its wave64 one, and keeps the caches.
@@ -73,7 +75,7 @@ impl<'t> Disassembler<'t> {
     }
 
     pub fn family(&self) -> Family {
-        self.family
+        self.tables.family()
     }
 
     /// The framing's limb of each word, but for Itanium's.
@@ -91,12 +93,12 @@ impl<'t> Disassembler<'t> {
     /// Appends what stands at `offset`, which must be inside `code`. `base` is the address of `code`.
     #[inline(always)]
     pub fn print(&mut self, code: &[u8], offset: usize, base: u64, out: &mut Text) -> Step {
-        if self.family == Family::Itanium {
+        if self.framing.has_bundles {
             return itanium::print(&mut self.printer, self.syntax, (code, offset, base), out);
         }
         let (word, address) = self.word(code, offset, base);
         let start = out.len();
-        if self.family == Family::Nvidia && self.syntax == Syntax::Exact {
+        if self.framing.has_control && self.syntax == Syntax::Exact {
             nvidia::print_control(&word, out);
         }
         let body = out.len();
@@ -136,46 +138,59 @@ impl<'t> Disassembler<'t> {
     #[inline]
     fn decode_after(
         &mut self,
-        (code, offset, base): (&[u8], usize, u64),
+        place @ (code, offset, base): (&[u8], usize, u64),
         printed: Option<&Step>,
         out: &mut Decoded,
     ) {
-        let (available, granule) = (code.len() - offset, self.tables.header.granule as usize);
-        let slot = (self.family == Family::Itanium).then(|| itanium::slot_at(code, offset));
-        let (word, origin) = match slot {
-            Some(_) => itanium::word(code, offset, base),
-            None => self.word(code, offset, base),
+        let found = self.locate(place, printed);
+        out.fill(found.as_ref(), &mut self.pieces);
+        let slot = (self.framing.has_bundles).then(|| itanium::slot_at(code, offset));
+        let (word, len) = match found {
+            Some(found) if out.is_known() => (found.word, found.len),
+            _ => (
+                self.framed_word(place).0,
+                (self.tables.header.granule as usize).min(code.len() - offset),
+            ),
         };
-        let room = match slot {
-            Some(slot) if slot.holds_instruction => itanium::BUNDLE_LEN,
-            Some(_) => 0,
-            None => available,
-        };
-        let form = match printed {
-            Some(step) => step.known.then_some(step.form),
-            None => self.tables.form(&word, self.syntax),
-        };
-        let found = form.and_then(|form| {
-            // A SASS instruction has one length, and its pieces tell whether it is one.
-            let is_fixed =
-                self.family == Family::Nvidia && self.tables.header.longest == granule as u64;
-            let len = match printed.filter(|_| slot.is_none()) {
-                Some(step) => step.len,
-                None if is_fixed => granule,
-                None => self.printer.measure(&word)?.0,
-            };
-            let subject = (&self.tables, self.syntax);
-            (len <= room).then(|| self.pieces.of(subject, (form, len), (&word, origin), out))??;
-            Some(len)
-        });
-        if found.is_none() {
-            out.pieces.clear();
-        }
         (out.address, out.word) = (base.wrapping_add(offset as u64), word);
-        out.len = slot.map(|slot| slot.len).or(found).unwrap_or(granule.min(available));
+        out.len = slot.map_or(len, |slot| slot.len);
         out.ends_group = slot.is_some_and(|slot| slot.ends_group);
-        out.control =
-            (self.family == Family::Nvidia && found.is_some()).then(|| Control::of(&word));
+    }
+
+    /// Like [`Disassembler::word`], for any family.
+    #[inline(always)]
+    fn framed_word(&self, (code, offset, base): (&[u8], usize, u64)) -> (Word, u64) {
+        match self.framing.has_bundles {
+            true => itanium::word(code, offset, base),
+            false => self.word(code, offset, base),
+        }
+    }
+
+    /// The form of what stands at an offset. If that has just been `printed`, the step saves finding it again.
+    #[inline(always)]
+    pub(crate) fn locate(
+        &mut self,
+        place @ (code, offset, _): (&[u8], usize, u64),
+        printed: Option<&Step>,
+    ) -> Option<Located> {
+        let ((word, origin), header) = (self.framed_word(place), self.tables.header);
+        let room = match self.framing.has_bundles {
+            true => {
+                itanium::slot_at(code, offset).holds_instruction.then_some(itanium::BUNDLE_LEN)?
+            }
+            false => code.len() - offset,
+        };
+        let (form, len) = match printed {
+            Some(step) if !step.known => return None,
+            Some(step) if !self.framing.has_bundles => (step.form, step.len),
+            // Where all have one length, the pieces tell whether it is an instruction.
+            _ if header.longest == u64::from(header.granule) => {
+                (self.tables.form(&word, self.syntax)?, header.granule as usize)
+            }
+            _ => self.printer.measure(&word).map(|found| (found.form, found.len))?,
+        };
+        let control = self.framing.has_control.then(|| Control::of(&word));
+        (len <= room).then_some(Located { word, origin, form, len, control })
     }
 
     /// All the bits that decide what stands at `offset`, and its length if it is an instruction, with a SASS control
@@ -183,13 +198,12 @@ impl<'t> Disassembler<'t> {
     #[inline]
     pub fn identify(&mut self, code: &[u8], offset: usize) -> Option<(Word, usize, Control)> {
         let (word, header) = (self.word(code, offset, 0).0, self.tables.header);
-        let (len, control) = match self.family {
-            Family::Itanium => return None,
-            Family::Nvidia if header.longest == u64::from(header.granule) => {
+        let (len, control) = match self.framing {
+            Framing { has_control: true, .. } if header.longest == u64::from(header.granule) => {
                 (header.granule as usize, Control::of(&word))
             }
-            Family::Nvidia => return None,
-            _ => (self.printer.measure(&word)?.0, Control::default()),
+            Framing { has_control: true, .. } | Framing { has_bundles: true, .. } => return None,
+            _ => (self.printer.measure(&word)?.len, Control::default()),
         };
         (len <= code.len() - offset).then(|| (self.deciding_bits(&word, len), len, control))
     }
@@ -218,10 +232,7 @@ impl<'t> Disassembler<'t> {
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
         let step = self.print(code, offset, base, &mut text);
-        let (word, address) = match self.family {
-            Family::Itanium => itanium::word(code, offset, base),
-            _ => self.word(code, offset, base),
-        };
+        let (word, address) = self.framed_word((code, offset, base));
         let traced =
             step.known && self.trace.run(&self.tables, &word, address, self.syntax).is_some();
         let trace = Some(&self.trace).filter(|_| traced);
@@ -243,9 +254,7 @@ impl<'t> Disassembler<'t> {
         while offset < code.len() {
             out.push(if offset == 0 { "" } else { " | " });
             let step = self.print(code, offset, base, out);
-            if self.family == Family::Nvidia && step.known {
-                out.push(" ;");
-            }
+            out.push(if step.known { self.framing.terminator } else { "" });
             unknown += if step.known { 0 } else { step.len };
             offset += step.len;
         }

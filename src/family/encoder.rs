@@ -1,7 +1,7 @@
 //! Text to bytes, with the family's framing. It reads both syntaxes.
 
 use super::itanium::{self, SlotEncoder};
-use super::{Family, Target, data, nvidia};
+use super::{Framing, Target, data, nvidia};
 use crate::codec::{EncodeError, Parser, Place, Scope, Term, mnemonic_span};
 use crate::spec::Cube;
 use crate::spec::tables::Tables;
@@ -48,9 +48,13 @@ impl<'t> Encoder<'t> {
         scope: &dyn Scope,
         out: &mut Vec<u8>,
     ) -> Result<bool, EncodeError> {
-        let encoded = match self.tables.family() {
-            Family::Nvidia => nvidia::encode(&mut self.parser, &self.tables, text, address, scope)?,
-            Family::Itanium => return self.encode_all(text, address, out).map(|()| true),
+        let encoded = match self.tables.family().framing() {
+            Framing { has_control: true, .. } => {
+                nvidia::encode(&mut self.parser, &self.tables, text, address, scope)?
+            }
+            Framing { has_bundles: true, .. } => {
+                return self.encode_all(text, address, out).map(|()| true);
+            }
             _ => self.parser.encode(text, self.context, address, scope)?,
         };
         out.extend_from_slice(&encoded.word.to_bytes()[..encoded.len]);
@@ -75,7 +79,7 @@ impl<'t> Encoder<'t> {
         evaluate: Evaluate,
         out: &mut Vec<u8>,
     ) -> Result<(), EncodeError> {
-        if self.tables.family() == Family::Itanium {
+        if self.tables.family().framing().has_bundles {
             return itanium::encode_line(self.slots(), line, base, evaluate, out);
         }
         let start = out.len();

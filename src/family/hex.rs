@@ -12,7 +12,7 @@ pub fn parse(text: &str, family: Family) -> Result<Vec<u8>, String> {
         .split(|c: char| c.is_whitespace() || ",[]".contains(c))
         .filter(|group| !group.is_empty())
         .collect();
-    let objdump_words = family == Family::Amd
+    let objdump_words = family.framing().shows_words
         && groups.iter().all(|group| group.len() == 8)
         && (groups.len() > 1 || text.contains(|c: char| c.is_ascii_uppercase()));
     let mut bytes = Vec::new();

@@ -4,6 +4,7 @@ mod data;
 mod decoded;
 mod disassembler;
 mod encoder;
+mod framing;
 pub mod hex;
 pub mod itanium;
 pub mod nvidia;
@@ -14,12 +15,13 @@ mod targets;
 mod tests;
 mod traced;
 
-pub(crate) use decoded::Piece;
 pub use decoded::{
     Access, Decoded, DecodedOperand, Modifier, OperandKind, RegisterRun, Term, TermValue,
 };
+pub(crate) use decoded::{Collector, Located, Piece, Pieces};
 pub use disassembler::{Disassembler, Step};
 pub use encoder::Encoder;
+pub use framing::Framing;
 pub use semantics::Semantics;
 pub use target::{Target, TargetError};
 pub use traced::Traced;

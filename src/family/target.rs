@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+use super::Framing;
 use crate::spec::tables::{Family, Tables};
 use crate::spec::{Cube, Source, Spec, SpecError, Word, suggest};
 
@@ -171,6 +172,10 @@ impl Target {
         self.tables().family()
     }
 
+    pub(crate) fn framing(&self) -> &'static Framing {
+        self.family().framing()
+    }
+
     /// The same target for wave64 or wave32 code. Only AMD targets that have both sizes care.
     #[must_use]
     pub fn with_wave64(&self, wave64: bool) -> Target {
@@ -225,7 +230,7 @@ impl Target {
     /// The framing's bits, as far as they are the same for all instructions.
     pub(crate) fn context(&self) -> Cube {
         let tables = self.tables();
-        let bit = Word::ZERO.with(WAVE64_BIT, 1, (tables.family() == Family::Amd).into());
+        let bit = Word::ZERO.with(WAVE64_BIT, 1, tables.family().framing().has_wave_sizes.into());
         Cube::of(Word::ZERO.with(WAVE64_BIT, 1, self.wave64.into()), tables.header.given & bit)
     }
 }

@@ -237,8 +237,8 @@ fn the_typed_instruction_agrees_with_the_trace() {
             let runs =
                 traced.registers.iter().map(|run| (run.file, run.first, run.count, run.role));
             let operands: Vec<_> = traced.operands().map(|part| traced.text_of(part)).collect();
-            let touches = decoded.pieces.iter().flat_map(|piece| &piece.touches);
-            let touches = touches.map(|t| (&*t.run.file, t.run.first, t.run.count, t.role));
+            let touches =
+                decoded.all_touches().map(|t| (&*t.run.file, t.run.first, t.run.count, t.role));
             assert!(
                 (decoded.size(), decoded.mnemonic().unwrap_or(""))
                     == (traced.len, traced.mnemonic())

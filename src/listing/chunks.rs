@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Options;
 use crate::container::{CodeSection, Function};
 use crate::family::Family;
 
@@ -19,10 +20,12 @@ pub struct Portion {
 
 impl Portion {
     /// Neighbouring code is alike, so runs make recent lines hit. SASS keeps none, and has half the text per byte.
-    pub fn of(family: Family) -> Portion {
-        match family {
-            Family::Nvidia => Portion { size: 32 << 10, run: 1 },
-            _ => Portion { size: 8 << 10, run: 8 },
+    pub fn of(family: Family, options: &Options) -> Portion {
+        match family.framing().has_control {
+            // JSON has up to 130 bytes for a byte of code.
+            _ if options.records.is_some() => Portion { size: 1 << 10, run: 8 },
+            true => Portion { size: 32 << 10, run: 1 },
+            false => Portion { size: 8 << 10, run: 8 },
         }
     }
 }

@@ -20,7 +20,7 @@ static PAIRS: [[u8; 2]; 256] = {
 /// Where a comment starts, unless the text is longer.
 #[inline(always)]
 pub const fn column(family: Family) -> usize {
-    if matches!(family, Family::Nvidia | Family::Agx) { 79 } else { 59 }
+    family.framing().comment_column
 }
 
 /// Writes the comments of the lines whose addresses differ only in their last digits.

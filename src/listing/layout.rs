@@ -5,7 +5,6 @@ use super::labels::Name;
 use crate::codec::{Syntax, Text, hex_digits};
 use crate::container::{CodeSection, Format, SymbolKind, printable};
 use crate::family::Family;
-use crate::family::itanium::BUNDLE_LEN;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -154,7 +153,7 @@ pub const MAX_INDENT: usize = 64;
 /// The spaces before a line that is not nested. Itanium's slots line up after the first one's template.
 #[inline(always)]
 pub const fn own_margin(family: Family, offset: usize) -> usize {
-    if matches!(family, Family::Itanium) && !offset.is_multiple_of(BUNDLE_LEN) { 10 } else { 4 }
+    if family.framing().bundle_start(offset) != offset { 10 } else { 4 }
 }
 
 pub fn nvdisasm_line(text: &[u8], place: Place, out: &mut Text) {

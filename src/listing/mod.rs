@@ -90,7 +90,7 @@ struct Worker<'t> {
     disassembler: Disassembler<'t>,
     nesting: nesting::Effects,
     recent: Recent,
-    records: record::RecordWriter,
+    records: record::RecordWriter<'t>,
     headings: headings::Headings,
     /// Its place among the workers.
     number: usize,
@@ -108,7 +108,8 @@ impl<'t> Lister<'t> {
         out: &mut (dyn Write + Send),
     ) -> io::Result<Totals> {
         let (target, syntax) = (self.target, self.syntax);
-        let chunks = chunks::split(subject.sections, Portion::of(target.family()), options.only);
+        let chunks =
+            chunks::split(subject.sections, Portion::of(target.family(), &options), options.only);
         if chunks.is_empty() {
             return Ok(Totals::default());
         }
@@ -119,7 +120,7 @@ impl<'t> Lister<'t> {
                 disassembler: Disassembler::new(target, syntax),
                 nesting: nesting::Effects::default(),
                 recent: Recent::new(),
-                records: record::RecordWriter::default(),
+                records: record::RecordWriter::new(target, syntax),
                 headings: headings::Headings::default(),
             }));
         }
@@ -181,7 +182,7 @@ fn write_chunks(
     };
     threads::in_order(
         workers,
-        (chunks.len(), Portion::of(renderer.target.family()).run),
+        (chunks.len(), Portion::of(renderer.target.family(), &options).run),
         produce,
         |worker, index, (owner, (from, rendered, text))| {
             let chunk = &chunks[index];

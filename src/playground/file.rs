@@ -12,7 +12,7 @@ use super::report::{Report, Shown, within};
 use super::{Build, Loaded, Result};
 use crate::analysis::{Analyzer, Occupancy, Routine, Stats};
 use crate::assembler::{Checks, Layout, Options, Scope, write_source};
-use crate::container::{CodeObject, Container, EntryKind, Kernel, demangle, printable};
+use crate::container::{CodeObject, Container, EntryKind, Kernel, readable};
 use crate::family::Target;
 
 pub struct File {
@@ -118,10 +118,8 @@ impl File {
             shown: 0..0,
         });
         object.assemble(false, loaded);
-        let describe = |(name, _): &(String, _)| FunctionInfo {
-            name: name.clone(),
-            readable: printable(&demangle(name).unwrap_or_else(|| name.clone())).into(),
-        };
+        let describe =
+            |(name, _): &(String, _)| FunctionInfo { name: name.clone(), readable: readable(name) };
         Ok(object.functions.iter().map(describe).collect())
     }
 

@@ -7,8 +7,7 @@ use super::report::{Report, Shown};
 use super::{Build, Loaded, Result};
 use crate::assembler::{Checks, LineCodec, Options, plain_blanks};
 use crate::codec::{Syntax, Text};
-use crate::family::itanium::BUNDLE_LEN;
-use crate::family::{Disassembler, Family, Target};
+use crate::family::{Disassembler, Target};
 use crate::reference::hex_bytes;
 
 /// Anything longer belongs in a file.
@@ -47,7 +46,7 @@ pub fn assemble(
     report.analyse(&Code::bare(target, &bytes)?, &build.placements, &shown);
     let mut starts: Vec<usize> =
         listing(target, &bytes).1.iter().map(|&(offset, _)| offset as usize).collect();
-    starts.retain(|start| target.family() != Family::Itanium || start % BUNDLE_LEN == 0);
+    starts.retain(|start| start % target.framing().bundle_len() == 0);
     starts.push(bytes.len());
     let lines: Vec<String> =
         starts.windows(2).map(|pair| hex_bytes(&bytes[pair[0]..pair[1]])).collect();
@@ -94,7 +93,7 @@ fn listing(target: &Target, bytes: &[u8]) -> (String, Vec<(u64, usize)>) {
         text.push(if offset == 0 { "" } else { "\n" });
         instructions.push((offset as u64, text.len()));
         let step = disassembler.print(bytes, offset, 0, &mut text);
-        text.push(if target.family() == Family::Nvidia && step.known { " ;" } else { "" });
+        text.push(if step.known { target.framing().terminator } else { "" });
         offset += step.len;
     }
     (text.as_str().into(), instructions)

@@ -279,5 +279,5 @@ fn units(target: &Target, form: &Rule) -> Option<(String, String)> {
     let names = || {
         Unit::ALL.into_iter().filter(runs_on).map(|unit| format!("{unit:?}")).collect::<Vec<_>>()
     };
-    (target.family() == Family::Itanium).then(|| ("unit".into(), names().join(",")))
+    target.framing().has_bundles.then(|| ("unit".into(), names().join(",")))
 }

@@ -7,7 +7,7 @@ use super::model::Example;
 use super::values::MAX_SELECTOR_BITS;
 use crate::codec::{Examples, Part, Printer, Syntax, Text, Trace, mnemonic_span};
 use crate::family::nvidia::Control;
-use crate::family::{Disassembler, Encoder, Family, Target};
+use crate::family::{Disassembler, Encoder, Target};
 use crate::spec::tables::{Kind, Role, Rule, Tables, flag, is_word_byte, start};
 use crate::spec::{Cube, MAX_LEN, Word};
 
@@ -52,11 +52,9 @@ impl<'t> Sampler<'t> {
 
     /// A word for each of the form's mnemonics. None if no word was found that decodes as this form.
     pub fn samples(&mut self, form: u32, syntax: Syntax) -> Vec<Sample> {
-        let given = match self.tables.family() {
-            Family::Nvidia => {
-                Control { stall: 1, yields: false, write: None, read: None, wait: 0 }.cube()
-            }
-            _ => self.target.context(),
+        let given = match self.target.framing().has_control {
+            true => Control { stall: 1, yields: false, write: None, read: None, wait: 0 }.cube(),
+            false => self.target.context(),
         };
         let word = self.words.plain(form, given).map(|word| self.simplest(form, word));
         let Some(first) = word.and_then(|word| self.sample(form, word, syntax)) else {
@@ -159,13 +157,13 @@ impl<'t> Sampler<'t> {
 
     /// The bytes of a word, with whatever its family puts around it, and their text.
     pub fn example(&mut self, word: &Word) -> Option<Example> {
-        let wave64 = self.tables.family() == Family::Amd && !self.target.context().matches(word);
+        let wave64 = !self.target.context().matches(word);
         let mut text = Text::default();
         let len = self.printer.print(word, MAX_LEN, 0, &mut text)?.len;
         let mut bytes = Vec::new();
-        match self.tables.family() {
-            Family::Itanium => self.encoder.encode_all(text.as_str(), 0, &mut bytes).ok()?,
-            _ => bytes.extend(&word.to_bytes()[..len]),
+        match self.target.framing().has_bundles {
+            true => self.encoder.encode_all(text.as_str(), 0, &mut bytes).ok()?,
+            false => bytes.extend(&word.to_bytes()[..len]),
         }
         text.clear();
         self.disassembler.set_context(&self.target.with_wave64(wave64));

@@ -6,7 +6,7 @@ use super::bits::Bits;
 use super::diagram::{Owner, ROW_BITS, Segment, key_of, segments};
 use super::reading::{Drawing, Reader};
 use crate::codec::Syntax;
-use crate::family::{Family, Target};
+use crate::family::Target;
 use crate::spec::Word;
 
 /// ANSI colours: red is kept for bits that are wrong.
@@ -26,7 +26,7 @@ pub fn explain(
     let (mut reader, mut sheet) =
         (Reader::new(target, syntax), Sheet { colour, out: String::new() });
     let (mut offset, mut all_known) = (0, true);
-    while offset < code.len() && (all_known || target.family() == Family::Itanium) {
+    while offset < code.len() && (all_known || target.framing().has_bundles) {
         sheet.out += if offset == 0 { "" } else { "\n" };
         let reading = reader.read(code, offset, base);
         sheet.line(&reading.text);

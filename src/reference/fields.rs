@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use super::model::{Piece, Purpose};
 use super::spell::{Speller, leading_separator};
 use super::values::MAX_SELECTOR_BITS;
-use crate::family::{Family, nvidia};
+use crate::family::nvidia;
 use crate::spec::tables::{Item, Kind, Role, Rule};
 use crate::spec::{Cube, Word};
 
@@ -106,7 +106,7 @@ pub fn layout(speller: &mut Speller, form: &Rule, context: &Cube, word: Option<&
     };
     let owners: Vec<Found> = layout.constraints.extract_if(.., only_owner).collect();
     layout.fields.extend(owners);
-    if tables.family() == Family::Nvidia {
+    if tables.family().framing().has_control {
         let controls = nvidia::CONTROL_FIELDS.iter().enumerate().map(|(index, field)| {
             let bits = Cube::field(field.low, field.width, 0).mask;
             Found::new(field.name, Purpose::Control, Role::Modifier, bits, Source::Control(index))

@@ -9,7 +9,7 @@ use super::naming::{Name, Names};
 use super::spell::{Seen, Speller};
 use crate::codec::{Syntax, Text};
 use crate::container::printable;
-use crate::family::{Decoded, Disassembler, Family, Semantics, Target, Traced, nvidia};
+use crate::family::{Decoded, Disassembler, Semantics, Target, Traced, nvidia};
 use crate::spec::tables::{Kind, Rule, Tables};
 use crate::spec::{Cube, Word};
 
@@ -89,7 +89,7 @@ impl<'t> Reader<'t> {
         let mut remarks =
             Vec::from_iter(tables.about(mnemonic).map(|about| printable(about).into()));
         // An Itanium slot is no whole number of bytes.
-        let is_slot = tables.family() == Family::Itanium;
+        let is_slot = tables.family().framing().has_bundles;
         let length = if is_slot { form.form_bits.into() } else { 8 * bytes.len() as u32 };
         let layout = layout(&mut self.speller, form, &self.context, Some(&instruction.word));
         let entries = self.glossary.of(self.semantics.plain_name(mnemonic));
@@ -107,7 +107,7 @@ impl<'t> Reader<'t> {
     fn unknown(&mut self, instruction: &Traced, available: usize) -> Reading {
         let (tables, word) = (self.speller.tables, instruction.word);
         let only = |remark: String| Reading { remarks: vec![remark], ..Reading::default() };
-        let is_slot = tables.family() == Family::Itanium;
+        let is_slot = tables.family().framing().has_bundles;
         if is_slot && instruction.text.starts_with('.') {
             return only(format!("A bundle has 16 bytes, and the input ends after {available}."));
         }

@@ -25,13 +25,12 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 
-use rayon::prelude::*;
-
 use self::discover::Opcodes;
 use self::learn::Learner;
 use self::model::Model;
 use self::roles::Roles;
 use self::text::Dialect;
+use crate::threads;
 
 pub use check::Agreement;
 pub use emit::{Part, spec};
@@ -65,6 +64,8 @@ pub struct Task<'a> {
     pub only: &'a [String],
     /// Words of real code. They are starting points, and show what compilers put in unprinted bits.
     pub real: Vec<Word>,
+    /// Threads.
+    pub jobs: usize,
 }
 
 /// How far learning has come.
@@ -162,7 +163,7 @@ pub fn solve(
     task: Task,
     mut report: impl FnMut(Progress),
 ) -> Result<Solution, Error> {
-    let Task { target, only, mut real } = task;
+    let Task { target, only, mut real, jobs } = task;
     real.iter_mut().for_each(|word| *word &= !(word::CONTROL | word::REUSE));
     real.sort_unstable();
     real.dedup();
@@ -182,9 +183,9 @@ pub fn solve(
     };
     let mut learners: Vec<Learner> = opcodes.0.iter().map(start).collect();
     let mut progress = Progress { opcodes: learners.len(), ..Progress::default() };
-    run_rounds(oracle, &mut learners, &mut progress, &mut report)?;
-    learners.par_iter_mut().for_each(Learner::take_second_look);
-    run_rounds(oracle, &mut learners, &mut progress, &mut report)?;
+    run_rounds(oracle, (&mut learners, jobs), &mut progress, &mut report)?;
+    threads::each(jobs, &mut learners, Learner::take_second_look);
+    run_rounds(oracle, (&mut learners, jobs), &mut progress, &mut report)?;
     let models: Vec<Model> = learners.into_iter().filter_map(Learner::into_model).collect();
     if models.is_empty() {
         return Err(Error::NoInstructions(target.to_owned()));
@@ -210,7 +211,7 @@ pub fn solve(
 /// Asks the questions of all learners in one batch, again and again until they have none.
 fn run_rounds(
     oracle: &mut dyn Oracle,
-    learners: &mut [Learner],
+    (learners, jobs): (&mut [Learner], usize),
     progress: &mut Progress,
     mut report: impl FnMut(Progress),
 ) -> Result<(), Error> {
@@ -228,7 +229,9 @@ fn run_rounds(
             .iter()
             .map(|learner| answers.by_ref().take(learner.questions().len()).collect())
             .collect();
-        busy.into_par_iter().zip(shares).for_each(|(learner, answers)| learner.learn(answers));
+        threads::each(jobs, busy.into_iter().zip(shares), |(learner, answers)| {
+            learner.learn(answers)
+        });
         progress.probes += words.len();
     }
 }

@@ -87,7 +87,7 @@ fn learn(
     real: Vec<Word>,
 ) -> Result<Solution, Error> {
     let only: Vec<String> = only.iter().map(|&name| name.to_owned()).collect();
-    solve(oracle, Task { target, only: &only, real }, |_| {})
+    solve(oracle, Task { target, only: &only, real, jobs: 2 }, |_| {})
 }
 
 fn text_of(solutions: &[Solution]) -> String {

@@ -2,9 +2,7 @@
 
 use super::{Draft, Drafts};
 use crate::analysis::facts::Flow;
-use crate::analysis::idioms::PcRelative;
 use crate::analysis::program::{Node, Program};
-use crate::family::Family;
 
 /// Reports each run of bytes that can be reached, and of which nothing is known.
 pub fn check_decoded(program: &Program, drafts: &mut Drafts) {
@@ -59,10 +57,8 @@ pub fn check_branches(program: &Program, drafts: &mut Drafts) {
     }
 }
 
-/// A GPU function must end, since what follows it is padding or another function.
 pub fn check_end(program: &Program, drafts: &mut Drafts) {
-    if program.routine.function.is_none() || !matches!(program.family, Family::Nvidia | Family::Amd)
-    {
+    if program.routine.function.is_none() || !program.conventions.functions_must_end() {
         return;
     }
     let goes_on = |(index, node): &(usize, &Node)| {
@@ -96,28 +92,15 @@ pub fn check_end(program: &Program, drafts: &mut Drafts) {
 
 /// A relocation needs a field to fill in, and so tells when its label has been left on another instruction.
 pub fn check_relocations(program: &Program, drafts: &mut Drafts) {
-    let (routine, family) = (program.routine, program.family);
+    let routine = program.routine;
     let relocations =
         routine.section.relocations_in(routine.range.start as u64..routine.range.end as u64);
-    for relocation in relocations.iter().filter(|_| matches!(family, Family::Nvidia | Family::Amd))
-    {
+    for relocation in relocations {
         let consumer =
             program.nodes.partition_point(|node| node.offset as u64 <= relocation.offset) - 1;
         let node = &program.nodes[consumer];
-        let within = relocation.offset as usize - node.offset;
-        let has_field = match family {
-            Family::Amd => {
-                within > 0
-                    && node.offset + within + relocation.literal_len() == program.end_of(consumer)
-            }
-            _ => {
-                node.facts.traits.has_number
-                    || node.facts.flow == Flow::Call
-                    || !relocation.fills_field()
-            }
-        };
         if node.facts.known
-            && !has_field
+            && !program.conventions.takes_relocation(program, consumer, relocation)
             && program.graph.blocks[program.graph.block_of(consumer)].is_reachable()
         {
             let message = "a relocation applies to this instruction, which has no field for it";
@@ -127,25 +110,6 @@ pub fn check_relocations(program: &Program, drafts: &mut Drafts) {
                     consumer,
                     message,
                     "keep each `.Li` label on the line of its own instruction",
-                ),
-                0,
-                0,
-            );
-        }
-    }
-    let starts = (0..program.nodes.len())
-        .filter(|_| routine.object.is_some_and(|object| object.relocatable));
-    for (start, found) in
-        starts.filter_map(|start| Some((start, PcRelative::at(routine, &program.nodes, start)?)))
-    {
-        if found.adds[0] != start && found.address == Some(program.address(start + 1)) {
-            let message = "this adds nothing to the program counter, and no relocation fills it in";
-            drafts.add(
-                Draft::at(
-                    "bad-relocation",
-                    found.adds[0],
-                    message,
-                    "reuse the address that the original sequence computes",
                 ),
                 0,
                 0,

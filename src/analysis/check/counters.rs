@@ -5,12 +5,13 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use super::amd::wait_states::Chip;
 use super::follow::{Follower, Pending};
 use super::{Draft, Drafts, Repair};
+use crate::analysis::amd::registers as amd;
+use crate::analysis::amd::wait_states::Chip;
 use crate::analysis::facts::{self, Facts, Flow};
 use crate::analysis::program::Program;
-use crate::analysis::registers::{Span, amd};
+use crate::analysis::registers::Span;
 use crate::family::Decoded;
 
 /// A fence belongs to a barrier if it is among this many instructions after it.

@@ -2,13 +2,10 @@
 //!
 //! Each check follows every path in the routine, whether or not some input takes it.
 
-mod amd;
 mod bounds;
-mod counters;
+pub(super) mod counters;
 mod counts;
-mod follow;
-mod groups;
-pub(super) mod nvidia;
+pub(super) mod follow;
 pub(super) mod repair;
 
 use std::collections::BTreeMap;
@@ -16,19 +13,24 @@ use std::collections::BTreeMap;
 use flate2::Crc;
 use serde::Serialize;
 
-use self::amd::{pipeline, wait_states};
 use self::counts::Counts;
-use self::nvidia::queues;
+use super::amd::pipeline;
+use super::conventions::{Conventions, Examined};
 use super::facts::Access;
+use super::itanium::groups;
+use super::nvidia::timing::{self, Timing};
+use super::nvidia::{self, queues};
 use super::program::Program;
 use super::usage::Usage;
 use super::{Analyzer, Routine};
 use crate::container::Kernel;
-use crate::family::{Decoded, Family, TermValue};
+use crate::family::{Decoded, TermValue};
 
-pub use amd::ILLEGAL_OPERANDS;
 pub(super) use follow::Follower;
 pub use repair::{Change, Figure, Repair};
+
+/// The kind of finding for what the reference assembler refuses too.
+pub const ILLEGAL_OPERANDS: &str = "illegal-operands";
 
 /// Every kind of finding.
 pub const FINDING_KINDS: [&str; 23] = [
@@ -115,27 +117,27 @@ pub struct Place {
 /// What the checks read from an instruction's tags. Those of other families stay at their defaults.
 #[derive(Default)]
 pub struct Traits {
-    pub(super) timing: super::timing::Traits,
+    pub(super) timing: timing::Traits,
     pub(super) queues: queues::Traits,
     pub(super) sass: nvidia::traits::Traits,
-    counters: counters::Traits,
-    pipeline: pipeline::Traits,
-    groups: groups::Traits,
+    pub(super) counters: counters::Traits,
+    pub(super) pipeline: pipeline::Traits,
+    pub(super) groups: groups::Traits,
     /// Whether its number is a new count of registers.
     pub(super) sets_register_count: bool,
     /// Whether it is only ever written to fill the room after a function.
     pads: bool,
     traps: bool,
     /// Whether any operand is, or could hold, a number.
-    has_number: bool,
+    pub(super) has_number: bool,
 }
 
 impl Traits {
     pub(super) fn of(
         instruction: &Decoded,
         accesses: &[Access],
-        family: Family,
-        timing: Option<&super::timing::Timing>,
+        conventions: &dyn Conventions,
+        timing: Option<&Timing>,
     ) -> Traits {
         let sets_register_count =
             ["sets-register-count", "frame"].iter().any(|tag| instruction.tag(tag).is_some());
@@ -146,38 +148,24 @@ impl Traits {
         });
         let mut traits =
             Traits { sets_register_count, pads, traps, has_number, ..Traits::default() };
-        match family {
-            Family::Nvidia => {
-                traits.timing =
-                    timing.map(|timing| timing.traits(instruction, accesses)).unwrap_or_default();
-                traits.queues = queues::Traits::of(instruction, accesses);
-                traits.sass = nvidia::traits::Traits::of(instruction);
-            }
-            Family::Amd => {
-                traits.counters = counters::Traits::of(instruction);
-                traits.pipeline = pipeline::Traits::of(instruction, accesses);
-            }
-            Family::Agx => traits.counters = counters::Traits::of(instruction),
-            Family::Itanium => traits.groups = groups::Traits::of(instruction),
-            Family::Plain => {}
-        }
+        conventions.read_traits(instruction, accesses, timing, &mut traits);
         traits
     }
 }
 
 /// A finding whose instructions are indices.
-pub(super) struct Draft {
-    kind: &'static str,
+pub struct Draft {
+    pub kind: &'static str,
     pub producer: Option<usize>,
     /// Nothing if it is about what the file declares.
-    consumer: Option<usize>,
-    message: String,
-    fix: String,
+    pub consumer: Option<usize>,
+    pub message: String,
+    pub fix: String,
     pub repair: Option<Repair>,
 }
 
 impl Draft {
-    fn whole(kind: &'static str, message: impl Into<String>, fix: impl Into<String>) -> Draft {
+    pub fn whole(kind: &'static str, message: impl Into<String>, fix: impl Into<String>) -> Draft {
         Draft {
             kind,
             producer: None,
@@ -188,7 +176,7 @@ impl Draft {
         }
     }
 
-    fn at(
+    pub fn at(
         kind: &'static str,
         consumer: usize,
         message: impl Into<String>,
@@ -198,7 +186,7 @@ impl Draft {
     }
 
     /// One whose repair is some lines before the consumer. Its fix is spelled once the finding is kept.
-    fn inserting(
+    pub fn inserting(
         kind: &'static str,
         consumer: usize,
         message: impl Into<String>,
@@ -207,11 +195,11 @@ impl Draft {
         Draft::at(kind, consumer, message, "").repaired_by(repair)
     }
 
-    fn after(self, producer: usize) -> Draft {
+    pub fn after(self, producer: usize) -> Draft {
         Draft { producer: Some(producer), ..self }
     }
 
-    fn repaired_by(self, repair: Repair) -> Draft {
+    pub fn repaired_by(self, repair: Repair) -> Draft {
         Draft { repair: Some(repair), ..self }
     }
 
@@ -224,22 +212,26 @@ impl Draft {
 /// Keeps one finding for each fix: of those that the same change would cure, the most demanding.
 /// A warning has no demand.
 #[derive(Default)]
-pub(super) struct Drafts(BTreeMap<Cure, (Option<u8>, Draft)>);
+pub struct Drafts(BTreeMap<Cure, (Option<u8>, Draft)>);
 
 /// What findings with one fix share: the consumer, the kind, and the thing waited for.
 type Cure = (Option<usize>, &'static str, u8);
 
 impl Drafts {
+    pub fn into_all(self) -> impl Iterator<Item = Draft> {
+        self.0.into_values().map(|(_, draft)| draft)
+    }
+
     /// `resource` tells apart the things that one instruction may have to wait for.
-    fn add(&mut self, draft: Draft, resource: u8, demand: u8) {
+    pub fn add(&mut self, draft: Draft, resource: u8, demand: u8) {
         self.keep(draft, resource, Some(demand));
     }
 
-    fn warn(&mut self, draft: Draft, resource: u8) {
+    pub fn warn(&mut self, draft: Draft, resource: u8) {
         self.keep(draft, resource, None);
     }
 
-    fn keep(&mut self, draft: Draft, resource: u8, demand: Option<u8>) {
+    pub fn keep(&mut self, draft: Draft, resource: u8, demand: Option<u8>) {
         let key = (draft.consumer, draft.kind, resource);
         if self.0.get(&key).is_none_or(|(kept, _)| *kept < demand) {
             self.0.insert(key, (demand, draft));
@@ -262,17 +254,10 @@ impl Analyzer<'_> {
         } else {
             Vec::new()
         };
-        Counts { program, own, callees }.check(kernel, wait_states::Chip::of(target), &mut drafts);
-        match (program.family, self.timing()) {
-            (_, Some(timing)) => nvidia::check(program, &timing, &mut drafts),
-            (Family::Amd, _) => {
-                amd::check(program, target, &mut drafts);
-                kernel.inspect(|kernel| amd::kernel::check(program, kernel, target, &mut drafts));
-            }
-            (Family::Agx, _) => counters::check(program, None, &mut drafts),
-            (Family::Itanium, _) => groups::check(program, &mut drafts),
-            _ => {}
-        }
+        let timing = self.timing();
+        let examined = Examined { program, target, kernel, timing: timing.as_deref() };
+        Counts { examined, own, callees }.check(&mut drafts);
+        self.conventions.check(examined, &mut drafts);
         drafts
     }
 
@@ -345,7 +330,7 @@ impl Analyzer<'_> {
     ) -> Vec<(usize, Change)> {
         self.timing();
         let program = self.program(routine);
-        let drafts = self.drafts(&program, None).0.into_values().map(|(_, draft)| draft);
+        let drafts = self.drafts(&program, None).into_all();
         let drafts: Vec<Draft> = drafts.filter(|draft| wanted(draft.kind)).collect();
         let drafts = if is_sparing { repair::sparing(&program, drafts) } else { drafts };
         let changes = repair::changes(&program, self.target, &drafts).into_iter();

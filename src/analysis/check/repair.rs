@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::Draft;
-use super::amd::clause_around;
-use super::amd::pipeline::Dependency;
 use super::counters::wait_lines;
+use crate::analysis::amd::clause_around;
+use crate::analysis::amd::pipeline::Dependency;
 use crate::analysis::program::Program;
 use crate::family::Target;
 

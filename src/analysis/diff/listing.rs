@@ -6,14 +6,11 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::analyzer::relocation_offsets;
 use crate::analysis::facts::{Depth, Facts, Flow};
-use crate::analysis::idioms::PcRelative;
-use crate::analysis::program::{Node, node_at};
+use crate::analysis::program::{Node, node_at, span_of};
 use crate::analysis::{Analyzer, Routine};
 use crate::container::{Referent, printable};
-use crate::family::nvidia::CONTROL_LEN;
-use crate::family::{Family, Traced};
+use crate::family::{Framing, Traced};
 
 /// Data without a name is known by this many of its first bytes.
 const TELLING_BYTES: usize = 256;
@@ -103,15 +100,17 @@ impl Listing {
 
 impl Analyzer<'_> {
     pub fn listing(&mut self, routine: &Routine, ignore: Ignore) -> Listing {
-        let family = self.target.family();
+        let framing = self.framing;
         let nodes = self.nodes(routine, Depth::Outline);
-        let addresses = address_constants(routine, &nodes, family);
+        let constants = |index| self.conventions.address_constants(routine, &nodes, index);
+        let addresses: FxHashMap<_, _> = (0..nodes.len()).flat_map(constants).collect();
         let mut listing = Listing::default();
         for (index, node) in nodes.iter().enumerate().take(without_padding(&nodes)) {
             let computed = addresses.get(&index);
             let place = node.target.or(computed.copied().flatten());
             let target = place.and_then(|address| node_at(routine, &nodes, address));
-            let names = symbols(routine, &nodes, index, family, place.filter(|_| target.is_none()));
+            let names =
+                symbols(routine, &nodes, index, framing, place.filter(|_| target.is_none()));
             let shown = listing.push([&self.spell(routine, node.offset), &names]);
             let is_address = computed.is_some();
             let has_holes =
@@ -119,17 +118,17 @@ impl Analyzer<'_> {
             let mut make_key = || {
                 let instruction =
                     self.printer.inspect(routine.code(), node.offset, routine.section.address);
-                key(&instruction, family, ignore, is_address)
+                key(&instruction, framing, ignore, is_address)
             };
-            let key = match family {
-                _ if !node.facts.known => shown.clone(),
+            let key = match node.facts.known {
+                false => shown.clone(),
                 // The template and the stop are not part of the facts.
-                Family::Itanium => listing.push([&make_key(), &names]),
-                _ if has_holes || family == Family::Nvidia => {
+                true if framing.has_bundles => listing.push([&make_key(), &names]),
+                true if has_holes || framing.has_control => {
                     let start = listing.text.len();
-                    if family == Family::Nvidia && !ignore.control {
+                    if !ignore.control {
                         listing.text.extend_from_within(
-                            shown.start..shown.end.min(shown.start + CONTROL_LEN),
+                            shown.start..shown.end.min(shown.start + framing.control_len()),
                         );
                     }
                     let known =
@@ -142,7 +141,7 @@ impl Analyzer<'_> {
                             ])
                             .end
                 }
-                _ => shown.clone(),
+                true => shown.clone(),
             };
             let targets = target.into_iter().chain(table_targets(routine, &nodes, node));
             listing.targets.extend(targets.map(|to| (index as u32, to as u32)));
@@ -167,13 +166,12 @@ fn symbols(
     routine: &Routine,
     nodes: &[Node],
     index: usize,
-    family: Family,
+    framing: &Framing,
     outside: Option<u64>,
 ) -> String {
-    let node = &nodes[index];
-    let end = nodes.get(index + 1).map_or(routine.range.end, |next| next.offset);
+    let span = span_of(routine, nodes, index);
     let relocations =
-        routine.section.relocations_in(relocation_offsets(family, node.offset, end - node.offset));
+        routine.section.relocations_in(framing.relocation_offsets(span.start, span.len()));
     let mut names = String::new();
     for relocation in relocations {
         let _ = write!(names, " <{}>", printable(&relocation.symbol.name));
@@ -216,36 +214,8 @@ fn name_at(routine: &Routine, address: u64) -> String {
     }
 }
 
-/// The instructions whose number is a code address or a distance from one. The first of those that
-/// compute an address has that address.
-fn address_constants(
-    routine: &Routine,
-    nodes: &[Node],
-    family: Family,
-) -> FxHashMap<usize, Option<u64>> {
-    let mut found = FxHashMap::default();
-    for (index, node) in nodes.iter().enumerate() {
-        if let Some(PcRelative { adds: [low, high], address, .. }) =
-            PcRelative::at(routine, nodes, index)
-        {
-            found.extend([(high, None), (low, address)]);
-        } else if family == Family::Nvidia {
-            // SASS loads the return address before a call, and offsets a computed jump by its own.
-            let next = routine.address_of(node.offset).wrapping_add(16) as i64;
-            let holds = |at: usize, value| nodes[at].facts.immediate == Some(value);
-            let holder = match node.facts.flow {
-                Flow::Call => (0..index).rev().take(32).find(|&at| holds(at, next)),
-                Flow::Jump => holds(index, next.wrapping_neg()).then_some(index),
-                _ => None,
-            };
-            found.extend(holder.map(|at| (at, None)));
-        }
-    }
-    found
-}
-
 /// The text without its addresses, what else is ignored, and a SASS control code.
-fn key(instruction: &Traced, family: Family, ignore: Ignore, is_address: bool) -> String {
+fn key(instruction: &Traced, framing: &Framing, ignore: Ignore, is_address: bool) -> String {
     let mut holes: Vec<(Range<usize>, String)> = Vec::new();
     holes.extend(instruction.branch.iter().map(|branch| (branch.span.clone(), "<address>".into())));
     if is_address {
@@ -260,7 +230,7 @@ fn key(instruction: &Traced, family: Family, ignore: Ignore, is_address: bool) -
         }));
     }
     holes.sort_by_key(|(span, _)| span.start);
-    let mut done = if family == Family::Nvidia { CONTROL_LEN } else { 0 };
+    let mut done = framing.control_len();
     let mut key = String::new();
     for (span, filling) in holes {
         if span.start >= done && !span.is_empty() {
@@ -270,5 +240,5 @@ fn key(instruction: &Traced, family: Family, ignore: Ignore, is_address: bool) -
         }
     }
     key += instruction.text.get(done..).unwrap_or_default();
-    if ignore.control && family == Family::Nvidia { key.replace(".reuse", "") } else { key }
+    if ignore.control && framing.has_control { key.replace(".reuse", "") } else { key }
 }

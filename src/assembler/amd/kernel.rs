@@ -63,13 +63,13 @@ fn raise(fields: &mut [(&str, u64)], file: &str, count: u64) {
 impl Assembler<'_> {
     pub(super) fn kernel(&mut self, operands: &mut Cursor, block: &mut Block) -> Outcome {
         self.target_id()?;
-        let (name, origin) = (operands.name()?, self.origin());
+        let (name, origin) = (operands.name()?, self.input.origin());
         operands.finish()?;
         let mut fields = Vec::new();
         loop {
             let unclosed = || Problem::from(&origin, "this has no `.end_amdhsa_kernel`");
             let statement = self.next_statement(block)?.ok_or_else(unclosed)?;
-            self.point_at(&statement);
+            self.input.point_at(&statement);
             let (field, value) = split_word(&statement.text);
             if field.eq_ignore_ascii_case(".end_amdhsa_kernel") {
                 break;
@@ -84,7 +84,7 @@ impl Assembler<'_> {
             fields.insert(0, (WAVE_SIZE_32.into(), zero));
         }
         let entry = self.symbols.intern(Space::Labels, &name);
-        self.lines.declarations.insert(name.to_string(), origin.clone());
+        self.ledger.declarations.insert(name.to_string(), origin.clone());
         if self.format == Format::Raw {
             return Ok(());
         }
@@ -107,7 +107,7 @@ impl Assembler<'_> {
         self.count_registers_for(value)?;
         let operands = &mut Cursor::new(value);
         let expr = self.expression(operands)?;
-        operands.finish().map(|()| Operand { expr, origin: self.origin() })
+        operands.finish().map(|()| Operand { expr, origin: self.input.origin() })
     }
 
     /// As in LLVM, a descriptor is as visible as its kernel, which nothing may preempt.
@@ -150,8 +150,13 @@ impl Assembler<'_> {
             fields.push((name.as_str(), number.cast_unsigned()));
         }
         let stated_distance = fields.pop_if(|(name, _)| *name == RAW_ENTRY_OFFSET);
-        for (&figure, &count) in
-            self.amendments.figures.get(&*self.symbols[kernel.entry].name).into_iter().flatten()
+        for (&figure, &count) in self
+            .ledger
+            .amendments
+            .figures
+            .get(&*self.symbols[kernel.entry].name)
+            .into_iter()
+            .flatten()
         {
             if let Figure::Registers(file) = figure {
                 raise(&mut fields, file, count);

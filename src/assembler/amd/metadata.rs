@@ -13,23 +13,24 @@ impl Assembler<'_> {
     pub(super) fn metadata(&mut self, block: &mut Block) -> Outcome {
         let range = block.reader.verbatim_until(".end_amdgpu_metadata");
         let range = range.ok_or_else(|| Problem::new("this has no `.end_amdgpu_metadata`"))?;
-        let yaml = &self.frame.text.content[range.clone()];
+        let yaml = &self.input.frame.text.content[range.clone()];
         let packed = metadata::from_yaml(&without_comments(yaml)).map_err(|error| {
             let line: usize = yaml.split_inclusive('\n').take(error.line).map(str::len).sum();
             let column: usize = yaml[line..].chars().take(error.column).map(char::len_utf8).sum();
             let at = range.start + line + column;
-            Problem::from(&Origin { frame: self.frame.clone(), span: at..at }, error.message)
+            Problem::from(&Origin { frame: self.input.frame.clone(), span: at..at }, error.message)
         })?;
         if let Some(fault) = schema::fault(&packed).filter(|_| self.format == Format::Object) {
             return Err(Problem::new(fault));
         }
         let figure = |kernel: &str, key: &str| {
-            let mut figures = self.amendments.figures.get(kernel.strip_suffix(".kd")?)?.iter();
+            let mut figures =
+                self.ledger.amendments.figures.get(kernel.strip_suffix(".kd")?)?.iter();
             figures
                 .find(|(figure, _)| matches!(figure, Figure::Metadata(own) if *own == key))
                 .map(|(_, &value)| value)
         };
-        let packed = if self.amendments.figures.is_empty() {
+        let packed = if self.ledger.amendments.figures.is_empty() {
             packed
         } else {
             metadata::with_figures(&packed, figure).unwrap_or(packed)
@@ -39,7 +40,7 @@ impl Assembler<'_> {
         let section = match self.format {
             Format::Raw => return Ok(()),
             Format::Described if self.sections.active().kind != SHT_NOTE || is_appended => {
-                self.amd.later_metadata.push((packed, self.origin()));
+                self.amd.later_metadata.push((packed, self.input.origin()));
                 return Ok(());
             }
             Format::Described => self.sections.current,

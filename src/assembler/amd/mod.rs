@@ -1,14 +1,17 @@
 //! AMD's directives and built-in symbols, as LLVM spells them, and the code object that they make.
 
+mod dialect;
 mod growth;
 mod kernel;
 mod link;
 mod loader;
 mod metadata;
 mod object;
+mod spelling;
 
 use rustc_hash::FxHashMap;
 
+pub use self::dialect::Amd;
 pub use self::kernel::{ENTRY_ALIGN, Kernel, RAW_ENTRY_OFFSET};
 pub use self::link::output_name;
 pub use self::metadata::metadata_note;
@@ -95,7 +98,7 @@ pub fn apply_modifier(modifier: &str, address: i64, field: i64) -> Result<i64, S
 impl Assembler<'_> {
     /// Defines the symbols that LLVM defines for the target.
     pub(super) fn prepare_amd(&mut self) {
-        let name = self.machine.as_ref().map_or("", |machine| machine.target().name());
+        let name = self.instructions.machine.as_ref().map_or("", |machine| machine.target().name());
         self.amd.id = TargetId::parse(&format!("{name}{}", self.options.features)).ok();
         self.amd.id.take_if(|_| self.family != Family::Amd);
         let Some(id) = self.amd.id else { return };
@@ -153,9 +156,9 @@ impl Assembler<'_> {
 
     /// Goes on at the wave size that the current line has turned out to need.
     pub(super) fn change_wave_size(&mut self, wave64: bool) {
-        self.machine.iter_mut().for_each(|machine| machine.wave64 = wave64);
-        self.amd.wave_changes.push((self.sections.here(), wave64, self.origin()));
-        self.cache.clear();
+        self.instructions.machine.iter_mut().for_each(|machine| machine.wave64 = wave64);
+        self.amd.wave_changes.push((self.sections.here(), wave64, self.input.origin()));
+        self.instructions.cache.clear();
     }
 
     fn amd_header(&self) -> Outcome<FileHeader> {
@@ -201,11 +204,12 @@ impl Assembler<'_> {
             },
             ".wavefront_size" => {
                 let (size, _) = (self.count(operands)?, self.target_id()?);
-                let machine = self.machine.as_mut().filter(|_| matches!(size, 32 | 64));
+                let machine =
+                    self.instructions.machine.as_mut().filter(|_| matches!(size, 32 | 64));
                 let machine =
                     machine.ok_or_else(|| Problem::new("a wavefront has 32 or 64 lanes"))?;
                 (machine.wave64, machine.wave_size_stated) = (size == 64, true);
-                self.cache.clear();
+                self.instructions.cache.clear();
             }
             ".amdhsa_kernel" => self.kernel(operands, block)?,
             ".param" if self.format == Format::Described && self.family == Family::Amd => {

@@ -29,7 +29,7 @@ impl Assembler<'_> {
             };
             let code = &mut description.parts[owner];
             let Some(count) =
-                self.amendments.figure(&self.sections[code.section].name, Figure::Barriers)
+                self.ledger.amendments.figure(&self.sections[code.section].name, Figure::Barriers)
             else {
                 continue;
             };
@@ -60,7 +60,7 @@ impl Assembler<'_> {
             .collect();
         for id in self.sections.ids().filter(|id| !started.contains(id)) {
             if let Some(origin) = self
-                .lines
+                .ledger
                 .declarations
                 .get(&self.sections[id].name)
                 .filter(|_| self.description.machine() == u64::from(EM_CUDA))

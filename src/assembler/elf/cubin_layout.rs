@@ -23,6 +23,7 @@ impl Assembler<'_> {
     pub(super) fn lay_out_cubin(&mut self) {
         // Before sm_90, one segment has the code and all the constants.
         let is_split = self
+            .instructions
             .machine
             .as_ref()
             .is_some_and(|machine| machine.target().property("cubin-has-compat").is_some());

@@ -116,7 +116,7 @@ impl Assembler<'_> {
 
     pub(in crate::assembler) fn note_label(&mut self, name: &str) {
         if Mark::address_in(name).is_some_and(|address| address != self.address()) {
-            let origin = self.origin_of(name);
+            let origin = self.input.origin_of(name);
             if let Ok(part) = self.part() {
                 part.moved.get_or_insert(origin);
             }
@@ -202,7 +202,7 @@ impl Assembler<'_> {
         if header.machine == u64::from(object::elf::EM_AMDGPU) {
             self.amd.id = TargetId::from_elf(header.flags as u32, header.abi_version as u8);
         }
-        self.description.header = Some((header, self.origin()));
+        self.description.header = Some((header, self.input.origin()));
         Ok(())
     }
 
@@ -225,7 +225,7 @@ impl Assembler<'_> {
             ..Section::default()
         });
         self.sections.enter(section);
-        let (origin, description) = (self.origin(), &mut self.description);
+        let (origin, description) = (self.input.origin(), &mut self.description);
         let at = description.parts.len();
         if identity
             .as_ref()
@@ -278,7 +278,7 @@ impl Assembler<'_> {
                 self.symbols[id].definition = Definition::Number(index as i64);
             }
         }
-        let origin = self.origin();
+        let origin = self.input.origin();
         self.part()?.symbols.push(SymbolName { name, offset, hint: entry.name_at, origin });
         Ok(())
     }

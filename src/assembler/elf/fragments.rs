@@ -32,7 +32,7 @@ impl Assembler<'_> {
     }
 
     pub(super) fn keep_fragment(&mut self, operands: &mut Cursor, block: &mut Block) -> Outcome {
-        let (fragment, origin) = (self.fragment(operands)?, self.origin());
+        let (fragment, origin) = (self.fragment(operands)?, self.input.origin());
         let body = self.skip(block, &FRAGMENT)?.body;
         match self.description.fragments.insert(fragment, (body, origin)) {
             Some(_) => Err(Problem::new("another fragment has this place")),

@@ -127,7 +127,9 @@ impl Assembler<'_> {
     /// A distance from the program counter holds only after the very instruction that its label is on, and so not
     /// in a copy of the lines.
     pub(super) fn check_pc_sequences(&mut self) {
-        let Some(machine) = self.machine.as_ref().filter(|_| self.family == Family::Amd) else {
+        let Some(machine) =
+            self.instructions.machine.as_ref().filter(|_| self.family == Family::Amd)
+        else {
             return;
         };
         let mut disassembler = Disassembler::new(machine.target(), Syntax::Exact);
@@ -146,7 +148,7 @@ impl Assembler<'_> {
             if marks.is_empty() || !matches!(found().tag("half"), Some("low" | "both")) {
                 continue;
             }
-            let (code, lines) = (&self.sections[fixup.section].bytes, &self.lines.all);
+            let (code, lines) = (&self.sections[fixup.section].bytes, &self.ledger.lines);
             let mut written = |offset: usize| {
                 disassembler
                     .decoded(code, offset, 0)

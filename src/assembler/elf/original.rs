@@ -41,7 +41,7 @@ impl Assembler<'_> {
     pub(super) fn original_checksum(&mut self, operands: &mut Cursor) -> Outcome {
         let file = self.count(operands)?;
         let text = if operands.eat(',') { Some(self.count(operands)?) } else { None };
-        self.description.original = Some(Original { file, text, origin: self.origin() });
+        self.description.original = Some(Original { file, text, origin: self.input.origin() });
         Ok(())
     }
 
@@ -52,7 +52,7 @@ impl Assembler<'_> {
         match original {
             Some(original)
                 if self.description.edited
-                    && self.amendments.is_empty()
+                    && self.ledger.amendments.is_empty()
                     && original.is_unedited() =>
             {
                 let message = "this source is unedited, but gives other bytes than the file that it \
@@ -65,7 +65,9 @@ impl Assembler<'_> {
 
     /// The header tells a loader what the code is for, so it must name the target of the instructions.
     pub(super) fn check_target(&self, file: &[u8]) -> Outcome {
-        let (Some((_, origin)), Some(machine)) = (&self.description.header, &self.machine) else {
+        let (Some((_, origin)), Some(machine)) =
+            (&self.description.header, &self.instructions.machine)
+        else {
             return Ok(());
         };
         let Some(stated) = target_of(file) else { return Ok(()) };

@@ -135,7 +135,7 @@ impl Assembler<'_> {
                     self.symbols[id].name
                 )));
             };
-            let size = (Expr::number(here.offset - start.offset), self.origin());
+            let size = (Expr::number(here.offset - start.offset), self.input.origin());
             self.symbols[id].attributes.size.get_or_insert(size.into());
         }
         Ok(())
@@ -160,7 +160,7 @@ impl Assembler<'_> {
         if !align.is_power_of_two() {
             return Err(Problem::new("an alignment is a power of two"));
         }
-        let size = (Expr::number(size.cast_signed()), self.origin());
+        let size = (Expr::number(size.cast_signed()), self.input.origin());
         let attributes = self.attributes(&name)?;
         (attributes.binding, attributes.kind, attributes.size) =
             (elf::STB_GLOBAL, elf::STT_OBJECT, Some(size.into()));

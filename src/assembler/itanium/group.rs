@@ -5,9 +5,9 @@
 use rustc_hash::FxHashMap;
 
 use super::settling::{STATES, Serialization};
-use crate::codec::{Syntax, Trace};
+use crate::codec::{Syntax, Trace, lineage};
 use crate::family::Target;
-use crate::family::itanium::{Encodings, Unit};
+use crate::family::itanium::{Conduct, Encodings, GroupAccess, Unit};
 use crate::spec::tables::Role;
 
 const FILES: [&str; 6] = ["p", "r", "f", "b", "ar", "cr"];
@@ -15,7 +15,6 @@ const PREDICATES: usize = 0;
 const BRANCH_REGISTERS: usize = 3;
 const APPLICATION_REGISTERS: usize = 4;
 const PREVIOUS_FRAME: Register = (APPLICATION_REGISTERS, 64);
-const PARALLEL_TYPES: [&str; 3] = ["and", "or", "or-and"];
 
 /// A position in [`FILES`], and a number.
 type Register = (usize, u32);
@@ -33,9 +32,8 @@ pub struct Facts {
     leaves: bool,
     guard: Option<u32>,
     reads: Vec<Register>,
-    writes: Vec<Register>,
-    parallel: Option<usize>,
-    check_load: bool,
+    writes: Vec<(Register, GroupAccess)>,
+    conduct: Conduct,
     /// Whether it changes state that other instructions use without naming it.
     changes_state: bool,
     register_stack: bool,
@@ -50,6 +48,10 @@ pub struct Facts {
 }
 
 impl Facts {
+    fn written(&self) -> impl Iterator<Item = &Register> {
+        self.writes.iter().map(|(register, _)| register)
+    }
+
     pub fn of(target: &Target, encodings: &Encodings) -> Facts {
         let (tables, mut trace) = (target.tables(), Trace::default());
         let (unit, word) = encodings.first();
@@ -60,16 +62,24 @@ impl Facts {
             Default::default()
         };
         let tag = |name: &str| tags.iter().find(|(tag, _)| *tag == name).map(|(_, value)| *value);
-        let registers = |has_role: fn(Role) -> bool| -> Vec<Register> {
+        let conduct = Conduct::of(unit, tag);
+        let first_operand =
+            trace.parts.iter().position(|part| part.outermost && part.role != Role::Guard);
+        let accesses = |has_role: fn(Role) -> bool| -> Vec<(Register, GroupAccess)> {
             let numbered = uses.iter().filter(|used| has_role(used.role)).filter_map(|used| {
                 let (file, first) =
                     (FILES.iter().position(|file| *file == used.file)?, used.first?);
-                Some((first..first + used.count).map(move |number| (file, number)))
+                let is_first_operand =
+                    lineage(&trace.parts, used.part).any(|part| Some(part) == first_operand);
+                let access = GroupAccess { by: conduct, is_first_operand };
+                Some((first..first + used.count).map(move |number| ((file, number), access)))
             });
             numbered.flatten().collect()
         };
+        let registers = |has_role| {
+            accesses(has_role).into_iter().map(|(register, _)| register).collect::<Vec<_>>()
+        };
         let guard = registers(|role| role == Role::Guard).first().map(|&(_, number)| number);
-        let parallel = PARALLEL_TYPES.iter().position(|&name| tag("parallel") == Some(name));
         let control = [Role::Read, Role::Write].map(|role| {
             let moved = uses.iter().filter(|_| tag("kind") == Some("move"));
             moved.into_iter().find(|used| used.file == "cr" && used.role == role)?.first
@@ -99,14 +109,13 @@ impl Facts {
             illegal: tag("illegal").map(|rule| rule.replace('_', " ")),
             leaves: matches!(tag("flow"), Some("jump" | "call" | "return")),
             guard,
-            reads: registers(if tag("names-only").is_some() {
+            reads: registers(if conduct.names_only {
                 |role| role == Role::Guard
             } else {
                 |role| role != Role::Write
             }),
-            writes: registers(|role| matches!(role, Role::Write | Role::Update)),
-            parallel,
-            check_load: tag("check-load").is_some(),
+            writes: accesses(|role| matches!(role, Role::Write | Role::Update)),
+            conduct,
             register_stack: tag("register-stack").is_some(),
             changes_state: tag("privileged").is_some()
                 || (unit == Unit::M
@@ -114,17 +123,14 @@ impl Facts {
                     && uses.iter().any(|used| {
                         used.role == Role::Write && ["ar", "psr"].contains(&used.file)
                     })),
-            excludes: parallel.is_none() && (guard.is_none() || tag("unconditional").is_some()),
+            excludes: !conduct.is_parallel() && (guard.is_none() || conduct.ignores_guard),
         }
     }
 }
 
 struct Writer {
     guard: Option<u32>,
-    unit: Unit,
-    parallel: Option<usize>,
-    /// Whether its result is ready at once.
-    immediate: bool,
+    access: GroupAccess,
 }
 
 #[derive(Default)]
@@ -162,28 +168,26 @@ impl Group {
                 .get(register)
                 .filter(|writer| opposite.is_none() || writer.guard != opposite)
         };
-        // A branch sees its own group's integer compares, and moves to `b` registers and `ar.pfs`.
         let comes_too_soon = |register: &Register| {
-            let for_branch = next.unit == Unit::B
-                && (matches!(register.0, PREDICATES | BRANCH_REGISTERS)
-                    || *register == PREVIOUS_FRAME);
-            writer(register)
-                .is_some_and(|writer| !writer.immediate && (!for_branch || writer.unit == Unit::F))
+            let steers =
+                matches!(register.0, PREDICATES | BRANCH_REGISTERS) || *register == PREVIOUS_FRAME;
+            writer(register).is_some_and(|writer| !writer.access.allows_read(&next.conduct, steers))
         };
         // The register stack engine's own registers are among those that an M unit moves.
         let moves_application_register = next.unit == Unit::M
             && next
                 .reads
                 .iter()
-                .chain(&next.writes)
+                .chain(next.written())
                 .any(|&(file, _)| file == APPLICATION_REGISTERS);
-        let collides =
-            |writer: &Writer| writer.parallel.is_none() || writer.parallel != next.parallel;
+        let collides = |(register, access): &(Register, GroupAccess)| {
+            writer(register).is_some_and(|writer| !writer.access.allows_write(access))
+        };
         self.untracked
             || (next.opens_group && self.has_instructions)
             || (self.changed_register_stack && (next.register_stack || moves_application_register))
             || next.reads.iter().any(comes_too_soon)
-            || next.writes.iter().filter_map(writer).any(collides)
+            || next.writes.iter().any(collides)
     }
 
     pub fn add(&mut self, facts: &Facts) {
@@ -202,19 +206,14 @@ impl Group {
         if facts.register_stack && facts.unit == Unit::B {
             self.lose_track();
         }
-        for &register in &facts.writes {
+        for &(register, access) in &facts.writes {
             let shared = self.writers.contains_key(&register);
             // An unconditional compare writes whatever its guard is.
             let guard = facts.guard.filter(|_| !shared && !facts.excludes);
-            let immediate = facts.check_load && facts.writes.len() == 1;
-            self.writers.insert(
-                register,
-                Writer { guard, unit: facts.unit, parallel: facts.parallel, immediate },
-            );
+            self.writers.insert(register, Writer { guard, access });
         }
         let predicates: Vec<u32> = facts
-            .writes
-            .iter()
+            .written()
             .filter(|(file, _)| *file == PREDICATES)
             .map(|&(_, number)| number)
             .collect();

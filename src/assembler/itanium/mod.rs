@@ -4,6 +4,7 @@
 //! Loose ones are bundled automatically, with a stop wherever `group` finds that one is needed.
 
 mod data;
+mod dialect;
 mod directives;
 mod group;
 mod names;
@@ -13,6 +14,7 @@ mod unwind;
 
 use rustc_hash::FxHashMap;
 
+pub use self::dialect::Itanium;
 use self::group::{Facts, Group};
 use self::settling::{Serialization, Unsettled};
 use super::diagnostic::{Origin, Outcome, Problem};
@@ -102,7 +104,7 @@ impl Assembler<'_> {
     }
 
     fn open_brace(&mut self) -> Outcome {
-        if self.bundler.brace.replace(self.origin()).is_some() {
+        if self.bundler.brace.replace(self.input.origin()).is_some() {
             self.bundler.open = None;
             self.report(Problem::new("the bundle before this one has no `}`"));
         }
@@ -306,7 +308,7 @@ impl Assembler<'_> {
         let Some(slot) = packer.place(&encodings, position) else {
             // A stop that a repair adds may need a bundle to be split.
             let style = if *style == Style::Suggested { Style::Automatic } else { *style };
-            let may_split = style == Style::Automatic || !self.amendments.lines.is_empty();
+            let may_split = style == Style::Automatic || !self.ledger.amendments.lines.is_empty();
             if !may_split || packer.is_empty() && (is_automatic || style != Style::Automatic) {
                 return Err(Problem::at(text, packer.refusal(&encodings, position)));
             }

@@ -96,7 +96,7 @@ impl Assembler<'_> {
 
     fn open_kernel(&mut self, operands: &mut Cursor) -> Outcome {
         let (name, origin, outer) =
-            (operands.name()?.into_owned(), self.origin(), self.sections.current);
+            (operands.name()?.into_owned(), self.input.origin(), self.sections.current);
         let code = if self.format == Format::Raw {
             outer
         } else {
@@ -105,7 +105,7 @@ impl Assembler<'_> {
         let attributes =
             self.add_table(&format!(".nv.info.{name}"), INFO_SECTION, SHF_INFO_LINK, 4, 0);
         self.sections.enter(code);
-        self.lines.declarations.insert(self.sections[code].name.clone(), origin.clone());
+        self.ledger.declarations.insert(self.sections[code].name.clone(), origin.clone());
         self.sass.open = Some((outer, 0));
         let shared = (0, SHARED_ALIGN);
         self.sass.kernels.push(Kernel {

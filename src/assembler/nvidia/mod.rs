@@ -3,16 +3,19 @@
 //! Some SASS mnemonics are named here and in `source::nvidia`. They stand for what ptxas and the
 //! driver agree on (where exits are listed, how a call returns), which no encoding shows.
 
+mod dialect;
 pub mod foreign;
 mod kernel;
+mod spelling;
 mod tables;
 
+pub use self::dialect::Nvidia;
 pub use self::kernel::State;
 use super::cursor::{Cursor, split_word};
 use super::diagnostic::{Outcome, Problem};
 use super::section::SectionId;
 use super::symbols::Definition;
-use super::{Assembler, Format, spelling};
+use super::{Assembler, Format};
 use crate::analysis::Figure;
 use crate::codec::Syntax;
 use crate::container::nvidia::attribute::Attribute;
@@ -71,24 +74,25 @@ impl Assembler<'_> {
     /// Runs `name = value` if the value is a register. Returns whether it is.
     pub(super) fn alias_sass_register(&mut self, name: &str, value: &mut Cursor) -> Outcome<bool> {
         let number = |text: &str| self.number_in(text);
-        let register = spelling::rewritten(self.family, value.rest(), &self.aliases, &number);
-        if !spelling::is_sass_register(&register) {
-            self.aliases.remove(name);
+        let register =
+            spelling::with_plain_registers(value.rest(), &self.instructions.aliases, &number);
+        if !spelling::is_register(&register) {
+            self.instructions.aliases.remove(name);
             return Ok(false);
         }
-        if spelling::is_sass_register(name) {
+        if spelling::is_register(name) {
             return Err(Problem::at(name, "this is a register, and cannot be the name of another"));
         }
         value.take_rest();
-        self.aliases.insert(name.into(), register.into());
-        self.cache.clear();
+        self.instructions.aliases.insert(name.into(), register.into());
+        self.instructions.cache.clear();
         Ok(true)
     }
 
     fn registers(&mut self, operands: &mut Cursor) -> Outcome {
         let owner = self.sections.active().name.clone();
-        let raised = self.amendments.figure(&owner, Figure::Registers("R")).unwrap_or(0);
-        self.lines.declarations.insert(owner, self.origin());
+        let raised = self.ledger.amendments.figure(&owner, Figure::Registers("R")).unwrap_or(0);
+        self.ledger.declarations.insert(owner, self.input.origin());
         let count = u8::try_from(self.count(operands)?.max(raised));
         let count = count.map_err(|_| Problem::new("a thread has at most 255 registers"))?;
         let (index, header) = self.described_section()?;
@@ -136,7 +140,7 @@ impl Assembler<'_> {
         match self.description.section_with_index(index) {
             Some(section) => self.fill(&self.exit_offsets(section)?, 1),
             None => {
-                self.description.early_exits.push((index.cast_unsigned(), self.origin()));
+                self.description.early_exits.push((index.cast_unsigned(), self.input.origin()));
                 Ok(())
             }
         }

@@ -3,11 +3,11 @@
 use super::row::{self, Row};
 use super::spelling::Speller;
 use crate::assembler::cursor::split_word;
+use crate::assembler::dialect;
 use crate::assembler::expression::{constant_value, evaluate_constant};
 use crate::assembler::nvidia::is_listed_directive;
 use crate::assembler::plain_blanks;
 use crate::assembler::reader::Reader;
-use crate::assembler::spelling;
 use crate::assembler::statement::split_label;
 use crate::family::itanium::BUNDLE_LEN;
 use crate::family::{Encoder, Family, Target, hex};
@@ -32,7 +32,10 @@ impl<'s> Content<'s> {
         let line = if line.trim_start().starts_with(';') { "" } else { line };
         let (mut reader, mut text, mut span) =
             (Reader::new(line, 0..line.len()), String::new(), None);
-        while let Some(statement) = reader.next(family).map_err(|unreadable| unreadable.reason)? {
+        while let Some(statement) = reader
+            .next(dialect::of(family).punctuation())
+            .map_err(|unreadable| unreadable.reason)?
+        {
             let has_bar = text.is_empty() || statement.text.starts_with('|');
             text.extend([if has_bar { " " } else { " | " }, &statement.text]);
             span.get_or_insert(statement.start..0).end = statement.start + statement.text.len();
@@ -202,13 +205,14 @@ impl<'t> LineCodec<'t> {
         }
         let (mut code, evaluate) = (Vec::new(), &evaluate_constant(self.target.family()));
         let number = &|text: &str| constant_value(text, address);
-        let line = spelling::rewritten(self.target.family(), &line, &Default::default(), number);
+        let dialect = dialect::of(self.target.family());
+        let line = dialect.rewritten(&line, &Default::default(), number);
         let mut encode = |line: &str| {
             code.clear();
             self.encoder.encode_with(line, address, evaluate, &mut code)
         };
         if let Err(error) = encode(&line) {
-            let others = spelling::alternatives(self.target.family(), &line, number);
+            let others = dialect.alternatives(&line, number);
             others.iter().find(|other| encode(other).is_ok()).ok_or(error.message)?;
         }
         Ok(Some((address, code)))

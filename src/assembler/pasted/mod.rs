@@ -14,9 +14,10 @@ pub use self::line::{LineCodec, Records};
 use self::row::Row;
 use self::spelling::{Speller, labels, tokens, with_replaced};
 use super::Assembler;
-use super::control::{Block, Flow};
+use super::control::Block;
 use super::diagnostic::{Origin, Outcome, Problem};
 use super::expression::evaluate_constant;
+use super::input::Flow;
 use super::reader::Statement;
 use super::statement::split_label;
 use super::value::Value;
@@ -79,7 +80,7 @@ impl Assembler<'_> {
     /// Runs a statement that may be a row.
     #[inline(never)]
     pub(super) fn listed_statement(&mut self, statement: &Statement, block: &mut Block) -> Outcome {
-        let (frame, text) = (self.frame.clone(), &*statement.text);
+        let (frame, text) = (self.input.frame.clone(), &*statement.text);
         if let Some(name) = row::heading_name(text) {
             return self.label(name);
         }
@@ -88,26 +89,29 @@ impl Assembler<'_> {
             &before[before.ceil_char_boundary(before.len().saturating_sub(COLUMN_BYTES))..];
         let after = &rest[text.len()..rest.floor_char_boundary(text.len() + COLUMN_BYTES)];
         let parts = [before.rsplit('\n').next().unwrap_or(""), text, after];
-        let (previous, machine) = (self.listing.last.last().copied(), self.machine.as_ref());
+        let (previous, machine) =
+            (self.listing.last.last().copied(), self.instructions.machine.as_ref());
         let Some(row) = machine.and_then(|machine| Row::read(parts, previous, machine.target()))
         else {
-            let is_remembered = self.remembered_instruction(self.cache.key(text), text);
+            let is_remembered =
+                self.remembered_instruction(self.instructions.cache.key(text), text);
             return if is_remembered { Ok(()) } else { self.statement(text, block) };
         };
         if !std::mem::replace(&mut self.listing.is_open, true) && self.listing.has_instructions {
-            (self.listing.began_late, self.flow) = (true, Flow::Stop);
+            (self.listing.began_late, self.input.flow) = (true, Flow::Stop);
             return Ok(());
         }
         self.note_row(&row)?;
         let mut text = row.text;
-        while let Some((name, rest)) = split_label(text).filter(|_| self.family != Family::Itanium)
+        while let Some((name, rest)) =
+            split_label(text).filter(|_| !self.family.framing().has_bundles)
         {
             self.label(name)?;
             text = rest;
         }
         if text.is_empty() {
             // objdump gives the last bytes of a long Itanium instruction a line of their own.
-            let is_harmless = row.bytes.is_empty() || self.family == Family::Itanium;
+            let is_harmless = row.bytes.is_empty() || self.family.framing().has_bundles;
             return if is_harmless { Ok(()) } else { Err(Problem::new(row::TEXT_LEFT_OUT)) };
         }
         let machine = self.machine()?;
@@ -115,7 +119,7 @@ impl Assembler<'_> {
         let speller = self.listing.speller.get_or_insert_with(|| Box::new(Speller::new(target)));
         let full = variants.into_iter().find_map(|target| speller.in_full(&row, text, target));
         let text = full.as_deref().unwrap_or(text);
-        if self.remembered_instruction(self.cache.key(text), text) {
+        if self.remembered_instruction(self.instructions.cache.key(text), text) {
             return Ok(());
         }
         self.listing.is_row = row.address.is_some();
@@ -127,16 +131,16 @@ impl Assembler<'_> {
     /// Records where a row ends up.
     fn note_row(&mut self, row: &Row) -> Outcome {
         // The row of a bundle's first slot has all the bundle's bytes.
-        if self.family != Family::Itanium || row.bytes.len() == BUNDLE_LEN {
+        if !self.family.framing().has_bundles || row.bytes.len() == BUNDLE_LEN {
             self.listing.bytes.update(&row.bytes);
         }
         let Some(address) = row.address else { return Ok(()) };
         let previous = self.listing.last.last().copied();
         // cuda-gdb counts a branch's target from the start of the function.
-        let offset = row.offset.filter(|_| self.family == Family::Nvidia);
+        let offset = row.offset.filter(|_| self.family.framing().has_control);
         self.listing.last.clear();
         self.listing.last.extend(offset.into_iter().chain([address]));
-        if self.family == Family::Itanium {
+        if self.family.framing().has_bundles {
             if !address.is_multiple_of(BUNDLE_LEN as u64) {
                 return Ok(());
             }
@@ -201,7 +205,7 @@ impl Assembler<'_> {
             Family::Itanium => itanium::Statement::parse(whole).ok()?.instruction,
             _ => whole,
         };
-        let machine = self.machine.as_ref()?;
+        let machine = self.instructions.machine.as_ref()?;
         let (target, tables) = (machine.variant(machine.wave64), machine.target().tables());
         let body = text.strip_prefix('[').and_then(|text| Some(text.split_once(']')?.1));
         let body = body.unwrap_or(text).as_bytes();
@@ -217,7 +221,7 @@ impl Assembler<'_> {
             encoder.encode_with(&without_names(text), address, evaluate, &mut code).ok()?;
             Some(code)
         };
-        let alignment = if self.family == Family::Itanium { BUNDLE_LEN as u64 } else { 1 };
+        let alignment = if self.family.framing().has_bundles { BUNDLE_LEN as u64 } else { 1 };
         let bases = self.listing.last.iter().copied().chain([self.address()]);
         let (base, code) =
             bases.map(|at| at - at % alignment).find_map(|at| Some((at, encode(at)?)))?;
@@ -227,7 +231,7 @@ impl Assembler<'_> {
         {
             return None;
         }
-        let origin = self.origin();
+        let origin = self.input.origin();
         let speller = self.listing.speller.get_or_insert_with(|| Box::new(Speller::new(target)));
         let mut found = speller.inspect(&code, 0, base, target);
         while found.branch.is_none() {

@@ -85,7 +85,7 @@ impl<'t> Row<'t> {
         target: &Target,
     ) -> Option<Row<'t>> {
         let before = before.trim_start_matches('\u{feff}').trim_ascii();
-        if target.family() == Family::Nvidia
+        if target.framing().has_control
             && let Some(row) = Row::between_comments(before, text, after)
         {
             return Some(row);
@@ -94,7 +94,7 @@ impl<'t> Row<'t> {
         let Some(mut row) = Row::after_columns(text, previous, target) else {
             return Row::before_comment(text, line_end, target).filter(|_| before.is_empty());
         };
-        if target.family() == Family::Itanium {
+        if target.framing().has_bundles {
             row.gather_bundle(after, target);
         }
         Some(row)
@@ -129,9 +129,10 @@ impl<'t> Row<'t> {
         let ((groups, text), family) = (split_groups(rest, target), target.family());
         let are_words = name.is_some() && groups.split_ascii_whitespace().all(|g| g.len() == 8);
         let groups = groups.replace('\t', " ");
-        let bytes = bytes_of(groups.trim_ascii_end(), are_words && family == Family::Amd, family);
+        let bytes =
+            bytes_of(groups.trim_ascii_end(), are_words && family.framing().shows_words, family);
         // With neither bytes nor `0x`, it is a label such as `1:`, unless it is a slot of a bundle.
-        let is_slot = family == Family::Itanium
+        let is_slot = family.framing().has_bundles
             && (text.starts_with('[') && !text.contains(":]") && address % BUNDLE_LEN as u64 == 0
                 || previous.is_some_and(|at| address.wrapping_sub(at) == slot_start(1) as u64));
         let offset = name.map(|name| name.rsplit_once('+').and_then(|(_, n)| n.parse().ok()));
@@ -156,8 +157,8 @@ impl<'t> Row<'t> {
         let bytes = groups.map(|groups| bytes_of(groups, !is_ours, family));
         let is_row = match &bytes {
             Some(bytes) if is_ours => !bytes.is_empty(),
-            Some(_) => family == Family::Amd && digits >= 12,
-            None => is_ours && family == Family::Itanium && matches!(address % 16, 6 | 12),
+            Some(_) => family.framing().shows_words && digits >= 12,
+            None => is_ours && family.framing().has_bundles && matches!(address % 16, 6 | 12),
         };
         let bytes = bytes.unwrap_or_default();
         is_row.then_some(Row { address: Some(address), offset: None, bytes, text, is_ours })

@@ -94,7 +94,7 @@ impl<'t> Speller<'t> {
             return None;
         }
         let (mut code, mut offset) = (&row.bytes, 0);
-        if family == Family::Itanium {
+        if family.framing().has_bundles {
             offset = (address % BUNDLE_LEN as u64) as usize;
             if offset == 0 {
                 self.bundle = (address, row.bytes.clone());
@@ -113,9 +113,9 @@ impl<'t> Speller<'t> {
         self.exact.set_context(target);
         let (vendor, exact) =
             (self.vendor.inspect(code, offset, base), self.exact.inspect(code, offset, base));
-        let is_whole = |found: &Traced| family == Family::Itanium || found.len == code.len();
+        let is_whole = |found: &Traced| family.framing().has_bundles || found.len == code.len();
         // A control code that was added to the vendor's text replaces that of the bytes.
-        let control = text.split_inclusive(']').next().filter(|_| family == Family::Nvidia);
+        let control = text.split_inclusive(']').next().filter(|_| family.framing().has_control);
         let control = control.filter(|control| control.starts_with('[') && exact.form.is_some());
         let text = without_names(&text[control.map_or(0, str::len)..]);
         // applegpu writes `<disassembly failed>`.

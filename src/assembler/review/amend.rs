@@ -15,7 +15,8 @@ impl<'r> Review<'r, '_> {
         for (offset, register) in self.analyzer.misplaced_descriptors(routine) {
             let names_none = |line: &&Line| !line.text().to_ascii_lowercase().contains("desc");
             if let Some(line) = self.places.at(routine, offset).filter(names_none) {
-                let amendment = self.assembler.amendments.lines.entry(line.number).or_default();
+                let amendment =
+                    self.assembler.ledger.amendments.lines.entry(line.number).or_default();
                 self.is_amended |= amendment.descriptor.replace(register).is_none();
             }
         }
@@ -77,6 +78,7 @@ impl<'r> Review<'r, '_> {
             };
             let figures = self
                 .assembler
+                .ledger
                 .amendments
                 .figures
                 .entry(owner(routine, self.assembler.family))
@@ -115,7 +117,7 @@ impl<'r> Review<'r, '_> {
             {
                 continue;
             }
-            let amendment = self.assembler.amendments.lines.entry(line.number).or_default();
+            let amendment = self.assembler.ledger.amendments.lines.entry(line.number).or_default();
             match change {
                 Change::Insert(lines) => {
                     let at = line.inserted.map_or(amendment.before.len(), usize::from);
@@ -132,7 +134,7 @@ impl<'r> Review<'r, '_> {
     fn counted_distance(&self, routine: &Routine) -> Option<&'r Line> {
         let assembler = &*self.assembler;
         let mut disassembler =
-            Disassembler::new(assembler.machine.as_ref()?.target(), Syntax::Exact);
+            Disassembler::new(assembler.instructions.machine.as_ref()?.target(), Syntax::Exact);
         let (mut decoded, start) = (Default::default(), routine.section.file_offset);
         let lines = self.places.within(routine, routine.range.clone()).iter();
         let is_counted = |&&(at, line): &&(u64, &Line)| {
@@ -142,8 +144,7 @@ impl<'r> Review<'r, '_> {
                 routine.section.address,
                 &mut decoded,
             );
-            let offset = line.offset as usize
-                - if assembler.family == Family::Itanium { line.offset as usize % 16 } else { 0 };
+            let offset = assembler.family.framing().bundle_start(line.offset as usize);
             let is_relocated = !routine
                 .section
                 .relocations_in(at - start..at - start + decoded.size() as u64)
@@ -159,7 +160,8 @@ impl<'r> Review<'r, '_> {
     pub(super) fn note_amendments(&mut self) {
         let assembler = &mut *self.assembler;
         for &(_, line) in self.places.0.iter().filter(|(_, line)| line.inserted.is_none()) {
-            let Some(amendment) = assembler.amendments.lines.get(&line.number).cloned() else {
+            let Some(amendment) = assembler.ledger.amendments.lines.get(&line.number).cloned()
+            else {
                 continue;
             };
             if !amendment.before.is_empty() {
@@ -171,6 +173,7 @@ impl<'r> Review<'r, '_> {
                 assembler.reports.note(&line.origin(), || "a stop is put before it".into());
             }
             if assembler
+                .ledger
                 .amendments
                 .lines
                 .get(&line.number.wrapping_sub(1))
@@ -179,13 +182,13 @@ impl<'r> Review<'r, '_> {
                 assembler.reports.note(&line.origin(), || "the hint before it is taken out".into());
             }
         }
-        for (owner, figures) in assembler.amendments.figures.clone() {
+        for (owner, figures) in assembler.ledger.amendments.figures.clone() {
             let origin = assembler
-                .lines
+                .ledger
                 .declarations
                 .get(&owner)
                 .cloned()
-                .unwrap_or_else(|| assembler.origin());
+                .unwrap_or_else(|| assembler.input.origin());
             for (figure, value) in figures {
                 assembler.reports.note(&origin, || match figure {
                     Figure::Registers(file) => {

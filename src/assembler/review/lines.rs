@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::originals::Original;
 use crate::analysis::Figure;
 use crate::assembler::diagnostic::{Frame, Origin, Outcome};
 use crate::assembler::section::SectionId;
 use crate::assembler::{Assembler, Format, limits};
-use crate::family::Family;
 
 /// An instruction of the result.
 pub struct Line {
@@ -64,9 +64,13 @@ impl Amendments {
     }
 }
 
+/// What the review needs to know of a source.
 #[derive(Default)]
-pub struct Lines {
-    pub all: Vec<Line>,
+pub struct Ledger {
+    pub amendments: Amendments,
+    /// By name.
+    pub originals: FxHashMap<String, Original>,
+    pub lines: Vec<Line>,
     /// Whether there were too many to keep.
     pub is_cut: bool,
     next: u32,
@@ -80,18 +84,18 @@ impl Assembler<'_> {
     /// Notes that the statement being read has an instruction at `offset` of the current section.
     #[inline]
     fn note_line(&mut self, offset: usize, is_open: bool, inserted: Option<u8>) {
-        let (lines, span) = (&mut self.lines, &self.current.span);
-        if lines.all.len() >= limits::REVIEWED && self.format != Format::Described {
-            lines.is_cut = true;
+        let (ledger, span) = (&mut self.ledger, &self.input.current.span);
+        if ledger.lines.len() >= limits::REVIEWED && self.format != Format::Described {
+            ledger.is_cut = true;
             return;
         }
-        lines.all.push(Line {
-            frame: self.frame.clone(),
+        ledger.lines.push(Line {
+            frame: self.input.frame.clone(),
             start: span.start,
             len: span.len().min(u16::MAX.into()) as u16,
             section: self.sections.current,
             offset: offset as u32,
-            number: lines.next,
+            number: ledger.next,
             inserted,
             is_open,
         });
@@ -100,13 +104,13 @@ impl Assembler<'_> {
     /// Notes the source's next instruction, which `text` spells, at `offset` of the current section.
     #[inline]
     pub(in crate::assembler) fn note_instruction(&mut self, offset: usize, text: &str) {
-        self.note_line(offset, self.family == Family::Nvidia && !text.starts_with('['), None);
-        self.lines.next = self.lines.next.wrapping_add(1);
+        self.note_line(offset, self.family.framing().has_control && !text.starts_with('['), None);
+        self.ledger.next = self.ledger.next.wrapping_add(1);
     }
 
     /// Where each instruction of the source is, in the result and in the main source.
     pub(in crate::assembler) fn placements(&self) -> Vec<(u64, usize)> {
-        let own = self.lines.all.iter().filter(|line| line.inserted.is_none());
+        let own = self.ledger.lines.iter().filter(|line| line.inserted.is_none());
         let offset = |line: &Line| self.sections[line.section].file_offset + u64::from(line.offset);
         own.map(|line| (offset(line), line.origin().in_main_source().start)).collect()
     }
@@ -114,20 +118,21 @@ impl Assembler<'_> {
     /// What is to change at the source's next instruction.
     #[inline]
     pub(in crate::assembler) fn next_amendment(&self) -> Option<&Amendment> {
-        self.amendments.lines.get(&self.lines.next)
+        self.ledger.amendments.lines.get(&self.ledger.next)
     }
 
     /// Appends the lines that are to come before the source's next instruction, unless that has been done.
     pub(in crate::assembler) fn insert_lines(&mut self) -> Outcome {
         let before =
             self.next_amendment().map(|amendment| amendment.before.clone()).unwrap_or_default();
-        if before.is_empty() || self.lines.served.replace(self.lines.next) == Some(self.lines.next)
+        if before.is_empty()
+            || self.ledger.served.replace(self.ledger.next) == Some(self.ledger.next)
         {
             return Ok(());
         }
         for (text, place) in before.iter().zip(0..=u8::MAX) {
             let offset = self.sections.active().bytes.len();
-            self.note_line(offset, self.family == Family::Nvidia, Some(place));
+            self.note_line(offset, self.family.framing().has_control, Some(place));
             self.instruction(text)?;
         }
         Ok(())
@@ -140,7 +145,7 @@ impl Assembler<'_> {
             .next_amendment()
             .map_or((false, None), |found| (found.is_dropped, found.descriptor));
         if is_dropped {
-            self.lines.next += 1;
+            self.ledger.next += 1;
             return Ok(());
         }
         let offset = self.sections.active().bytes.len();

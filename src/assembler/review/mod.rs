@@ -88,7 +88,9 @@ struct Review<'r, 'a> {
 impl<'a> Assembler<'a> {
     /// Returns whether the source has been amended, so that `file` is out of date.
     pub(super) fn review(&mut self, file: &mut [u8], round: usize) -> bool {
-        let (checks, Some(machine)) = (&self.options.checks, &self.machine) else { return false };
+        let (checks, Some(machine)) = (&self.options.checks, &self.instructions.machine) else {
+            return false;
+        };
         let is_original = match self.format {
             Format::Described => !self.description.edited,
             _ => self.listing.gave(file),
@@ -97,22 +99,22 @@ impl<'a> Assembler<'a> {
         if !is_asked && (is_original || self.family == Family::Plain) {
             return false;
         }
-        if self.lines.is_cut {
+        if self.ledger.is_cut {
             let problem = Problem::new(
                 "a new file of more than 4,194,304 instructions is past the limit of the checks and the scheduler",
             );
-            if is_asked || self.family == Family::Nvidia && !checks.allows(ALL_KINDS) {
+            if is_asked || self.dialect().is_always_checked() && !checks.allows(ALL_KINDS) {
                 self.report(Problem::new(format!(
                     "{}; pass `--allow all` to do without them",
                     problem.message()
                 )));
             } else if !checks.allows(ALL_KINDS) {
-                self.warn(&self.origin(), problem.message());
+                self.warn(&self.input.origin(), problem.message());
             }
             return false;
         }
         let target = machine.variant(machine.wave64);
-        let lines = std::mem::take(&mut self.lines.all);
+        let lines = std::mem::take(&mut self.ledger.lines);
         let mut places: Vec<_> = lines
             .iter()
             .map(|line| (self.sections[line.section].file_offset + u64::from(line.offset), line))
@@ -129,8 +131,8 @@ impl<'a> Assembler<'a> {
         };
         if let Err(cause) = review.run(file) {
             let message = format!("the result cannot be checked: {cause}");
-            match review.assembler.originals.is_empty() && !is_asked {
-                true => review.assembler.warn(&review.assembler.origin(), &message),
+            match review.assembler.ledger.originals.is_empty() && !is_asked {
+                true => review.assembler.warn(&review.assembler.input.origin(), &message),
                 false => review.assembler.report(Problem::new(message)),
             }
         }
@@ -161,7 +163,7 @@ impl Review<'_, '_> {
     fn run(&mut self, file: &mut [u8]) -> crate::container::Result<()> {
         let (family, bare) = (self.assembler.family, self.assembler.bare_stretches());
         let mut patches = Vec::new();
-        if family == Family::Nvidia {
+        if family.framing().has_control {
             let subject = Subject::read(file, bare.as_deref())?;
             for routine in self.changed(&subject) {
                 self.schedule(&routine, &mut patches);
@@ -185,7 +187,7 @@ impl Review<'_, '_> {
     fn changed<'s>(&self, subject: &'s Subject) -> Vec<Routine<'s>> {
         let (assembler, checks) = (&*self.assembler, &self.assembler.options.checks);
         let is_changed = |routine: &Routine| {
-            let original = assembler.originals.get(&*routine.name());
+            let original = assembler.ledger.originals.get(&*routine.name());
             checks.fix
                 || checks.strict
                 || original

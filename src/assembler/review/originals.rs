@@ -46,7 +46,7 @@ impl Assembler<'_> {
         }
         let (&digest, fingerprints) =
             numbers.split_first().ok_or_else(|| operands.expected("a digest"))?;
-        let original = self.originals.entry(name).or_default();
+        let original = self.ledger.originals.entry(name).or_default();
         original.digests.push(digest);
         original.digests.dedup();
         fingerprints

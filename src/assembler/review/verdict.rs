@@ -6,7 +6,6 @@ use crate::analysis::{Figure, Finding, ILLEGAL_OPERANDS, Repair, Routine, Severi
 use crate::assembler::Format;
 use crate::assembler::diagnostic::{Origin, Problem};
 use crate::container::printable;
-use crate::family::Family;
 
 impl Review<'_, '_> {
     pub(super) fn judge(&mut self, subject: &Subject) {
@@ -17,6 +16,7 @@ impl Review<'_, '_> {
             findings.retain(|finding| !checks.allows(finding.kind));
             let mut original = self
                 .assembler
+                .ledger
                 .originals
                 .get(&*routine.name())
                 .map(|original| original.findings.clone())
@@ -60,12 +60,14 @@ impl Review<'_, '_> {
         };
         finding.severity == Severity::Error
             && match assembler.format {
-                _ if assembler.options.checks.strict || !assembler.originals.is_empty() => true,
+                _ if assembler.options.checks.strict || !assembler.ledger.originals.is_empty() => {
+                    true
+                }
                 // Without a record of the original's findings, only a count can be laid to the edit.
                 Format::Described if assembler.description.has_original() => {
                     finding.kind == "register-count"
                 }
-                _ => assembler.family == Family::Nvidia || is_refused_by_llvm(),
+                _ => assembler.dialect().is_always_checked() || is_refused_by_llvm(),
             }
     }
 
@@ -81,7 +83,7 @@ impl Review<'_, '_> {
         let (assembler, family) = (&*self.assembler, self.assembler.family);
         let [producer, consumer] = [&finding.producer, &finding.consumer]
             .map(|place| self.origin(routine, place.as_ref().map(|place| place.address)));
-        let declaration = assembler.lines.declarations.get(&owner(routine, family));
+        let declaration = assembler.ledger.declarations.get(&owner(routine, family));
         let place = match (&consumer, &finding.consumer) {
             (None, Some(place)) => {
                 format!("at {:#x} in `{}`, ", place.address, printable(&routine.name()))
@@ -89,7 +91,7 @@ impl Review<'_, '_> {
             _ => String::new(),
         };
         let origin =
-            consumer.as_ref().or(declaration).cloned().unwrap_or_else(|| assembler.origin());
+            consumer.as_ref().or(declaration).cloned().unwrap_or_else(|| assembler.input.origin());
         let mut problem =
             Problem::from(&origin, format!("{place}{} [{}]", finding.message, finding.kind));
         if let Some(producer) = producer {

@@ -151,11 +151,7 @@ impl File<'_> {
 
 /// For each section, the offsets at which functions start or end, and how many more are open after.
 fn function_bounds(file: &File) -> Vec<BTreeMap<usize, i32>> {
-    let granule = match file.family {
-        Family::Nvidia | Family::Itanium => 16,
-        Family::Amd => 4,
-        Family::Agx | Family::Plain => 1,
-    };
+    let granule = file.family.framing().function_alignment;
     let mut bounds = vec![BTreeMap::new(); file.parts.len()];
     for symbol in file.symbols.values().flatten() {
         let Some((index, start)) = symbol.home else { continue };
@@ -380,12 +376,12 @@ pub fn write(
                     writeln!(out, "\t.p2alignl 8, {word:#010x}")?;
                 }
             }
-            Kind::Unknown if file.family != Family::Itanium => {
+            Kind::Unknown if !file.family.framing().has_bundles => {
                 let bytes = &part.bytes[line.offset as usize..][..line.len];
                 write_bytes(bytes, true, Encoding { wide: true, big_endian: false }, out)?;
             }
             Kind::Instruction(_) | Kind::Unknown => {
-                let end = if file.family == Family::Nvidia { " ;" } else { "" };
+                let end = file.family.framing().terminator;
                 let comment = code.relocations.get(&number).map_or("", String::as_str);
                 let mut text = edit
                     .and_then(|edit| edit.instead.as_deref())

@@ -87,7 +87,7 @@ impl File<'_> {
         let part = &self.parts[index];
         match (&part.code, part.items.range(..=offset).next_back()) {
             _ if offset >= part.header.size => part.header.size,
-            (Some(_), _) if self.family == Family::Itanium => offset & !15,
+            (Some(_), _) if self.family.framing().has_bundles => offset & !15,
             (Some(code), _) => code.lines[code.line_at(offset)].offset,
             (None, Some((&start, (len, _)))) if offset < start + len => start,
             (None, _) => offset,

@@ -7,7 +7,6 @@ use std::io::Write;
 
 use anyhow::Result;
 use fastrand::Rng;
-use rayon::prelude::*;
 
 use super::reference::Reference;
 use super::tally::decode;
@@ -16,6 +15,7 @@ use crate::codec::Syntax;
 use crate::container::printable;
 use crate::family::{Disassembler, Target};
 use crate::reference::hex_bytes;
+use crate::threads;
 
 #[rustfmt::skip]
 const OPERANDS: [&str; 24] = [
@@ -161,10 +161,10 @@ pub fn report(
     let lines: Vec<&str> = variants.iter().map(|variant| variant.text.as_str()).collect();
     let theirs = tool.assemble(&lines)?;
     let read_back = |bytes: &[u8]| decode(&mut Disassembler::new(target, Syntax::Vendor), bytes, 0);
-    let made: Vec<_> = lines.par_iter().map(|line| ours(target, line)).collect();
+    let made = threads::each(threads::available(), &lines, |line| ours(target, line));
     // If llvm-mc gives our bytes for their usual text, then only the spelling was foreign to it.
     let usual = |made: &Result<Vec<u8>, String>| made.as_deref().map_or(String::new(), read_back);
-    let usual: Vec<String> = made.par_iter().map(usual).collect();
+    let usual = threads::each(threads::available(), &made, usual);
     let again = tool.assemble(&usual.iter().map(String::as_str).collect::<Vec<_>>())?;
     let verdict = |index: usize| {
         let (line, theirs) = (&lines[index], &theirs[index]);

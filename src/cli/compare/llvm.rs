@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail};
-use rayon::prelude::*;
+
+use crate::threads;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::random::Shape;
@@ -104,8 +105,10 @@ impl LlvmMc {
 
     fn disassemble(&self, words: &[Vec<u8>], on_crash: OnCrash) -> Result<Vec<Case>> {
         let words: Vec<&[u8]> = words.iter().map(Vec::as_slice).filter(|word| safe(word)).collect();
-        let batches = words.par_chunks(BATCH).map(|batch| self.disassemble_batch(batch, on_crash));
-        let texts = batches.collect::<Result<Vec<_>>>()?.into_iter().flatten();
+        let disassemble = |batch| self.disassemble_batch(batch, on_crash);
+        let texts = threads::try_each(threads::available(), words.chunks(BATCH), disassemble)?
+            .into_iter()
+            .flatten();
         let case = |(word, text): (&&[u8], Option<String>)| {
             Some(Case {
                 address: 0,
@@ -204,6 +207,8 @@ impl Reference for LlvmMc {
             }
             Ok(made)
         };
-        Ok(lines.par_chunks(BATCH).map(assemble_batch).collect::<Result<Vec<_>>>()?.concat())
+        let batches: Result<_> =
+            threads::try_each(threads::available(), lines.chunks(BATCH), assemble_batch);
+        Ok(batches?.concat())
     }
 }

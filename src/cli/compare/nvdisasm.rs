@@ -12,7 +12,7 @@ use crate::solver::{Nvdisasm, Oracle, Question};
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 pub fn open(program: &Path, target: &str) -> Result<Nvdisasm> {
-    Ok(Nvdisasm::new(program, target, TIME_LIMIT)?)
+    Ok(Nvdisasm::new(program, target, TIME_LIMIT, crate::threads::available())?)
 }
 
 impl Reference for Nvdisasm {

@@ -11,7 +11,7 @@ use fastrand::Rng;
 
 use super::reference::{Case, mnemonics};
 use crate::codec::Examples;
-use crate::family::{Family, Target};
+use crate::family::Target;
 
 /// How many words of one mnemonic are kept to mutate.
 const KEPT_PER_MNEMONIC: usize = 32;
@@ -41,8 +41,7 @@ impl Words {
     pub fn new(target: &Target, seed: u64, shape: Shape) -> Words {
         let mut examples = Examples::new(target.tables(), seed);
         // An Itanium form is one slot, not a bundle, and fresh words find those easily.
-        let forms =
-            if target.family() == Family::Itanium { 0 } else { target.tables().header.forms };
+        let forms = if target.framing().has_bundles { 0 } else { target.tables().header.forms };
         let starts = (0..forms).flat_map(|form| [form; STARTS_PER_FORM]);
         let starts = starts.filter_map(|form| examples.varied(form, target.context()));
         let starts = starts.map(|word| word.to_bytes()[..shape.len].to_vec()).collect();

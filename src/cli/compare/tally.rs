@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
 use super::reference::{Assembles, Case, mnemonics, plain};
 use crate::codec::{Syntax, Text};
 use crate::container::printable;
 use crate::family::{Disassembler, Encoder, Target};
 use crate::reference::hex_bytes;
+use crate::threads;
 
 const CHECKS: [&str; 3] = ["text", "accepts", "exact"];
 
@@ -32,7 +32,9 @@ impl<'t> Tally<'t> {
             let mut checker = Checker::new(self.target);
             some.iter().map(|case| checker.check(case)).collect::<Vec<_>>()
         };
-        let verdicts: Vec<_> = cases.par_chunks(4096).flat_map_iter(check_some).collect();
+        let verdicts = threads::each(threads::available(), cases.chunks(4096), check_some)
+            .into_iter()
+            .flatten();
         self.cases += cases.len();
         for (case, verdict) in cases.iter().zip(verdicts) {
             self.mnemonics.extend(mnemonics(&case.text).map(String::from));

@@ -15,8 +15,9 @@ use super::binary::Binary;
 use super::objects::{InputArgs, Object, Objects};
 use super::options::{JobsArgs, KernelArgs};
 use super::output::{Output, report, write_file};
-use super::routines::{Format, readable};
+use super::routines::Format;
 use super::{Usage, progress};
+use crate::container::readable;
 use crate::container::{CodeSection, Function, write_json};
 use crate::emulator::{Code, Count, Launch, Step};
 

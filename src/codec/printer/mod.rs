@@ -24,8 +24,8 @@ use self::runner::{Job, Runner};
 pub use self::stencil::{Found, Stencils};
 use crate::codec::Branch;
 use crate::codec::text::Text;
-use crate::spec::Word;
 use crate::spec::tables::{Run, Syntax, Tables, flag};
+use crate::spec::{MAX_LEN, Word};
 
 /// The bytes that [`Printer::recall`] may write.
 pub const RECALL_ROOM: usize = (1 << LENGTH_BITS) + BLOCK;
@@ -53,6 +53,14 @@ pub struct Printed {
     pub form: u32,
     pub branch: Option<Branch>,
     repeatable: bool,
+}
+
+pub struct Measured {
+    /// In bytes.
+    pub len: usize,
+    pub form: u32,
+    /// See [`Recalled::repeatable`].
+    pub repeatable: bool,
 }
 
 pub struct Recalled {
@@ -246,6 +254,14 @@ impl<'t> Printer<'t> {
         address: u64,
         out: &mut Text,
     ) -> Option<Printed> {
+        if self.syntax == Syntax::Exact
+            && available >= MAX_LEN
+            && let Some(Recalled { len, form, text_len, repeatable, .. }) =
+                self.replay(word, address, |_, _: &mut _| None, out.room())
+        {
+            out.advance(text_len);
+            return Some(Printed { len, form, branch: None, repeatable });
+        }
         let start = out.len();
         let plain = self.print_plainly(word, address, None, out);
         let printed = plain
@@ -273,24 +289,26 @@ impl<'t> Printer<'t> {
         Some(plain.printed)
     }
 
-    /// The length of the instruction in `word`, and whether it is [repeatable](Recalled::repeatable).
+    /// The form and length of the instruction in `word`.
     #[inline(always)]
-    pub fn measure(&mut self, word: &Word) -> Option<(usize, bool)> {
+    pub fn measure(&mut self, word: &Word) -> Option<Measured> {
         let plan = self.plans.find(word, &mut self.runner.programs)?;
         let (key, memo) = (self.keys.for_text(word), &self.runner.programs.memo);
         if plan.steps.of(&memo.steps).iter().all(|step| memo.get(step, key).is_some()) {
-            return Some((plan.len.into(), !plan.contested.passes(self.keys.of(word))));
+            let repeatable = !plan.contested.passes(self.keys.of(word));
+            return Some(Measured { len: plan.len.into(), form: plan.form, repeatable });
         }
         self.measure_by_printing(word)
     }
 
     #[inline(never)]
-    fn measure_by_printing(&mut self, word: &Word) -> Option<(usize, bool)> {
+    fn measure_by_printing(&mut self, word: &Word) -> Option<Measured> {
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
         let plain = self.print_plainly(word, 0, None, &mut text);
         self.scratch = text;
-        plain.map(|plain| (plain.printed.len, plain.printed.repeatable))
+        let Printed { len, form, repeatable, .. } = plain?.printed;
+        Some(Measured { len, form, repeatable })
     }
 
     /// Where the instruction in `word` branches to, found without printing it.

@@ -25,7 +25,8 @@ pub struct Source {
     /// Whether it has several choices or numbers.
     pub merged: bool,
     pub kept: Kept,
-    /// Whether it keeps none for want of a key.
+    /// True if its text can depend on the address or on bits that no key holds, so that the same bytes may print
+    /// otherwise elsewhere.
     pub strays: bool,
     limit: u8,
     /// Whether its text has been too long to keep. Programs compiled from then on split it.

@@ -1,22 +1,24 @@
 //! The typed instruction: what it is and what it touches, without its line of text.
 //!
 //! An instruction is a few *pieces*, each an operand or a group of modifiers. A piece depends on few bits and
-//! recurs often, so it is worked out once and then shared, and decoding allocates nothing.
+//! recurs often, so it is worked out once and then shared. Only a new piece or a label allocates.
 
 mod cache;
 mod modifier;
 mod operand;
 mod piece;
+mod plan;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub(super) use cache::Pieces;
+pub(crate) use cache::{Collector, Located, Pieces};
 pub use modifier::Modifier;
 pub use operand::{DecodedOperand, OperandKind, Term, TermValue};
 pub(crate) use piece::Piece;
 use piece::tag_bit;
 use serde::Serialize;
+use smol_str::SmolStr;
 
 use super::nvidia::Control;
 use crate::spec::Word;
@@ -35,6 +37,15 @@ pub enum Access {
 }
 
 impl Access {
+    /// As in JSON: `read`, `write` or `update`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Access::Read => "read",
+            Access::Write => "write",
+            Access::Update => "update",
+        }
+    }
+
     fn of(role: Role) -> Access {
         match role {
             Role::Write => Access::Write,
@@ -49,12 +60,33 @@ impl Access {
 #[non_exhaustive]
 pub struct RegisterRun {
     /// The register file, or the whole name of a register that has no number.
-    pub file: Box<str>,
+    pub file: SmolStr,
     /// The lowest number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first: Option<u32>,
     /// How many there are.
     pub count: u32,
+}
+
+impl RegisterRun {
+    /// The file and number of each register in some runs. One that several have comes once.
+    pub fn each_register<'a>(
+        runs: impl Iterator<Item = &'a RegisterRun> + Clone,
+    ) -> impl Iterator<Item = (&'a str, Option<u32>)> {
+        runs.clone().enumerate().flat_map(move |(place, run)| {
+            let earlier = runs.clone().take(place).filter(|other| other.file == run.file);
+            // A user's spec may state any count.
+            let numbers = (0..run.count.min(1024))
+                .map(|step| run.first.map(|first| first.wrapping_add(step)));
+            let is_new =
+                move |&number: &Option<u32>| !earlier.clone().any(|other| other.holds(number));
+            numbers.filter(is_new).map(|number| (run.file.as_str(), number))
+        })
+    }
+
+    fn holds(&self, number: Option<u32>) -> bool {
+        number.zip(self.first).is_none_or(|(number, first)| number.wrapping_sub(first) < self.count)
+    }
 }
 
 impl fmt::Display for RegisterRun {
@@ -96,12 +128,38 @@ pub struct Decoded {
     pub(super) len: usize,
     /// The bits that the spec saw.
     pub(crate) word: Word,
-    pub(super) control: Option<Control>,
+    control: Option<Control>,
     pub(super) ends_group: bool,
-    /// Empty for data. The last one is the form's own.
-    pub(crate) pieces: Vec<Arc<Piece>>,
+    /// Empty for data.
+    pieces: Vec<Arc<Piece>>,
     /// Those of all its pieces.
     tag_bits: u64,
+}
+
+/// Puts an instruction's pieces in place of the last one's.
+struct Refill<'a> {
+    decoded: &'a mut Decoded,
+    count: usize,
+}
+
+impl Collector for Refill<'_> {
+    type Kept = Arc<Piece>;
+
+    fn keep(&mut self, piece: Piece) -> Arc<Piece> {
+        Arc::new(piece)
+    }
+
+    #[inline]
+    fn add(&mut self, piece: &Arc<Piece>) {
+        self.decoded.tag_bits |= piece.tag_bits;
+        // The last instruction often had the same, and counting references is slow.
+        match self.decoded.pieces.get_mut(self.count) {
+            Some(last) if Arc::ptr_eq(last, piece) => {}
+            Some(last) => *last = piece.clone(),
+            None => self.decoded.pieces.push(piece.clone()),
+        }
+        self.count += 1;
+    }
 }
 
 fn distinct<'a>(runs: impl Iterator<Item = &'a RegisterRun>) -> Vec<&'a RegisterRun> {
@@ -112,6 +170,18 @@ fn distinct<'a>(runs: impl Iterator<Item = &'a RegisterRun>) -> Vec<&'a Register
 }
 
 impl Decoded {
+    /// Takes the pieces of an instruction, or none for data.
+    #[inline]
+    pub(super) fn fill(&mut self, instruction: Option<&Located>, pieces: &mut Pieces<Arc<Piece>>) {
+        self.tag_bits = 0;
+        let mut refill = Refill { decoded: self, count: 0 };
+        let count = instruction
+            .and_then(|found| pieces.collect(found, &mut refill))
+            .map_or(0, |()| refill.count);
+        self.pieces.truncate(count);
+        self.control = instruction.and_then(|found| found.control).filter(|_| count > 0);
+    }
+
     /// An Itanium bundle's three slots are at +0, +6 and +12, as in objdump.
     pub fn address(&self) -> u64 {
         self.address
@@ -158,12 +228,12 @@ impl Decoded {
     }
 
     /// What it reads, the guard and implicit operands included. A run may come more than once.
-    pub fn reads(&self) -> impl Iterator<Item = &RegisterRun> {
+    pub fn reads(&self) -> impl Iterator<Item = &RegisterRun> + Clone {
         self.all_touches().filter(|touch| touch.reads()).map(|touch| &touch.run)
     }
 
     /// What it writes, implicit operands included. A run may come more than once.
-    pub fn writes(&self) -> impl Iterator<Item = &RegisterRun> {
+    pub fn writes(&self) -> impl Iterator<Item = &RegisterRun> + Clone {
         self.all_touches().filter(|touch| touch.writes()).map(|touch| &touch.run)
     }
 
@@ -190,27 +260,21 @@ impl Decoded {
     }
 
     fn find_tag(&self, name: &str, bit: u64) -> Option<&str> {
-        let (form, others) = self.pieces.split_last()?;
-        let own = others
-            .iter()
-            .rev()
-            .filter(|piece| piece.tag_bits & bit != 0)
-            .find_map(|piece| piece.tag(name));
-        own.or_else(|| form.tag(name))
+        let tagged = self.pieces.iter().filter(|piece| piece.tag_bits & bit != 0);
+        tagged.rev().find_map(|piece| piece.tag(name))
     }
 
     /// All of the spec's tags, with their values.
     pub fn tags(&self) -> Vec<(&str, &str)> {
         let mut tags: Vec<(&str, &str)> = Vec::new();
-        let Some((form, others)) = self.pieces.split_last() else { return tags };
-        for (name, value) in [form].into_iter().chain(others).flat_map(|piece| &piece.tags) {
+        for (name, value) in self.pieces.iter().flat_map(|piece| &piece.tags) {
             tags.retain(|(earlier, _)| *earlier != &**name);
             tags.push((name, value));
         }
         tags
     }
 
-    fn all_touches(&self) -> impl Iterator<Item = &Touch> {
+    pub(super) fn all_touches(&self) -> impl Iterator<Item = &Touch> + Clone {
         self.pieces.iter().flat_map(|piece| &piece.touches)
     }
 

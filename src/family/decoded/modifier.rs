@@ -1,6 +1,7 @@
 //! Modifiers by name, from the text that a spec gives them.
 
 use serde::Serialize;
+use smol_str::SmolStr;
 
 use crate::codec::format::integer;
 use crate::spec::tables::is_word_byte;
@@ -10,10 +11,10 @@ use crate::spec::tables::is_word_byte;
 #[non_exhaustive]
 pub struct Modifier {
     /// Without a leading dot.
-    pub name: Box<str>,
+    pub name: SmolStr,
     /// What follows its colon, or stands in its brackets.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub value: Option<Box<str>>,
+    pub value: Option<SmolStr>,
     /// The numbers in that value.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub numbers: Vec<i64>,

@@ -3,15 +3,14 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
+use smol_str::SmolStr;
 
 use super::{Access, RegisterRun};
 use crate::codec::format::integer;
 use crate::spec::tables::is_word_byte;
 
 /// What an operand is, by its outermost form.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum OperandKind {
     /// Registers, perhaps with a sign or a selection.
@@ -28,6 +27,20 @@ pub enum OperandKind {
     Name,
 }
 
+impl OperandKind {
+    /// As in JSON: its own name, in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            OperandKind::Register => "register",
+            OperandKind::Number => "number",
+            OperandKind::Float => "float",
+            OperandKind::Address => "address",
+            OperandKind::Label => "label",
+            OperandKind::Name => "name",
+        }
+    }
+}
+
 /// A register, a number or a name.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -39,7 +52,7 @@ pub enum TermValue {
     /// A float, and its bits if a field holds them.
     Float(f64, Option<u64>),
     /// Such as `RZ`, or the `c` before a constant's brackets.
-    Name(Box<str>),
+    Name(SmolStr),
 }
 
 /// One value in an operand. `desc[UR4][R2.64+0x10]` has four.
@@ -51,7 +64,7 @@ pub struct Term {
     /// Which pair of brackets it stands in, counted from 1. It is 0 outside them.
     pub bracket: u8,
     /// The words after it, without their dots, such as `64` or `reuse`.
-    pub suffixes: Vec<Box<str>>,
+    pub suffixes: Vec<SmolStr>,
 }
 
 /// An operand, or a guard.
@@ -59,7 +72,7 @@ pub struct Term {
 #[non_exhaustive]
 pub struct DecodedOperand {
     /// As it stands in the instruction's text.
-    pub text: Box<str>,
+    pub text: SmolStr,
     /// What the instruction does with it.
     pub access: Access,
     /// What it is.
@@ -75,7 +88,7 @@ pub struct DecodedOperand {
     /// Whether it has `!` or `~`.
     pub inverted: bool,
     /// The functions around it, such as `sext`.
-    pub functions: Vec<Box<str>>,
+    pub functions: Vec<SmolStr>,
 }
 
 /// A stretch of an operand's text that a field has printed.

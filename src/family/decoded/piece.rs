@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smol_str::SmolStr;
+
 use super::operand::Field;
 use super::{Access, DecodedOperand, Modifier, RegisterRun, TermValue, Touch};
 use crate::codec::{Trace, lineage, mnemonic_span};
@@ -10,14 +12,12 @@ use crate::spec::tables::{Kind, Role, Run, Tables};
 
 #[derive(Default)]
 pub struct Piece {
-    /// No two pieces of one disassembler have the same.
-    pub serial: u64,
-    pub mnemonic: Option<Box<str>>,
+    pub mnemonic: Option<SmolStr>,
     pub guard: Option<DecodedOperand>,
     pub modifiers: Vec<Modifier>,
     pub operands: Vec<DecodedOperand>,
     pub touches: Vec<Touch>,
-    pub tags: Vec<(Box<str>, Box<str>)>,
+    pub tags: Vec<(SmolStr, SmolStr)>,
     /// The [`tag_bit`] of each of those.
     pub(super) tag_bits: u64,
     pub branch: Option<u64>,
@@ -60,9 +60,10 @@ impl Piece {
                 place(span.start)..place(span.end)
             };
             let mut fields = Vec::new();
-            for inner in
-                (index..parts.len()).take_while(|&at| lineage(parts, at).any(|at| at == index))
-            {
+            // A part's descendants follow it directly.
+            let is_inside =
+                |&at: &usize| at == index || parts[at].parent.is_some_and(|parent| parent >= index);
+            for inner in (index..parts.len()).take_while(is_inside) {
                 let span = within(&parts[inner].span);
                 for at in (0..uses.len()).filter(|&at| uses[at].part == inner) {
                     let is_printed = part.role != Role::Guard && !parts[inner].implicit;
@@ -95,15 +96,16 @@ impl Piece {
             if matches!(part.item.kind(), Kind::Label { .. }) {
                 piece.branch = part.number.map(i64::cast_unsigned);
             }
-            let is_index = lineage(parts, index).any(|at| uses.iter().any(|used| used.part == at));
-            if part.role != Role::Modifier && !is_index {
+            let is_index =
+                || lineage(parts, index).any(|at| uses.iter().any(|used| used.part == at));
+            if part.role != Role::Modifier && part.number.is_some() && !is_index() {
                 piece.immediate = piece.immediate.or(part.number);
             }
         }
         piece
     }
 
-    pub(super) fn add_tags(&mut self, tables: &Tables, tags: Run) {
+    fn add_tags(&mut self, tables: &Tables, tags: Run) {
         for (name, value) in tables.pairs(tags) {
             self.tag_bits |= tag_bit(name);
             self.tags.push((name.into(), value.into()));

@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::Disassembler;
-use crate::codec::Sieve;
-use crate::family::Family;
+use crate::codec::{Measured, Sieve};
 use crate::family::itanium::{BUNDLE_LEN, Bundle, SLOT_BITS};
 
 /// A decoder that starts at a wrong place falls into step within a few instructions.
@@ -50,11 +49,7 @@ impl Short {
 impl Disassembler<'_> {
     /// Instructions, or bundles, start only at multiples of this.
     pub fn alignment(&self) -> usize {
-        if self.family == Family::Itanium {
-            BUNDLE_LEN
-        } else {
-            self.tables.header.granule as usize
-        }
+        if self.framing.has_bundles { BUNDLE_LEN } else { self.tables.header.granule as usize }
     }
 
     pub fn align_down(&self, offset: usize) -> usize {
@@ -76,8 +71,8 @@ impl Disassembler<'_> {
     #[inline(never)]
     fn measure(&mut self, code: &[u8], offset: usize, lead: Option<u64>) -> usize {
         let (word, rest) = (self.word(code, offset, 0).0, code.len() - offset);
-        match self.printer.measure(&word).filter(|&(len, _)| len <= rest) {
-            Some((len, repeatable)) => {
+        match self.printer.measure(&word).filter(|found| found.len <= rest) {
+            Some(Measured { len, repeatable, .. }) => {
                 lead.filter(|_| repeatable).inspect(|&lead| self.short.remember(lead, len));
                 len
             }
@@ -123,7 +118,7 @@ impl Disassembler<'_> {
     }
 
     fn has_fixed_length(&self) -> bool {
-        matches!(self.family, Family::Nvidia | Family::Itanium)
+        self.framing.has_control || self.framing.has_bundles
     }
 
     /// The addresses that the branches starting in `range` lead to. `anchor` gives, for an offset, an
@@ -138,13 +133,13 @@ impl Disassembler<'_> {
         base: u64,
         anchor: impl Fn(usize) -> usize,
     ) -> Vec<u64> {
-        let is_itanium = self.family == Family::Itanium;
+        let has_bundles = self.framing.has_bundles;
         let sieve = self
             .sieve
             .take()
-            .unwrap_or_else(|| Sieve::new(&self.tables, is_itanium.then_some(SLOT_BITS)));
+            .unwrap_or_else(|| Sieve::new(&self.tables, has_bundles.then_some(SLOT_BITS)));
         let (offsets, mut targets) = (self.align_up(range.start)..range.end, Vec::new());
-        if is_itanium {
+        if has_bundles {
             for place in sieved_slots(&sieve, code, offsets) {
                 let start = place - place % BUNDLE_LEN;
                 let word =

@@ -20,6 +20,11 @@ pub const fn slot_start(slot: usize) -> usize {
     if slot < 3 { slot * SLOT_SPACING } else { BUNDLE_LEN }
 }
 
+/// The number of the first slot that starts at or after an offset in a bundle.
+pub const fn slot_at_or_after(offset: usize) -> usize {
+    offset.div_ceil(SLOT_SPACING)
+}
+
 /// What the spec sees of the slot at `offset`, and the address of its bundle.
 #[inline(always)]
 pub fn word(code: &[u8], offset: usize, base: u64) -> (Word, u64) {

@@ -14,6 +14,14 @@ pub(super) fn spec_word(bits: u128, unit: Unit) -> Word {
     Word([bits as u64, (bits >> 64) as u64, 0, 0]).with(UNIT_LOW, UNIT_WIDTH, unit as u64)
 }
 
+impl Unit {
+    /// That of an instruction as the spec sees it.
+    pub fn of(word: &Word) -> Unit {
+        let number = word.get(UNIT_LOW, UNIT_WIDTH);
+        Unit::ALL.into_iter().find(|&unit| unit as u64 == number).unwrap_or(Unit::Reserved)
+    }
+}
+
 /// An instruction's bits on each unit that has it.
 #[derive(Clone, Copy, Default)]
 pub struct Encodings([Option<u128>; Unit::ALL.len()]);

@@ -11,11 +11,11 @@ use super::chunks::{Chunk, function_at};
 use super::labels::{Labels, Name};
 use super::layout::Layout;
 use super::offsets::Offsets;
-use super::record::{Place, RecordWriter};
+use super::record::{Record, RecordWriter, Whereabouts};
 use super::{Options, Subject, Worker, nesting};
 use crate::codec::Text;
-use crate::container::{CodeSection, Function, Relocation, SymbolKind, demangle, printable};
-use crate::family::{Decoded, Disassembler, Family, Step, Target};
+use crate::container::{CodeSection, Function, Relocation, SymbolKind, printable, readable};
+use crate::family::{Disassembler, Family, Step, Target};
 use crate::spec::tables::Tables;
 
 /// Where a chunk takes over from the one before.
@@ -65,8 +65,7 @@ struct Walk<'a, 'w, 't> {
     scratch: Text,
     nesting: &'w mut nesting::Effects,
     recent: &'w mut Recent,
-    records: &'w mut RecordWriter,
-    decoded: Decoded,
+    records: &'w mut RecordWriter<'t>,
     /// The start of the function that the records are in, once they have been told.
     recorded: Option<Option<usize>>,
 }
@@ -138,7 +137,7 @@ impl Renderer<'_> {
             nesting,
             recent,
             records,
-            decoded: Decoded::default(),
+
             recorded: None,
         };
         let mut functions = &section.functions
@@ -236,12 +235,12 @@ impl<'a> Walk<'a, '_, '_> {
                 step.known && (search.matches)(self.scratch.as_str()[step.body..].trim_start());
             if is_found && !search.as_json {
                 let name = function.map_or(&section.name, |function| &function.name);
-                let name = demangle(name).unwrap_or_else(|| name.to_string());
+
                 write!(
                     self.out,
                     "{}: {}: {:#x}: ",
                     self.renderer.subject.title,
-                    printable(&name),
+                    readable(name),
                     section.address + offset as u64
                 );
                 [self.scratch.as_str(), "\n"].into_iter().for_each(|part| self.out.push(part));
@@ -252,7 +251,7 @@ impl<'a> Walk<'a, '_, '_> {
         }
         let start = function.map(|function| function.range.start);
         if self.recorded.replace(start) != Some(start) {
-            self.records.enter(&Place {
+            self.records.enter(&Whereabouts {
                 target: target.name(),
                 object: options.records.unwrap_or(0),
                 section: &section.name,
@@ -260,12 +259,17 @@ impl<'a> Walk<'a, '_, '_> {
             });
         }
         self.scratch.clear();
-        let place = (code, offset, section.address);
-        let step = self.disassembler.print_and_decode(place, &mut self.scratch, &mut self.decoded);
-        let spelled = (&code[offset..][..step.len], self.scratch.as_bytes());
+        let step = self.disassembler.print(code, offset, section.address, &mut self.scratch);
+        let instruction = self.disassembler.locate((code, offset, section.address), Some(&step));
+        let record = Record {
+            address: section.address.wrapping_add(offset as u64),
+            bytes: &code[offset..][..step.len],
+            text: self.scratch.as_bytes(),
+            instruction: instruction.as_ref(),
+        };
         let extra =
             |out: &mut Text| options.beside.into_iter().for_each(|add| add(section, offset, out));
-        self.records.write(&self.decoded, spelled, extra, self.out);
+        self.records.write(&record, extra, self.out);
         step
     }
 
@@ -286,15 +290,14 @@ impl<'a> Walk<'a, '_, '_> {
         while self.at.offset < stop {
             let offset = self.at.offset;
             self.define_locals(offset);
-            let plain_stop = self.next_note().min(if offset < function_end {
-                function_end.min(stop)
-            } else {
-                zeros
-            });
             if offset >= function_end.max(zeros) && self.padding(stop) {
                 continue;
             }
-            if plain && offset < plain_stop {
+            let code_end = if offset < function_end { function_end.min(stop) } else { zeros };
+            if plain
+                && let plain_stop = self.next_note().min(code_end)
+                && offset < plain_stop
+            {
                 self.plain_lines(code, plain_stop);
                 continue;
             }

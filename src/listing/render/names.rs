@@ -58,15 +58,9 @@ impl<'a> Walk<'a, '_, '_> {
 
     #[inline]
     pub(super) fn take_relocations(&mut self, len: usize) -> &'a [Relocation<'a>] {
-        let offset = self.at.offset;
-        // An Itanium relocation is at its bundle's offset plus the slot's number.
-        let end = if self.family == Family::Itanium && !(offset + len).is_multiple_of(16) {
-            offset / 16 * 16 + offset % 16 / 6 + 1
-        } else {
-            offset + len
-        };
+        let end = self.family.framing().relocation_offsets(self.at.offset, len).end;
         let count =
-            self.relocations.iter().take_while(|relocation| relocation.offset < end as u64).count();
+            self.relocations.iter().take_while(|relocation| relocation.offset < end).count();
         self.relocations.split_off(..count).unwrap_or_default()
     }
 

@@ -139,17 +139,16 @@ fn end_own_line(
     out: &mut Text,
 ) {
     let rest = &code[offset..];
-    let len = match family {
+    let len = match family.framing().has_bundles {
         // A bundle's bytes all stand beside its first slot.
-        Family::Itanium
-            if !offset.is_multiple_of(BUNDLE_LEN)
-                && code.len() >= offset.next_multiple_of(BUNDLE_LEN) =>
+        true if !offset.is_multiple_of(BUNDLE_LEN)
+            && code.len() >= offset.next_multiple_of(BUNDLE_LEN) =>
         {
             0
         }
-        Family::Itanium if rest.len() >= BUNDLE_LEN => BUNDLE_LEN,
+        true if rest.len() >= BUNDLE_LEN => BUNDLE_LEN,
         _ => step.len,
     };
-    out.push_block(b" ;", 2 * usize::from(family == Family::Nvidia && step.known));
+    out.push(if step.known { family.framing().terminator } else { "" });
     Comments::new(base, offset).push(family, start, (offset, rest, len), out);
 }

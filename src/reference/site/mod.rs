@@ -23,12 +23,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use rayon::prelude::*;
 
 pub use self::playground::Playground;
 use self::semantics::Functions;
 use super::catalog::Catalog;
 use crate::family::Family;
+use crate::threads;
 
 /// Takes a file's path within the site, and its content.
 pub type Sink<'a> = &'a (dyn Fn(&str, &[u8]) -> io::Result<()> + Sync);
@@ -57,13 +57,14 @@ struct Frame {
 pub fn write_site(
     catalogs: &[Catalog],
     playground: Option<&Playground>,
+    jobs: usize,
     write: Sink,
 ) -> io::Result<()> {
     let frame = Frame { has_playground: playground.is_some() };
     let families = catalogs.chunk_by(|a, b| a.family == b.family);
     let shelves: Vec<Shelf> = families.map(|catalogs| Shelf::new(catalogs, frame)).collect();
-    shelves.iter().try_for_each(|shelf| shelf.write(write))?;
-    playground.map_or(Ok(()), |playground| playground.write(&shelves, frame, write))?;
+    shelves.iter().try_for_each(|shelf| shelf.write(jobs, write))?;
+    playground.map_or(Ok(()), |playground| playground.write(&shelves, frame, jobs, write))?;
     write("style.css", include_bytes!("assets/style.css"))?;
     write("site.js", include_bytes!("assets/site.js"))?;
     write("search.js", include_bytes!("assets/search.js"))?;
@@ -98,16 +99,10 @@ impl<'a> Shelf<'a> {
     }
 
     fn title(&self) -> &'static str {
-        match self.family {
-            Family::Nvidia => "NVIDIA SASS",
-            Family::Amd => "AMD GCN, CDNA and RDNA",
-            Family::Agx => "Apple AGX",
-            Family::Itanium => "Itanium",
-            Family::Plain => "Custom instruction set",
-        }
+        self.family.framing().title
     }
 
-    fn write(&self, write: Sink) -> io::Result<()> {
+    fn write(&self, jobs: usize, write: Sink) -> io::Result<()> {
         let folder = self.family.name();
         let write_page =
             |path: String, page: Markup| write(&format!("{folder}/{path}.html"), page.0.as_bytes());
@@ -115,7 +110,7 @@ impl<'a> Shelf<'a> {
         if self.has_semantics() {
             write_page("semantics".into(), self.functions.page(self))?;
         }
-        self.catalogs.par_iter().enumerate().try_for_each(|(position, catalog)| {
+        threads::try_each(jobs, self.catalogs.iter().enumerate(), |(position, catalog)| {
             let file = &self.target_files[catalog.target()];
             let mut json = Vec::new();
             catalog.write_json(&mut json)?;
@@ -124,12 +119,13 @@ impl<'a> Shelf<'a> {
         })?;
         let linked = self.catalogs.iter().flat_map(Catalog::forms).flat_map(form::long_tables);
         let tables: BTreeMap<_, _> = linked.map(|shared| (&shared.name, &shared.table)).collect();
-        tables.par_iter().try_for_each(|(name, table)| {
+        threads::try_each(jobs, tables, |(name, table)| {
             write_page(format!("values/{name}"), self.page("Values", form::long_table(table)))
         })?;
-        self.mnemonic_files.par_iter().try_for_each(|(name, file)| {
+        threads::try_each(jobs, &self.mnemonic_files, |(name, file)| {
             write_page(format!("mnemonics/{file}"), mnemonic::page(self, name))
         })
+        .map(drop)
     }
 
     fn has_semantics(&self) -> bool {

@@ -10,11 +10,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use maud::{PreEscaped, html};
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{Frame, Shelf, Sink};
-use crate::family::Family;
+use crate::threads;
 
 /// What `playground/build` makes.
 pub struct Playground {
@@ -42,10 +41,16 @@ struct TargetInfo<'a> {
 }
 
 impl Playground {
-    pub(super) fn write(&self, shelves: &[Shelf], frame: Frame, write: Sink) -> io::Result<()> {
+    pub(super) fn write(
+        &self,
+        shelves: &[Shelf],
+        frame: Frame,
+        jobs: usize,
+        write: Sink,
+    ) -> io::Result<()> {
         let mut targets = Vec::new();
         for shelf in shelves {
-            shelf.catalogs.par_iter().try_for_each(|catalog| {
+            threads::try_each(jobs, shelf.catalogs, |catalog| {
                 let name = format!("tables/{}", shelf.target_files[catalog.target()]);
                 write_payload(&name, catalog.target.table_bytes(), write)
             })?;
@@ -63,7 +68,7 @@ impl Playground {
                     file: &shelf.target_files[name],
                     family: shelf.family.name(),
                     chips: catalog.chips(),
-                    has_wave_sizes: shelf.family == Family::Amd
+                    has_wave_sizes: shelf.family.framing().has_wave_sizes
                         && catalog.target.property("lanes").is_none(),
                     pages: pages.filter(|(name, file)| name != file).collect(),
                 }

@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use rayon::prelude::*;
-
 use super::process::{self, Output};
 use super::{Oracle, Question, Reading, life_ranges};
 use crate::solver::Error;
 use crate::solver::word::{OPCODE, PROBE_CONTROL, Word};
+use crate::threads;
 
 /// Start-up costs as much as 20,000 words, so smaller batches are not worth a process of their own.
 const SMALLEST_BATCH: usize = 60_000;
@@ -23,6 +22,8 @@ pub struct Nvdisasm {
     architecture: String,
     version: String,
     limit: Duration,
+    /// How many runs there may be at once.
+    jobs: usize,
     ambiguous: Mutex<Vec<Ambiguous>>,
 }
 
@@ -35,7 +36,7 @@ struct Ambiguous {
 
 impl Nvdisasm {
     /// Checks that `program` runs and knows `target`. No run of it may take longer than `limit`.
-    pub fn new(program: &Path, target: &str, limit: Duration) -> Result<Self, Error> {
+    pub fn new(program: &Path, target: &str, limit: Duration, jobs: usize) -> Result<Self, Error> {
         let architecture = target
             .strip_prefix("sm_")
             .filter(|rest| rest.trim_end_matches(['a', 'f']).parse::<u8>().is_ok())
@@ -45,6 +46,7 @@ impl Nvdisasm {
             architecture: architecture.to_owned(),
             version: String::new(),
             limit,
+            jobs,
             ambiguous: Mutex::default(),
         };
         let output = process::run(program, &["--version"], None, limit)?;
@@ -161,12 +163,15 @@ impl Oracle for Nvdisasm {
     }
 
     fn ask(&mut self, question: Question, words: &[Word]) -> Result<Vec<Option<Reading>>, Error> {
-        let size =
-            words.len().div_ceil(rayon::current_num_threads()).clamp(SMALLEST_BATCH, LARGEST_BATCH);
-        let answers: Result<Vec<_>, _> = match question {
-            Question::Text => words.par_chunks(size).map(|batch| self.disassemble(batch)).collect(),
+        let size = words.len().div_ceil(self.jobs).clamp(SMALLEST_BATCH, LARGEST_BATCH);
+        let answers = match question {
+            Question::Text => {
+                threads::try_each(self.jobs, words.chunks(size), |batch| self.disassemble(batch))
+            }
             Question::Registers => {
-                words.par_chunks(life_ranges::BATCH).map(|batch| self.life_ranges(batch)).collect()
+                threads::try_each(self.jobs, words.chunks(life_ranges::BATCH), |batch| {
+                    self.life_ranges(batch)
+                })
             }
         };
         Ok(answers?.into_iter().flatten().collect())

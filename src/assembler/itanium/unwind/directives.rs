@@ -134,9 +134,8 @@ impl Assembler<'_> {
             _ => Some("prologue"),
         };
         match misplaced {
-            Some(part) => {
-                self.warn(&self.origin(), &format!("this is left out, since it is in no {part}"))
-            }
+            Some(part) => self
+                .warn(&self.input.origin(), &format!("this is left out, since it is in no {part}")),
             None => {
                 let records = self.unwind_records(name, operands)?;
                 self.bundler.unwind.waiting.extend(records);

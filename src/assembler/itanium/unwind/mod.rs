@@ -100,7 +100,7 @@ impl Assembler<'_> {
     fn emit_address(&mut self, expr: Expr, modifier: &str) {
         let operand = Operand {
             expr: Expr { modifier: Some(modifier.into()), ..expr },
-            origin: self.origin(),
+            origin: self.input.origin(),
         };
         self.sections.active().bytes.extend([0; 8]);
         self.defer(8, FixupKind::Integer(operand));

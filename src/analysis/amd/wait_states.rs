@@ -1,0 +1,334 @@
+//! GCN and CDNA: pairs of instructions that the hardware does not interlock, and that need wait states.
+//!
+//! A wait state is one instruction between the two; `s_nop N` fills N+1. The rules are those of
+//! the CDNA manuals, and those of LLVM's GCNHazardRecognizer.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::pipeline::{Class, Group, Traits, Unit};
+use crate::analysis::amd::registers::{ACCUMULATORS, EXEC, M0, SCALAR, VCC, VECTOR};
+use crate::analysis::check::follow::{Follower, Pending};
+use crate::analysis::check::{Draft, Drafts, Repair};
+use crate::analysis::facts::{Access, Facts, Flow};
+use crate::analysis::program::Program;
+use crate::analysis::registers::Span;
+use crate::family::Target;
+use crate::spec::tables::Role;
+
+/// The hardware register that a return from a trap reads.
+const TRAP_STATUS: u8 = 3;
+/// LLVM waits here and the manuals don't, so it is a warning.
+const AFTER_PACKED: &str = "used after packed math";
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Chip {
+    Gcn3,
+    Gcn5,
+    Cdna1,
+    Cdna2,
+    Cdna3,
+    Cdna4,
+}
+
+impl Chip {
+    /// Nothing for RDNA, which interlocks these cases.
+    pub fn of(target: &Target) -> Option<Chip> {
+        let names = [
+            ("gcn3", Chip::Gcn3),
+            ("gcn", Chip::Gcn5),
+            ("cdna1", Chip::Cdna1),
+            ("cdna2", Chip::Cdna2),
+            ("cdna3", Chip::Cdna3),
+            ("cdna4", Chip::Cdna4),
+        ];
+        let name = target.property("wait-states")?;
+        names.into_iter().find(|(known, _)| *known == name).map(|(_, chip)| chip)
+    }
+}
+
+/// The wait states that a pair needs, the registers concerned, and what the consumer does to them.
+#[derive(Clone, Copy, Default)]
+struct Need {
+    states: u8,
+    registers: Option<Span>,
+    deed: &'static str,
+}
+
+pub(super) struct Pair<'a> {
+    pub chip: Chip,
+    pub producer: &'a Facts,
+    pub consumer: &'a Facts,
+    /// Whether an F64 matrix instruction stands between the two.
+    passes_dgemm: bool,
+    need: Need,
+}
+
+pub(super) fn traits(facts: &Facts) -> &Traits {
+    &facts.traits.pipeline
+}
+
+pub(super) fn is_source(access: &Access) -> bool {
+    access.reads() && access.operand.is_some()
+}
+
+impl Pair<'_> {
+    fn require(&mut self, states: u8, registers: Option<Span>, deed: &'static str) {
+        if states > self.need.states {
+            self.need = Need { states, registers, deed };
+        }
+    }
+
+    /// A rule for the consumer's accesses to `span` that `matter`.
+    pub(super) fn on(
+        &mut self,
+        span: Span,
+        states: u8,
+        deed: &'static str,
+        matter: impl Fn(&Access) -> bool,
+    ) {
+        let accesses = self.consumer.accesses.iter().filter(|access| matter(access));
+        if let Some(common) = accesses.filter_map(|access| access.span.common(span)).next() {
+            self.require(states, Some(common), deed);
+        }
+    }
+
+    fn apply_rules(&mut self) {
+        let (first, second) = (traits(self.producer), traits(self.consumer));
+        for result in self.producer.writes().map(|access| access.span) {
+            match first.unit {
+                Unit::Scalar if result == M0 => {
+                    let loads = second.group == Group::Buffer && self.consumer.is("load");
+                    let is_late =
+                        self.chip == Chip::Gcn3 && (loads || second.group == Group::Local);
+                    self.on(M0, 1, "used", |access| {
+                        access.reads() && access.operand.is_none() && !is_late
+                    })
+                }
+                _ if self.chip == Chip::Cdna1 && result.overlaps(ACCUMULATORS) => {
+                    self.on_cdna1(result)
+                }
+                Unit::Vector if result.overlaps(VECTOR) => self.after_vector_result(result),
+                Unit::Vector if result.overlaps(SCALAR) => self.after_scalar_result(result),
+                Unit::Matrix if second.unit == Unit::Matrix => self.between_matrices(result),
+                Unit::Matrix => self.after_matrix_result(result),
+                _ => {}
+            }
+            if second.is_dpp && result.overlaps(VECTOR) {
+                self.on(result, 2, "read through DPP", Access::reads);
+            }
+        }
+        if let (Class::SetReg(set), Class::GetReg(used) | Class::SetReg(used)) =
+            (first.class, second.class)
+            && set == used
+        {
+            self.require(2, None, "used");
+        }
+        if (first.class, second.class) == (Class::SetReg(TRAP_STATUS), Class::Rfe) {
+            self.require(1, None, "used");
+        }
+        if (first.class, second.class) == (Class::Dgemm, Class::Fma64) {
+            self.require(2, None, "shared with an F64 matrix instruction");
+        }
+        if let (Chip::Cdna1, Unit::Matrix, Some(addend), Class::AccWrite) =
+            (self.chip, first.unit, first.addend, second.class)
+        {
+            self.on(addend, first.passes.saturating_sub(3), "overwritten", Access::writes);
+        }
+        if let (Some(data), Unit::Vector | Unit::Matrix) = (first.late_data, second.unit) {
+            let states = if self.chip >= Chip::Cdna3 { 2 } else { 1 };
+            self.on(data, states, "overwritten", Access::writes);
+        }
+        if let (Some(addend), Unit::Vector | Unit::Memory | Unit::Share) =
+            (first.addend, second.unit)
+            && self.chip > Chip::Cdna1
+            && (first.class == Class::Xdl
+                || first.class == Class::Sgemm && self.chip == Chip::Cdna2)
+        {
+            self.on(addend, first.passes.saturating_sub(1), "overwritten", Access::writes);
+        }
+    }
+
+    /// The producer is a vector instruction that writes vector registers.
+    fn after_vector_result(&mut self, result: Span) {
+        let (first, second) = (traits(self.producer), traits(self.consumer));
+        let is_dot = matches!(first.class, Class::Dot(_)) && self.chip > Chip::Cdna1;
+        if !is_dot && second.unit == Unit::Matrix
+            || self.chip == Chip::Cdna1 && second.class == Class::AccWrite
+        {
+            self.on(result, 2, "read by a matrix instruction", is_source);
+        }
+        let is_late = self.chip == Chip::Cdna1 && first.class == Class::AccRead
+            || self.chip == Chip::Cdna2 && self.passes_dgemm;
+        if is_late && matches!(second.unit, Unit::Memory | Unit::Share) {
+            self.on(result, 2, "read by a memory instruction", is_source);
+        }
+        if is_dot && second.unit != Unit::Matrix {
+            let accumulates = second.addend.filter(|_| first.class == second.class);
+            self.on(result, 3, "read", |access| {
+                access.reads()
+                    && !(Some(access.span) == accumulates && matches!(access.operand, Some(0 | 3)))
+            });
+            if first.class != second.class {
+                self.on(result, 3, "overwritten", Access::writes);
+            }
+        }
+        // A load into LDS passes through the vector unit.
+        let fills_shared = second.unit == Unit::Memory
+            && self.consumer.reads().any(|access| access.span == M0 && access.operand.is_none());
+        if self.chip < Chip::Cdna3 || !(second.is_vector() || fills_shared) {
+            return;
+        }
+        if first.selects_part {
+            self.on(result, 1, "used after a write to a part of it", |_| true);
+        }
+        if first.class == Class::Trans && second.class != Class::Trans {
+            self.on(result, 1, "read", is_source);
+        }
+        match second.class {
+            Class::Lane | Class::FirstLane => {
+                self.on(result, 1, "read from one lane", |access| access.role == Role::Read)
+            }
+            Class::SwapLanes => self.on(result, 2, "swapped between lanes", is_source),
+            _ => {}
+        }
+        if first.is_packed {
+            self.on(result, 1, AFTER_PACKED, |_| true);
+        }
+    }
+
+    /// The producer is a vector instruction that writes scalar registers.
+    fn after_scalar_result(&mut self, result: Span) {
+        let second = traits(self.consumer);
+        if second.unit == Unit::Memory {
+            self.on(result, 5, "read by a memory instruction", Access::reads);
+        }
+        if second.class == Class::Lane {
+            self.on(result, 4, "used to select a lane", |access| access.operand == Some(2));
+        }
+        if second.class == Class::DivFmas && result.overlaps(VCC) {
+            self.on(result, 4, "read", Access::reads);
+        }
+        if self.chip >= Chip::Cdna3 && second.unit == Unit::Vector {
+            self.on(result, 2, "read", |access| {
+                is_source(access) || access.reads() && access.span.overlaps(VCC)
+            });
+        }
+        if result.overlaps(EXEC) {
+            let picks_lanes =
+                matches!(second.class, Class::Lane | Class::FirstLane | Class::SwapLanes);
+            if second.is_dpp {
+                self.require(5, Some(EXEC), "used by DPP");
+            } else if second.unit == Unit::Matrix
+                || picks_lanes && self.chip >= Chip::Cdna3
+                || self.chip == Chip::Cdna1 && second.class == Class::AccWrite
+            {
+                self.require(4, Some(EXEC), "used");
+            }
+        }
+    }
+}
+
+/// No rule asks for more wait states than this after the instruction.
+fn reach(facts: &Facts) -> u8 {
+    let traits = traits(facts);
+    match (traits.unit, traits.class) {
+        (Unit::Matrix, _) => {
+            (traits.passes + 5).max(if traits.class == Class::Dgemm { 18 } else { 0 })
+        }
+        (Unit::Vector, _) if facts.overwrites(SCALAR) => 5,
+        (_, Class::Dot(_) | Class::AccWrite) => 3,
+        (Unit::Vector, _) | (_, Class::SetReg(_)) => 2,
+        (Unit::Scalar, _) if facts.overwrites(M0) => 1,
+        _ => 2 * u8::from(traits.late_data.is_some() || facts.overwrites(VECTOR)),
+    }
+}
+
+/// The sieve of the registers that a consumer must touch for any rule to apply. Nothing if it need touch none.
+fn concerns(facts: &Facts) -> Option<u64> {
+    let (traits, written) = (traits(facts), facts.sieves[1]);
+    let is_special = traits.unit == Unit::Matrix
+        || matches!(traits.class, Class::SetReg(_))
+        || traits.is_vector() && facts.overwrites(EXEC);
+    (!is_special).then(|| written | traits.late_data.map_or(0, Span::sieve))
+}
+
+/// The wait states that a path has passed.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Distance {
+    passed: u8,
+    /// A jump that counts as one more, even if the path does not take it.
+    jump: Option<usize>,
+    has_dgemm: bool,
+}
+
+impl Pending for Distance {
+    fn is_covered(&self, mut by: impl Iterator<Item = Self>) -> bool {
+        by.any(|other| {
+            other.passed <= self.passed
+                && other.jump == self.jump
+                && other.has_dgemm >= self.has_dgemm
+        })
+    }
+}
+
+pub fn check(program: &Program, chip: Chip, drafts: &mut Drafts) {
+    let mut follower = Follower::new(program);
+    for (origin, block) in program.reachable_in_blocks() {
+        let producer = &*program.nodes[origin].facts;
+        let (reach, concerns) = (reach(producer), concerns(producer));
+        if reach == 0 {
+            continue;
+        }
+        follower.follow_briefly(
+            (origin, block),
+            Distance::default(),
+            |_, index, Distance { passed, jump, has_dgemm }| {
+                *passed += u8::from(jump.is_some_and(|jump| jump != index));
+                let consumer = &*program.nodes[index].facts;
+                *jump = jump_after_branch(program, index);
+                if concerns
+                    .is_none_or(|sieve| sieve & (consumer.sieves[0] | consumer.sieves[1]) != 0)
+                {
+                    let mut pair = Pair {
+                        chip,
+                        producer,
+                        consumer,
+                        passes_dgemm: *has_dgemm,
+                        need: Need::default(),
+                    };
+                    pair.apply_rules();
+                    if pair.need.states > *passed {
+                        let missing = pair.need.states - *passed;
+                        let draft = draft(program, (origin, index), pair.need, *passed);
+                        drafts.keep(
+                            draft,
+                            0,
+                            Some(missing).filter(|_| pair.need.deed != AFTER_PACKED),
+                        );
+                        return Break(());
+                    }
+                }
+                *has_dgemm |= traits(consumer).class == Class::Dgemm;
+                *passed += 1 + traits(consumer).extra_states;
+                if *passed < reach && consumer.known { Continue(()) } else { Break(()) }
+            },
+        );
+    }
+}
+
+/// LLVM counts a jump that directly follows a branch as a wait state even where the branch is taken,
+/// and compiled code relies on that.
+fn jump_after_branch(program: &Program, index: usize) -> Option<usize> {
+    let (branch, jump) = (&program.nodes[index].facts, &program.nodes.get(index + 1)?.facts);
+    let both_jump = branch.flow == Flow::Jump && jump.flow == Flow::Jump;
+    (both_jump && branch.conditional && !jump.conditional).then_some(index + 1)
+}
+
+fn draft(program: &Program, (producer, consumer): (usize, usize), need: Need, passed: u8) -> Draft {
+    let Need { states, registers, deed } = need;
+    let what = registers.map_or("the hardware register".into(), |span| program.files.name(span));
+    let what = if registers.is_none() && deed != "used" { "the unit".into() } else { what };
+    let message = format!("{what} is {deed} after {passed} wait states, and needs {states}");
+    Draft::inserting("wait-states", consumer, message, Repair::Idle(states - passed))
+        .after(producer)
+}

@@ -1,0 +1,104 @@
+//! From sm_80 to sm_89, an access to global memory names a descriptor that nvdisasm does not print.
+//! It is whichever pair of uniform registers the kernel has loaded from a certain constant.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow::{Break, Continue};
+
+use crate::analysis::check::Follower;
+use crate::analysis::facts::Flow;
+use crate::analysis::nvidia::registers as sass;
+use crate::analysis::registers::Span;
+use crate::analysis::{Analyzer, Routine};
+
+impl Analyzer<'_> {
+    /// The offset of each access whose descriptor is in other registers than it names, and the first of those.
+    pub fn misplaced_descriptors(&mut self, routine: &Routine) -> Vec<(usize, u16)> {
+        let Some(offset) = self.target.figure("hidden-descriptor") else { return Vec::new() };
+        self.timing();
+        let program = self.program(routine);
+        let mut loads: BTreeMap<Span, Vec<(usize, ())>> = BTreeMap::new();
+        for (index, node) in program.reachable() {
+            let constant = node.facts.traits.sass.constant.filter(|constant| {
+                (constant.bank, constant.offset) == (0, Some(offset.cast_signed()))
+            });
+            let pair = node
+                .facts
+                .writes()
+                .map(|access| access.span)
+                .find(|span| span.overlaps(sass::UNIFORM) && span.len() == 2);
+            pair.filter(|_| constant.is_some())
+                .inspect(|&pair| loads.entry(pair).or_default().push((index, ())));
+        }
+        let (mut follower, mut holders) =
+            (Follower::new(&program), BTreeMap::<usize, Vec<Span>>::new());
+        for (&pair, origins) in &loads {
+            // A pair holds the descriptor where it does on some path, and nothing else on any.
+            let mut reach = |origins: &mut dyn Iterator<Item = (usize, ())>| {
+                let (mut reached, mut calls) = (Vec::new(), BTreeSet::new());
+                let mut origins: Vec<_> = origins.collect();
+                while !origins.is_empty() {
+                    let mut returns = Vec::new();
+                    let mut visit = |index: usize| {
+                        let facts = &program.nodes[index].facts;
+                        reached.extend(facts.traits.sass.hides_descriptor.then_some(index));
+                        if facts.overwrites(pair) { Break(()) } else { Continue(()) }
+                    };
+                    follower.follow(origins, |_, index, ()| {
+                        // ptxas keeps it in registers that a function which is built apart leaves alone.
+                        let facts = &program.nodes[index].facts;
+                        let leaves = facts.flow == Flow::Call
+                            && (program.callee(index).is_none() || facts.reads().next().is_some());
+                        returns.extend(
+                            (leaves && index + 1 < program.nodes.len() && calls.insert(index))
+                                .then_some(index + 1),
+                        );
+                        visit(index)
+                    });
+                    origins = returns
+                        .into_iter()
+                        .filter(|&index| visit(index).is_continue())
+                        .map(|index| (index, ()))
+                        .collect();
+                }
+                reached.sort_unstable();
+                reached
+            };
+            let is_other = |index: &usize| {
+                (*index == 0 || program.nodes[*index].facts.overwrites(pair))
+                    && origins.binary_search(&(*index, ())).is_err()
+            };
+            let spoiled = reach(
+                &mut program
+                    .reachable()
+                    .map(|(index, _)| index)
+                    .filter(is_other)
+                    .map(|index| (index, ())),
+            );
+            for index in reach(&mut origins.iter().copied())
+                .into_iter()
+                .filter(|index| spoiled.binary_search(index).is_err())
+            {
+                holders.entry(index).or_default().push(pair);
+            }
+        }
+        // What a callee happens to leave behind serves only if the function loads none itself.
+        let function = |index: usize| program.graph.blocks[program.graph.block_of(index)].entry;
+        let loaded: BTreeSet<_> = (loads.iter())
+            .flat_map(|(&pair, origins)| origins.iter().map(move |&(at, ())| (pair, function(at))))
+            .collect();
+        for (&index, pairs) in &mut holders {
+            let is_own = |pair: &Span| loaded.contains(&(*pair, function(index)));
+            if pairs.iter().any(is_own) {
+                pairs.retain(is_own);
+            }
+        }
+        let misplaced = holders.into_iter().filter(|(index, pairs)| {
+            !program.nodes[*index].facts.reads().any(|access| pairs.contains(&access.span))
+        });
+        misplaced
+            .map(|(index, pairs)| {
+                (program.nodes[index].offset, pairs[0].start - sass::UNIFORM.start)
+            })
+            .collect()
+    }
+}
