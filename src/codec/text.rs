@@ -155,7 +155,7 @@ impl Text {
 
     /// Appends each byte as two hex digits.
     pub fn push_hex_bytes(&mut self, bytes: &[u8]) {
-        self.write_within(2 * bytes.len() + 32, |pen| pen.push_hex_bytes(bytes));
+        self.write_within(2 * bytes.len() + 32, |pen| pen.push_hex_bytes(bytes, bytes.len()));
     }
 
     #[inline]
@@ -238,13 +238,16 @@ impl Pen<'_> {
         }
     }
 
+    /// Appends each of the first `len` bytes as two hex digits.
     #[inline(always)]
-    pub fn push_hex_bytes(&mut self, bytes: &[u8]) {
-        for part in bytes.chunks(16) {
-            let mut padded = [0; 16];
-            padded[..part.len()].copy_from_slice(part);
-            self.push(hex_pairs(padded, false));
-            self.len -= 32 - 2 * part.len();
+    pub fn push_hex_bytes(&mut self, bytes: &[u8], len: usize) {
+        for start in (0..len).step_by(16) {
+            let padded = || std::array::from_fn(|at| bytes.get(start + at).copied().unwrap_or(0));
+            self.push(hex_pairs(
+                bytes[start..].first_chunk().copied().unwrap_or_else(padded),
+                false,
+            ));
+            self.len -= 32 - 2 * (len - start).min(16);
         }
     }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::text::Text;
 use crate::spec::Word;
 use crate::spec::tables::{Item, Kind, NONE, Role, Run, Syntax, Tables};
@@ -230,8 +232,12 @@ impl Trace {
             .chain(self.parts.iter().filter(|part| !part.implicit).filter_map(|part| part.rule))
     }
 
-    pub fn registers<'t>(&self, tables: &Tables<'t>, word: &Word) -> Vec<RegisterUse<'t>> {
-        let mut uses = Vec::with_capacity(8);
+    pub fn registers<'t>(
+        &self,
+        tables: &Tables<'t>,
+        word: &Word,
+    ) -> SmallVec<[RegisterUse<'t>; 4]> {
+        let mut uses = SmallVec::<[RegisterUse; 4]>::new();
         for (index, part) in
             self.parts.iter().enumerate().filter(|(_, part)| part.role != Role::Modifier)
         {

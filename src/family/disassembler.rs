@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::decoded::{Located, Piece, Pieces};
 use super::nvidia::Control;
 use super::{Decoded, Family, Framing, Target, Traced, data, itanium, nvidia};
-use crate::codec::{Branch, Printer, Sieve, Syntax, Text, Trace};
+use crate::codec::{Branch, Found, Printer, Sieve, Syntax, Text, Trace};
 use crate::spec::Word;
 use crate::spec::tables::Tables;
 
@@ -102,6 +102,11 @@ impl<'t> Disassembler<'t> {
             nvidia::print_control(&word, out);
         }
         let body = out.len();
+        if body > start
+            && let Some(form) = self.print_from_stencil(&code[offset..], out)
+        {
+            return Step { len: size_of::<u128>(), known: true, form, body, branch: None };
+        }
         match self.printer.print(&word, code.len() - offset, address, out) {
             Some(printed) => Step {
                 len: printed.len,
@@ -116,6 +121,18 @@ impl<'t> Disassembler<'t> {
                 Step { len, known: false, form: 0, body: start, branch: None }
             }
         }
+    }
+
+    /// The quick way to the exact text of a SASS instruction that has no label. Gives its form.
+    #[inline(always)]
+    fn print_from_stencil(&mut self, code: &[u8], out: &mut Text) -> Option<u32> {
+        let (bytes, mut room) = (code.first_chunk()?, [Found::default()]);
+        let (stencils, found) =
+            self.printer.find_stencils(std::slice::from_ref(bytes), nvidia::lead, &mut room);
+        let &found = found.first()?;
+        let len = stencils.printer(|_, _: &mut _| None)(bytes, found, 0, out.room())?;
+        out.advance(len);
+        Some(found.form)
     }
 
     /// Fills `out` with what stands at `offset`, which must be inside `code`.

@@ -19,7 +19,7 @@ pub struct Traced<'t> {
     mnemonic: Range<usize>,
     /// Their spans are in `text`.
     pub parts: Vec<Part>,
-    pub registers: Vec<RegisterUse<'t>>,
+    pub registers: smallvec::SmallVec<[RegisterUse<'t>; 4]>,
     pub branch: Option<Branch>,
 }
 

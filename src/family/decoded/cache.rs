@@ -1,5 +1,8 @@
 //! Remembers what each group of a form's items says, by the bits that it depends on.
 
+use std::hash::{Hash, Hasher};
+
+use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 
 use super::Piece;
@@ -23,78 +26,117 @@ pub struct Located {
     pub control: Option<Control>,
 }
 
-/// Takes an instruction's pieces in the order of its text.
-pub trait Collector {
-    /// What is kept of a piece for the next instruction that has it.
-    type Kept;
+/// An instruction's first 16 bytes, and a group's number above the framing's lowest 32 bits.
+#[derive(PartialEq, Eq)]
+struct Key([u64; 3]);
 
-    fn keep(&mut self, piece: Piece) -> Self::Kept;
-
-    fn add(&mut self, piece: &Self::Kept);
+impl Hash for Key {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Key([low, high, rest]) = *self;
+        state.write_u64(low ^ high.rotate_left(31));
+        state.write_u64(rest);
+    }
 }
 
-/// An instruction's first 16 bytes, and a group's number above the framing's lowest 32 bits.
-type Key = (u64, u64, u64);
-
+/// `Kept` is what its user makes of a piece.
 pub struct Pieces<'t, Kept> {
     tables: Tables<'t>,
     syntax: Syntax,
     planner: Planner<'t>,
-    known: FxHashMap<Key, Kept>,
+    /// Places in `kept`.
+    known: FxHashMap<Key, u32>,
+    kept: Vec<Kept>,
+    /// The places of the last instruction's pieces, and those among them that no key leads to.
+    places: Vec<u32>,
+    fleeting: Vec<u32>,
+    /// Places that can be used again.
+    vacant: Vec<u32>,
     trace: Trace,
+}
+
+/// The pieces of one instruction.
+pub struct Own<'p, Kept> {
+    places: &'p [u32],
+    kept: &'p [Kept],
+}
+
+impl<Kept> Own<'_, Kept> {
+    #[inline(always)]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Kept> {
+        self.places.iter().map(|&place| &self.kept[place as usize])
+    }
 }
 
 impl<'t, Kept> Pieces<'t, Kept> {
     pub fn new(tables: Tables<'t>, syntax: Syntax) -> Self {
         let planner = Planner::new(tables, syntax);
-        Pieces { tables, syntax, planner, known: FxHashMap::default(), trace: Trace::default() }
+        let (known, kept, places, fleeting, vacant, trace) = Default::default();
+        Pieces { tables, syntax, planner, known, kept, places, fleeting, vacant, trace }
     }
 
     pub fn count(&self) -> usize {
-        self.known.len()
+        self.kept.len()
     }
 
     pub fn forget(&mut self) {
         *self = Pieces::new(self.tables, self.syntax);
     }
 
-    /// Nothing if the word turns out to be no instruction.
-    #[inline]
-    pub fn collect(
+    /// An instruction's pieces, in the order of its text. Nothing if the word turns out to be none.
+    #[inline(always)]
+    pub fn of(
         &mut self,
         instruction: &Located,
-        collector: &mut impl Collector<Kept = Kept>,
-    ) -> Option<()> {
-        if self.known.len().max(self.planner.plans.len()) >= MOST_KEPT {
+        mut keep: impl FnMut(Piece) -> Kept,
+    ) -> Option<Own<'_, Kept>> {
+        if self.kept.len().max(self.planner.plans.len()) >= MOST_KEPT {
             self.forget();
         }
-        let Pieces { tables, syntax, planner, known, trace } = self;
-        let own = instruction.word & (Word::low(8 * instruction.len as u32) | tables.header.given);
-        let Word([low, high, beyond, framing]) = own;
+        self.places.clear();
+        while let Some(place) = self.fleeting.pop() {
+            self.vacant.push(place);
+        }
+        let Pieces { tables, syntax, planner, known, kept, places, fleeting, vacant, trace } = self;
+        let Word([low, high, beyond, framing]) =
+            instruction.word & (Word::low(8 * instruction.len as u32) | tables.header.given);
         let fits_key = beyond | framing >> 32 == 0;
         let mut at = planner.first(instruction.form);
+        // All are looked up before any is read, so that the waits for memory overlap.
         loop {
             let plan = &planner.plans[at];
             for &Lookup { group, has_label, bits: Word(mask) } in &plan.lookups {
-                let mut make =
-                    || piece(tables, *syntax, &planner.groups[group as usize], instruction, trace);
-                if has_label || !fits_key {
-                    let kept = collector.keep(make()?);
-                    collector.add(&kept);
+                let key = Key([
+                    low & mask[0],
+                    high & mask[1],
+                    framing & mask[3] | u64::from(group) << 32,
+                ]);
+                let is_keyed = fits_key && !has_label;
+                if is_keyed && let Some(&place) = known.get(&key) {
+                    prefetch_index(kept.as_slice(), place as usize);
+                    places.push(place);
                     continue;
                 }
-                let key =
-                    (low & mask[0], high & mask[1], framing & mask[3] | u64::from(group) << 32);
-                match known.get(&key) {
-                    Some(kept) => collector.add(kept),
-                    None => {
-                        let kept = collector.keep(make()?);
-                        collector.add(known.entry(key).or_insert(kept));
-                    }
+                let made = keep(piece(
+                    tables,
+                    *syntax,
+                    &planner.groups[group as usize],
+                    instruction,
+                    trace,
+                )?);
+                let place = vacant.pop().unwrap_or(kept.len() as u32);
+                match kept.get_mut(place as usize) {
+                    Some(old) => *old = made,
+                    None => kept.push(made),
                 }
+                match is_keyed {
+                    true => drop(known.insert(key, place)),
+                    false => fleeting.push(place),
+                }
+                places.push(place);
             }
             if plan.fork.is_none() {
-                return Some(());
+                return Some(Own { places, kept });
             }
             at = planner.next(at, &instruction.word)?;
         }

@@ -12,7 +12,7 @@ mod plan;
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use cache::{Collector, Located, Pieces};
+pub(crate) use cache::{Located, Pieces};
 pub use modifier::Modifier;
 pub use operand::{DecodedOperand, OperandKind, Term, TermValue};
 pub(crate) use piece::Piece;
@@ -136,32 +136,6 @@ pub struct Decoded {
     tag_bits: u64,
 }
 
-/// Puts an instruction's pieces in place of the last one's.
-struct Refill<'a> {
-    decoded: &'a mut Decoded,
-    count: usize,
-}
-
-impl Collector for Refill<'_> {
-    type Kept = Arc<Piece>;
-
-    fn keep(&mut self, piece: Piece) -> Arc<Piece> {
-        Arc::new(piece)
-    }
-
-    #[inline]
-    fn add(&mut self, piece: &Arc<Piece>) {
-        self.decoded.tag_bits |= piece.tag_bits;
-        // The last instruction often had the same, and counting references is slow.
-        match self.decoded.pieces.get_mut(self.count) {
-            Some(last) if Arc::ptr_eq(last, piece) => {}
-            Some(last) => *last = piece.clone(),
-            None => self.decoded.pieces.push(piece.clone()),
-        }
-        self.count += 1;
-    }
-}
-
 fn distinct<'a>(runs: impl Iterator<Item = &'a RegisterRun>) -> Vec<&'a RegisterRun> {
     runs.fold(Vec::new(), |mut all, run| {
         all.extend((!all.contains(&run)).then_some(run));
@@ -173,12 +147,21 @@ impl Decoded {
     /// Takes the pieces of an instruction, or none for data.
     #[inline]
     pub(super) fn fill(&mut self, instruction: Option<&Located>, pieces: &mut Pieces<Arc<Piece>>) {
-        self.tag_bits = 0;
-        let mut refill = Refill { decoded: self, count: 0 };
-        let count = instruction
-            .and_then(|found| pieces.collect(found, &mut refill))
-            .map_or(0, |()| refill.count);
+        let (mut count, mut tag_bits) = (0, 0);
+        if let Some(own) = instruction.and_then(|found| pieces.of(found, Arc::new)) {
+            count = own.iter().len();
+            for (place, piece) in own.iter().enumerate() {
+                tag_bits |= piece.tag_bits;
+                // The last instruction often had the same, and counting references is slow.
+                match self.pieces.get_mut(place) {
+                    Some(last) if Arc::ptr_eq(last, piece) => {}
+                    Some(last) => *last = piece.clone(),
+                    None => self.pieces.push(piece.clone()),
+                }
+            }
+        }
         self.pieces.truncate(count);
+        self.tag_bits = tag_bits;
         self.control = instruction.and_then(|found| found.control).filter(|_| count > 0);
     }
 
@@ -204,7 +187,7 @@ impl Decoded {
 
     /// The predicate that it runs under, if one is printed.
     pub fn guard(&self) -> Option<&DecodedOperand> {
-        self.pieces.iter().find_map(|piece| piece.guard.as_ref())
+        self.pieces.iter().find_map(|piece| piece.guard.as_deref())
     }
 
     /// All that it prints besides the guard, the mnemonic and the operands.

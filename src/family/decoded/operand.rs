@@ -124,7 +124,7 @@ impl DecodedOperand {
             text: text.into(),
             access,
             kind: OperandKind::Name,
-            terms: Vec::new(),
+            terms: Vec::with_capacity(1),
             registers: Vec::new(),
             negated: false,
             absolute: false,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::operand::Field;
@@ -13,10 +14,10 @@ use crate::spec::tables::{Kind, Role, Run, Tables};
 #[derive(Default)]
 pub struct Piece {
     pub mnemonic: Option<SmolStr>,
-    pub guard: Option<DecodedOperand>,
+    pub guard: Option<Box<DecodedOperand>>,
     pub modifiers: Vec<Modifier>,
-    pub operands: Vec<DecodedOperand>,
-    pub touches: Vec<Touch>,
+    pub operands: SmallVec<[DecodedOperand; 1]>,
+    pub touches: SmallVec<[Touch; 2]>,
     pub tags: Vec<(SmolStr, SmolStr)>,
     /// The [`tag_bit`] of each of those.
     pub(super) tag_bits: u64,
@@ -52,14 +53,16 @@ impl Piece {
             if shown.is_empty() {
                 continue;
             }
-            rest.extend([&text[copied..part.span.start], " "]);
+            if part.span.start > copied || !rest.is_empty() {
+                rest.extend([&text[copied..part.span.start], " "]);
+            }
             copied = part.span.end;
             let start = shown.as_ptr().addr() - text.as_ptr().addr();
             let within = |span: &Range<usize>| {
                 let place = |at: usize| at.saturating_sub(start).min(shown.len());
                 place(span.start)..place(span.end)
             };
-            let mut fields = Vec::new();
+            let mut fields = SmallVec::<[Field; 4]>::new();
             // A part's descendants follow it directly.
             let is_inside =
                 |&at: &usize| at == index || parts[at].parent.is_some_and(|parent| parent >= index);
@@ -83,14 +86,16 @@ impl Piece {
             }
             let operand = DecodedOperand::new(shown, Access::of(part.role), &fields);
             match part.role {
-                Role::Guard => piece.guard = Some(operand),
+                Role::Guard => piece.guard = Some(operand.into()),
                 _ => piece.operands.push(operand),
             }
         }
         rest += &text[copied..];
         let mnemonic = if opens { mnemonic_span(rest.as_bytes()) } else { 0..0 };
         piece.mnemonic = opens.then(|| rest[mnemonic.clone()].into());
-        piece.modifiers.extend(Modifier::all_in(&rest[mnemonic.end..]));
+        if rest.len() > mnemonic.end {
+            piece.modifiers.extend(Modifier::all_in(&rest[mnemonic.end..]));
+        }
         for (index, part) in parts.iter().enumerate().filter(|(_, part)| !part.implicit) {
             part.rule.inspect(|&rule| piece.add_tags(tables, tables.facts(tables.rule(rule)).tags));
             if matches!(part.item.kind(), Kind::Label { .. }) {

@@ -2,17 +2,19 @@
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::{push_json, write_escaped};
 use crate::codec::{Pen, Text};
-use crate::family::{Collector, DecodedOperand, OperandKind, Piece, RegisterRun, TermValue};
+use crate::family::{DecodedOperand, OperandKind, Piece, RegisterRun, TermValue};
 
 /// The largest block that a fragment is copied in.
 const BLOCK: usize = 128;
 
 /// The parts of a line that pieces add to.
 #[derive(Clone, Copy)]
+#[repr(u32)]
 pub enum List {
     /// The members `guard` and `mnemonic`.
     Head,
@@ -26,34 +28,30 @@ pub enum List {
 
 /// Some elements or members, each followed by a comma.
 #[derive(Clone, Copy)]
-struct Fragment {
+pub struct Fragment {
     start: u32,
     len: u32,
-    /// A line's list has at most one fragment with this number, unless it is 0.
+    /// The number of its run of registers, or of its set of tags.
     identity: u32,
     list: List,
 }
 
-/// The fragments of one piece.
-pub type Range = std::ops::Range<u32>;
+/// The fragments of one piece. A register operand has two, which then need no memory of their own.
+pub type OfPiece = SmallVec<[Fragment; 2]>;
+
+type Tags = Vec<(SmolStr, SmolStr)>;
 
 #[derive(Default)]
 pub struct Fragments {
     json: Text,
-    all: Vec<Fragment>,
-    /// Equal runs share their JSON, and tags of one name their identity.
+    /// Equal runs share their JSON, and so do equal sets of tags.
     runs: FxHashMap<RegisterRun, Fragment>,
-    tags: FxHashMap<SmolStr, u32>,
-    line: [Listed; List::Tags as usize + 1],
+    tags: FxHashMap<Tags, Fragment>,
+    tag_sets: Vec<Tags>,
+    /// The set that two make together, by their numbers.
+    joined_tags: FxHashMap<(u32, u32), Fragment>,
+    line: [Vec<Fragment>; List::Tags as usize + 1],
     line_size: usize,
-}
-
-/// One list of a line.
-#[derive(Default)]
-struct Listed {
-    fragments: Vec<Fragment>,
-    /// Their identities modulo 64, as bits. It saves searching them.
-    sieve: u64,
 }
 
 impl Fragments {
@@ -63,10 +61,7 @@ impl Fragments {
 
     #[inline]
     pub fn begin_line(&mut self) {
-        for list in &mut self.line {
-            list.fragments.clear();
-            list.sieve = 0;
-        }
+        self.line.iter_mut().for_each(Vec::clear);
         self.line_size = 0;
     }
 
@@ -78,7 +73,7 @@ impl Fragments {
     /// Appends one list of the line. Most of its fragments should fit `N` bytes.
     #[inline(always)]
     pub fn write<const N: usize>(&self, list: List, pen: &mut Pen) {
-        for &Fragment { start, len, .. } in &self.line[list as usize].fragments {
+        for &Fragment { start, len, .. } in &self.line[list as usize] {
             pen.push_part::<N>(&self.json, start as usize, len as usize);
         }
     }
@@ -91,9 +86,9 @@ impl Fragments {
     }
 
     /// Labels are never kept, so this runs for every branch. serde would take four times as long.
-    fn add_operand(&mut self, operand: &DecodedOperand) {
-        let runs: Vec<Fragment> = operand.registers.iter().map(|run| self.run(run)).collect();
-        let fragment = self.serialise(List::Operands, 0, |json| {
+    fn operand(&mut self, operand: &DecodedOperand) -> Fragment {
+        let runs: OfPiece = operand.registers.iter().map(|run| self.run(run)).collect();
+        self.serialise(List::Operands, 0, |json| {
             json.push("{\"text\":\"");
             json.write_within(2 * operand.text.len(), |pen| {
                 write_escaped(operand.text.as_bytes(), pen)
@@ -114,22 +109,50 @@ impl Fragments {
             });
             json.truncate(json.len() - usize::from(!runs.is_empty()));
             json.push("]}");
-        });
-        self.all.push(fragment);
+        })
     }
 
-    fn add_member(&mut self, list: List, identity: u32, name: &str, value: &impl Serialize) {
-        let fragment = self.serialise(list, identity, |json| {
-            push_json(&name, json);
-            json.push(":");
+    fn member(&mut self, list: List, name: &str, value: &impl Serialize) -> Fragment {
+        self.serialise(list, 0, |json| {
+            ["\"", name, "\":"].into_iter().for_each(|part| json.push(part));
             push_json(value, json);
-        });
-        self.all.push(fragment);
+        })
+    }
+
+    /// A later tag replaces an earlier one of its name.
+    fn tag_set(&mut self, all: impl IntoIterator<Item = (SmolStr, SmolStr)>) -> Fragment {
+        let mut tags = Tags::new();
+        for tag in all {
+            tags.retain(|(name, _)| *name != tag.0);
+            tags.push(tag);
+        }
+        self.tags.get(&tags).copied().unwrap_or_else(|| {
+            let fragment = self.serialise(List::Tags, self.tag_sets.len() as u32, |json| {
+                for (name, value) in &tags {
+                    push_json(name, json);
+                    json.push(":");
+                    push_json(value, json);
+                    json.push(",");
+                }
+                json.truncate(json.len() - 1);
+            });
+            self.tag_sets.push(tags.clone());
+            *self.tags.entry(tags).or_insert(fragment)
+        })
+    }
+
+    #[inline(never)]
+    fn join_tags(&mut self, earlier: u32, later: u32) -> Fragment {
+        self.joined_tags.get(&(earlier, later)).copied().unwrap_or_else(|| {
+            let joined = self
+                .tag_set([earlier, later].map(|set| self.tag_sets[set as usize].clone()).concat());
+            *self.joined_tags.entry((earlier, later)).or_insert(joined)
+        })
     }
 
     fn run(&mut self, run: &RegisterRun) -> Fragment {
         self.runs.get(run).copied().unwrap_or_else(|| {
-            let identity = self.runs.len() as u32 + 1;
+            let identity = self.runs.len() as u32;
             let fragment = self.serialise(List::Reads, identity, |json| push_json(run, json));
             *self.runs.entry(run.clone()).or_insert(fragment)
         })
@@ -148,52 +171,46 @@ fn write_value(operand: &DecodedOperand, json: &mut Text) {
     }
 }
 
-impl Collector for Fragments {
-    type Kept = Range;
-
+impl Fragments {
     #[inline(never)]
-    fn keep(&mut self, piece: Piece) -> Range {
-        let first = self.all.len() as u32;
-        piece.mnemonic.inspect(|name| self.add_member(List::Head, 0, "mnemonic", name));
-        piece.guard.inspect(|guard| self.add_member(List::Head, 0, "guard", &guard.text));
+    pub fn keep(&mut self, piece: Piece) -> OfPiece {
+        let mut all = OfPiece::new();
+        all.extend(piece.mnemonic.map(|name| self.member(List::Head, "mnemonic", &name)));
+        all.extend(piece.guard.map(|guard| self.member(List::Head, "guard", &guard.text)));
         for modifier in &piece.modifiers {
-            let fragment = self.serialise(List::Modifiers, 0, |json| push_json(modifier, json));
-            self.all.push(fragment);
+            all.push(self.serialise(List::Modifiers, 0, |json| push_json(modifier, json)));
         }
-        piece.operands.iter().for_each(|operand| self.add_operand(operand));
+        all.extend(piece.operands.iter().map(|operand| self.operand(operand)));
         for touch in &piece.touches {
             let read = self.run(&touch.run);
-            self.all.extend(touch.reads().then_some(read));
-            self.all.extend(touch.writes().then_some(Fragment { list: List::Writes, ..read }));
+            all.extend(touch.reads().then_some(read));
+            all.extend(touch.writes().then_some(Fragment { list: List::Writes, ..read }));
         }
-        piece.branch.inspect(|address| self.add_member(List::Branch, 1, "branch", address));
-        for (name, value) in piece.tags {
-            let next = self.tags.len() as u32 + 1;
-            let identity = *self.tags.entry(name.clone()).or_insert(next);
-            self.add_member(List::Tags, identity, &name, &value);
-        }
+        all.extend(piece.branch.map(|address| self.member(List::Branch, "branch", &address)));
+        all.extend((!piece.tags.is_empty()).then(|| self.tag_set(piece.tags)));
         self.json.reserve(BLOCK);
-        first..self.all.len() as u32
+        all
     }
 
-    #[inline]
-    fn add(&mut self, piece: &Range) {
-        for fragment in &self.all[piece.start as usize..piece.end as usize] {
+    #[inline(always)]
+    pub fn add(&mut self, piece: &OfPiece) {
+        for &(mut fragment) in piece {
             let list = &mut self.line[fragment.list as usize];
-            let bit = 1 << (fragment.identity % 64);
-            if list.sieve & bit != 0
-                && fragment.identity != 0
-                && let Some(earlier) =
-                    list.fragments.iter().position(|other| other.identity == fragment.identity)
-            {
-                // A run stays where it first came, and a later tag replaces an earlier one.
-                if let List::Reads | List::Writes = fragment.list {
+            match (fragment.list, &list[..]) {
+                (_, []) => {}
+                (List::Reads | List::Writes, runs)
+                    if runs.iter().any(|run| run.identity == fragment.identity) =>
+                {
                     continue;
                 }
-                list.fragments.remove(earlier);
+                (List::Branch, _) => list.clear(),
+                (List::Tags, &[Fragment { identity: earlier, .. }]) => {
+                    list.clear();
+                    fragment = self.join_tags(earlier, fragment.identity);
+                }
+                _ => {}
             }
-            list.sieve |= bit;
-            list.fragments.push(*fragment);
+            self.line[fragment.list as usize].push(fragment);
             self.line_size += fragment.len as usize;
         }
     }

@@ -7,7 +7,7 @@ mod fragments;
 
 use serde::Serialize;
 
-use self::fragments::{Fragments, List, Range};
+use self::fragments::{Fragments, List, OfPiece};
 use crate::codec::{Pen, Syntax, Text};
 use crate::container::write_json;
 use crate::family::nvidia::Control;
@@ -34,14 +34,16 @@ pub struct Whereabouts<'a> {
 /// An instruction, or a piece of data.
 pub struct Record<'a> {
     pub address: u64,
-    pub bytes: &'a [u8],
+    /// From its first byte on.
+    pub code: &'a [u8],
+    pub len: usize,
     pub text: &'a [u8],
     /// Nothing for data.
     pub instruction: Option<&'a Located>,
 }
 
 pub struct RecordWriter<'t> {
-    pieces: Pieces<'t, Range>,
+    pieces: Pieces<'t, OfPiece>,
     fragments: Fragments,
     /// The start of each line, as far as its address.
     opening: Text,
@@ -115,13 +117,16 @@ impl<'t> RecordWriter<'t> {
             pieces.forget();
         }
         fragments.begin_line();
-        let instruction =
-            record.instruction.filter(|found| pieces.collect(found, fragments).is_some());
-        if instruction.is_none() {
-            fragments.begin_line();
+        let own =
+            record.instruction.and_then(|found| pieces.of(found, |piece| fragments.keep(piece)));
+        let instruction = record.instruction.filter(|_| own.is_some());
+        if let Some(own) = own {
+            for piece in own.iter() {
+                fragments.add(piece);
+            }
         }
-        let Record { address, bytes, text, .. } = *record;
-        let most = opening.len() + 2 * (bytes.len() + text.len()) + fragments.line_size() + FRAME;
+        let Record { address, code, len, text, .. } = *record;
+        let most = opening.len() + 2 * (len + text.len()) + fragments.line_size() + FRAME;
         out.write_within(
             most,
             #[inline(always)]
@@ -129,7 +134,7 @@ impl<'t> RecordWriter<'t> {
                 pen.push_part::<64>(opening, 0, opening.len());
                 pen.push(itoa::Buffer::new().format(address));
                 pen.push(",\"bytes\":\"");
-                pen.push_hex_bytes(bytes);
+                pen.push_hex_bytes(code, len);
                 pen.push("\",\"text\":\"");
                 write_escaped(text, pen);
                 pen.push("\",");
@@ -151,7 +156,7 @@ impl<'t> RecordWriter<'t> {
                 close(pen, "],");
                 fragments.write::<32>(List::Branch, pen);
                 pen.push("\"tags\":{");
-                fragments.write::<32>(List::Tags, pen);
+                fragments.write::<128>(List::Tags, pen);
                 close(pen, "},");
             },
         );

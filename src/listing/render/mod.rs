@@ -263,7 +263,8 @@ impl<'a> Walk<'a, '_, '_> {
         let instruction = self.disassembler.locate((code, offset, section.address), Some(&step));
         let record = Record {
             address: section.address.wrapping_add(offset as u64),
-            bytes: &code[offset..][..step.len],
+            code: &code[offset..],
+            len: step.len,
             text: self.scratch.as_bytes(),
             instruction: instruction.as_ref(),
         };

@@ -32,7 +32,10 @@ const MAX_SHAPERS: usize = 1 << 12;
 
 /// An instruction's stencil, until the next [`Stencils::find`].
 #[derive(Clone, Copy, Default)]
-pub struct Found(Pieces);
+pub struct Found {
+    pieces: Pieces,
+    pub form: u32,
+}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -45,7 +48,8 @@ struct Stencil {
     shaper: u16,
     /// An older stencil in the same slot.
     next: u16,
-    padding: u64,
+    form: u32,
+    padding: u32,
 }
 
 /// All that the loops read, behind one pointer. Only the pages that get used cost anything.
@@ -87,11 +91,16 @@ fn word_of(bytes: [u8; LEN]) -> Word {
 
 impl Stencil {
     /// Without its pieces and the cube of their words, it prints none.
-    fn new(shape: u64x2, printed: Option<(Pieces, Cube)>, shaper: u16, next: u16) -> Stencil {
+    fn new(
+        shape: u64x2,
+        printed: Option<(Pieces, Cube)>,
+        (form, shaper): (u32, u16),
+        next: u16,
+    ) -> Stencil {
         let impossible = Cube { mask: Word::ZERO, value: Word::ONES };
         let (pieces, Cube { mask, value }) = printed.unwrap_or((Pieces::default(), impossible));
         let (loose, defaults) = (low_half(mask), low_half(value));
-        Stencil { shape, loose, defaults, pieces, shaper, next, padding: 0 }
+        Stencil { shape, loose, defaults, pieces, shaper, next, form, padding: 0 }
     }
 }
 
@@ -119,7 +128,7 @@ impl Store {
                 cold_path();
                 stencil = (stencil.next != 0).then(|| self.stencil(stencil.next))?;
             }
-            *found = Found(stencil.pieces);
+            *found = Found { pieces: stencil.pieces, form: stencil.form };
             Some(())
         };
         code.iter().zip(found).map_while(find).count()
@@ -129,7 +138,7 @@ impl Store {
 impl<'t> Stencils<'t> {
     pub fn new(tables: Tables<'t>) -> Self {
         let mut store = Arena::<Store>::new(size_of::<Store>());
-        store.get_mut().stencils[0] = Stencil::new(u64x2::ZERO, None, u16::MAX, 0);
+        store.get_mut().stencils[0] = Stencil::new(u64x2::ZERO, None, (0, u16::MAX), 0);
         Stencils {
             tables,
             store,
@@ -174,7 +183,7 @@ impl<'t> Stencils<'t> {
     ) -> impl Fn(&[u8; LEN], Found, u64, &mut [u8; STENCIL_ROOM]) -> Option<usize> {
         let shelf = &self.store.get().shelf;
         #[inline(always)]
-        move |bytes, Found(pieces), address, room| {
+        move |bytes, Found { pieces, .. }, address, room| {
             let label = |value: u32, room: &mut _| self.label(value, bytes, address, name, room);
             shelf.print(pieces, bytes, label, room)
         }
@@ -238,6 +247,7 @@ impl<'t> Stencils<'t> {
         let shape = shaper.shape(low_half(*word));
         self.last_stencil += 1;
         let next = std::mem::replace(&mut slots[slot(index, shape)], self.last_stencil);
-        stencils[usize::from(self.last_stencil)] = Stencil::new(shape, printed, index, next);
+        stencils[usize::from(self.last_stencil)] =
+            Stencil::new(shape, printed, (form, index), next);
     }
 }
