@@ -159,7 +159,7 @@ impl<'a> CodeObject<'a> {
         if matches!(format, Format::Amd { .. }) {
             amd::type_entries(&mut symbols);
         }
-        let relocatable = file.header.kind == ET_REL;
+        let relocatable = file.header.kind == u64::from(ET_REL);
         // The code can be read without knowing what it refers to.
         let data = Data::read(&file).unwrap_or_default();
         let mut object =
@@ -262,19 +262,21 @@ pub fn target_of(bytes: &[u8]) -> Option<String> {
 /// The format, target and features of an ELF file, unless it is for some other machine.
 pub(super) fn elf_target(file: &Elf) -> Option<(Format, String, String)> {
     let header = file.header;
-    Some(match header.machine {
+    Some(match header.machine as u16 {
         EM_AMDGPU => {
-            let format = Format::Amd { version: header.abi_version.saturating_add(2) };
-            match amd::TargetId::from_elf(header.flags, header.abi_version) {
+            let format = Format::Amd { version: (header.abi_version as u8).saturating_add(2) };
+            match amd::TargetId::of_file(&header) {
                 Some(id) => (format, id.name().into(), id.features()),
                 None => (format, format!("amdgpu-{:#04x}", header.flags & 0xff), String::new()),
             }
         }
-        EM_CUDA => (Format::Cubin { abi: header.abi_version }, nvidia::target(file), String::new()),
+        EM_CUDA => {
+            (Format::Cubin { abi: header.abi_version as u8 }, nvidia::target(file), String::new())
+        }
         EM_IA_64 => {
-            let bits = if header.is_64 { 64 } else { 32 };
+            let bits = if file.encoding().wide { 64 } else { 32 };
             (
-                Format::ItaniumElf { bits, big_endian: header.big_endian },
+                Format::ItaniumElf { bits, big_endian: file.encoding().big_endian },
                 itanium::TARGET.into(),
                 String::new(),
             )

@@ -1,7 +1,7 @@
 //! Says what a file is, for the messages about files that hold no machine code of ours.
 
 use super::bytes::field;
-use super::elf::{self, Header};
+use super::elf::{self, records::FileHeader};
 use super::{EntryKind, Error, bundle, error, kpack, metal, nvidia::fatbin, package};
 
 pub const ONLY_AIR: &str = "this Metal library holds only AIR, Apple's intermediate code, and no machine code; \
@@ -58,7 +58,7 @@ fn recognise(bytes: &[u8]) -> (String, &'static str) {
     {
         return ((*name).into(), advice);
     }
-    if let Ok(header) = Header::parse(bytes) {
+    if let Ok(header) = FileHeader::parse(bytes) {
         return (describe_elf(&header, bytes), "");
     }
     if let Some(machine) = windows_machine(bytes) {
@@ -99,9 +99,9 @@ fn is_text(bytes: &[u8]) -> bool {
     bytes.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
 }
 
-fn describe_elf(header: &Header, bytes: &[u8]) -> String {
+fn describe_elf(header: &FileHeader, bytes: &[u8]) -> String {
     use object::elf::*;
-    let processor = match header.machine {
+    let processor = match header.machine as u16 {
         EM_AMDGPU => return "an AMD code object".into(),
         EM_CUDA => return "a cubin".into(),
         EM_IA_64 => "an Itanium".into(),
@@ -115,7 +115,7 @@ fn describe_elf(header: &Header, bytes: &[u8]) -> String {
     };
     // A position-independent program has a library's type, but names an interpreter.
     let interpreted = || elf::Elf::parse(bytes).is_ok_and(|file| file.section(".interp").is_some());
-    let kind = match header.kind {
+    let kind = match header.kind as u16 {
         ET_REL => "object",
         ET_EXEC => "program",
         ET_DYN if interpreted() => "program",
@@ -153,8 +153,8 @@ pub fn could_be(kind: EntryKind, head: &[u8], size: u64) -> bool {
         // Linkers write the section table after the sections.
         EntryKind::Code => {
             intermediate(head).is_some()
-                || Header::parse(head).is_ok_and(|header| {
-                    (size / 2..=size).contains(&header.tables_end) || header.section_count == 0
+                || FileHeader::parse(head).is_ok_and(|header| {
+                    (size / 2..=size).contains(&header.tables_end()) || header.section_count == 0
                 })
         }
         EntryKind::Ptx => is_text(&head[..head.len().min(4096)]),

@@ -8,6 +8,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SectionFlags};
 
 use super::bytes::{self, Budget};
 use super::elf::Elf;
+use super::elf::records::Encoding;
 use super::{CodeObject, CodeSection, Format, Function, Result, Symbol, SymbolKind};
 use crate::codec::Syntax;
 use crate::family::{Decoded, Disassembler, Target};
@@ -48,7 +49,8 @@ pub fn from_pe(bytes: &[u8]) -> Result<CodeObject<'_>> {
         let mut object = read(bytes, &file, &budget)?;
         add_exports(&file, &mut object, &budget)?;
         let table = file.section_by_name(".pdata").and_then(|section| section.data().ok());
-        ranges = unwound(table.unwrap_or_default(), 4, false, file.relative_address_base());
+        let encoding = Encoding { wide: false, big_endian: false };
+        ranges = unwound(table.unwrap_or_default(), encoding, file.relative_address_base());
         object
     } else {
         CodeObject { relocatable: true, ..read(bytes, &CoffFile::<&[u8]>::parse(bytes)?, &budget)? }
@@ -154,19 +156,16 @@ pub fn add_unnamed_elf_functions(file: &Elf, object: &mut CodeObject) {
     let table = file.sections_of(object::elf::SHT_IA_64_UNWIND).next();
     let ranges = table.and_then(|table| {
         // Entries count from the segment that holds the table, which starts with the file.
-        let (base, width) =
-            (table.address.wrapping_sub(table.offset), if file.header.is_64 { 8 } else { 4 });
-        Some(unwound(file.data(table).ok()?, width, file.header.big_endian, base))
+        let base = table.address.wrapping_sub(table.offset);
+        Some(unwound(file.data(table).ok()?, file.encoding(), base))
     });
     add_unnamed_functions(object, ranges.unwrap_or_default());
 }
 
-/// The ranges of addresses that an unwind table lists. Its entries are three offsets from `base`, each of `width` bytes.
-fn unwound(table: &[u8], width: usize, big_endian: bool, base: u64) -> Vec<Range<u64>> {
-    let address = |bytes: &[u8]| {
-        let little = bytes::field(bytes, 0, width);
-        base.wrapping_add(if big_endian { little.swap_bytes() >> (64 - 8 * width) } else { little })
-    };
+/// The ranges of addresses that an unwind table lists. Its entries are three offsets from `base`, each a word.
+fn unwound(table: &[u8], encoding: Encoding, base: u64) -> Vec<Range<u64>> {
+    let width = encoding.word();
+    let address = |bytes: &[u8]| base.wrapping_add(encoding.read(&bytes[..width]));
     table.chunks_exact(3 * width).map(|entry| address(entry)..address(&entry[width..])).collect()
 }
 

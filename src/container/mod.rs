@@ -13,7 +13,7 @@ mod bytes;
 mod code;
 mod compression;
 mod data;
-mod elf;
+pub mod elf;
 mod entry;
 mod identify;
 mod image;

@@ -171,7 +171,7 @@ impl Scan<'_> {
         self.region(range.clone(), Region::Mixed)?;
         if self.entries.len() == before {
             let bytes = &self.file[range];
-            return Err(match elf::Header::parse(bytes) {
+            return Err(match elf::records::FileHeader::parse(bytes) {
                 Ok(_) => error!("this is {}, but {damage}", identify::describe(bytes)),
                 Err(_) => damage,
             });

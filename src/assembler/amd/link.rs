@@ -7,16 +7,17 @@ use object::elf::{self, SHF_ALLOC, SHF_WRITE};
 use rustc_hash::FxHashMap;
 
 use super::apply_modifier;
-use super::loader::{RELOCATION_SIZE, Tables};
+use super::loader::Tables;
 use crate::assembler::Assembler;
 use crate::assembler::diagnostic::Outcome;
 use crate::assembler::elf::Output;
-use crate::assembler::elf::records::{FileHeader, Record, Segment, SymbolEntry, table_bytes};
 use crate::assembler::elf::tables::add_string;
 use crate::assembler::fixup::Reference;
 use crate::assembler::section::SectionId;
 use crate::assembler::value::Base;
 use crate::codec::Place;
+use crate::container::elf::RelocationEntry;
+use crate::container::elf::records::{FileHeader, Record, Segment, SymbolEntry, table_bytes};
 
 const PAGE: u64 = 0x1000;
 
@@ -71,7 +72,7 @@ impl Assembler<'_> {
                 elf::SHT_DYNAMIC => (tables.dynstr, 16),
                 elf::SHT_HASH => (tables.dynsym, 4),
                 elf::SHT_GNU_HASH => (tables.dynsym, 0),
-                elf::SHT_RELA => (tables.dynsym, RELOCATION_SIZE),
+                elf::SHT_RELA => (tables.dynsym, RelocationEntry::size(self.encoding, true)),
                 _ => continue,
             };
             (header.link, header.entry_size) = (index_of(link), entry_size as u64);

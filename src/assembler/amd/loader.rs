@@ -5,16 +5,16 @@ use rustc_hash::FxHashMap;
 
 use crate::assembler::Assembler;
 use crate::assembler::diagnostic::Outcome;
-use crate::assembler::elf::records::{Record, SymbolEntry, table_bytes};
 use crate::assembler::elf::tables::{HashShape, add_string};
 use crate::assembler::fixup::FixupKind;
 use crate::assembler::section::SectionId;
 use crate::assembler::symbols::SymbolId;
 use crate::assembler::value::{Base, Value};
+use crate::container::elf::RelocationEntry;
+use crate::container::elf::records::{Record, SymbolEntry, table_bytes};
 
 const R_AMDGPU_ABS64: u64 = 3;
 const R_AMDGPU_RELATIVE64: u64 = 13;
-pub const RELOCATION_SIZE: usize = 24;
 
 /// A 64-bit address that the loader fills in.
 struct Pointer {
@@ -148,11 +148,11 @@ impl Assembler<'_> {
         let got = self.add_table(".got", elf::SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, 8, 0);
         let (pointers, got_offsets) = self.pointers(got);
         let relative = pointers.iter().filter(|pointer| pointer.symbol.is_none()).count();
-        let mut tags = Vec::new();
+        let (mut tags, relocation_size) = (Vec::new(), RelocationEntry::size(self.encoding, true));
         if !pointers.is_empty() {
             tags.push((elf::DT_RELA, Ok(relocations)));
-            tags.push((elf::DT_RELASZ, Err(pointers.len() * RELOCATION_SIZE)));
-            tags.push((elf::DT_RELAENT, Err(RELOCATION_SIZE)));
+            tags.push((elf::DT_RELASZ, Err(pointers.len() * relocation_size)));
+            tags.push((elf::DT_RELAENT, Err(relocation_size)));
         }
         tags.extend((relative > 0).then_some((elf::DT_RELACOUNT, Err(relative))));
         tags.extend([
@@ -164,7 +164,7 @@ impl Assembler<'_> {
             (elf::DT_HASH, Ok(system_v)),
             (elf::DT_NULL, Err(0)),
         ]);
-        self.sections[relocations].bytes.resize(pointers.len() * RELOCATION_SIZE, 0);
+        self.sections[relocations].bytes.resize(pointers.len() * relocation_size, 0);
         self.sections[dynamic].bytes.resize(tags.len() * 16, 0);
         self.sections[got].bytes.resize(got_offsets.len() * 8, 0);
         Tables { dynsym, dynstr, relocations, dynamic, got, exported, pointers, got_offsets, tags }
@@ -185,20 +185,20 @@ impl Assembler<'_> {
             tables.exported.iter().map(|&(id, _)| id).zip(1..).collect();
         let address = |value: Value| self.address_of(value).unwrap_or(value.offset).cast_unsigned();
         let relocations = tables.pointers.iter().flat_map(|pointer| {
-            let place = self.sections[pointer.section].address + pointer.offset;
-            match pointer
+            let offset = self.sections[pointer.section].address + pointer.offset;
+            let (kind, symbol, addend) = match pointer
                 .symbol
                 .and_then(|id| Some((indices.get(&id)?, self.symbol_value(id, 0).ok()?)))
             {
-                Some((index, start)) => [
-                    place,
-                    index << 32 | R_AMDGPU_ABS64,
-                    address(pointer.target).wrapping_sub(address(start)),
-                ],
-                None => [place, R_AMDGPU_RELATIVE64, address(pointer.target)],
-            }
+                Some((&index, start)) => {
+                    (R_AMDGPU_ABS64, index, address(pointer.target).wrapping_sub(address(start)))
+                }
+                None => (R_AMDGPU_RELATIVE64, 0, address(pointer.target)),
+            };
+            RelocationEntry { offset, kind, symbol, addend: Some(addend.cast_signed()) }
+                .to_bytes(self.encoding)
         });
-        let relocations = relocations.flat_map(u64::to_le_bytes).collect();
+        let relocations = relocations.collect();
         let tags = tables.tags.iter().flat_map(|&(tag, value)| {
             [tag.into(), value.map_or_else(|number| number as u64, |id| self.sections[id].address)]
         });

@@ -7,6 +7,7 @@ use crate::assembler::control::Block;
 use crate::assembler::diagnostic::{Origin, Outcome, Problem};
 use crate::assembler::{Assembler, Format};
 use crate::container::amd::{metadata, schema};
+use crate::container::elf::Note;
 
 impl Assembler<'_> {
     /// Reads YAML up to `.end_amdgpu_metadata`, and emits it as a note.
@@ -81,12 +82,5 @@ fn without_comments(yaml: &str) -> String {
 
 /// The ELF note that holds the metadata `packed`.
 pub fn metadata_note(packed: &[u8]) -> Vec<u8> {
-    let owner = [metadata::NOTE_OWNER, b"\0"].concat();
-    let words = [owner.len() as u32, packed.len() as u32, metadata::NOTE_TYPE];
-    let mut note: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
-    for field in [&owner[..], packed] {
-        note.extend(field);
-        note.resize(note.len().next_multiple_of(4), 0);
-    }
-    note
+    Note::bytes(metadata::NOTE_OWNER, metadata::NOTE_TYPE, packed)
 }

@@ -18,7 +18,6 @@ pub use self::metadata::metadata_note;
 use super::control::Block;
 use super::cursor::Cursor;
 use super::diagnostic::{Origin, Outcome, Problem};
-use super::elf::records::FileHeader;
 use super::expression::Space;
 use super::section::SectionId;
 use super::symbols::{Definition, SymbolId};
@@ -26,6 +25,7 @@ use super::value::Value;
 use super::{Assembler, Format};
 use crate::codec::Syntax;
 use crate::container::amd::TargetId;
+use crate::container::elf::records::FileHeader;
 use crate::family::{Decoded, Disassembler, Family};
 
 const OSABI_AMDGPU_HSA: u64 = 64;

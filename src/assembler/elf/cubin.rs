@@ -2,11 +2,11 @@
 
 use object::elf::{EM_CUDA, ET_REL};
 
-use super::records::{FileHeader, Record, SectionHeader};
 use crate::analysis::Figure;
 use crate::assembler::Assembler;
 use crate::assembler::diagnostic::{Outcome, Problem};
 use crate::assembler::value::Base;
+use crate::container::elf::records::{FileHeader, Record, SectionHeader};
 use crate::container::nvidia::attribute::{Attribute, INFO_SECTION, id};
 
 /// Up to this version, a code section's flags count its barriers. Later, an attribute does.

@@ -6,8 +6,8 @@ use object::elf::{
 };
 
 use super::Part;
-use super::records::{FileHeader, Record, SectionHeader, Segment};
 use crate::assembler::Assembler;
+use crate::container::elf::records::{FileHeader, Record, SectionHeader, Segment};
 
 /// The runs of sections, in their order in the file. All but the first are segments.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,9 +2,6 @@
 
 use object::elf::{SHT_DYNSYM, SHT_NOBITS, SHT_PROGBITS, SHT_REL, SHT_RELA, SHT_SYMTAB, STT_FUNC};
 
-use super::records::{
-    DYNAMIC_TAGS, Field, FileHeader, Record, SectionHeader, Spelling, SymbolEntry,
-};
 use super::tables::HashShape;
 use super::{Mark, Part, SymbolName, occupies_file};
 use crate::assembler::control::Block;
@@ -17,6 +14,9 @@ use crate::assembler::symbols::Definition;
 use crate::assembler::{Assembler, Format};
 use crate::container::Relocation;
 use crate::container::amd::TargetId;
+use crate::container::elf::records::{
+    DYNAMIC_TAGS, Field, FileHeader, Record, SectionHeader, Spelling, SymbolEntry,
+};
 
 /// The next `NAME=` of a list, if there is one.
 fn next_key<'t>(operands: &mut Cursor<'t>) -> Outcome<Option<&'t str>> {
@@ -200,7 +200,7 @@ impl Assembler<'_> {
         let header: FileHeader = self.record(so_far.unwrap_or_default(), operands, &mut [])?;
         self.encoding = header.encoding();
         if header.machine == u64::from(object::elf::EM_AMDGPU) {
-            self.amd.id = TargetId::from_elf(header.flags as u32, header.abi_version as u8);
+            self.amd.id = TargetId::of_file(&header);
         }
         self.description.header = Some((header, self.input.origin()));
         Ok(())

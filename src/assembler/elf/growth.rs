@@ -2,7 +2,6 @@
 
 use object::elf::{self, SHF_ALLOC, SHT_DYNSYM, SHT_NOBITS, SHT_SYMTAB};
 
-use super::records::{Record, SectionHeader, Segment, SymbolEntry};
 use super::tables::StringIndex;
 use super::{Part, SymbolName};
 use crate::assembler::Assembler;
@@ -12,6 +11,7 @@ use crate::assembler::fixup::{Fixup, FixupKind, Operand};
 use crate::assembler::section::SectionId;
 use crate::assembler::symbols::Definition;
 use crate::assembler::value::Base;
+use crate::container::elf::records::{Record, SectionHeader, Segment, SymbolEntry};
 use crate::family::Family;
 
 /// From here on, a section's index has another meaning.

@@ -7,12 +7,12 @@ use object::elf::{EM_CUDA, PT_LOAD, SHT_NOBITS};
 use rustc_hash::FxHashMap;
 
 use super::Part;
-use super::records::{FileHeader, Record, SectionHeader, Segment, table_bytes};
 use super::tables::StringIndex;
 use crate::assembler::diagnostic::{Origin, Outcome, Problem};
 use crate::assembler::fixup::link_in_place;
 use crate::assembler::limits::{MOVED_ALIGNMENT, OUTPUT_BYTES, OUTPUT_TOO_LARGE};
 use crate::assembler::{Assembler, zeroed};
+use crate::container::elf::records::{FileHeader, Record, SectionHeader, Segment, table_bytes};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Content {

@@ -6,13 +6,14 @@ use object::elf::{EM_CUDA, SHF_ALLOC, SHF_INFO_LINK, SHT_NULL, SHT_REL, SHT_RELA
 use rustc_hash::FxHashSet;
 
 use super::Part;
-use super::records::{Record, SectionHeader, SymbolEntry};
 use crate::assembler::Assembler;
 use crate::assembler::diagnostic::{Outcome, Problem};
 use crate::assembler::expression::Space;
 use crate::assembler::section::{Section, SectionId};
 use crate::assembler::symbols::Definition;
 use crate::assembler::value::Base;
+use crate::container::elf::RelocationEntry;
+use crate::container::elf::records::{Record, SectionHeader, SymbolEntry};
 use crate::container::nvidia::CALL_GRAPH;
 use crate::container::nvidia::attribute::{Attribute, INFO_SECTION};
 
@@ -192,18 +193,20 @@ impl Assembler<'_> {
         let (bytes, lost) = (&mut self.sections[section].bytes, |index: u64| {
             is_lost.get(index as usize) == Some(&true)
         });
-        if (header.is(SHT_REL) || header.is(SHT_RELA)) && encoding.wide {
-            let size = if header.is(SHT_RELA) { 24 } else { 16 };
+        if header.is(SHT_REL) || header.is(SHT_RELA) {
+            let size = RelocationEntry::size(encoding, header.is(SHT_RELA));
             let patched = self
                 .description
                 .by_index
                 .get(&header.info)
                 .map(|&at| &self.description.parts[at].original);
             for (entry, start) in bytes.chunks_exact_mut(size).zip((0..).step_by(size)) {
-                let field = &mut entry[if encoding.big_endian { 8 } else { 12 }..][..4];
-                match encoding.read(field) {
+                let old = RelocationEntry::read(entry, encoding);
+                match old.symbol {
                     index if !lost(index) => {
-                        encoding.write(numbers.get(index as usize).map_or(index, |&new| new), field)
+                        let symbol = numbers.get(index as usize).map_or(index, |&new| new);
+                        entry
+                            .copy_from_slice(&RelocationEntry { symbol, ..old }.to_bytes(encoding));
                     }
                     _ if header.info != 0
                         && patched.is_some_and(|patched| !patched.has(SHF_ALLOC)) =>

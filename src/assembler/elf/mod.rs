@@ -15,7 +15,6 @@ mod loss;
 mod moves;
 mod object_file;
 mod original;
-pub mod records;
 pub mod relocatable;
 pub mod tables;
 
@@ -26,13 +25,13 @@ use rustc_hash::FxHashMap;
 
 pub use self::object_file::Output;
 pub use self::original::checksum;
-pub use self::records::Encoding;
-use self::records::{FileHeader, SectionHeader, Segment};
 use self::tables::HashShape;
 use super::diagnostic::Origin;
 use super::section::SectionId;
 use super::symbols::SymbolId;
 use super::value::Value;
+pub use crate::container::elf::records::Encoding;
+use crate::container::elf::records::{FileHeader, SectionHeader, Segment};
 
 #[derive(Default)]
 pub struct Description {

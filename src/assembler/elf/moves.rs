@@ -2,13 +2,13 @@
 
 use object::elf::{EM_CUDA, SHF_ALLOC, SHT_DYNSYM, SHT_GNU_HASH, SHT_HASH, SHT_SYMTAB};
 
-use super::records::{Record, SectionHeader, SymbolEntry};
 use super::{Mark, Part};
 use crate::assembler::Assembler;
 use crate::assembler::diagnostic::{Outcome, Problem};
 use crate::assembler::fixup::FixupKind;
 use crate::assembler::value::{Base, Value};
 use crate::codec::Syntax;
+use crate::container::elf::records::{Record, SectionHeader, SymbolEntry};
 use crate::family::{Disassembler, Family};
 
 /// How many instructions may stand between the one that gets the program counter and an add to it.

@@ -2,13 +2,15 @@
 
 use object::elf::{SHF_ALLOC, SHN_ABS, SHT_NOBITS, SHT_STRTAB, STB_LOCAL};
 
-use super::records::{FileHeader, Record, SectionHeader, Segment, SymbolEntry, table_bytes};
 use super::tables::add_string;
 use crate::assembler::diagnostic::{Outcome, Problem};
 use crate::assembler::section::{Section, SectionId};
 use crate::assembler::symbols::{Definition, SymbolId};
 use crate::assembler::value::Base;
 use crate::assembler::{Assembler, zeroed};
+use crate::container::elf::records::{
+    FileHeader, Record, SectionHeader, Segment, SymbolEntry, table_bytes,
+};
 
 /// A section of the file, made of sections of the source. Its index is its position plus one.
 pub struct Output {

@@ -4,7 +4,6 @@ use object::elf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Output;
-use super::records::{FileHeader, Record, SymbolEntry, table_bytes};
 use super::tables::add_string;
 use crate::assembler::Assembler;
 use crate::assembler::diagnostic::Outcome;
@@ -12,6 +11,8 @@ use crate::assembler::fixup::Reference;
 use crate::assembler::section::{Group, SectionId};
 use crate::assembler::symbols::{Symbol, SymbolId};
 use crate::assembler::value::Base;
+use crate::container::elf::RelocationEntry;
+use crate::container::elf::records::{FileHeader, Record, SymbolEntry, table_bytes};
 
 /// What a relocation counts from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,8 +31,6 @@ pub struct Relocation {
     pub addend: i64,
     pub thread_local: bool,
 }
-
-const RELOCATION_SIZE: u64 = 24;
 
 struct SymbolTable {
     entries: Vec<SymbolEntry>,
@@ -77,10 +76,13 @@ impl Assembler<'_> {
 
         let mut tables = vec![Vec::new(); sections.len()];
         for Relocation { section, offset, kind, anchor, addend, .. } in relocations {
-            let fields =
-                [offset, symbols.indices[&anchor] << 32 | u64::from(kind), addend.cast_unsigned()];
-            tables[(indices[&section] - first) as usize]
-                .extend(fields.into_iter().flat_map(u64::to_le_bytes));
+            let entry = RelocationEntry {
+                offset,
+                kind: kind.into(),
+                symbol: symbols.indices[&anchor],
+                addend: Some(addend),
+            };
+            tables[(indices[&section] - first) as usize].extend(entry.to_bytes(self.encoding));
         }
         for (section, bytes) in sections.iter().zip(tables).filter(|(_, bytes)| !bytes.is_empty()) {
             let mut table = self.table_output(
@@ -90,7 +92,7 @@ impl Assembler<'_> {
             );
             let header = &mut table.header;
             (header.link, header.info, header.entry_size) =
-                (symtab_index, indices[section], RELOCATION_SIZE);
+                (symtab_index, indices[section], RelocationEntry::size(self.encoding, true) as u64);
             header.flags =
                 (elf::SHF_INFO_LINK | self.sections[*section].flags & elf::SHF_GROUP).into();
             members

@@ -3,14 +3,10 @@
 use object::elf::{gnu_hash, hash};
 use rustc_hash::FxHashMap;
 
-use super::records::Encoding;
+use crate::container::elf::records::Encoding;
+use crate::container::elf::string_at;
 
 /// The string that starts at `offset` of a string table.
-pub fn string_at(table: &[u8], offset: u64) -> Option<&[u8]> {
-    let rest = table.get(usize::try_from(offset).ok()?..)?;
-    Some(&rest[..memchr::memchr(0, rest)?])
-}
-
 /// Finds strings in a finished table.
 pub struct StringIndex<'t> {
     table: &'t [u8],

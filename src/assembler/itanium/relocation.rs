@@ -5,12 +5,12 @@ use object::elf::{self, *};
 use super::names::is_register;
 use crate::assembler::Assembler;
 use crate::assembler::diagnostic::Outcome;
-use crate::assembler::elf::records::FileHeader;
 use crate::assembler::elf::relocatable::{Anchor, Relocation};
 use crate::assembler::fixup::{FixupKind, Reference};
 use crate::assembler::symbols::Symbol;
 use crate::assembler::value::Base;
 use crate::codec::{Place, Syntax};
+use crate::container::elf::records::FileHeader;
 use crate::family::Disassembler;
 
 /// The fields that hold a number: those of the spec's `field` tag, and data.

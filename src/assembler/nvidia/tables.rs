@@ -7,13 +7,14 @@ use object::elf::{self, SHF_ALLOC, SHF_INFO_LINK, SHT_SYMTAB};
 use super::kernel::{Kernel, attribute};
 use crate::analysis::Analyzer;
 use crate::assembler::diagnostic::{Origin, Outcome, Problem};
-use crate::assembler::elf::records::{FileHeader, Record, SectionHeader, Segment, SymbolEntry};
 use crate::assembler::expression::{Expr, Space};
 use crate::assembler::parameter::{MOST_BYTES, Parameter};
 use crate::assembler::section::SectionId;
 use crate::assembler::symbols::Definition;
 use crate::assembler::value::{Base, Value};
 use crate::assembler::{Assembler, Format};
+use crate::container::elf::Note;
+use crate::container::elf::records::{FileHeader, Record, SectionHeader, Segment, SymbolEntry};
 use crate::container::nvidia::attribute::{Attribute, COMPAT_SECTION, INFO_SECTION, id};
 use crate::container::nvidia::{CALL_GRAPH, ENTRY_SYMBOL};
 
@@ -32,7 +33,7 @@ fn words(words: &[u32]) -> Vec<u8> {
 
 fn note(kind: u32, mut content: Vec<u8>) -> Vec<u8> {
     content.resize(content.len().next_multiple_of(4), 0);
-    [&words(&[12, content.len() as u32, kind])[..], b"NVIDIA Corp\0", &content].concat()
+    Note::bytes(b"NVIDIA Corp", kind, &content)
 }
 
 fn linked(link: u64, info: u64) -> SectionHeader {

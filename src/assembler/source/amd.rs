@@ -14,6 +14,7 @@ use crate::assembler::elf::Mark;
 use crate::codec::Syntax;
 use crate::container::CodeSection;
 use crate::container::amd::{Descriptor, TargetId, metadata};
+use crate::container::elf::Note;
 use crate::family::{Disassembler, Family, OperandKind, Target};
 
 /// Zero, `s_nop 0` and `s_code_end`.
@@ -35,7 +36,7 @@ pub struct Kernel {
 
 pub fn target_id(file: &File) -> Option<TargetId> {
     let header = file.header.filter(|header| header.machine == u64::from(EM_AMDGPU))?;
-    TargetId::from_elf(header.flags as u32, header.abi_version as u8)
+    TargetId::of_file(&header)
 }
 
 /// Where the padding words that end `bytes` begin, but not before `start`.
@@ -159,19 +160,13 @@ pub fn explain(file: &mut File, kernels: &[Kernel]) {
 }
 
 fn explain_notes(file: &mut File, index: usize) {
-    let (bytes, mut at) = (file.parts[index].bytes, 0);
-    let size = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
-    while let Some((owner, len)) = size(at).zip(size(at + 4)) {
-        let start = at + 12 + owner.next_multiple_of(4);
-        let Some(note) = bytes.get(at..start + len.next_multiple_of(4)) else { return };
-        let packed = &bytes[start..start + len];
-        if let Some(yaml) =
-            (metadata_note(packed) == note).then(|| metadata::to_yaml(packed)).flatten()
-        {
+    let bytes = file.parts[index].bytes;
+    for Note { content, place, .. } in Note::all_in(bytes, file.encoding).map_while(Result::ok) {
+        let is_metadata = metadata_note(content) == bytes[place.clone()];
+        if let Some(yaml) = is_metadata.then(|| metadata::to_yaml(content)).flatten() {
             let text = format!("\t.amdgpu_metadata\n{yaml}\t.end_amdgpu_metadata\n");
-            file.parts[index].items.insert(at as u64, (note.len() as u64, text));
+            file.parts[index].items.insert(place.start as u64, (place.len() as u64, text));
         }
-        at += note.len();
     }
 }
 

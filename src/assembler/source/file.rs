@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 use super::code::Code;
 use super::labels::Labels;
 use super::{Layout, SourceError};
-use crate::assembler::elf::records::{FileHeader, Record, SectionHeader, Segment, SymbolEntry};
-use crate::assembler::elf::tables::{StringIndex, string_at};
+use crate::assembler::elf::tables::StringIndex;
 use crate::assembler::elf::{Encoding, occupies_file};
+use crate::container::elf::records::{FileHeader, Record, SectionHeader, Segment, SymbolEntry};
+use crate::container::{ elf::string_at};
 use crate::family::Family;
 
 pub struct File<'a> {
@@ -125,45 +126,12 @@ impl<'a> File<'a> {
     /// Returns where the headers are, as offsets and lengths.
     fn read_elf(&mut self, bytes: &'a [u8]) -> Result<Vec<(u64, u64)>, SourceError> {
         let damaged = |what: &str| SourceError::Damaged(what.to_owned());
-        let encoding = match *bytes {
-            [0x7f, b'E', b'L', b'F', class @ 1..=2, order @ 1..=2, ..] => {
-                Encoding { wide: class == 2, big_endian: order == 2 }
-            }
-            _ => return Err(damaged("it has no ELF header")),
-        };
-        let header =
-            FileHeader::read(bytes, encoding).ok_or_else(|| damaged("its header is cut"))?;
+        let header = FileHeader::parse(bytes)?;
+        let (encoding, sections) = (header.encoding(), header.sections(bytes)?);
         (self.header, self.encoding) = (Some(header), encoding);
-        let (segment_size, section_size) = (Segment::size(encoding), SectionHeader::size(encoding));
-        let mut count = header.section_count;
-        if count == 0 && header.sections_at != 0 {
-            // With more sections than the field can count, the first section holds the count.
-            let first = slice(bytes, header.sections_at, section_size as u64, "the section table")?;
-            count = SectionHeader::read(first, encoding).map_or(0, |first| first.size);
-        }
-        if (count > 0 && header.section_size != section_size as u64)
-            || (header.segment_count > 0 && header.segment_size != segment_size as u64)
-        {
-            return Err(damaged("its headers have an impossible size"));
-        }
-        let segments = slice(
-            bytes,
-            header.segments_at,
-            header.segment_count * segment_size as u64,
-            "the segment table",
-        )?;
-        let sections = slice(
-            bytes,
-            header.sections_at,
-            count.saturating_mul(section_size as u64),
-            "the section table",
-        )?;
-        self.segments =
-            segments.chunks(segment_size).filter_map(|b| Segment::read(b, encoding)).collect();
+        self.segments = header.segments(bytes)?;
         let mut first_with = FxHashMap::default();
-        for section in
-            sections.chunks(section_size).filter_map(|b| SectionHeader::read(b, encoding))
-        {
+        for &section in &sections {
             let len = if occupies_file(&section, header.machine) { section.size } else { 0 };
             let index = self.parts.len();
             let bytes = slice(bytes, section.offset, len, &format!("section {index}"))?;
@@ -179,23 +147,19 @@ impl<'a> File<'a> {
         if held > 2 * bytes.len() {
             return Err(damaged("its sections lie on top of each other"));
         }
-        self.name_sections(header)?;
+        self.name_sections(header.names_index(&sections))?;
         self.symbols =
             (0..self.parts.len()).filter_map(|at| Some((at, self.read_symbols(at)?))).collect();
         let header_size = FileHeader::size(encoding) as u64;
         Ok(vec![
             (0, header_size),
-            (header.segments_at, segments.len() as u64),
-            (header.sections_at, sections.len() as u64),
+            (header.segments_at, (self.segments.len() * Segment::size(encoding)) as u64),
+            (header.sections_at, (sections.len() * SectionHeader::size(encoding)) as u64),
         ])
     }
 
-    fn name_sections(&mut self, header: FileHeader) -> Result<(), SourceError> {
-        let index = match header.section_names {
-            0xffff => self.parts.first().map_or(0, |first| first.header.link),
-            index => index,
-        };
-        let table = self.parts.get(index as usize).filter(|part| part.shares.is_none());
+    fn name_sections(&mut self, index: usize) -> Result<(), SourceError> {
+        let table = self.parts.get(index).filter(|part| part.shares.is_none());
         if table.is_some_and(Part::is_code) {
             return Err(SourceError::Damaged("the names of its sections are in its code".into()));
         }

@@ -26,9 +26,9 @@ use self::scope::Sieve;
 pub use self::scope::{Edit, Fragment, Scope, digest};
 use super::elf::Mark;
 use super::elf::checksum;
-use super::elf::records::Record;
 use super::review::originals::write_originals;
 use crate::analysis::Subject;
+use crate::container::elf::records::Record;
 use crate::container::{CodeObject, CodeSection, Format};
 use crate::family::{Family, Target};
 
@@ -64,6 +64,8 @@ impl Layout {
 pub enum SourceError {
     #[error("the file is cut or damaged: {0}")]
     Damaged(String),
+    #[error(transparent)]
+    Unreadable(#[from] crate::container::Error),
     #[error("cannot write the output")]
     Output(#[from] io::Error),
 }

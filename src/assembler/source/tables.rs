@@ -10,8 +10,9 @@ use super::file::{File, Symbol};
 use super::labels::{is_spellable, plus};
 use super::{amd, nvidia};
 use crate::assembler::elf::Mark;
-use crate::assembler::elf::records::{DYNAMIC_TAGS, Record, SymbolEntry};
 use crate::assembler::elf::tables::HashShape;
+use crate::container::elf::RelocationEntry;
+use crate::container::elf::records::{DYNAMIC_TAGS, Record, SymbolEntry};
 use crate::container::{Relocation, printable};
 
 /// One entry of a REL or RELA section.
@@ -28,9 +29,9 @@ pub struct Entry<'a> {
 impl<'a> File<'a> {
     /// The entries of a relocation section, unless it is none or is malformed.
     pub fn relocations(&self, index: usize) -> Option<Vec<Entry<'a>>> {
-        let (part, encoding, word) = (&self.parts[index], self.encoding, self.encoding.word());
+        let (part, encoding) = (&self.parts[index], self.encoding);
         let has_addend = part.header.is(elf::SHT_RELA);
-        let size = word * if has_addend { 3 } else { 2 };
+        let size = RelocationEntry::size(encoding, has_addend);
         if !(has_addend || part.header.is(elf::SHT_REL))
             || part.shares.is_some()
             || !part.bytes.len().is_multiple_of(size)
@@ -42,17 +43,14 @@ impl<'a> File<'a> {
         let changed =
             changed.filter(|&info| self.parts.get(info).is_some_and(|p| p.header.address == 0));
         let entry = |bytes: &[u8]| {
-            let mut words = bytes.chunks(word).map(|bytes| encoding.read(bytes));
-            let (offset, info) = (words.next().unwrap_or(0), words.next().unwrap_or(0));
-            let (kind_bits, spare) = if encoding.wide { (32, 0) } else { (8, 32) };
+            let RelocationEntry { offset, kind, symbol, addend } =
+                RelocationEntry::read(bytes, encoding);
             Entry {
                 offset,
-                kind: info & ((1 << kind_bits) - 1),
-                symbol_index: info >> kind_bits,
-                symbol: symbols
-                    .and_then(|symbols| symbols.get((info >> kind_bits) as usize))
-                    .copied(),
-                addend: words.next().map(|addend| addend.cast_signed() << spare >> spare),
+                kind,
+                symbol_index: symbol,
+                symbol: symbols.and_then(|symbols| symbols.get(symbol as usize)).copied(),
+                addend,
                 site: match changed {
                     Some(part) => {
                         Some((part, offset)).filter(|_| offset < self.parts[part].header.size)

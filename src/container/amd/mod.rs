@@ -46,7 +46,7 @@ pub(super) fn type_entries(symbols: &mut [Symbol]) {
 
 /// Marks the functions that have a descriptor as kernels, and sets every function's wave size.
 pub(super) fn mark_kernels(file: &Elf, object: &mut CodeObject) {
-    let Some(target) = TargetId::from_elf(file.header.flags, file.header.abi_version) else {
+    let Some(target) = TargetId::of_file(&file.header) else {
         return;
     };
     let by_name: FxHashMap<&str, Descriptor> = descriptors(file, &object.symbols)
@@ -99,7 +99,7 @@ fn text(map: &ValueRef, key: &str) -> Option<String> {
 /// Memory and wave size come from the descriptor, which the hardware obeys. Register counts come
 /// from the metadata if there is any, since the descriptor has them only rounded up.
 pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
-    let target = TargetId::from_elf(file.header.flags, file.header.abi_version);
+    let target = TargetId::of_file(&file.header);
     let notes = file.notes(metadata::NOTE_OWNER, metadata::NOTE_TYPE)?;
     let notes = notes.into_iter().map(metadata::read).collect::<Result<Vec<_>>>()?;
     let mut records: FxHashMap<String, &ValueRef> =

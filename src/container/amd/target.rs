@@ -1,5 +1,6 @@
 //! AMD target ids, such as `gfx942:xnack-`, and the ELF flags that stand for them.
 
+use crate::container::elf::records::FileHeader;
 use std::fmt;
 
 use crate::container::{Result, error, printable};
@@ -66,6 +67,10 @@ impl TargetId {
             _ => [flags >> 8, flags >> 10],
         };
         Some(TargetId { machine, name, xnack: setting(bits[0]), sramecc: setting(bits[1]) })
+    }
+
+    pub(crate) fn of_file(header: &FileHeader) -> Option<TargetId> {
+        TargetId::from_elf(header.flags as u32, header.abi_version as u8)
     }
 
     /// Reads `gfx942:sramecc+:xnack-`, with or without `amdgcn-amd-amdhsa--` before it.

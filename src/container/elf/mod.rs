@@ -1,61 +1,26 @@
-//! ELF of either class and byte order, in one shape.
+//! ELF of either class and byte order. Its [`records`] serve all that reads or writes such a file.
+
+mod headers;
+mod notes;
+pub mod records;
+mod relocations;
 
 use std::borrow::Cow;
 
-use object::Endianness;
-use object::elf::{self, FileHeader32, FileHeader64};
-use object::read::elf::FileHeader;
+use object::elf;
 
+pub use self::notes::Note;
+use self::records::{Encoding, FileHeader, Record, SectionHeader, SymbolEntry};
+pub use self::relocations::RelocationEntry;
 use super::bytes::{self, Budget, shown};
 use super::{CodeSection, Relocation, Result, Symbol, SymbolKind, error};
 
 pub const MAGIC: &[u8] = b"\x7fELF";
 
-#[derive(Clone, Copy)]
-pub struct Header {
-    pub is_64: bool,
-    pub big_endian: bool,
-    pub abi_version: u8,
-    pub kind: u16,
-    pub machine: u16,
-    pub flags: u32,
-    pub section_count: u16,
-    /// Where the later of the section and segment tables ends.
-    pub tables_end: u64,
-}
-
-impl Header {
-    pub fn parse(bytes: &[u8]) -> Result<Header> {
-        match bytes.get(4) {
-            _ if bytes.len() < 52 => {
-                Err(error!("cut: the file ends after {} bytes, inside its ELF header", bytes.len()))
-            }
-            Some(&elf::ELFCLASS32) => Header::read::<FileHeader32<Endianness>>(bytes),
-            _ => Header::read::<FileHeader64<Endianness>>(bytes),
-        }
-    }
-
-    fn read<H: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Result<Header> {
-        let header = H::parse(bytes)?;
-        let order = header.endian()?;
-        let end = |start: u64, count: u16, size: u16| {
-            start.saturating_add(u64::from(count) * u64::from(size))
-        };
-        let sections =
-            end(header.e_shoff(order).into(), header.e_shnum(order), header.e_shentsize(order));
-        let segments =
-            end(header.e_phoff(order).into(), header.e_phnum(order), header.e_phentsize(order));
-        Ok(Header {
-            is_64: header.is_class_64(),
-            big_endian: header.is_big_endian(),
-            abi_version: header.e_ident().abi_version,
-            kind: header.e_type(order),
-            machine: header.e_machine(order),
-            flags: header.e_flags(order),
-            section_count: header.e_shnum(order),
-            tables_end: sections.max(segments),
-        })
-    }
+/// The string at an offset of a string table, if a zero ends it.
+pub fn string_at(table: &[u8], offset: u64) -> Option<&[u8]> {
+    let rest = table.get(usize::try_from(offset).ok()?..)?;
+    Some(&rest[..memchr::memchr(0, rest)?])
 }
 
 pub struct Section<'a> {
@@ -77,47 +42,48 @@ impl Section<'_> {
 
 pub struct Elf<'a> {
     pub bytes: &'a [u8],
-    pub header: Header,
+    pub header: FileHeader,
     pub sections: Vec<Section<'a>>,
     budget: Budget,
 }
 
 impl<'a> Elf<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Elf<'a>> {
-        let header = Header::parse(bytes)?;
-        if header.tables_end > bytes.len() as u64 {
+        let header = FileHeader::parse(bytes)?;
+        if header.tables_end() > bytes.len() as u64 {
             return Err(error!(
                 "cut or damaged: its ELF header describes at least {} bytes, but there are only {}",
-                header.tables_end,
+                header.tables_end(),
                 bytes.len()
             ));
         }
-        let mut file = Elf { bytes, header, sections: Vec::new(), budget: Budget::for_file(bytes) };
-        file.sections = match header.is_64 {
-            true => file.read_sections::<FileHeader64<Endianness>>()?,
-            false => file.read_sections::<FileHeader32<Endianness>>()?,
-        };
-        Ok(file)
-    }
-
-    fn read_sections<H: FileHeader<Endian = Endianness>>(&self) -> Result<Vec<Section<'a>>> {
-        use object::read::elf::SectionHeader;
-        let header = H::parse(self.bytes)?;
-        let order = header.endian()?;
-        let table = header.sections(order, self.bytes)?;
-        let read = |section: &H::SectionHeader| {
+        let (headers, budget) = (header.sections(bytes)?, Budget::for_file(bytes));
+        let names = headers.get(header.names_index(&headers));
+        let names = names.map(|names| {
+            bytes::slice(bytes, names.offset, names.size, "the table of section names")
+        });
+        let names = names.transpose()?.unwrap_or_default();
+        let section = |(index, header): (usize, &SectionHeader)| {
+            let name = string_at(names, header.name_at);
             Ok(Section {
-                name: self.budget.name(table.section_name(order, section)?)?,
-                kind: section.sh_type(order),
-                flags: section.sh_flags(order).into(),
-                address: section.sh_addr(order).into(),
-                offset: section.sh_offset(order).into(),
-                size: section.sh_size(order).into(),
-                link: section.sh_link(order) as usize,
-                info: section.sh_info(order) as usize,
+                name: budget.name(name.ok_or_else(|| {
+                    error!("damaged: the name of section {index} lies outside its table")
+                })?)?,
+                kind: header.kind as u32,
+                flags: header.flags,
+                address: header.address,
+                offset: header.offset,
+                size: header.size,
+                link: header.link as usize,
+                info: header.info as usize,
             })
         };
-        table.iter().map(read).collect()
+        let sections = headers.iter().enumerate().map(section).collect::<Result<_>>()?;
+        Ok(Elf { bytes, header, sections, budget })
+    }
+
+    pub fn encoding(&self) -> Encoding {
+        self.header.encoding()
     }
 
     pub fn section(&self, name: &str) -> Option<&Section<'a>> {
@@ -142,13 +108,8 @@ impl<'a> Elf<'a> {
         bytes::slice(self.bytes, offset, size, "").ok()
     }
 
-    fn number(&self, record: &[u8], at: usize, width: usize) -> u64 {
-        let little = bytes::field(record, at, width);
-        if self.header.big_endian { little.swap_bytes() >> (64 - 8 * width) } else { little }
-    }
-
     fn is_relocatable(&self) -> bool {
-        self.header.kind == elf::ET_REL
+        self.header.kind == u64::from(elf::ET_REL)
     }
 
     /// The whole of the first symbol table of `kind`, so that indices hold.
@@ -175,26 +136,23 @@ impl<'a> Elf<'a> {
         let strings = self.data(strings)?;
         let extended =
             self.sections_of(elf::SHT_SYMTAB_SHNDX).next().map(|s| self.data(s)).transpose()?;
-        let (size, info_at, value_at, word) =
-            if self.header.is_64 { (24, 4, 8, 8) } else { (16, 12, 4, 4) };
-        let section_of = |record: &[u8]| self.number(record, info_at + 2, 2) as u16;
-        let read = |(index, record): (usize, &[u8])| {
-            let section = match section_of(record) {
+        let read = |(index, entry): (usize, SymbolEntry)| {
+            let section = match entry.section as u16 {
                 elf::SHN_XINDEX => extended
                     .and_then(|table| table.get(index * 4..index * 4 + 4))
-                    .map(|word| self.number(word, 0, 4) as usize),
+                    .map(|word| self.encoding().read(word) as usize),
                 elf::SHN_UNDEF | elf::SHN_LORESERVE.. => None,
                 index => Some(usize::from(index)),
             };
             let home = section.and_then(|index| self.sections.get(index));
-            let kind = match record[info_at] & 15 {
+            let kind = match entry.kind as u8 {
                 elf::STT_FUNC => SymbolKind::Function,
                 elf::STT_NOTYPE => SymbolKind::Label,
                 elf::STT_SECTION => SymbolKind::Section,
                 elf::STT_FILE => SymbolKind::File,
                 _ => SymbolKind::Data,
             };
-            let name = strings.get(self.number(record, 0, 4) as usize..).ok_or_else(|| {
+            let name = strings.get(entry.name_at as usize..).ok_or_else(|| {
                 error!("damaged: the name of symbol {index} lies outside the string table")
             })?;
             let mut name =
@@ -208,14 +166,14 @@ impl<'a> Elf<'a> {
                 name,
                 kind,
                 section: home.and(section),
-                address: self.number(record, value_at, word).wrapping_add(base),
-                size: self.number(record, value_at + word, word),
-                global: record[info_at] >> 4 != elf::STB_LOCAL,
-                other: record[info_at + 1],
+                address: entry.value.wrapping_add(base),
+                size: entry.size,
+                global: entry.binding != u64::from(elf::STB_LOCAL),
+                other: entry.other as u8,
             })
         };
-        let records = self.data(table)?.chunks_exact(size).enumerate();
-        records.filter(|(_, record)| wanted(section_of(record))).map(read).collect()
+        let records = SymbolEntry::read_all(self.data(table)?, self.encoding()).enumerate();
+        records.filter(|(_, entry)| wanted(entry.section as u16)).map(read).collect()
     }
 
     /// The code sections, with their relocations. `symbols` is the static symbol table.
@@ -254,12 +212,11 @@ impl<'a> Elf<'a> {
         symbols: &[Symbol<'a>],
         base: u64,
     ) -> Result<Vec<Relocation<'a>>> {
-        let (word, type_bits) = if self.header.is_64 { (8, 32) } else { (4, 8) };
-        let has_addend = table.kind == elf::SHT_RELA;
+        let size = RelocationEntry::size(self.encoding(), table.kind == elf::SHT_RELA);
         let mut relocations = Vec::new();
-        for record in self.data(table)?.chunks_exact(word * if has_addend { 3 } else { 2 }) {
-            let info = self.number(record, word, word);
-            let symbol = symbols.get((info >> type_bits) as usize).ok_or_else(|| {
+        for record in self.data(table)?.chunks_exact(size) {
+            let entry = RelocationEntry::read(record, self.encoding());
+            let symbol = symbols.get(entry.symbol as usize).ok_or_else(|| {
                 error!(
                     "damaged: {} names a symbol that does not exist",
                     shown(table.name.as_bytes())
@@ -268,17 +225,12 @@ impl<'a> Elf<'a> {
             if let Cow::Owned(name) = &symbol.name {
                 self.budget.spend(name.len())?;
             }
-            let addend = match (has_addend, word) {
-                (false, _) => 0,
-                (true, 8) => self.number(record, 16, 8) as i64,
-                (true, _) => i64::from(self.number(record, 8, 4) as i32),
-            };
             relocations.push(Relocation {
-                offset: self.number(record, 0, word).wrapping_sub(base),
-                machine: self.header.machine,
-                kind: (info & ((1 << type_bits) - 1)) as u32,
+                offset: entry.offset.wrapping_sub(base),
+                machine: self.header.machine as u16,
+                kind: entry.kind as u32,
                 symbol: symbol.clone(),
-                addend,
+                addend: entry.addend.unwrap_or(0),
             });
         }
         Ok(relocations)
@@ -288,16 +240,12 @@ impl<'a> Elf<'a> {
     pub fn notes(&self, owner: &[u8], kind: u32) -> Result<Vec<&'a [u8]>> {
         let mut found = Vec::new();
         for section in self.sections_of(elf::SHT_NOTE) {
-            let mut rest = self.data(section)?;
-            while let Some(header) = rest.get(..12) {
-                let [name_size, size, note_kind] = [0, 4, 8].map(|at| self.number(header, at, 4));
-                let name = bytes::slice(rest, 12, name_size, "a note's name")?;
-                let range =
-                    bytes::claim(rest.len(), 12 + name_size.next_multiple_of(4), size, "a note")?;
-                if name.strip_suffix(b"\0") == Some(owner) && note_kind == u64::from(kind) {
-                    found.push(&rest[range.clone()]);
-                }
-                rest = rest.get(range.end.next_multiple_of(4)..).unwrap_or_default();
+            for note in Note::all_in(self.data(section)?, self.encoding()) {
+                let note = note?;
+                found.extend(
+                    (note.owner.strip_suffix(b"\0") == Some(owner) && note.kind == kind)
+                        .then_some(note.content),
+                );
             }
         }
         Ok(found)
@@ -310,7 +258,7 @@ pub fn without_padding(bytes: &[u8]) -> &[u8] {
     let stored = file.sections.iter().filter(|section| section.kind != elf::SHT_NOBITS);
     let ends = stored.map(|section| section.offset.saturating_add(section.size));
     // Some of a cubin's section types have a size but no bytes, and so may seem to pass the end.
-    let end = ends.filter(|&end| end <= bytes.len() as u64).fold(file.header.tables_end, u64::max)
+    let end = ends.filter(|&end| end <= bytes.len() as u64).fold(file.header.tables_end(), u64::max)
         as usize;
     let is_padding = file.header.section_count > 0 && bytes[end..].iter().all(|&byte| byte == 0);
     if is_padding { &bytes[..end] } else { bytes }

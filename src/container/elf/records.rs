@@ -94,6 +94,12 @@ impl Field {
         (shift, u64::MAX >> (64 - count))
     }
 
+    #[inline]
+    fn read(&self, record: &[u8], encoding: Encoding) -> u64 {
+        let (shift, mask) = self.window(encoding);
+        encoding.read(&record[self.place(encoding)]) >> shift & mask
+    }
+
     pub fn holds(&self, value: u64, encoding: Encoding) -> bool {
         value <= self.window(encoding).1
     }
@@ -113,13 +119,11 @@ pub trait Record: Default + Copy {
         Self::SIZES[usize::from(encoding.wide)]
     }
 
-    fn read(bytes: &[u8], encoding: Encoding) -> Option<Self> {
-        let mut record = Self::default();
-        for (index, field) in Self::FIELDS.iter().enumerate() {
-            let (shift, mask) = field.window(encoding);
-            *record.field(index) = encoding.read(bytes.get(field.place(encoding))?) >> shift & mask;
-        }
-        Some(record)
+    fn read(bytes: &[u8], encoding: Encoding) -> Option<Self>;
+
+    /// Those of a table. Bytes at its end that make no whole record are left out.
+    fn read_all(table: &[u8], encoding: Encoding) -> impl Iterator<Item = Self> {
+        table.chunks(Self::size(encoding)).map_while(move |bytes| Self::read(bytes, encoding))
     }
 
     fn append_to(mut self, bytes: &mut Vec<u8>, encoding: Encoding) {
@@ -166,6 +170,11 @@ macro_rules! record {
                 bits: [$(Some($bits),)? None][0],
                 spelling: $spelling,
             },)*];
+
+            fn read(bytes: &[u8], encoding: Encoding) -> Option<Self> {
+                let (bytes, mut fields) = (bytes.get(..Self::size(encoding))?, Self::FIELDS.iter());
+                Some(Self { $($field: fields.next()?.read(bytes, encoding),)* })
+            }
 
             fn field(&mut self, index: usize) -> &mut u64 {
                 [$(&mut self.$field),*].into_iter().nth(index).expect("an index into FIELDS")
