@@ -36,6 +36,7 @@ mod assembler;
 pub mod cli;
 mod codec;
 mod container;
+mod display;
 mod emulator;
 mod family;
 #[cfg(any(fuzzing, test))]
@@ -52,10 +53,10 @@ mod spec;
 mod threads;
 
 pub use analysis::diff::{Comparison, HunkLine, Ignore};
-pub use analysis::{Block, Edge, EdgeKind, Flowchart, LoopCost, Occupancy, Severity, Stats};
+pub use analysis::{Block, Edge, EdgeKind, Flowchart, LoopCost, Occupancy, Place, Severity, Stats};
 pub use api::{
-    Assembled, Assembler, Binary, CodeObject, Decoder, Editor, Error, ErrorKind, Finding, Function,
-    Instruction, Instructions, Operand, Register,
+    Assembled, Assembler, Binary, CodeObject, Decoder, Editor, Error, ErrorKind, Filter, Finding,
+    Function, Instruction, Instructions, Lines, Listed, ListingOptions, Operand, Register,
 };
 pub use assembler::Diagnostic;
 pub use codec::Syntax;

@@ -134,18 +134,18 @@ fn open(py: Python, path: PathBuf, target: Option<&str>) -> PyResult<Vec<CodeObj
     // Python's own reading gives the usual OSError, with the file's name.
     let file: PyBackedBytes =
         path.clone().into_pyobject(py)?.call_method0("read_bytes")?.extract()?;
-    py.detach(|| objects_in(&file, target))
+    py.detach(|| objects_in(&Binary::parse_at(&file, &path)?, target))
         .map_err(|cause| error_in(&format!("{}: ", path.display()), cause))
 }
 
 #[pyfunction]
 #[pyo3(signature = (file, target=None))]
 fn load(py: Python, file: PyBackedBytes, target: Option<&str>) -> PyResult<Vec<CodeObject>> {
-    py.detach(|| objects_in(&file, target)).map_err(error)
+    py.detach(|| objects_in(&Binary::parse(&file)?, target)).map_err(error)
 }
 
-fn objects_in(file: &[u8], target: Option<&str>) -> Result<Vec<CodeObject>, isaloom::Error> {
-    Binary::parse(file)?.code_objects(target).map(|object| object.map(CodeObject)).collect()
+fn objects_in(file: &Binary, target: Option<&str>) -> Result<Vec<CodeObject>, isaloom::Error> {
+    file.code_objects(target).map(|object| object.map(CodeObject)).collect()
 }
 
 #[pyfunction]

@@ -60,10 +60,6 @@ impl<'t> Analyzer<'t> {
         }
     }
 
-    pub fn target(&self) -> &'t Target {
-        self.target
-    }
-
     /// Whether it has seen so much code that it holds megabytes.
     pub fn is_heavy(&self) -> bool {
         self.printer.pieces_kept() > 5000

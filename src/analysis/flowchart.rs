@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::loops::{Loops, is_back_edge};
 use super::{Analyzer, Routine};
-use crate::container::printable;
+use crate::display::printable;
 
 /// Fills for blocks outside any loop, and in deeper and deeper ones.
 const SHADES: [&str; 4] = ["white", "#fff3c4", "#ffdd99", "#ffbf80"];

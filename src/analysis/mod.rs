@@ -38,7 +38,8 @@ mod usage;
 pub use amd::idioms::PcRelative;
 pub use analyzer::Analyzer;
 pub use check::{
-    Change, FINDING_KINDS, Figure, Finding, ILLEGAL_OPERANDS, Repair, Severity, unknown_target,
+    Change, FINDING_KINDS, Figure, Finding, ILLEGAL_OPERANDS, Place, Repair, Severity,
+    unknown_target,
 };
 pub use costs::LoopCost;
 #[cfg(feature = "cli")]

@@ -53,7 +53,7 @@ impl<'a> Subject<'a> {
         Routine::all(self.object(), self.sections(), family, None)
     }
 
-    fn kernels(&self) -> container::Result<&FxHashMap<String, Kernel>> {
+    pub fn kernels(&self) -> container::Result<&FxHashMap<String, Kernel>> {
         let read = || {
             let kernels = self.object().map_or(Ok(Vec::new()), CodeObject::kernels)?;
             Ok(kernels.into_iter().map(|kernel| (kernel.name.clone(), kernel)).collect())

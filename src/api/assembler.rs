@@ -1,10 +1,13 @@
 //! Source to bytes.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::Error;
-use crate::assembler::{Checks, Diagnostic, Options, assemble};
+use crate::assembler::{Checks, Diagnostic, FindTarget, Options, assemble};
+use crate::container::amd::TargetId;
 use crate::family::Target;
 
 /// Assembles source, as `isaloom asm` does.
@@ -23,6 +26,7 @@ pub struct Assembler {
     target: Option<Target>,
     raw_base: Option<u64>,
     relocatable: bool,
+    features: String,
     files: Option<BTreeMap<PathBuf, Vec<u8>>>,
     include: Vec<PathBuf>,
     definitions: Vec<String>,
@@ -41,6 +45,21 @@ pub struct Assembled {
     pub diagnostics: Vec<Diagnostic>,
     /// What the scheduler and the repairs changed, a line for each.
     pub notes: Vec<String>,
+    /// The files that `.include` and `.incbin` read.
+    pub included: BTreeSet<PathBuf>,
+}
+
+/// How a caller takes part in one assembly.
+#[derive(Default)]
+pub struct Hooks<'a> {
+    /// Used instead of the built-in targets.
+    pub find_target: Option<FindTarget<'a>>,
+    /// Told how many bytes of the source are done.
+    pub progress: Option<&'a dyn Fn(usize)>,
+    /// Filled in with each instruction's offset in the result and in the source, in the source's order.
+    pub placements: Option<&'a RefCell<Vec<(u64, usize)>>>,
+    /// The process is about to end, so no time is spent on freeing memory.
+    pub is_last: bool,
 }
 
 impl Assembler {
@@ -52,6 +71,12 @@ impl Assembler {
     /// The target, for source that names none.
     pub fn target(self, target: Target) -> Assembler {
         Assembler { target: Some(target), ..self }
+    }
+
+    /// Takes AMD's target features from an ID such as `gfx90a:xnack-`.
+    pub fn features(self, target_id: &str) -> Result<Assembler, Error> {
+        let features = TargetId::parse(target_id).map_err(Error::request)?.features();
+        Ok(Assembler { features, ..self })
     }
 
     /// Makes bare code that starts at `address`.
@@ -88,8 +113,13 @@ impl Assembler {
     }
 
     /// Defines a symbol before the first line.
-    pub fn define(mut self, name: &str, value: i64) -> Assembler {
-        self.definitions.push(format!("{name}={value}"));
+    pub fn define(self, name: &str, value: i64) -> Assembler {
+        self.assign(format!("{name}={value}"))
+    }
+
+    /// The same for `NAME=EXPRESSION`.
+    pub(crate) fn assign(mut self, assignment: String) -> Assembler {
+        self.definitions.push(assignment);
         self
     }
 
@@ -117,6 +147,15 @@ impl Assembler {
         path: impl AsRef<Path>,
         source: impl AsRef<[u8]>,
     ) -> Result<Assembled, Error> {
+        self.assemble_with(path.as_ref(), source.as_ref().to_vec().into(), Hooks::default())
+    }
+
+    pub(crate) fn assemble_with(
+        &self,
+        path: &Path,
+        source: Cow<'static, [u8]>,
+        hooks: Hooks,
+    ) -> Result<Assembled, Error> {
         let options = Options {
             target: self.target.clone(),
             raw_base: self.raw_base,
@@ -125,16 +164,30 @@ impl Assembler {
             include: self.include.clone(),
             definitions: self.definitions.clone(),
             checks: self.checks.clone(),
-            ..Options::default()
+            features: self.features.clone(),
+            find_target: hooks.find_target,
+            progress: hooks.progress,
+            placements: hooks.placements,
+            leak: hooks.is_last,
         };
-        Assembled::of(path.as_ref(), source.as_ref().into(), &options)
+        Assembled::of(path, source, &options)
     }
 }
 
 impl Assembled {
-    pub(super) fn of(path: &Path, source: Vec<u8>, options: &Options) -> Result<Assembled, Error> {
-        let made = assemble(path, source.into(), options)?;
+    pub(super) fn of(
+        path: &Path,
+        source: Cow<'static, [u8]>,
+        options: &Options,
+    ) -> Result<Assembled, Error> {
+        let made = assemble(path, source, options)?;
         let warnings = made.warnings.iter().map(Diagnostic::to_string).collect();
-        Ok(Assembled { bytes: made.bytes, warnings, diagnostics: made.warnings, notes: made.notes })
+        Ok(Assembled {
+            bytes: made.bytes,
+            warnings,
+            diagnostics: made.warnings,
+            notes: made.notes,
+            included: made.included,
+        })
     }
 }

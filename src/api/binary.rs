@@ -1,14 +1,36 @@
-//! Files: containers, the code objects in them, and the functions in those.
+//! Files that hold code objects.
 
-use bstr::ByteVec;
+use std::borrow::Cow;
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
 
-use super::{Error, ErrorKind, Function};
-use crate::analysis::Analyzer;
-use crate::assembler::{Layout, Scope, write_source};
-use crate::codec::Syntax;
-use crate::container::{self, Container, EntryKind, Kernel, demangle};
-use crate::family::Target;
-use crate::listing::{Lister, Options, Subject};
+use bytes::Bytes;
+
+use super::tools::Tools;
+use super::{CodeObject, Error, ErrorKind, archives_of, map_file};
+use crate::container::{self, Container, Entry, EntryKind, Replaced, without_final_zeros};
+
+/// What a binary's entries are in.
+struct Store<'a> {
+    file: Held<'a>,
+    /// Each with its name.
+    archives: Vec<(String, Bytes)>,
+}
+
+enum Held<'a> {
+    /// A code object may outlive it, and so takes a copy of its part.
+    Lent(&'a [u8]),
+    Shared(Bytes),
+}
+
+self_cell::self_cell!(
+    struct Listed<'a> {
+        owner: Store<'a>,
+        #[not_covariant]
+        dependent: Container,
+    }
+);
 
 /// Any file that holds machine code: a code object, a fatbin or bundle, or a host library.
 ///
@@ -23,15 +45,66 @@ use crate::listing::{Lister, Options, Subject};
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct Binary<'a>(Container<'a>);
+pub struct Binary<'a> {
+    listed: Listed<'a>,
+    tools: Arc<Tools>,
+}
+
+impl Store<'_> {
+    fn file(&self) -> &[u8] {
+        match &self.file {
+            Held::Lent(bytes) => bytes,
+            Held::Shared(bytes) => bytes,
+        }
+    }
+
+    fn keep(&self, part: Cow<[u8]>) -> Bytes {
+        match (&self.file, part) {
+            (Held::Shared(file), Cow::Borrowed(part))
+                if file.as_ptr_range().contains(&part.as_ptr()) =>
+            {
+                file.slice_ref(part)
+            }
+            (_, part) => part.into_owned().into(),
+        }
+    }
+}
 
 impl<'a> Binary<'a> {
     /// Lists what the file holds, without unpacking it. A file with no machine code is an error that
     /// says what it is.
     pub fn parse(bytes: &'a [u8]) -> Result<Binary<'a>, Error> {
-        let file = Container::parse(bytes)?;
-        file.require_code()?;
-        Ok(Binary(file))
+        let binary = Binary::list(Held::Lent(bytes), None)?;
+        binary.require_code().map(|()| binary)
+    }
+
+    /// The same for the contents of the file at `path`. It also opens the archives near it that a ROCm library may
+    /// keep its code in.
+    pub fn parse_at(bytes: &'a [u8], path: impl AsRef<Path>) -> Result<Binary<'a>, Error> {
+        let binary = Binary::list(Held::Lent(bytes), Some(path.as_ref()))?;
+        binary.require_code().map(|()| binary)
+    }
+
+    /// One that need hold no machine code, and whose code objects share its bytes.
+    pub(crate) fn of(bytes: Bytes, path: Option<&Path>) -> Result<Binary<'a>, Error> {
+        Binary::list(Held::Shared(bytes), path)
+    }
+
+    fn list(file: Held<'a>, path: Option<&Path>) -> Result<Binary<'a>, Error> {
+        let mut store = Store { file, archives: Vec::new() };
+        for path in path.map_or(Ok(Vec::new()), |path| archives_of(path, store.file()))? {
+            let name = path.display().to_string();
+            let bytes = File::open(&path).and_then(|file| map_file(&file));
+            let unreadable =
+                |cause| Error::new(ErrorKind::File, format!("cannot read {name}: {cause}"));
+            let bytes = bytes.map_err(unreadable)?;
+            store.archives.push((name, bytes));
+        }
+        let listed = Listed::try_new(store, |store| {
+            let archives = store.archives.iter().map(|(name, bytes)| (&**name, &**bytes));
+            Container::with_archives(store.file(), &archives.collect::<Vec<_>>())
+        })?;
+        Ok(Binary { listed, tools: Arc::default() })
     }
 
     /// Unpacks the code objects one by one: all, or those for a target such as `gfx90a` or `sm_90`.
@@ -40,116 +113,67 @@ impl<'a> Binary<'a> {
         &self,
         target: Option<&str>,
     ) -> impl Iterator<Item = Result<CodeObject, Error>> {
-        let entries = self
-            .0
-            .entries()
-            .iter()
-            .filter(|entry| entry.kind == EntryKind::Code || entry.damage.is_some());
+        let entries = self.entries().iter().filter(|entry| entry.may_be_code());
         entries.filter(move |entry| target.is_none_or(|target| entry.is_for(target))).map(|entry| {
-            let bytes = self
-                .0
-                .load(entry)
-                .map_err(|error| Error::new(ErrorKind::File, format!("{entry}: {error}")))?;
-            Ok(CodeObject { target: entry.target.clone(), bytes: bytes.into_owned(), chosen: None })
+            let (_, bytes) = self.unpack(entry).map_err(|error| error.within(entry))?;
+            Ok(self.code_object(entry, bytes))
         })
     }
 
     /// The file with `new` in place of one of its code objects, as `isaloom replace` makes it.
     pub fn replace(&self, old: &CodeObject, new: &[u8]) -> Result<Vec<u8>, Error> {
-        Ok(self.0.replace(old.bytes(), new)?.pieces().concat())
-    }
-}
-
-/// The code for one target, with its symbols and metadata: a cubin, an AMD code object or a program.
-#[derive(Clone)]
-pub struct CodeObject {
-    target: String,
-    bytes: Vec<u8>,
-    /// Used in place of the built-in target.
-    chosen: Option<Target>,
-}
-
-impl CodeObject {
-    /// Its target's name. It may be one that [`Target::builtin`] does not know.
-    pub fn target_name(&self) -> &str {
-        &self.target
+        Ok(self.replaced(old.bytes(), new)?.pieces().concat())
     }
 
-    /// Its instruction set: the built-in one, unless another has been chosen.
-    pub fn target(&self) -> Result<Target, Error> {
-        Ok(self.chosen.clone().map_or_else(|| Target::builtin(&self.target), Ok)?)
+    /// What the file is, such as `an x86-64 ELF shared library`.
+    pub fn description(&self) -> &str {
+        self.listed.with_dependent(|_, file| file.description())
     }
 
-    /// Reads it with a target of your own spec.
-    #[must_use]
-    pub fn with_target(self, target: Target) -> CodeObject {
-        CodeObject { chosen: Some(target), ..self }
+    /// Whether the file is itself a code object.
+    pub fn is_bare(&self) -> bool {
+        self.listed.with_dependent(|_, file| file.is_bare())
     }
 
-    /// The object as a file of its own.
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+    pub(crate) fn size(&self) -> usize {
+        self.listed.borrow_owner().file().len()
     }
 
-    pub(super) fn parsed(&self) -> Result<container::CodeObject<'_>, Error> {
-        Ok(container::CodeObject::parse(&self.bytes)?)
+    pub(crate) fn entries(&self) -> &[Entry] {
+        self.listed.with_dependent(|_, file| file.entries())
     }
 
-    /// Its kernels, and what they need to run.
-    pub fn kernels(&self) -> Result<Vec<Kernel>, Error> {
-        Ok(self.parsed()?.kernels()?)
+    /// Says what the file holds instead, if it has no machine code.
+    pub(crate) fn require_code(&self) -> Result<(), Error> {
+        Ok(self.listed.with_dependent(|_, file| file.require_code())?)
     }
 
-    /// The kernel with this symbol, or with this name before its parameters.
-    pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
-        let is_named =
-            |own: &str| demangle(own).is_some_and(|own| own.split('(').next() == Some(name));
-        let (mut exact, mut others): (Vec<_>, Vec<_>) =
-            self.kernels()?.into_iter().partition(|kernel| kernel.name == name);
-        others.retain(|kernel| is_named(&kernel.name));
-        match (exact.pop(), others.len()) {
-            (Some(kernel), _) => Ok(kernel),
-            (None, 1) => Ok(others.remove(0)),
-            (None, count) => {
-                Err(Error::request(format!("{count} kernels are called `{}`", name.escape_debug())))
-            }
+    /// Whether it is plain without unpacking an entry that none of its names is `wanted`.
+    pub(crate) fn lacks_name(&self, entry: &Entry, wanted: impl Fn(&str) -> bool) -> bool {
+        self.listed.with_dependent(|_, file| file.lacks_name(entry, wanted))
+    }
+
+    /// What an entry turns out to hold, and its bytes.
+    pub(crate) fn unpack(&self, entry: &Entry) -> Result<(EntryKind, Bytes), Error> {
+        let mut bytes = self
+            .listed
+            .with_dependent(|store, file| file.load(entry).map(|part| store.keep(part)))?;
+        // A compressed bundle's list does not say which of its entries are bitcode.
+        let kind = container::intermediate(&bytes).unwrap_or(entry.kind);
+        // PTX is stored with zeros after it, which are no part of the text.
+        if kind == EntryKind::Ptx {
+            bytes.truncate(without_final_zeros(&bytes).len());
         }
+        Ok((kind, bytes))
     }
 
-    /// Its functions, kernels included, in the file's order. A section of code that has no function
-    /// counts as one, under the section's name.
-    pub fn functions(&self) -> Result<Vec<Function>, Error> {
-        Function::all_in(self.bytes.clone(), None, &self.target()?)
+    /// The code object in what [`unpack`](Self::unpack) gave.
+    pub(crate) fn code_object(&self, entry: &Entry, bytes: Bytes) -> CodeObject {
+        CodeObject::new(&entry.target, bytes, self.tools.clone())
     }
 
-    /// Its listing, as `isaloom dis` prints it.
-    pub fn listing(&self, syntax: Syntax) -> Result<String, Error> {
-        let (target, parsed, mut text) = (self.target()?, self.parsed()?, Vec::new());
-        let remarks =
-            (syntax == Syntax::Exact).then(|| Analyzer::new(&target).remarks(&parsed, &|_| true));
-        let subject = Subject {
-            title: "code object".into(),
-            format: Some(parsed.format),
-            sections: &parsed.sections,
-            symbols: &parsed.symbols,
-            remarks: &remarks.unwrap_or_default(),
-        };
-        Lister::new(&target, syntax, 1)
-            .write(&subject, Options::default(), &mut text)
-            .map_err(Error::request)?;
-        Ok(text.into_string_lossy())
-    }
-
-    /// The source that an [`Assembler`](crate::Assembler) turns back into these very bytes.
-    pub fn source(&self) -> Result<String, Error> {
-        let mut text = Vec::new();
-        write_source(
-            &self.bytes,
-            &self.target()?,
-            Layout::of(&self.parsed()?),
-            Scope::UNEDITED,
-            &mut text,
-        )?;
-        Ok(text.into_string_lossy())
+    /// The changed file in pieces, most of which are the original's.
+    pub(crate) fn replaced(&self, old: &[u8], new: &[u8]) -> Result<Replaced<'_>, Error> {
+        Ok(self.listed.with_dependent(|_, file| file.replace(old, new))?)
     }
 }

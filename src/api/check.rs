@@ -2,28 +2,39 @@
 
 use std::fmt;
 
-use super::{CodeObject, Error};
-use crate::analysis::{self, Analyzer, Routine, Severity, Subject};
-use crate::container::printable;
+use serde::Serialize;
+
+use super::{CodeObject, Error, Function};
+use crate::analysis::{self, Place, Severity};
+use crate::display::printable;
 use crate::family::Target;
 
-/// A mistake that would give wrong results and no error.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A mistake that would give wrong results and no error. It serializes as `check --format json` has it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// Whether the code is wrong, or only relies on more than compiled code does.
     pub severity: Severity,
     /// The function that it is in. It is empty for a finding about a whole code object.
+    #[serde(skip)]
     pub function: String,
     /// Such as `missing-wait`; the manual lists them.
     pub kind: &'static str,
     /// What goes wrong.
     pub message: String,
+    /// The other instruction, if it takes two.
+    #[serde(rename = "producer")]
+    pub other: Option<Place>,
+    /// The instruction at which it goes wrong, unless it is about a whole code object.
+    #[serde(rename = "consumer")]
+    pub place: Option<Place>,
     /// What would put it right.
     pub fix: String,
     /// The address of the instruction at which it goes wrong.
+    #[serde(skip)]
     pub address: u64,
     /// The address of the other instruction, if it takes two.
+    #[serde(skip)]
     pub producer: Option<u64>,
 }
 
@@ -47,20 +58,25 @@ impl Finding {
             kind: found.kind,
             message: found.message,
             fix: found.fix,
-            address: found.consumer.map_or(0, |place| place.address),
-            producer: found.producer.map(|place| place.address),
+            address: found.consumer.as_ref().map_or(0, |place| place.address),
+            producer: found.producer.as_ref().map(|place| place.address),
+            other: found.producer,
+            place: found.consumer,
         }
+    }
+
+    /// The one for machine code that there is no spec for.
+    pub(crate) fn unknown_target(name: &str) -> Finding {
+        Finding::new("", analysis::unknown_target(name))
     }
 }
 
-fn findings(target: &Target, subject: &Subject) -> Vec<Finding> {
-    let mut analyzer = Analyzer::new(target);
-    let check = |routine: &Routine| {
-        let (function, report) =
-            (routine.name().into_owned(), analyzer.check(routine, subject.kernel(routine)));
-        report.into_iter().map(move |found| Finding::new(&function, found))
-    };
-    subject.routines(target.family()).iter().flat_map(check).collect()
+impl Function {
+    /// Its findings: the errors and then the warnings, each in the order of their addresses.
+    pub fn check(&self) -> Vec<Finding> {
+        let found = self.analyse(|analyzer, routine| analyzer.check(routine, self.kernel()));
+        found.into_iter().map(|found| Finding::new(self.name(), found)).collect()
+    }
 }
 
 impl Target {
@@ -73,16 +89,17 @@ impl Target {
     /// # Ok::<(), isaloom::Error>(())
     /// ```
     pub fn check(&self, code: &[u8], address: u64) -> Result<Vec<Finding>, Error> {
-        Ok(findings(self, &Subject::read(code, Some(&[(address, 0..code.len())]))?))
+        self.bare_code(code.into(), address)?.check()
     }
 }
 
 impl CodeObject {
     /// Checks each of its functions. Code for a target that has no spec is one finding.
     pub fn check(&self) -> Result<Vec<Finding>, Error> {
-        let Ok(target) = self.target() else {
-            return Ok(vec![Finding::new("", analysis::unknown_target(self.target_name()))]);
-        };
-        Ok(findings(&target, &Subject::read(self.bytes(), None)?))
+        if self.target().is_err() {
+            return Ok(vec![Finding::unknown_target(self.target_name())]);
+        }
+        self.require_metadata()?;
+        Ok(self.routines(None)?.iter().flat_map(Function::check).collect())
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Assembled, CodeObject, Error, Function};
-use crate::analysis::{Analyzer, Room, Routine};
-use crate::assembler::{Checks, Edit, Layout, Mark, Options, Scope, write_source};
+use crate::analysis::{ Room, Routine};
+use crate::assembler::{Checks, Edit,  Mark, Options, Scope, };
 use crate::codec::Syntax;
 use crate::family::nvidia::Control;
 use crate::family::{Family, Target};
@@ -50,8 +50,7 @@ impl Editor {
         if let Some((&key, _)) = known {
             return Ok(self.rooms.get_mut(&key).expect("it was just found"));
         }
-        let object = self.object.parsed()?;
-        let routines = Routine::all(Some(&object), &object.sections, self.target.family(), None);
+        let routines = self.object.subject()?.routines(self.target.family());
         let holds = |routine: &&Routine| {
             routine.section.index == index
                 && routine.range.contains(&start)
@@ -63,7 +62,7 @@ impl Editor {
                 function.name().escape_debug()
             ))
         })?;
-        let room = Analyzer::new(&self.target).room(routine);
+        let room = self.object.tools.analyse(&self.target, |analyzer| analyzer.room(routine));
         Ok(self.rooms.entry((index, routine.range.start)).or_insert(room))
     }
 
@@ -259,15 +258,13 @@ impl Editor {
 
     /// The changed code object, scheduled and checked as `asm` does it. Kernels get the registers that they now use.
     pub fn save(&self) -> Result<Assembled, Error> {
-        let (layout, mut source) = (Layout::of(&self.object.parsed()?), Vec::new());
-        write_source(
-            self.object.bytes(),
-            &self.target,
-            layout,
-            Scope::Whole(&self.edits),
-            &mut source,
-        )?;
+        let mut source = Vec::new();
+        self.object.write_scope(Scope::Whole(&self.edits), &mut source)?;
         let (target, checks) = (Some(self.target.clone()), self.checks.clone());
-        Assembled::of("edited".as_ref(), source, &Options { target, checks, ..Options::default() })
+        Assembled::of(
+            "edited".as_ref(),
+            source.into(),
+            &Options { target, checks, ..Options::default() },
+        )
     }
 }

@@ -1,6 +1,8 @@
 //! The library's one error type.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
+use std::io;
+use std::sync::Arc;
 
 use crate::assembler::{AssemblyError, Diagnostic, SourceError};
 use crate::container;
@@ -18,24 +20,48 @@ pub enum ErrorKind {
     Source,
     /// An argument names what is not there, or asks for what can't be done.
     Request,
+    /// What was given to write to has failed. The error's `source` says how.
+    Output,
 }
 
 /// What went wrong, in the words that the command line uses.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
     diagnostics: Vec<Diagnostic>,
+    output: Option<Arc<io::Error>>,
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.output.as_deref()?)
+    }
 }
 
 impl Error {
     pub(super) fn new(kind: ErrorKind, cause: impl Display) -> Error {
-        Error { kind, message: cause.to_string(), diagnostics: Vec::new() }
+        Error { kind, message: cause.to_string(), diagnostics: Vec::new(), output: None }
     }
 
     pub(super) fn request(cause: impl Display) -> Error {
         Error::new(ErrorKind::Request, cause)
+    }
+
+    pub(super) fn output(cause: io::Error) -> Error {
+        let output = Some(Arc::new(cause));
+        Error { output, ..Error::new(ErrorKind::Output, "cannot write the output") }
+    }
+
+    /// The same, with the place that it is about before it.
+    pub(crate) fn within(self, place: impl Display) -> Error {
+        Error { message: format!("{place}: {self}"), ..self }
     }
 
     /// What is at fault.
@@ -71,12 +97,16 @@ impl From<container::Error> for Error {
 
 impl From<SourceError> for Error {
     fn from(cause: SourceError) -> Error {
-        Error::new(ErrorKind::File, cause)
+        match cause {
+            SourceError::Output(cause) => Error::output(cause),
+            cause => Error::new(ErrorKind::File, cause),
+        }
     }
 }
 
 impl From<AssemblyError> for Error {
     fn from(cause: AssemblyError) -> Error {
-        Error { kind: ErrorKind::Source, message: cause.to_string(), diagnostics: cause.0 }
+        let error = Error::new(ErrorKind::Source, &cause);
+        Error { diagnostics: cause.0, ..error }
     }
 }

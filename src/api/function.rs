@@ -3,21 +3,21 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Error, Instructions};
+use super::object::Contents;
+use super::tools::Tools;
+use super::{CodeObject, Error, Filter, Instructions, NormalForm};
 use crate::analysis::diff::{Comparison, Ignore};
-use crate::analysis::{Analyzer, Files, Flowchart, Routine, Stats, Subject};
+use crate::analysis::{Analyzer, Files, Flowchart, LiveColumn, Routine, Stats};
 use crate::codec::Syntax;
-use crate::container::Kernel;
+use crate::container::{self, Kernel};
 use crate::family::Target;
 
-self_cell::self_cell!(
-    /// A file, read once for all its functions.
-    struct File {
-        owner: Vec<u8>,
-        #[covariant]
-        dependent: Subject,
-    }
-);
+/// What the functions of one code object share.
+struct Home {
+    contents: Arc<Contents>,
+    target: Target,
+    tools: Arc<Tools>,
+}
 
 /// A function's code.
 ///
@@ -33,66 +33,99 @@ self_cell::self_cell!(
 /// ```
 #[derive(Clone)]
 pub struct Function {
-    file: Arc<File>,
+    home: Arc<Home>,
     /// Its section's place among those of code, and its own place among that section's functions.
     section: usize,
     function: Option<usize>,
     /// Offsets in the section.
     range: Range<usize>,
+    /// Its name, if it has no symbol.
+    unnamed: String,
     target: Target,
 }
 
 impl Target {
     /// Takes bare code as one function that starts at `address`.
     pub fn function(&self, code: &[u8], address: u64) -> Result<Function, Error> {
-        Ok(Function::all_in(code.into(), Some(address), self)?.remove(0))
+        Ok(self.bare_code(code.into(), address)?.functions()?.remove(0))
     }
 }
 
-impl Function {
-    /// Those of a code object, or of bare code with this address.
-    pub(super) fn all_in(
-        bytes: Vec<u8>,
-        address: Option<u64>,
-        target: &Target,
-    ) -> Result<Vec<Function>, Error> {
-        let bare = address.map(|address| [(address, 0..bytes.len())]);
-        let file = Arc::new(File::try_new(bytes, |bytes| {
-            Subject::read_code(bytes, bare.as_ref().map(|bare| &bare[..]))
-        })?);
-        let mut all = Vec::new();
-        for (section, found) in file.borrow_dependent().sections().iter().enumerate() {
-            let made = |function, range, target| Function {
-                file: file.clone(),
-                section,
-                function,
-                range,
-                target,
-            };
+impl CodeObject {
+    fn home(&self) -> Result<Arc<Home>, Error> {
+        let (target, contents) = (self.target()?, self.contents()?.clone());
+        Ok(Arc::new(Home { contents, target, tools: self.tools.clone() }))
+    }
+
+    /// Its functions, kernels included, in the file's order. A section of code that has no function
+    /// counts as one, under the section's name.
+    pub fn functions(&self) -> Result<Vec<Function>, Error> {
+        let (home, mut all) = (self.home()?, Vec::new());
+        for (section, found) in self.subject()?.sections().iter().enumerate() {
             if found.functions.is_empty() {
-                all.push(made(None, 0..found.bytes.len(), target.clone()));
+                let whole = Function::new(&home, section, None, 0..found.bytes.len());
+                all.push(Function { unnamed: found.name.to_string(), ..whole });
             }
             for (at, function) in found.functions.iter().enumerate() {
                 // In a cubin, a kernel's range includes the functions that follow it.
                 let next = found.functions.get(at + 1).map_or(usize::MAX, |next| next.range.start);
                 let range = function.range.start..function.range.end.min(next);
-                all.push(made(Some(at), range, target.with_wave64(function.wave64)));
+                all.push(Function::new(&home, section, Some(at), range));
             }
         }
         Ok(all)
     }
 
+    /// Its code in the pieces that the commands analyse: each function with the local ones inside it, and each
+    /// stretch that no symbol names. With `only`, just the functions whose symbols that accepts.
+    pub fn routines(&self, only: Option<Filter>) -> Result<Vec<Function>, Error> {
+        let (home, subject) = (self.home()?, self.subject()?);
+        let only = only.map(|only| move |function: &container::Function| only(&function.name));
+        let only = only.as_ref().map(|only| only as _);
+        let routines =
+            Routine::all(subject.object(), subject.sections(), home.target.family(), only);
+        let handle = |routine: Routine| {
+            let section = subject.sections().element_offset(routine.section).unwrap_or(0);
+            let at = routine.function.and_then(|own| routine.section.functions.element_offset(own));
+            let unnamed = if at.is_some() { String::new() } else { routine.name().into() };
+            Function { unnamed, ..Function::new(&home, section, at, routine.range) }
+        };
+        Ok(routines.into_iter().map(handle).collect())
+    }
+}
+
+impl Function {
+    fn new(home: &Arc<Home>, section: usize, function: Option<usize>, range: Range<usize>) -> Self {
+        let functions = &home.contents.borrow_dependent().sections()[section].functions;
+        let wave64 = function.map_or(home.target.is_wave64(), |at| functions[at].wave64);
+        let (target, unnamed) = (home.target.with_wave64(wave64), String::new());
+        Function { home: home.clone(), section, function, range, unnamed, target }
+    }
+
     /// It holds the functions inside this one too, as the commands have it.
-    fn routine(&self) -> Routine<'_> {
-        let subject = self.file.borrow_dependent();
+    pub(super) fn routine(&self) -> Routine<'_> {
+        let subject = self.home.contents.borrow_dependent();
         let section = &subject.sections()[self.section];
         let function = self.function.map(|at| &section.functions[at]);
         let range = function.map_or(&self.range, |function| &function.range).clone();
         Routine { object: subject.object(), section, function, range }
     }
 
-    fn kernel(&self) -> Option<&Kernel> {
-        self.file.borrow_dependent().kernel(&self.routine())
+    pub(super) fn analyse<T>(&self, work: impl FnOnce(&mut Analyzer, &Routine) -> T) -> T {
+        self.home.tools.analyse(&self.home.target, |analyzer| work(analyzer, &self.routine()))
+    }
+
+    /// What its file declares of it, if it is a kernel and that can be read.
+    pub fn kernel(&self) -> Option<&Kernel> {
+        self.home.contents.borrow_dependent().kernel(&self.routine())
+    }
+
+    pub(crate) fn is_kernel(&self) -> bool {
+        self.routine().is_kernel()
+    }
+
+    pub(crate) fn has_symbol(&self) -> bool {
+        self.function.is_some()
     }
 
     /// Its section's index, and its offset there.
@@ -100,10 +133,15 @@ impl Function {
         (self.routine().section.index, self.range.start)
     }
 
+    /// Where its code is among the bytes of its code object.
+    pub fn extent(&self) -> Range<usize> {
+        let start = self.routine().section.file_offset as usize;
+        start + self.range.start..start + self.range.end
+    }
+
     /// Its symbol, which may be mangled.
     pub fn name(&self) -> &str {
-        let Routine { section, function, .. } = self.routine();
-        function.map_or(&section.name, |function| &function.name)
+        self.routine().function.map_or(&self.unnamed, |function| &function.name)
     }
 
     /// The address of its first byte. In a cubin, each kernel starts at 0.
@@ -133,28 +171,42 @@ impl Function {
 
     /// Its blocks and the edges between them, as `isaloom cfg` gives them.
     pub fn graph(&self) -> Flowchart {
-        Analyzer::new(&self.target).flowchart(&self.routine())
+        self.analyse(|analyzer, routine| analyzer.flowchart(routine))
     }
 
     /// The figures of `isaloom stats`. A kernel's [occupancy](Kernel::occupancy) depends on its launch too.
     pub fn stats(&self) -> Result<Stats, Error> {
         Files::require_room(&self.target).map_err(Error::request)?;
-        Ok(Analyzer::new(&self.target).stats(&self.routine(), self.kernel()))
+        Ok(self.analyse(|analyzer, routine| analyzer.stats(routine, self.kernel())))
     }
 
     /// The address of each instruction that can run, and what `dis --live` shows there, such as `v0` or `s4-s7`.
     pub fn live_registers(&self) -> Result<Vec<(u64, Vec<String>)>, Error> {
-        Files::require_room(&self.target).map_err(Error::request)?;
-        let routine = self.routine();
-        let column = Analyzer::new(&self.target).live_column(&routine, Syntax::Exact, None);
+        let (routine, column) = (self.routine(), self.live_column(Syntax::Exact)?);
         let row = |offset| Some((routine.address_of(offset), column.names_at(offset)?));
         Ok(column.offsets().filter_map(row).collect())
     }
 
+    pub(super) fn live_column(&self, syntax: Syntax) -> Result<LiveColumn, Error> {
+        Files::require_room(&self.target).map_err(Error::request)?;
+        let declared = (syntax == Syntax::Vendor).then(|| self.kernel()?.registers).flatten();
+        Ok(self.analyse(|analyzer, routine| analyzer.live_column(routine, syntax, declared)))
+    }
+
+    /// The column of `dis --live`, for the instruction at each offset in its code.
+    #[cfg(feature = "playground")]
+    pub(crate) fn live_text(&self) -> Result<impl Fn(usize) -> String, Error> {
+        let (column, start) = (self.live_column(Syntax::Exact)?, self.range.start);
+        Ok(move |offset| column.at(start + offset).unwrap_or_default().as_str().trim().into())
+    }
+
     /// What changed on the way to another build, with `context` unchanged instructions around each change.
     pub fn diff(&self, new: &Function, ignore: Ignore, context: usize) -> Comparison {
-        let [old, new] =
-            [self, new].map(|side| Analyzer::new(&side.target).listing(&side.routine(), ignore));
-        old.compare(&new, context)
+        self.normal_form(ignore).compare(&new.normal_form(ignore), context)
+    }
+
+    /// What `diff` compares of it.
+    pub(crate) fn normal_form(&self, ignore: Ignore) -> NormalForm {
+        self.analyse(|analyzer, routine| analyzer.listing(routine, ignore))
     }
 }

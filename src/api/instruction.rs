@@ -164,6 +164,23 @@ impl Target {
     /// # Ok::<(), isaloom::Error>(())
     /// ```
     pub fn explain(&self, code: &[u8], address: u64, syntax: Syntax) -> String {
-        explain(self, code, address, syntax, false).0
+        self.explain_in_colour(code, address, syntax, false).0
+    }
+
+    /// The same, and whether all of the code is known.
+    pub(crate) fn explain_in_colour(
+        &self,
+        code: &[u8],
+        address: u64,
+        syntax: Syntax,
+        colour: bool,
+    ) -> (String, bool) {
+        explain(self, code, address, syntax, colour)
+    }
+
+    /// The same as HTML, for the instruction at an offset.
+    #[cfg(feature = "playground")]
+    pub(crate) fn explain_as_html(&self, code: &[u8], offset: usize, address: u64) -> String {
+        crate::reference::Reader::new(self, Syntax::Exact).read(code, offset, address).markup().0
     }
 }

@@ -1,9 +1,14 @@
 //! Runs kernels on the CPU, as `isaloom run` does.
 
-use super::CodeObject;
-use crate::container::CodeSection;
-use crate::emulator::{Code, Input, Launch, Report, RunError};
-use crate::family::Target;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::{CodeObject, Function};
+use crate::codec::Syntax;
+use crate::emulator::{self, Code, Input, Launch, Report, RunError};
+use crate::family::{Decoded, Disassembler, Target};
+use crate::spec::Word;
 
 fn refused(cause: impl ToString) -> RunError {
     RunError::Refused(cause.to_string())
@@ -30,22 +35,10 @@ impl CodeObject {
         launch: &Launch,
         inputs: &mut [Input],
     ) -> Result<Report, RunError> {
-        let (target, object) = (self.target().map_err(refused)?, self.parsed().map_err(refused)?);
-        let kernel = &self.kernel(kernel).map_err(refused)?;
-        let mut functions = object
-            .sections
-            .iter()
-            .flat_map(|section| section.functions.iter().map(move |function| (section, function)));
-        let found = functions.find(|(_, function)| function.name == kernel.name);
-        let (section, function) = found.ok_or_else(|| refused("the kernel has no code"))?;
-        Code {
-            target: &target,
-            object: Some(&object),
-            section,
-            function: Some(function),
-            kernel: Some(kernel),
-        }
-        .run(launch, inputs, None)
+        let (functions, kernel) =
+            (self.functions().map_err(refused)?, self.kernel(kernel).map_err(refused)?);
+        let found = functions.iter().find(|function| function.name() == kernel.name);
+        found.ok_or_else(|| refused("the kernel has no code"))?.run(launch, inputs, None)
     }
 }
 
@@ -58,9 +51,65 @@ impl Target {
         inputs: &mut [Input],
         registers: &mut [u32],
     ) -> Result<Report, RunError> {
-        let section = &CodeSection::new("".into(), 0, 0, 0, code).map_err(refused)?;
         let rows = Some(registers).filter(|rows| !rows.is_empty());
-        Code { target: self, object: None, section, function: None, kernel: None }
-            .run(launch, inputs, rows)
+        self.function(code, 0).map_err(refused)?.run(launch, inputs, rows)
+    }
+}
+
+impl Function {
+    fn emulated(&self) -> Code<'_> {
+        let (routine, target, kernel) = (self.routine(), self.target(), self.kernel());
+        let (object, section, function) = (routine.object, routine.section, routine.function);
+        Code { target, object, section, function, kernel }
+    }
+
+    /// How many lanes a wave of it has.
+    pub(crate) fn lanes(&self) -> Result<usize, RunError> {
+        self.emulated().lanes()
+    }
+
+    /// Runs a kernel, or bare code with its first wave's vector `registers`.
+    pub(crate) fn run(
+        &self,
+        launch: &Launch,
+        inputs: &mut [Input],
+        registers: Option<&mut [u32]>,
+    ) -> Result<Report, RunError> {
+        self.emulated().run(launch, inputs, registers)
+    }
+}
+
+/// Which instructions the emulator can't run.
+#[derive(Default)]
+pub struct Coverage {
+    pub instructions: u64,
+    /// How many are not modelled, by their mnemonic and the reason.
+    pub gaps: BTreeMap<(String, String), u64>,
+}
+
+impl Coverage {
+    /// Counts some functions of one code object.
+    pub fn add(&mut self, functions: &[Function]) {
+        let Some(target) = functions.first().map(Function::target) else { return };
+        let (mut coverage, mut found) = (emulator::Coverage::of(target), Decoded::default());
+        let mut disassembler = Disassembler::new(target, Syntax::Exact);
+        let mut verdicts = FxHashMap::default();
+        for function in functions {
+            disassembler.set_context(function.target());
+            let (routine, lanes) = (function.routine(), if function.is_wave64() { 64 } else { 32 });
+            let mut offset = routine.range.start;
+            while offset < routine.range.end {
+                disassembler.decode(routine.code(), offset, routine.section.address, &mut found);
+                let control = found.control().map_or(Word::ZERO, |control| control.cube().mask);
+                let key = (found.word & Word::low(8 * found.size() as u32) & !control, lanes);
+                let verdict = verdicts.entry(key).or_insert_with(|| coverage.check(&found, lanes));
+                if let Err(reason) = verdict {
+                    let gap = (found.mnemonic().unwrap_or("data").into(), reason.clone());
+                    *self.gaps.entry(gap).or_default() += 1;
+                }
+                offset += found.size();
+                self.instructions += 1;
+            }
+        }
     }
 }

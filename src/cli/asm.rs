@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use bytes::Bytes;
 
 use super::input::map_file;
 use super::options::{TargetArgs, parse_address};
 use super::output::{report, write_file};
 use super::progress;
-use crate::assembler::{Checks, Options, assemble};
-use crate::container::Container;
-use crate::container::amd::TargetId;
+use crate::api::{Assembler, Binary, Hooks};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -55,38 +54,39 @@ fn assignment(text: &str) -> Result<String, &'static str> {
     text.contains('=').then(|| text.to_owned()).ok_or("expected NAME=VALUE")
 }
 
+impl Args {
+    fn assembler(&self) -> Result<Assembler> {
+        let mut assembler = self.include.iter().fold(Assembler::new(), Assembler::include);
+        assembler = self.defsym.iter().cloned().fold(assembler, Assembler::assign);
+        assembler = self.allow.iter().try_fold(assembler, |all, kind| all.allow(kind))?;
+        assembler = if self.fix { assembler.fix() } else { assembler };
+        assembler = if self.check { assembler.check() } else { assembler };
+        assembler = if self.relocatable { assembler.relocatable() } else { assembler };
+        assembler = if self.raw { assembler.raw(self.base.unwrap_or(0)) } else { assembler };
+        let (id, spec) = (self.target.target.as_deref(), &self.target.spec);
+        Ok(match id.map(|id| (id, id.split_once(':'))) {
+            Some((id, Some((name, _)))) => assembler.features(id)?.target(self.target.named(name)?),
+            Some((name, None)) => assembler.target(self.target.named(name)?),
+            // A spec with several targets waits for the source to name one.
+            None if !spec.is_given() || spec.targets()?.added().count() != 1 => assembler,
+            None => assembler.target(self.target.required()?),
+        })
+    }
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     // The assembler can then borrow it, and the process ends with the command.
     let source: &[u8] = Box::leak(Box::new(map_file(&args.source)?));
     let bar = progress::bar([source.len() as u64], true);
     let progress = |done: usize| bar.set_position(done as u64);
     let find_target = |name: &str| args.target.named(name).map_err(|error| format!("{error:#}"));
-    let mut checks = Checks::default();
-    (checks.fix, checks.strict) = (args.fix, args.check);
-    args.allow.iter().try_for_each(|kind| checks.allow(kind)).map_err(anyhow::Error::msg)?;
-    let id = args.target.target.as_deref();
-    let name = id.and_then(|id| id.split(':').next());
-    let features = id.filter(|id| id.contains(':')).map(TargetId::parse).transpose()?;
-    let options = Options {
-        checks,
-        relocatable: args.relocatable,
-        features: features.map_or(String::new(), |id| id.features()),
-        target: match (name, args.target.spec.is_given()) {
-            (Some(name), _) => Some(args.target.named(name)?),
-            // A spec with several targets waits for the source to name one.
-            (None, true) if args.target.spec.targets()?.added().count() != 1 => None,
-            (None, true) => Some(args.target.required()?),
-            (None, false) => None,
-        },
+    let hooks = Hooks {
         find_target: Some(&find_target),
-        raw_base: args.raw.then_some(args.base.unwrap_or(0)),
-        include: args.include,
-        definitions: args.defsym,
         progress: (!bar.is_hidden()).then_some(&progress),
-        leak: true,
-        ..Options::default()
+        is_last: true,
+        ..Hooks::default()
     };
-    let assembled = assemble(&args.source, source.into(), &options)?;
+    let assembled = args.assembler()?.assemble_with(&args.source, source.into(), hooks)?;
     bar.finish_and_clear();
     for warning in &assembled.warnings {
         report("warning", warning);
@@ -96,15 +96,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let mut inputs = args.target.inputs(&[&args.source]);
     inputs.extend(assembled.included);
-    require_no_fat_file(&args.output, &assembled.bytes)?;
-    write_file(&args.output, &assembled.bytes, &inputs)?;
+    let bytes = Bytes::from(assembled.bytes);
+    require_no_fat_file(&args.output, &bytes)?;
+    write_file(&args.output, &bytes, &inputs)?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// A source describes one code object, so written over the file that holds it, it would lose the rest.
-fn require_no_fat_file(path: &Path, new: &[u8]) -> Result<()> {
-    let is_fat = |bytes: &[u8]| {
-        Container::parse(bytes).is_ok_and(|file| !file.is_bare() && !file.entries().is_empty())
+fn require_no_fat_file(path: &Path, new: &Bytes) -> Result<()> {
+    let is_fat = |bytes: &Bytes| {
+        Binary::of(bytes.clone(), None)
+            .is_ok_and(|file| !file.is_bare() && !file.entries().is_empty())
     };
     if path.is_file() && map_file(path).is_ok_and(|old| is_fat(&old)) && !is_fat(new) {
         bail!(

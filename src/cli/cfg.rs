@@ -7,10 +7,9 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow};
 use maud::{DOCTYPE, Markup, html};
 
-use super::binary::Binary;
 use super::routines::{AnalysisArgs, write_json};
-use crate::analysis::Drawing;
-use crate::container::readable;
+use crate::api::{Drawing, Function};
+use crate::display::readable;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -39,27 +38,24 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let bytes = Binary::open(&args.file)?;
+    let job = args.analysis.job(&args.file)?;
     let mut out = args.analysis.open_output(&[&args.file])?;
     let mut drawings = Vec::new();
-    let status = args.analysis.job(&args.file, &bytes)?.run(
-        |analyzer, routine, _| analyzer.flowchart(routine),
-        |subject, flowchart| {
-            let (name, target) = (subject.routine.name(), subject.target);
-            let title = format!("{} ({target})", readable(&name));
-            match args.format {
-                Format::Json => write_json(&mut out, target, &name, flowchart),
-                Format::Dot => Ok(flowchart.write_dot(&title, &mut out)?),
-                Format::Svg | Format::Html => {
-                    let drawing = flowchart.draw().map_err(|cause| {
-                        anyhow!("{}: {title}: {cause}; `--format dot` has none", subject.title)
-                    })?;
-                    drawings.push((title, drawing));
-                    Ok(())
-                }
+    let status = job.run(Function::graph, |place, function, flowchart| {
+        let (name, target) = (function.name(), function.target().name());
+        let title = format!("{} ({target})", readable(name));
+        match args.format {
+            Format::Json => write_json(&mut out, target, name, flowchart),
+            Format::Dot => Ok(flowchart.write_dot(&title, &mut out)?),
+            Format::Svg | Format::Html => {
+                let drawing = flowchart.draw().map_err(|cause| {
+                    anyhow!("{place}: {title}: {cause}; `--format dot` has none")
+                })?;
+                drawings.push((title, drawing));
+                Ok(())
             }
-        },
-    )?;
+        }
+    })?;
     match args.format {
         Format::Svg => writeln!(out, "{}", picture(&drawings).0)?,
         Format::Html => writeln!(out, "{}", page(&drawings).0)?,

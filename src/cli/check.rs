@@ -7,11 +7,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::binary::Binary;
-use super::routines::{Format, Job, ReportArgs, counted, write_json};
-use crate::analysis::{Finding, Severity, unknown_target};
-use crate::container::EntryKind;
-use crate::container::readable;
+use super::routines::{Format, Job, ReportArgs, write_json};
+use crate::api::EntryKind;
+use crate::display::{counted, readable};
+use crate::{Finding, Function, Severity};
 
 #[derive(clap::Args)]
 #[command(
@@ -34,22 +33,20 @@ struct Site<'a> {
     /// The file, and the entry if it has several. It is safe to print.
     title: &'a str,
     target: &'a str,
-    /// Empty for a whole code object.
-    function: &'a str,
 }
 
 #[derive(Default)]
 struct Tally {
-    findings: usize,
-    warnings: usize,
+    findings: u64,
+    warnings: u64,
 }
 
 pub fn run(Args { report: args, strict }: Args) -> Result<ExitCode> {
-    let bytes = Binary::open(&args.file)?;
+    let job = args.analysis.job(&args.file)?;
     let mut out = args.analysis.open_output(&[&args.file])?;
-    let (status, tally) = find(&args.analysis.job(&args.file, &bytes)?, |site, finding| {
+    let (status, tally) = find(&job, |site, finding| {
         if args.format == Format::Json {
-            return write_json(&mut out, site.target, site.function, finding);
+            return write_json(&mut out, site.target, &finding.function, finding);
         }
         let label = if finding.severity == Severity::Warning { "warning: " } else { "" };
         Ok(writeln!(out, "{label}{}", describe(site, finding))?)
@@ -78,28 +75,24 @@ fn find(
         }
         show(site, finding)
     };
-    let status = job.run(
-        |analyzer, routine, kernel| analyzer.check(routine, kernel),
-        |subject, findings| {
-            let function = &subject.routine.name();
-            let site = Site { title: subject.title, target: subject.target, function };
-            findings.iter().try_for_each(|finding| count(&site, finding))
-        },
-    )?;
+    let status = job.run(Function::check, |title, function, findings| {
+        let site = Site { title, target: function.target().name() };
+        findings.iter().try_for_each(|finding| count(&site, finding))
+    })?;
     let skipped = job.objects.skipped().into_iter().map(|(_, entry)| entry);
     let unknown = skipped.filter(|entry| entry.kind == EntryKind::Code).map(|entry| &*entry.target);
     for target in unknown.collect::<BTreeSet<_>>() {
-        count(&Site { title: job.objects.name(), target, function: "" }, &unknown_target(target))?;
+        count(&Site { title: &job.objects.name, target }, &Finding::unknown_target(target))?;
     }
     Ok((status, tally))
 }
 
 fn describe(site: &Site, finding: &Finding) -> String {
     let mut text = format!("{}: {} [{}]\n", site.title, finding.message, finding.kind);
-    if !site.function.is_empty() {
-        let _ = writeln!(text, "  function {}", readable(site.function));
+    if !finding.function.is_empty() {
+        let _ = writeln!(text, "  function {}", readable(&finding.function));
     }
-    let places = match (&finding.producer, &finding.consumer, finding.kind) {
+    let places = match (&finding.other, &finding.place, finding.kind) {
         (Some(hit), Some(branch), "bad-branch") => vec![("branch", branch), ("lands in", hit)],
         (Some(producer), Some(consumer), _) => vec![("producer", producer), ("consumer", consumer)],
         (_, consumer, _) => consumer.iter().map(|place| ("at", place)).collect(),

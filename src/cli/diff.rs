@@ -9,14 +9,12 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use super::binary::Binary;
 use super::output::report;
 use super::routines::{AnalysisArgs, Format, Job, write_json};
 use super::stats::LaunchArgs;
-use crate::analysis::diff::{Comparison, Ignore, Listing};
-use crate::analysis::{LoopCost, Stats};
-use crate::container::Kernel;
-use crate::container::readable;
+use crate::api::NormalForm;
+use crate::display::readable;
+use crate::{Comparison, Ignore, Kernel, LoopCost, Stats};
 
 #[derive(clap::Args)]
 #[command(after_help = "The exit status is 1 if they differ.
@@ -75,7 +73,7 @@ impl<T: Ord> Shared<T> {
 
 /// What is worked out only for a function whose code has changed.
 struct Detail {
-    listing: Listing,
+    listing: NormalForm,
     figures: BTreeMap<&'static str, u64>,
 }
 
@@ -122,9 +120,7 @@ struct Undecoded<'a> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (old_bytes, new_bytes) = (Binary::open(&args.old)?, Binary::open(&args.new)?);
-    let jobs =
-        [args.analysis.job(&args.old, &old_bytes)?, args.analysis.job(&args.new, &new_bytes)?];
+    let jobs = [args.analysis.job(&args.old)?, args.analysis.job(&args.new)?];
     let (old, new) = (read(&args, &jobs[0])?, read(&args, &jobs[1])?);
     if old.functions.is_empty() && new.functions.is_empty() {
         args.analysis.kernel.require_match(&args.old)?;
@@ -145,7 +141,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     }
     let same = undecoded.is_empty() && changes.iter().all(|change| change.status == Status::Same);
-    if same && *old_bytes != *new_bytes {
+    if same && jobs[0].objects.bytes != jobs[1].objects.bytes {
         let remark = "the files differ, but only in what was not compared";
         match args.format {
             Format::Text => writeln!(out, "{remark}")?,
@@ -168,19 +164,16 @@ fn read(args: &Args, job: &Job) -> Result<Build> {
     let (ignore, mut functions) = (args.ignore(), Vec::new());
     let (mut texts, mut figures) = (Shared::default(), Shared::default());
     let status = job.run_if_any(
-        |analyzer, routine, kernel| {
-            let listing = analyzer.listing(routine, ignore);
-            (
-                listing.instructions(),
-                listing.digest(),
-                args.launch.occupancy(analyzer.target(), kernel).map(|own| [own.waves, own.blocks]),
-            )
+        |function| {
+            let listing = function.normal_form(ignore);
+            let occupancy = args.launch.occupancy(function).map(|own| [own.waves, own.blocks]);
+            (listing.instructions(), listing.digest(), occupancy)
         },
-        |subject, (instructions, digest, occupancy)| {
+        |_, function, (instructions, digest, occupancy)| {
             let (target, name) =
-                (texts.get(subject.target.into()), texts.get(subject.routine.name().into()));
-            let registers = subject.kernel.and_then(|kernel| kernel.registers);
-            let resources = (subject.kernel.into_iter().flat_map(|kernel| kernel.resources()))
+                (texts.get(function.target().name().into()), texts.get(function.name().into()));
+            let registers = function.kernel().and_then(|kernel| kernel.registers);
+            let resources = (function.kernel().into_iter().flat_map(|kernel| kernel.resources()))
                 .filter(|resource| !(ignore.registers && resource.counts_registers))
                 .map(|resource| (resource.name, resource.value))
                 .collect();
@@ -198,7 +191,8 @@ fn read(args: &Args, job: &Job) -> Result<Build> {
     )?;
     let mut undecoded: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (file, entry) in job.objects.skipped() {
-        let bytes = file.load(entry).with_context(|| format!("{}, {entry}", job.objects.name()))?;
+        let (_, bytes) =
+            file.unpack(entry).with_context(|| format!("{}, {entry}", job.objects.name))?;
         let digests = undecoded.entry((entry.target.clone(), entry.contents())).or_default();
         digests.push(md5::compute(bytes));
     }
@@ -318,13 +312,15 @@ fn compare_code(
             wanted().map(|(function, at)| (function as _, at)).collect();
         let mut functions = builds[side].functions.iter();
         jobs[side].run_if_any(
-            |analyzer, routine, kernel| {
-                names.contains(&*routine.name()).then(|| Detail {
-                    listing: analyzer.listing(routine, args.ignore()),
-                    figures: figures_of(&analyzer.stats(routine, kernel), kernel),
+            |function| {
+                names.contains(function.name()).then(|| Detail {
+                    listing: function.normal_form(args.ignore()),
+                    figures: (function.stats().iter())
+                        .flat_map(|stats| figures_of(stats, function.kernel()))
+                        .collect(),
                 })
             },
-            |_, detail| {
+            |_, _, detail| {
                 let at = functions.next().and_then(|function| places.get(&(function as _)));
                 if let Some((&at, detail)) = at.zip(detail) {
                     match old_details.remove(&at) {

@@ -1,19 +1,19 @@
 //! `extract`: writes each entry of a container to a file of its own.
 
-use std::borrow::Cow;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
+use bytes::Bytes;
 
-use super::binary::Binary;
 use super::damage::Damage;
-use super::input::map_file;
+use super::input::{map_file, open_binary};
 use super::output::{self, Output};
 use super::progress;
 use super::selection::Selection;
-use crate::container::{self, Container, Entry, EntryKind, printable, without_final_zeros};
+use crate::api::{Binary, Entry, EntryKind};
+use crate::display::printable;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -34,8 +34,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let name = args.file.display().to_string();
-    let bytes = Binary::open(&args.file)?;
-    let file = bytes.container().context(name.clone())?;
+    let file = open_binary(&args.file)?;
     let mut entries = args.selection.entries(&file).context(name.clone())?;
     entries.retain(|entry| entry.kind != EntryKind::Host);
     if entries.is_empty() {
@@ -73,17 +72,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 impl Args {
     /// An entry's file, and what goes in it.
-    fn unpack<'a>(
-        &self,
-        file: &'a Container,
-        entry: &Entry,
-    ) -> container::Result<(PathBuf, Cow<'a, [u8]>)> {
-        let mut contents = file.load(entry)?;
-        let kind = container::intermediate(&contents).unwrap_or(entry.kind);
-        // PTX is stored with zeros after it, which are no part of the text.
-        if kind == EntryKind::Ptx {
-            contents = without_final_zeros(&contents).to_vec().into();
-        }
+    fn unpack(&self, file: &Binary, entry: &Entry) -> Result<(PathBuf, Bytes)> {
+        let (kind, contents) = file.unpack(entry)?;
         Ok((self.output.join(file_name(&self.file, entry, kind)), contents))
     }
 

@@ -1,22 +1,19 @@
 //! `isaloom grep`
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{ Result, anyhow};
 use regex::RegexBuilder;
 
 use super::Usage;
-use super::binary::Binary;
-use super::objects::Objects;
+use super::objects::{Object, Objects};
 use super::options::SyntaxArgs;
 use super::output::{Output, report};
 use super::routines::{AnalysisArgs, Format};
-use crate::container::Function;
-use crate::listing::{Lister, Options, Search, Subject};
+use crate::{Error, ErrorKind, ListingOptions};
 
 #[derive(clap::Args)]
 #[command(after_help = "The exit status is 1 if nothing matches, and 2 if a file cannot be read.
@@ -53,14 +50,27 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         is_match
     };
-    let search = Search { matches: &matches, as_json: args.format == Format::Json };
+    let only = |name: &str| args.analysis.kernel.matches(name);
+    let options = ListingOptions {
+        syntax: args.syntax.get(),
+        json: args.format == Format::Json,
+        only: args.analysis.kernel.is_given().then_some(&only),
+        matching: Some(&matches),
+        jobs: args.analysis.jobs.get(),
+        ..ListingOptions::default()
+    };
+    let is_unwritable = |error: &Error| error.kind() == ErrorKind::Output;
     let mut out =
         args.analysis.open_output(&args.files.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
     let mut is_whole = true;
     for path in &args.files {
-        match search_file(&args, path, search, &mut out) {
+        match search_file(&args, path, options, &mut out) {
             Ok(status) => is_whole &= status == ExitCode::SUCCESS,
-            Err(error) if error.is::<Usage>() || error.is::<Unwritable>() => return Err(error),
+            Err(error)
+                if error.is::<Usage>() || error.downcast_ref().is_some_and(is_unwritable) =>
+            {
+                return Err(error);
+            }
             Err(error) => {
                 report("error", format_args!("{error:#}"));
                 is_whole = false;
@@ -71,35 +81,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::from(if is_whole { u8::from(!any.load(Relaxed)) } else { 2 }))
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("cannot write the output")]
-struct Unwritable;
-
-fn search_file(args: &Args, path: &Path, search: Search, out: &mut Output) -> Result<ExitCode> {
-    let (bytes, kernel) = (Binary::open(path)?, &args.analysis.kernel);
-    let objects = Objects::open(&args.analysis.input, path, &bytes)?.selecting(kernel);
-    let (only, mut listers) =
-        (|function: &Function| kernel.matches(&function.name), BTreeMap::new());
-    objects.for_each(&objects.progress(!out.is_terminal()), |object| {
-        let new = || Lister::new(object.target, args.syntax.get(), args.analysis.jobs.get());
-        let options = Options {
-            only: kernel.is_given().then_some(&only),
-            records: Some(object.number),
-            search: Some(search),
-            ..Options::default()
-        };
-        let subject = Subject {
-            title: object.title,
-            format: object.format,
-            sections: object.sections,
-            symbols: object.symbols,
-            remarks: &[],
-        };
-        listers
-            .entry(object.target.name())
-            .or_insert_with(new)
-            .write(&subject, options, out)
-            .context(Unwritable)
-            .map(drop)
+fn search_file(
+    args: &Args,
+    path: &Path,
+    options: ListingOptions,
+    out: &mut Output,
+) -> Result<ExitCode> {
+    let objects = Objects::open(&args.analysis.input, path, &args.analysis.kernel)?;
+    objects.for_each(&objects.progress(!out.is_terminal()), |Object { ref title, number, code }| {
+        code.write_listing(&ListingOptions { title, number, ..options }, out)?;
+        Ok(())
     })
 }

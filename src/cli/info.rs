@@ -9,12 +9,14 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::binary::Binary;
 use super::damage::Damage;
+use super::input::open_binary;
 use super::output::Output;
 use super::progress;
 use super::selection::Selection;
-use crate::container::{self, CodeObject, Container, Entry, EntryKind, Kernel, write_json};
+use crate::Kernel;
+use crate::api::{Binary, Entry, EntryKind, Outline};
+use crate::display::{demangle, write_json};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -59,18 +61,9 @@ struct Report<'a> {
 
 #[derive(Serialize)]
 struct Code {
-    format: String,
-    relocatable: bool,
-    sections: Vec<Section>,
-    functions: usize,
+    #[serde(flatten)]
+    outline: Outline,
     kernels: Vec<NamedKernel>,
-}
-
-#[derive(Serialize)]
-struct Section {
-    name: String,
-    address: u64,
-    size: usize,
 }
 
 #[derive(Serialize)]
@@ -82,8 +75,7 @@ struct NamedKernel {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let name = args.file.display().to_string();
-    let bytes = Binary::open(&args.file)?;
-    let file = bytes.container().context(name.clone())?;
+    let file = open_binary(&args.file)?;
     let entries = args.selection.entries(&file).context(name.clone())?;
     let mut out = Output::open(args.output.as_deref(), std::slice::from_ref(&args.file))?;
     match args.format {
@@ -116,7 +108,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// Opens the JSON object, as far as its list of entries.
-fn start_json(out: &mut impl Write, name: &str, file: &Container) -> io::Result<()> {
+fn start_json(out: &mut impl Write, name: &str, file: &Binary) -> io::Result<()> {
     write!(out, "{{\"file\":")?;
     write_json(&mut *out, &name)?;
     write!(out, ",\"description\":")?;
@@ -124,7 +116,7 @@ fn start_json(out: &mut impl Write, name: &str, file: &Container) -> io::Result<
     write!(out, ",\"entries\":[")
 }
 
-fn report<'a>(file: &Container, entry: &'a Entry, brief: bool) -> Report<'a> {
+fn report<'a>(file: &Binary, entry: &'a Entry, brief: bool) -> Report<'a> {
     let mut report = Report {
         number: entry.number,
         kind: entry.kind.to_string(),
@@ -143,29 +135,14 @@ fn report<'a>(file: &Container, entry: &'a Entry, brief: bool) -> Report<'a> {
     report
 }
 
-fn read_code(file: &Container, entry: &Entry, report: &mut Report) -> container::Result<()> {
-    let bytes = file.load(entry)?;
-    report.size = bytes.len() as u64;
-    // A compressed bundle's list does not say which of its entries are bitcode.
-    if let Some(kind) = container::intermediate(&bytes) {
-        report.kind = kind.to_string();
-        return Ok(());
+fn read_code(file: &Binary, entry: &Entry, report: &mut Report) -> Result<()> {
+    let (kind, bytes) = file.unpack(entry)?;
+    (report.kind, report.size) = (kind.to_string(), bytes.len() as u64);
+    if kind == EntryKind::Code {
+        let object = file.code_object(entry, bytes);
+        let code = report.code.insert(Code { outline: object.outline()?, kernels: Vec::new() });
+        let name = |kernel: Kernel| NamedKernel { demangled: demangle(&kernel.name), kernel };
+        code.kernels = object.kernels()?.into_iter().map(name).collect();
     }
-    let object = CodeObject::parse(&bytes)?;
-    let sections = object.sections.iter().map(|section| Section {
-        name: section.name.to_string(),
-        address: section.address,
-        size: section.bytes.len(),
-    });
-    let code = report.code.insert(Code {
-        format: object.format.to_string(),
-        relocatable: object.relocatable,
-        sections: sections.collect(),
-        functions: object.sections.iter().map(|section| section.functions.len()).sum(),
-        kernels: Vec::new(),
-    });
-    let name =
-        |kernel: Kernel| NamedKernel { demangled: container::demangle(&kernel.name), kernel };
-    code.kernels = object.kernels()?.into_iter().map(name).collect();
     Ok(())
 }

@@ -2,52 +2,36 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use memmap2::Mmap;
+use bytes::Bytes;
 use same_file::Handle;
 
-use super::binary::archives_of;
+use crate::api::{self, Binary, archives_of};
 
 /// The name of standard input, and of standard output.
 pub const STANDARD: &str = "-";
 
-/// The bytes of an input file.
-pub enum Input {
-    Mapped(Mmap),
-    Read(Vec<u8>),
-}
-
-impl Deref for Input {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        match self {
-            Input::Mapped(map) => map,
-            Input::Read(bytes) => bytes,
-        }
-    }
-}
-
 /// Maps a file, or reads a pipe.
-pub fn map_file(path: &Path) -> Result<Input> {
-    let open = || -> io::Result<Input> {
+pub fn map_file(path: &Path) -> Result<Bytes> {
+    let read = |stream: &mut dyn Read| {
         let mut bytes = Vec::new();
+        stream.read_to_end(&mut bytes).map(|_| bytes.into())
+    };
+    let open = || {
         if path == Path::new(STANDARD) {
-            io::stdin().read_to_end(&mut bytes)?;
-            return Ok(Input::Read(bytes));
+            return read(&mut io::stdin());
         }
         let mut file = File::open(path)?;
-        if file.metadata()?.is_file() {
-            // SAFETY: the map is only read, and our own output replaces files by renaming.
-            return unsafe { Mmap::map(&file) }.map(Input::Mapped);
-        }
-        file.read_to_end(&mut bytes)?;
-        Ok(Input::Read(bytes))
+        if file.metadata()?.is_file() { api::map_file(&file) } else { read(&mut file) }
     };
     open().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// A container, which need hold no machine code.
+pub fn open_binary(path: &Path) -> Result<Binary<'static>> {
+    Binary::of(map_file(path)?, Some(path)).context(path.display().to_string())
 }
 
 /// What tells a file from all others, under any name or link. `standard` stands for `-`.

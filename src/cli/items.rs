@@ -9,9 +9,7 @@ use anyhow::{Context, Result, bail};
 use super::input::STANDARD;
 use super::options::{SyntaxArgs, TargetArgs};
 use super::output::{Output, report};
-use crate::assembler::{LineCodec, Records};
-use crate::codec::Text;
-use crate::family::{Disassembler, Target};
+use crate::api::{Direction, Translator};
 
 const MAX_LINE: u64 = 1 << 20;
 
@@ -52,27 +50,11 @@ pub struct EncodeArgs {
 }
 
 pub fn decode(args: DecodeArgs) -> Result<ExitCode> {
-    let target = args.items.target.required()?;
-    let mut disassembler = Disassembler::new(&target, args.syntax.get());
-    let mut unknown = 0;
-    let codec = LineCodec::new(&target);
-    let status = args.items.convert(&target, |record, out| {
-        if let Some((address, bytes)) = codec.bytes(record)? {
-            unknown += disassembler.print_all(&bytes, address, out);
-        }
-        Ok(())
-    })?;
-    warn_unknown(unknown);
-    Ok(status)
+    args.items.convert(Direction::Decode(args.syntax.get()))
 }
 
 pub fn encode(args: EncodeArgs) -> Result<ExitCode> {
-    let target = args.items.target.required()?;
-    let mut codec = LineCodec::new(&target);
-    args.items.convert(&target, |record, out| {
-        codec.encode(record, 0)?.inspect(|(_, bytes)| out.push_hex_bytes(bytes));
-        Ok(())
-    })
+    args.items.convert(Direction::Encode)
 }
 
 pub fn warn_unknown(bytes: usize) {
@@ -87,28 +69,14 @@ pub fn warn_unknown(bytes: usize) {
 }
 
 impl Items {
-    fn convert(
-        &self,
-        target: &Target,
-        mut convert: impl FnMut(&str, &mut Text) -> Result<(), String>,
-    ) -> Result<ExitCode> {
+    fn convert(&self, direction: Direction) -> Result<ExitCode> {
+        let target = self.target.required()?;
         let mut inputs = self.target.inputs(&[]);
         inputs.extend(self.items.is_empty().then(|| STANDARD.into()));
         let mut out = Output::open(self.output.as_deref(), &inputs)?;
-        let (mut line, mut status) = (Text::default(), ExitCode::SUCCESS);
-        let mut answer = |record: &str, out: &mut Output| {
-            line.clear();
-            if let Err(reason) = convert(record, &mut line) {
-                line.clear();
-                write!(line, "error: {reason}");
-                status = ExitCode::FAILURE;
-            }
-            line.push(if line.as_bytes().is_empty() { "" } else { "\n" });
-            out.write_all(line.as_bytes())
-        };
-        let mut records = Records::new(target);
+        let mut translator = Translator::new(&target, direction);
         for item in self.items.iter().flat_map(|item| item.lines()) {
-            records.push(item, |record| answer(record, &mut out))?;
+            translator.push(item, &mut out)?;
         }
         let (mut input, mut bytes) = (BufReader::new(io::stdin()), Vec::new());
         for number in (1..).take_while(|_| self.items.is_empty()) {
@@ -128,10 +96,12 @@ impl Items {
                     bail!("line {number} of standard input is longer than the limit of 1 MiB")
                 }
                 _ => (String::from_utf8_lossy(&bytes).split_terminator('\r'))
-                    .try_for_each(|item| records.push(item, |record| answer(record, &mut out)))?,
+                    .try_for_each(|item| translator.push(item, &mut out))?,
             }
         }
-        records.finish(|record| answer(record, &mut out))?;
-        out.finish().map(|()| status)
+        let tally = translator.finish(&mut out)?;
+        out.finish()?;
+        warn_unknown(tally.unknown);
+        Ok(if tally.errors == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

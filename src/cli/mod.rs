@@ -1,7 +1,6 @@
 //! The command line: one module per command.
 
 mod asm;
-mod binary;
 mod cfg;
 mod check;
 mod compare;
@@ -14,7 +13,6 @@ mod grep;
 mod info;
 mod input;
 mod items;
-mod margins;
 mod objects;
 mod options;
 mod output;

@@ -5,17 +5,17 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
+use bytes::Bytes;
 use indicatif::ProgressBar;
 
-use super::binary::Binary;
 use super::damage::Damage;
+use super::input::map_file;
 use super::options::{KernelArgs, TargetArgs, parse_address};
 use super::output::report;
 use super::{progress, selection};
-use crate::container::{
-    CodeObject, CodeSection, Container, Entry, EntryKind, Format, Symbol, printable,
-};
-use crate::family::{Target, TargetError};
+use crate::api::{Binary, CodeObject, Entry, EntryKind};
+use crate::display::printable;
+use crate::{Target, TargetError};
 
 #[derive(clap::Args)]
 pub struct InputArgs {
@@ -30,24 +30,18 @@ pub struct InputArgs {
 }
 
 /// One code object, or the bare code.
-pub struct Object<'a, 't> {
+pub struct Object {
     /// The file, and the entry if it has several. It is safe to print.
     pub title: String,
     /// Counts from 0, among the readable objects of the chosen targets.
     pub number: usize,
-    pub target: &'t Target,
-    pub bytes: &'a [u8],
-    /// Nothing for bare code.
-    pub parsed: Option<&'a CodeObject<'a>>,
-    pub format: Option<Format>,
-    pub sections: &'a [CodeSection<'a>],
-    pub symbols: &'a [Symbol<'a>],
+    pub code: CodeObject,
 }
 
-enum Content<'a> {
-    Raw(CodeSection<'a>, Target),
+enum Content {
+    Raw(CodeObject),
     Container {
-        file: Container<'a>,
+        file: Binary<'static>,
         entries: Vec<Entry>,
         /// Those that are not machine code for a known target.
         skipped: Vec<Entry>,
@@ -56,36 +50,33 @@ enum Content<'a> {
 }
 
 pub struct Objects<'a> {
-    name: String,
-    content: Content<'a>,
-    kernel: Option<&'a KernelArgs>,
+    /// The file's name. It is safe to print.
+    pub name: String,
+    pub bytes: Bytes,
+    content: Content,
+    /// The objects in which this selects nothing may be passed over.
+    pub kernel: &'a KernelArgs,
 }
 
 impl<'a> Objects<'a> {
     /// Chooses the entries, and warns of those that it must skip.
-    pub fn open(args: &InputArgs, path: &Path, bytes: &'a Binary) -> Result<Objects<'a>> {
-        let name = printable(&path.to_string_lossy()).into_owned();
+    pub fn open(args: &InputArgs, path: &Path, kernel: &'a KernelArgs) -> Result<Objects<'a>> {
+        let (name, bytes) = (printable(&path.to_string_lossy()).into_owned(), map_file(path)?);
         let content = match args.raw {
             true => Content::Raw(
-                CodeSection::new("".into(), 0, args.base.unwrap_or(0), 0, bytes)
+                CodeObject::bare(&args.target.required()?, bytes.clone(), args.base.unwrap_or(0))
                     .context("--base is too high")?,
-                args.target.required()?,
             ),
-            false => choose(&args.target, &name, bytes).map_err(|error| {
-                // A spec's errors name their own file.
-                if matches!(error.downcast_ref(), Some(TargetError::Spec(_))) {
-                    error
-                } else {
-                    error.context(name.clone())
-                }
-            })?,
+            false => {
+                let file = Binary::of(bytes.clone(), Some(path)).context(name.clone())?;
+                choose(&args.target, &name, file).map_err(|error| match error.downcast_ref() {
+                    // A spec's errors name their own file.
+                    Some(TargetError::Spec(_)) => error,
+                    _ => error.context(name.clone()),
+                })?
+            }
         };
-        Ok(Objects { name, content, kernel: None })
-    }
-
-    /// Allows passing over the objects in which `kernel` selects nothing.
-    pub fn selecting(self, kernel: &'a KernelArgs) -> Objects<'a> {
-        Objects { kernel: kernel.is_given().then_some(kernel), ..self }
+        Ok(Objects { name, bytes, content, kernel })
     }
 
     /// How many there are.
@@ -97,27 +88,22 @@ impl<'a> Objects<'a> {
     }
 
     /// The entries that cannot be decoded, as far as they may hold a selected function, with their file.
-    pub fn skipped(&self) -> Vec<(&Container<'a>, &Entry)> {
+    pub fn skipped(&self) -> Vec<(&Binary<'static>, &Entry)> {
         let Content::Container { file, skipped, .. } = &self.content else { return Vec::new() };
         let is_wanted = |entry: &&Entry| {
-            let Some(kernel) = self.kernel else { return true };
-            let Ok(bytes) = file.load(entry) else { return true };
-            CodeObject::parse(&bytes).is_ok_and(|object| {
-                object.symbols.iter().any(|symbol| kernel.matches(&symbol.name))
-            })
+            let has_match = |(_, bytes)| {
+                let object = file.code_object(entry, bytes);
+                object.has_symbol(&|name| self.kernel.matches(name)).unwrap_or(false)
+            };
+            !self.kernel.is_given() || file.unpack(entry).map_or(true, has_match)
         };
         skipped.iter().filter(is_wanted).map(|entry| (file, entry)).collect()
-    }
-
-    /// The file's name. It is safe to print.
-    pub fn name(&self) -> &str {
-        &self.name
     }
 
     /// A bar over their bytes, drawn only on a terminal and for a long job.
     pub fn progress(&self, wanted: bool) -> ProgressBar {
         match &self.content {
-            Content::Raw(section, _) => progress::bar([section.bytes.len() as u64], wanted),
+            Content::Raw(_) => progress::bar([self.bytes.len() as u64], wanted),
             Content::Container { entries, .. } => {
                 progress::bar(entries.iter().map(|entry| entry.size), wanted)
             }
@@ -125,25 +111,15 @@ impl<'a> Objects<'a> {
     }
 
     /// Unpacks one object at a time. A damaged one is reported, and makes the status a failure.
-    pub fn for_each<'t>(
-        &'t self,
+    pub fn for_each(
+        &self,
         bar: &ProgressBar,
-        mut visit: impl FnMut(Object<'_, 't>) -> Result<()>,
+        mut visit: impl FnMut(Object) -> Result<()>,
     ) -> Result<ExitCode> {
         let (file, entries, targets) = match &self.content {
             Content::Container { file, entries, targets, .. } => (file, entries, targets),
-            Content::Raw(section, target) => {
-                let sections = std::slice::from_ref(section);
-                visit(Object {
-                    title: self.name.clone(),
-                    number: 0,
-                    target,
-                    bytes: section.bytes,
-                    parsed: None,
-                    format: None,
-                    sections,
-                    symbols: &[],
-                })?;
+            Content::Raw(code) => {
+                visit(Object { title: self.name.clone(), number: 0, code: code.clone() })?;
                 return Ok(ExitCode::SUCCESS);
             }
         };
@@ -151,30 +127,17 @@ impl<'a> Objects<'a> {
         for entry in entries {
             bar.set_position(done);
             done = done.saturating_add(entry.size);
-            if self.kernel.is_some_and(|kernel| file.lacks_name(entry, |name| kernel.matches(name)))
-            {
+            if self.kernel.is_given() && file.lacks_name(entry, |name| self.kernel.matches(name)) {
                 number += 1;
                 continue;
             }
             let title =
                 if file.is_bare() { self.name.clone() } else { format!("{}, {entry}", self.name) };
-            let bytes = file.load(entry);
-            match (
-                bytes.as_deref().map_err(Clone::clone).and_then(CodeObject::parse),
-                targets.get(&entry.target),
-            ) {
-                (Ok(object), Some(target)) => {
-                    let (sections, symbols) = (&object.sections, &object.symbols);
-                    visit(Object {
-                        title,
-                        number,
-                        target,
-                        bytes: object.bytes,
-                        parsed: Some(&object),
-                        format: Some(object.format),
-                        sections,
-                        symbols,
-                    })?;
+            let code = file.unpack(entry).map(|(_, bytes)| file.code_object(entry, bytes));
+            let code = code.and_then(|code| code.require_readable().map(|()| code));
+            match (code, targets.get(&entry.target)) {
+                (Ok(code), Some(target)) => {
+                    visit(Object { title, number, code: code.with_target(target.clone()) })?;
                     number += 1;
                 }
                 (Err(error), _) if entries.len() == 1 => bail!("{title}: {error}"),
@@ -186,8 +149,7 @@ impl<'a> Objects<'a> {
     }
 }
 
-fn choose<'a>(args: &TargetArgs, name: &str, bytes: &'a Binary) -> Result<Content<'a>> {
-    let file = bytes.container()?;
+fn choose(args: &TargetArgs, name: &str, file: Binary<'static>) -> Result<Content> {
     file.require_code()?;
     let (mut chosen, mut targets) = (Vec::new(), BTreeMap::new());
     let mut skipped = Vec::new();

@@ -6,10 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use wildmatch::WildMatch;
 
-use crate::codec::Syntax;
-use crate::container::demangle;
-use crate::family::{Target, Targets};
-use crate::spec::Source;
+use crate::display::demangle;
+use crate::{CodeObject, Function, Source, Syntax, Target, Targets};
 
 #[derive(clap::Args)]
 pub struct TargetArgs {
@@ -134,6 +132,11 @@ impl KernelArgs {
             })
         };
         !self.is_given() || fits(name) || demangle(name).is_some_and(|readable| fits(&readable))
+    }
+
+    /// The routines of an object that it selects.
+    pub fn routines(&self, object: &CodeObject) -> Result<Vec<Function>> {
+        Ok(object.routines(self.is_given().then_some(&|name| self.matches(name)))?)
     }
 
     /// Whether a pattern is this very name, mangled or up to its parameters.

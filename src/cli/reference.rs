@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::options::{JobsArgs, SpecArgs};
 use super::output::{report, write_file};
-use crate::family::Target;
+use crate::Target;
 use crate::reference::{Catalog, Playground, write_site};
 use crate::threads;
 

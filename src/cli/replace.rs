@@ -7,8 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::binary::Binary;
-use super::input::{STANDARD, find_among, map_file};
+use super::input::{STANDARD, find_among, map_file, open_binary};
 use super::output::{self, Output};
 use super::progress;
 
@@ -29,13 +28,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let name = args.file.display().to_string();
-    let bytes = Binary::open(&args.file)?;
+    let file = open_binary(&args.file)?;
     let (old, new) = (map_file(&args.old)?, map_file(&args.new)?);
-    let spinner = progress::spinner("replacing", bytes.len() as u64, true);
-    let replaced =
-        bytes.container().context(name.clone())?.replace(&old, &new).with_context(|| {
-            format!("cannot replace {} by {} in {name}", args.old.display(), args.new.display())
-        })?;
+    let spinner = progress::spinner("replacing", file.size() as u64, true);
+    let replaced = file.replaced(&old, &new).with_context(|| {
+        format!("cannot replace {} by {} in {name}", args.old.display(), args.new.display())
+    })?;
     spinner.finish_and_clear();
 
     let cannot_write = || format!("cannot write {}", args.output.display());

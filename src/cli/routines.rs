@@ -1,6 +1,5 @@
 //! What the analysis commands share: their options, and running an analysis on each function.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -8,14 +7,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::binary::Binary;
-use super::objects::{InputArgs, Object, Objects};
+use super::objects::{InputArgs, Objects};
 use super::options::{JobsArgs, KernelArgs};
 use super::output::{Output, report};
-use crate::analysis::{Analyzer, Routine};
-use crate::container::{Function, Kernel};
-use crate::family::Target;
-use crate::threads;
+use crate::{Function, threads};
 
 /// Results wait to be written until about this many bytes of code are done.
 const BATCH: usize = 1 << 20;
@@ -53,60 +48,9 @@ pub struct ReportArgs {
     pub format: Format,
 }
 
-/// Analyses functions on several threads.
-pub struct Workers<'t> {
-    jobs: usize,
-    analyzers: BTreeMap<&'t str, Vec<Analyzer<'t>>>,
-}
-
-impl<'t> Workers<'t> {
-    pub fn new(jobs: usize) -> Self {
-        Workers { jobs, analyzers: BTreeMap::new() }
-    }
-
-    /// The result for each routine, in order.
-    pub fn map<T: Send>(
-        &mut self,
-        target: &'t Target,
-        routines: &[Routine],
-        analyse: impl Fn(&mut Analyzer, &Routine) -> T + Sync,
-    ) -> Vec<T> {
-        // A fat file has many targets, so those that wait their turn keep only a little.
-        self.analyzers
-            .retain(|name, own| *name == target.name() || !own.iter().any(Analyzer::is_heavy));
-        let analyzers = self.analyzers.entry(target.name()).or_default();
-        let count = self.jobs.min(routines.len()).max(analyzers.len());
-        analyzers.resize_with(count, || Analyzer::new(target));
-        threads::map(analyzers, (routines.len(), 1), |analyzer, at| {
-            analyse(analyzer, &routines[at])
-        })
-    }
-}
-
-/// The routines of an object that `--kernel` selects.
-pub fn selected<'a>(object: &Object<'a, '_>, kernel: &KernelArgs) -> Vec<Routine<'a>> {
-    let only = |function: &Function| kernel.matches(&function.name);
-    Routine::all(
-        object.parsed,
-        object.sections,
-        object.target.family(),
-        kernel.is_given().then_some(&only),
-    )
-}
-
-/// A routine and where it came from.
-pub struct Subject<'a> {
-    /// The file, and the entry if it has several. It is safe to print.
-    pub title: &'a str,
-    pub target: &'a str,
-    pub routine: &'a Routine<'a>,
-    pub kernel: Option<&'a Kernel>,
-}
-
 /// One file to analyse.
 pub struct Job<'a> {
     pub objects: Objects<'a>,
-    kernel: &'a KernelArgs,
     jobs: usize,
     path: &'a Path,
 }
@@ -117,40 +61,26 @@ impl AnalysisArgs {
         Output::open(self.output.as_deref(), &self.input.target.inputs(files))
     }
 
-    pub fn job<'a>(&'a self, path: &'a Path, bytes: &'a Binary) -> Result<Job<'a>> {
-        Job::open(&self.input, &self.kernel, self.jobs.get(), path, bytes)
+    pub fn job<'a>(&'a self, path: &'a Path) -> Result<Job<'a>> {
+        let objects = Objects::open(&self.input, path, &self.kernel)?;
+        Ok(Job { objects, jobs: self.jobs.get(), path })
     }
 }
 
-impl<'a> Job<'a> {
-    pub fn open(
-        input: &InputArgs,
-        kernel: &'a KernelArgs,
-        jobs: usize,
-        path: &'a Path,
-        bytes: &'a Binary,
-    ) -> Result<Job<'a>> {
-        Ok(Job {
-            objects: Objects::open(input, path, bytes)?.selecting(kernel),
-            kernel,
-            jobs,
-            path,
-        })
-    }
-
-    /// Analyses each routine, and hands the results to `consume` in the file's order.
+impl Job<'_> {
+    /// Analyses each routine, and hands the results to `consume` in the file's order, after their object's title.
     pub fn run<T: Send>(
         &self,
-        analyse: impl Fn(&mut Analyzer, &Routine, Option<&Kernel>) -> T + Sync,
-        mut consume: impl FnMut(Subject, T) -> Result<()>,
+        analyse: impl Fn(&Function) -> T + Sync,
+        mut consume: impl FnMut(&str, &Function, T) -> Result<()>,
     ) -> Result<ExitCode> {
         let mut any = false;
-        let status = self.run_if_any(analyse, |subject, result| {
+        let status = self.run_if_any(analyse, |title, function, result| {
             any = true;
-            consume(subject, result)
+            consume(title, function, result)
         })?;
         if !any {
-            self.kernel.require_match(self.path)?;
+            self.objects.kernel.require_match(self.path)?;
             report("warning", format_args!("{} holds no code", self.path.display()));
         }
         Ok(status)
@@ -159,35 +89,23 @@ impl<'a> Job<'a> {
     /// The same, without complaint if nothing is selected.
     pub fn run_if_any<T: Send>(
         &self,
-        analyse: impl Fn(&mut Analyzer, &Routine, Option<&Kernel>) -> T + Sync,
-        mut consume: impl FnMut(Subject, T) -> Result<()>,
+        analyse: impl Fn(&Function) -> T + Sync,
+        mut consume: impl FnMut(&str, &Function, T) -> Result<()>,
     ) -> Result<ExitCode> {
-        let objects = &self.objects;
-        let mut workers = Workers::new(self.jobs);
-        let bar = objects.progress(true);
-        let status = objects.for_each(&bar, |object| {
-            let (title, target) = (&object.title, object.target.name());
-            let kernels = object.parsed.map_or(Ok(Vec::new()), |parsed| parsed.kernels());
-            let kernels = kernels.unwrap_or_else(|error| {
+        let (bar, most) = (self.objects.progress(true), BATCH.saturating_mul(self.jobs));
+        let status = self.objects.for_each(&bar, |object| {
+            let title = &object.title;
+            if let Err(error) = object.code.require_metadata() {
                 report("warning", format_args!("{title}: no register counts are known: {error}"));
-                Vec::new()
-            });
-            let by_name: BTreeMap<&str, &Kernel> = kernels.iter().map(|k| (&*k.name, k)).collect();
-            let kernel_of = |routine: &Routine| by_name.get(&*routine.function?.name).copied();
-            let (routines, mut size) = (selected(&object, self.kernel), 0);
+            }
+            let (routines, mut size) = (self.objects.kernel.routines(&object.code)?, 0);
             for batch in routines.split_inclusive(|routine| {
-                size = if size >= BATCH.saturating_mul(self.jobs) { 0 } else { size }
-                    + routine.range.len();
-                size >= BATCH.saturating_mul(self.jobs)
+                size = if size >= most { 0 } else { size } + routine.code().len();
+                size >= most
             }) {
-                let results = workers.map(object.target, batch, |analyzer, routine| {
-                    analyse(analyzer, routine, kernel_of(routine))
-                });
+                let mut results = batch.iter().zip(threads::each_on(self.jobs, batch, &analyse));
                 bar.suspend(|| {
-                    batch.iter().zip(results).try_for_each(|(routine, result)| {
-                        let kernel = kernel_of(routine);
-                        consume(Subject { title, target, routine, kernel }, result)
-                    })
+                    results.try_for_each(|(routine, result)| consume(title, routine, result))
                 })?;
             }
             Ok(())
@@ -195,11 +113,6 @@ impl<'a> Job<'a> {
         bar.finish_and_clear();
         Ok(status)
     }
-}
-
-/// `1 loop`, `2 loops`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Writes a line of JSON: the function's target and name, and then the fields of `body`.
@@ -217,7 +130,7 @@ pub fn write_json(
         body: Body,
     }
     let mut line = Vec::new();
-    crate::container::write_json(&mut line, &Record { target, function, body })?;
+    crate::display::write_json(&mut line, &Record { target, function, body })?;
     line.push(b'\n');
     out.write_all(&line).context("cannot write the output")
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use crate::container::{Container, Entry};
+use crate::api::{Binary, Entry};
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -12,13 +12,13 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn entries<'c>(&self, file: &'c Container) -> Result<Vec<&'c Entry>> {
+    pub fn entries<'c>(&self, file: &'c Binary) -> Result<Vec<&'c Entry>> {
         entries(file, self.target.as_deref())
     }
 }
 
 /// The entries for a target, or all of them.
-pub fn entries<'c>(file: &'c Container, target: Option<&str>) -> Result<Vec<&'c Entry>> {
+pub fn entries<'c>(file: &'c Binary, target: Option<&str>) -> Result<Vec<&'c Entry>> {
     let Some(wanted) = target else { return Ok(file.entries().iter().collect()) };
     let matches = |entry: &Entry| entry.is_for(wanted);
     if !file.entries().iter().any(matches) {

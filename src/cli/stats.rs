@@ -6,13 +6,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::binary::Binary;
 use super::output::report;
-use super::routines::{Format, ReportArgs, counted, write_json};
-use crate::analysis::{LoopCost, Occupancy, Stats};
-use crate::container::Kernel;
-use crate::container::readable;
-use crate::family::Target;
+use super::routines::{Format, ReportArgs, write_json};
+use crate::display::{counted, readable};
+use crate::{Function, LoopCost, Occupancy, Stats};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -38,8 +35,8 @@ pub struct LaunchArgs {
 }
 
 impl LaunchArgs {
-    pub fn occupancy(&self, target: &Target, kernel: Option<&Kernel>) -> Option<Occupancy> {
-        kernel?.occupancy(target, self.block, self.shared)
+    pub fn occupancy(&self, function: &Function) -> Option<Occupancy> {
+        function.kernel()?.occupancy(function.target(), self.block, self.shared)
     }
 }
 
@@ -60,25 +57,24 @@ struct Table {
 }
 
 pub fn run(Args { report: args, launch }: Args) -> Result<ExitCode> {
-    let bytes = Binary::open(&args.file)?;
+    let job = args.analysis.job(&args.file)?;
     let mut out = args.analysis.open_output(&[&args.file])?;
     let (mut table, mut unknown) = (Table::default(), 0);
-    let status = args.analysis.job(&args.file, &bytes)?.run(
-        |analyzer, routine, kernel| {
-            (analyzer.stats(routine, kernel), launch.occupancy(analyzer.target(), kernel))
-        },
-        |subject, (stats, occupancy)| {
-            unknown += stats.unknown;
+    let status = job.run(
+        |function| (function.stats(), launch.occupancy(function)),
+        |title, function, (stats, occupancy)| {
+            let (stats, kernel, target) = (stats?, function.kernel(), function.target().name());
+            unknown += stats.unknown as u64;
             let row = Row {
                 stats,
                 occupancy,
-                declared_registers: subject.kernel.and_then(|kernel| kernel.registers),
-                spilled_registers: subject.kernel.and_then(|kernel| kernel.spilled_registers),
+                declared_registers: kernel.and_then(|kernel| kernel.registers),
+                spilled_registers: kernel.and_then(|kernel| kernel.spilled_registers),
             };
             if args.format == Format::Json {
-                return write_json(&mut out, subject.target, &subject.routine.name(), row);
+                return write_json(&mut out, target, function.name(), row);
             }
-            let heading = format!("{}: {}", subject.title, subject.target);
+            let heading = format!("{title}: {target}");
             if heading != table.heading {
                 if !table.rows.is_empty() {
                     table.write(&mut out)?;
@@ -86,7 +82,7 @@ pub fn run(Args { report: args, launch }: Args) -> Result<ExitCode> {
                 }
                 table = Table { heading, rows: Vec::new() };
             }
-            table.rows.push((row, readable(&subject.routine.name())));
+            table.rows.push((row, readable(function.name())));
             Ok(())
         },
     )?;
@@ -151,7 +147,7 @@ impl Table {
 
 fn write_occupancy(occupancy: &Occupancy, out: &mut impl Write) -> io::Result<()> {
     let Occupancy { waves, most_waves, threads, limit, .. } = occupancy;
-    let blocks = counted(occupancy.blocks as usize, "block");
+    let blocks = counted(occupancy.blocks, "block");
     write!(out, "  occupancy: {waves} of {most_waves} waves, {blocks} of {threads} threads")?;
     if waves < most_waves || *limit != "waves" {
         write!(
@@ -178,7 +174,7 @@ fn write_loop(cost: &LoopCost, out: &mut impl Write) -> io::Result<()> {
         "{:indent$}loop at {:#x}: {} ({})",
         "",
         cost.address,
-        counted(cost.instructions, "instruction"),
+        counted(cost.instructions as u64, "instruction"),
         mix.join(", ")
     )?;
     let figures = [
@@ -187,7 +183,7 @@ fn write_loop(cost: &LoopCost, out: &mut impl Write) -> io::Result<()> {
         (cost.bank_conflicts, "bank conflict"),
     ];
     for (count, noun) in figures {
-        count.iter().try_for_each(|&count| write!(out, ", {}", counted(count as usize, noun)))?;
+        count.iter().try_for_each(|&count| write!(out, ", {}", counted(count, noun)))?;
     }
     writeln!(out)
 }

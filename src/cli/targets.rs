@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::options::SpecArgs;
 use super::output::Output;
-use crate::container::printable;
+use crate::display::printable;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  isaloom targets\n  isaloom targets --spec toy.isa")]

@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::{Result, error, printable};
+use super::{Result, error};
+use crate::display::printable;
 
 /// The little-endian number of `width` bytes at `at`, which the caller has checked to be there.
 pub fn field(header: &[u8], at: usize, width: usize) -> u64 {

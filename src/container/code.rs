@@ -1,6 +1,6 @@
 //! A code object: its code sections, functions and symbols, whatever its file format.
 //!
-//! Names are as the file has them. Pass them through [`printable`](super::printable) to show them.
+//! Names are as the file has them. Pass them through [`printable`](crate::display::printable) to show them.
 
 use std::borrow::Cow;
 use std::fmt;

@@ -9,7 +9,8 @@ use bstr::ByteSlice;
 
 use super::compression::{Compression, SIZE_LIMIT, Stream};
 use super::nvidia::names;
-use super::{Error, Result, bundle, code, elf, error, identify, kpack, printable, scan};
+use super::{Error, Result, bundle, code, elf, error, identify, kpack, scan};
+use crate::display::printable;
 
 /// What an entry holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,6 +110,11 @@ impl Entry {
             EntryKind::Code => self.target.clone(),
             kind => format!("{} {kind}", self.target).trim().to_owned(),
         }
+    }
+
+    /// A damaged one may be too damaged to tell.
+    pub fn may_be_code(&self) -> bool {
+        self.kind == EntryKind::Code || self.damage.is_some()
     }
 
     pub(super) fn new(kind: EntryKind, target: &str, range: Range<usize>) -> Entry {

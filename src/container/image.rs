@@ -3,7 +3,8 @@
 use object::elf::{SHF_ALLOC, SHT_DYNSYM, SHT_NOBITS, SHT_REL, SHT_RELA, SHT_SYMTAB};
 
 use super::elf::{Elf, Section};
-use super::{CodeObject, Format, Relocation, Result, error, printable};
+use super::{CodeObject, Format, Relocation, Result, error};
+use crate::display::printable;
 
 const SIZE_LIMIT: u64 = 1 << 30;
 /// The room that a function gets which the file uses but does not have.

@@ -18,12 +18,10 @@ mod entry;
 mod identify;
 mod image;
 mod itanium;
-mod json;
 mod kernel;
 mod kpack;
 mod lz4;
 mod metal;
-mod name;
 pub mod nvidia;
 mod package;
 mod relocation;
@@ -41,11 +39,10 @@ pub use data::Referent;
 pub use entry::{Container, Entry, EntryKind};
 pub use identify::intermediate;
 pub use image::{IMPORT_SIZE, Image};
-pub use json::write_json;
 pub use kernel::{Argument, Kernel};
 pub use kpack::Reference as ArchiveReference;
-pub use name::{demangle, is_printable, printable, push_demangled, readable};
 pub use relocation::Relocation;
+pub use replace::Replaced;
 
 /// Why a file, or a part of one, cannot be read or written.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

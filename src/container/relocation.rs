@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use object::elf::{EM_AMDGPU, EM_CUDA, EM_IA_64};
 
-use super::{Symbol, SymbolKind, itanium, printable};
+use super::{Symbol, SymbolKind, itanium};
+use crate::display::printable;
 
 #[derive(Clone, Debug)]
 pub struct Relocation<'a> {

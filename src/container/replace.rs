@@ -14,8 +14,8 @@ use super::entry::{Storage, Wrapper, WrapperKind};
 use super::nvidia::fatbin::{self, Record};
 use super::{
     CodeObject, Compression, Container, Entry, EntryKind, Result, bundle, error, kpack, nvidia,
-    printable,
 };
+use crate::display::printable;
 
 /// The alignment that clang gives to bundles, and at most to their entries.
 const PAGE: usize = 4096;

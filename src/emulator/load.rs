@@ -10,7 +10,8 @@ use super::planner::Setting;
 use super::{Code, Launch, Site};
 use crate::analysis::LineTable;
 use crate::codec::{Syntax, Text};
-use crate::container::{CodeSection, Format, IMPORT_SIZE, Image, Kernel, printable};
+use crate::container::{CodeSection, Format, IMPORT_SIZE, Image, Kernel};
+use crate::display::printable;
 use crate::family::{Decoded, Disassembler, Semantics, Target};
 
 const IMAGE: usize = 3;

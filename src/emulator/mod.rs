@@ -33,7 +33,8 @@ use self::load::Loaded;
 use self::plan::{Counts, Layout};
 use self::worker::Worker;
 use crate::codec::Syntax;
-use crate::container::{CodeObject, CodeSection, Function, Kernel, printable};
+use crate::container::{CodeObject, CodeSection, Function, Kernel};
+use crate::display::printable;
 use crate::family::{Decoded, Disassembler, Semantics, Target};
 use crate::threads;
 

@@ -2,9 +2,8 @@
 
 use crate::container::amd::{self, Descriptor, TargetId};
 use crate::container::nvidia::attribute::Attribute;
-use crate::container::{
-    CodeObject, Container, EntryKind, demangle, printable, without_final_zeros,
-};
+use crate::container::{CodeObject, Container, EntryKind, without_final_zeros};
+use crate::display::{demangle, printable};
 
 /// Larger entries take long to decompress without being any more interesting.
 const LARGEST_ENTRY: u64 = 1 << 20;

@@ -4,7 +4,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use crate::container::{Symbol, SymbolKind, push_demangled};
+use crate::container::{Symbol, SymbolKind};
+use crate::display::push_demangled;
 
 /// A batch ends when it has this many bytes of text.
 const BATCH: usize = 128 << 10;

@@ -3,7 +3,8 @@
 use super::Subject;
 use super::labels::Name;
 use crate::codec::{Syntax, Text, hex_digits};
-use crate::container::{CodeSection, Format, SymbolKind, printable};
+use crate::container::{CodeSection, Format, SymbolKind};
+use crate::display::printable;
 use crate::family::Family;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,24 +5,26 @@
 
 use std::ops::Range;
 
+use maud::html;
 use serde::Serialize;
 
-use super::code::{Code, extent};
 use super::report::{Report, Shown, within};
-use super::{Build, Loaded, Result};
-use crate::analysis::{Analyzer, Occupancy, Routine, Stats};
-use crate::assembler::{Checks, Layout, Options, Scope, write_source};
-use crate::container::{CodeObject, Container, EntryKind, Kernel, readable};
-use crate::family::Target;
+use super::{Build, Loaded, Result, message};
+use crate::display::readable;
+use crate::{Assembler, Binary, CodeObject, Function, Kernel, Occupancy, Stats};
+
+/// A page that draws more lines than this stops responding.
+const MOST_DRAWN_INSTRUCTIONS: usize = 10_000;
 
 pub struct File {
-    bytes: Vec<u8>,
+    binary: Binary<'static>,
     object: Option<Object>,
 }
 
 pub struct Object {
-    target: Target,
-    original: Vec<u8>,
+    original: CodeObject,
+    /// Nothing while the source has errors.
+    edited: Option<CodeObject>,
     source: String,
     build: Build,
     /// Each routine's name and its range of the source.
@@ -67,49 +69,36 @@ struct Figures {
     occupancy: Option<Occupancy>,
 }
 
-fn message(error: impl ToString) -> String {
-    error.to_string()
-}
-
 impl File {
     pub fn open(bytes: Vec<u8>) -> Result<File> {
-        Container::parse(&bytes).and_then(|container| container.require_code()).map_err(message)?;
-        Ok(File { bytes, object: None })
+        let binary = Binary::of(bytes.into(), None).map_err(message)?;
+        binary.require_code().map_err(message)?;
+        Ok(File { binary, object: None })
     }
 
     /// A damaged one is listed too, and choosing it says what is wrong.
-    pub fn objects(&self) -> Result<Contents> {
-        let container = Container::parse(&self.bytes).map_err(message)?;
-        let entries = container
-            .entries()
-            .iter()
-            .filter(|entry| entry.kind == EntryKind::Code || entry.damage.is_some());
+    pub fn objects(&self) -> Contents {
+        let entries = self.binary.entries().iter().filter(|entry| entry.may_be_code());
         let objects = entries.map(|entry| ObjectInfo {
             number: entry.number,
             target: entry.target.clone(),
             size: entry.size,
         });
-        Ok(Contents { bare: container.is_bare(), objects: objects.collect() })
+        Contents { bare: self.binary.is_bare(), objects: objects.collect() }
     }
 
     /// Drops any edits to the object that was chosen before.
     pub fn choose(&mut self, number: usize, loaded: &Loaded) -> Result<Vec<FunctionInfo>> {
         self.object = None;
-        let container = Container::parse(&self.bytes).map_err(message)?;
-        let entry = container
-            .entries()
-            .iter()
-            .find(|entry| entry.number == number)
-            .ok_or("there is no such code object")?;
+        let entry = self.binary.entries().iter().find(|entry| entry.number == number);
+        let entry = entry.ok_or("there is no such code object")?;
+        let (_, bytes) = self.binary.unpack(entry).map_err(|error| format!("{entry}: {error}"))?;
         let original =
-            container.load(entry).map_err(|error| format!("{entry}: {error}"))?.into_owned();
-        let (target, mut source) = (loaded.find(&entry.target)?, Vec::new());
-        let layout = Layout::of(&CodeObject::parse(&original).map_err(message)?);
-        write_source(&original, &target, layout, Scope::UNEDITED, &mut source).map_err(message)?;
-        let source = String::from_utf8(source).map_err(message)?;
+            self.binary.code_object(entry, bytes).with_target(loaded.find(&entry.target)?);
+        let source = original.source().map_err(message)?;
         let (build, functions) = Default::default();
         let object = self.object.insert(Object {
-            target,
+            edited: None,
             original,
             source,
             build,
@@ -130,21 +119,22 @@ impl File {
     /// The edited code object, or the whole file with that in the original's place.
     pub fn rebuilt(&self, whole: bool) -> Result<Vec<u8>> {
         let object = self.object.as_ref().ok_or("no code object is open")?;
-        if !whole {
-            return Ok(object.bytes()?.into());
+        let edited = object.code()?.bytes();
+        match whole {
+            true => self.binary.replace(&object.original, edited).map_err(message),
+            false => Ok(edited.into()),
         }
-        let container = Container::parse(&self.bytes).map_err(message)?;
-        Ok(container.replace(&object.original, object.bytes()?).map_err(message)?.pieces().concat())
     }
 }
 
 impl Object {
-    fn bytes(&self) -> Result<&[u8]> {
-        self.build.bytes.as_deref().ok_or_else(|| "the source has errors".into())
+    pub fn code(&self) -> Result<&CodeObject> {
+        self.edited.as_ref().ok_or_else(|| "the source has errors".into())
     }
 
-    pub fn code(&self) -> Result<Code<'_>> {
-        Code::object(&self.target, self.bytes()?)
+    fn routines(&self) -> Result<Vec<Function>> {
+        let code = self.code()?;
+        code.require_metadata().and_then(|()| code.routines(None)).map_err(message)
     }
 
     pub fn view(&mut self, name: Option<String>) -> Result<View> {
@@ -179,55 +169,62 @@ impl Object {
         self.describe()
     }
 
+    /// The chosen function's control flow, as SVG.
     pub fn graph(&self) -> Result<String> {
-        let code = self.code()?;
-        code.graph(&self.chosen_routine(&code).ok_or("pick a function to see its graph")?)
+        let flowchart = self.chosen_routine()?.ok_or("pick a function to see its graph")?.graph();
+        let count: usize = flowchart.blocks.iter().map(|block| block.instructions.len()).sum();
+        let drawing = match count {
+            ..=MOST_DRAWN_INSTRUCTIONS => flowchart.draw(),
+            _ => Err(format!(
+                "it has {count} instructions, and the limit is {MOST_DRAWN_INSTRUCTIONS}"
+            )),
+        };
+        let drawing = drawing.map_err(|cause| format!("the graph is not drawn: {cause}"))?;
+        Ok(html! { svg role="img" aria-label="Control flow" width=(drawing.width) height=(drawing.height) { (drawing.shapes) } }.0)
     }
 
     fn assemble(&mut self, fix: bool, loaded: &Loaded) {
-        let mut checks = Checks::default();
-        checks.fix = fix;
-        self.build = Build::of(&self.source, loaded, Options { checks, ..Options::default() });
-        if let Ok(functions) = self.code().map(|code| self.find_functions(&code)) {
+        let assembler = if fix { Assembler::new().fix() } else { Assembler::new() };
+        self.build = Build::of(&self.source, loaded, &assembler);
+        self.edited = self.build.bytes.take().map(|bytes| self.original.rebuilt(bytes));
+        if let Ok(functions) = self.routines().map(|routines| self.find_functions(&routines)) {
             self.functions = functions;
         }
     }
 
     /// A function's text starts after the blank line or the instruction before it, so it has its declarations.
-    fn find_functions(&self, code: &Code) -> Vec<(String, Range<usize>)> {
+    fn find_functions(&self, routines: &[Function]) -> Vec<(String, Range<usize>)> {
         let (source, in_order) = (&self.source, &self.build.placements);
         let mut by_offset = in_order.clone();
         by_offset.sort_unstable();
         let line_end = |at: usize| source[at..].find('\n').map_or(source.len(), |len| at + len);
-        let find = |routine: &Routine| {
-            let places = within(&by_offset, extent(routine)).iter().map(|&(_, at)| at);
+        let find = |routine: &Function| {
+            let places = within(&by_offset, routine.extent()).iter().map(|&(_, at)| at);
             let (first, last) = (places.clone().min()?, places.max()?);
             let before = in_order[..in_order.partition_point(|&(_, at)| at < first)].last();
             let floor = before.map_or(0, |&(_, at)| (line_end(at) + 1).min(first));
             let start = floor + source.get(floor..first)?.rfind("\n\n").map_or(0, |at| at + 1);
             let start = start + usize::from(source[start..].starts_with('\n'));
-            Some((routine.name().into_owned(), start..line_end(last)))
+            Some((routine.name().into(), start..line_end(last)))
         };
-        code.routines().iter().filter_map(find).collect()
+        routines.iter().filter_map(find).collect()
     }
 
-    fn chosen_routine<'c>(&self, code: &'c Code) -> Option<Routine<'c>> {
-        code.routines().into_iter().find(|routine| Some(&*routine.name()) == self.chosen.as_deref())
+    fn chosen_routine(&self) -> Result<Option<Function>> {
+        Ok(self.routines()?.into_iter().find(|own| Some(own.name()) == self.chosen.as_deref()))
     }
 
     fn describe(&self) -> Result<View> {
         let shown = Shown::new(&self.source, self.shown.clone());
         let mut view = View { text: None, report: Report::of(&self.build, &shown), figures: None };
-        if view.report.built {
-            let code = self.code()?;
-            view.report.analyse(&code, &self.build.placements, &shown);
-            view.figures = self.chosen_routine(&code).map(|routine| {
-                let kernel = code.kernel(&routine);
-                Figures {
-                    stats: Analyzer::new(&self.target).stats(&routine, kernel),
-                    occupancy: kernel.and_then(|kernel| kernel.occupancy(&self.target, None, 0)),
-                    kernel: kernel.cloned(),
-                }
+        let Some(code) = &self.edited else { return Ok(view) };
+        view.report.analyse(code, &self.build.placements, &shown)?;
+        if let Some(routine) = self.chosen_routine()? {
+            let kernel = routine.kernel();
+            view.figures = Some(Figures {
+                stats: routine.stats().map_err(message)?,
+                occupancy: kernel.and_then(|kernel| kernel.occupancy(routine.target(), None, 0)),
+                kernel: kernel.cloned(),
             });
         }
         Ok(view)

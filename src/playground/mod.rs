@@ -1,9 +1,8 @@
 //! Answers the playground's requests. playground/web/protocol.ts has the same messages as types.
 //!
 //! A [`Workbench`] holds the tables that the page has sent, the [`snippet`] that was last typed, and the
-//! [`file`] that was dropped. Both kinds of source end as [`code`], which a [`report`] describes line by line.
+//! [`file`] that was dropped. Both kinds of source end as a code object, which a [`report`] describes line by line.
 
-mod code;
 mod file;
 mod report;
 mod snippet;
@@ -13,10 +12,9 @@ use std::cell::RefCell;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use self::code::Code;
 use self::file::File;
-use crate::assembler::{Diagnostic, Options, assemble};
-use crate::family::Target;
+use crate::api::Hooks;
+use crate::{Assembler, CodeObject, Diagnostic, Target};
 
 type Result<T> = std::result::Result<T, String>;
 
@@ -53,7 +51,7 @@ enum Request {
     },
     Explain {
         scope: Scope,
-        offset: u64,
+        offset: usize,
     },
     Graph,
     /// Is answered with the bytes of the code object, or of the whole file around it.
@@ -94,20 +92,22 @@ struct Build {
 }
 
 impl Build {
-    fn of(source: &str, loaded: &Loaded, options: Options) -> Build {
+    fn of(source: &str, loaded: &Loaded, assembler: &Assembler) -> Build {
         let (placements, find) = (RefCell::default(), |name: &str| loaded.find(name));
-        let options =
-            Options { placements: Some(&placements), find_target: Some(&find), ..options };
-        let made = assemble("line".as_ref(), source.as_bytes().to_vec().into(), &options);
+        let hooks =
+            Hooks { placements: Some(&placements), find_target: Some(&find), ..Hooks::default() };
+        let made = assembler.assemble_with("line".as_ref(), Vec::from(source).into(), hooks);
         let placements = placements.take();
         match made {
             Ok(made) => Build {
                 bytes: Some(made.bytes),
                 placements,
-                diagnostics: made.warnings,
+                diagnostics: made.diagnostics,
                 notes: made.notes,
             },
-            Err(error) => Build { placements, diagnostics: error.0, ..Build::default() },
+            Err(error) => {
+                Build { placements, diagnostics: error.diagnostics().into(), ..Build::default() }
+            }
         }
     }
 }
@@ -116,7 +116,7 @@ impl Build {
 #[derive(Default)]
 pub struct Workbench {
     loaded: Loaded,
-    snippet: Option<(Target, Vec<u8>)>,
+    snippet: Option<CodeObject>,
     file: Option<File>,
 }
 
@@ -162,29 +162,28 @@ impl Workbench {
             }
             Request::Assemble { target, wave64, fix, text } => {
                 let target = loaded.find(&target)?.with_wave64(wave64);
-                let (translation, bytes) = snippet::assemble(&target, loaded, &text, fix)?;
-                *snippet = bytes.map(|bytes| (target, bytes));
+                let (translation, code) = snippet::assemble(&target, loaded, &text, fix)?;
+                *snippet = code;
                 value(translation)
             }
             Request::Disassemble { target, wave64, hex } => {
                 let target = loaded.find(&target)?.with_wave64(wave64);
-                let (translation, bytes) = snippet::disassemble(&target, &hex)?;
-                *snippet = bytes.map(|bytes| (target, bytes));
+                let (translation, code) = snippet::disassemble(&target, &hex)?;
+                *snippet = code;
                 value(translation)
             }
             Request::Open => {
                 *file = None;
-                value(file.insert(File::open(bytes)?).objects()?)
+                value(file.insert(File::open(bytes)?).objects())
             }
             Request::Object { number } => value(opened(file)?.choose(number, loaded)?),
             Request::View { name } => value(opened(file)?.object()?.view(name)?),
             Request::Edit { text, fix } => value(opened(file)?.object()?.edit(&text, fix, loaded)?),
             Request::Explain { scope: Scope::Snippet, offset } => {
-                let (target, bytes) = snippet.as_ref().ok_or("there is no code")?;
-                value(Code::bare(target, bytes)?.explain(offset)?)
+                value(explain(snippet.as_ref().ok_or("there is no code")?, offset)?)
             }
             Request::Explain { scope: Scope::File, offset } => {
-                value(opened(file)?.object()?.code()?.explain(offset)?)
+                value(explain(opened(file)?.object()?.code()?, offset)?)
             }
             Request::Graph => value(opened(file)?.object()?.graph()?),
             Request::Download { whole } => {
@@ -197,4 +196,17 @@ impl Workbench {
 
 fn opened(file: &mut Option<File>) -> Result<&mut File> {
     file.as_mut().ok_or_else(|| "no file is open".into())
+}
+
+fn message(error: impl ToString) -> String {
+    error.to_string()
+}
+
+/// The HTML that explains the instruction at this offset of a code object.
+fn explain(code: &CodeObject, offset: usize) -> Result<String> {
+    let routines = code.routines(None).map_err(message)?;
+    let routine = routines.iter().find(|routine| routine.extent().contains(&offset));
+    let routine = routine.ok_or("there is no instruction here")?;
+    let offset = offset - routine.extent().start;
+    Ok(routine.target().explain_as_html(routine.code(), offset, routine.address()))
 }

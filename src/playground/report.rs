@@ -4,11 +4,8 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::Build;
-use super::code::{Code, extent};
-use crate::analysis::{Analyzer, Finding, Routine, Severity};
-use crate::codec::Syntax;
-use crate::family::{Decoded, Disassembler};
+use super::{Build, Result, message};
+use crate::{CodeObject, Finding, Function, Severity, Syntax};
 
 /// An editor slows down with many more.
 const MOST_PROBLEMS: usize = 500;
@@ -16,7 +13,7 @@ const MOST_PROBLEMS: usize = 500;
 #[derive(Default, Serialize)]
 pub struct Report {
     /// Whether the source assembled.
-    pub built: bool,
+    built: bool,
     problems: Vec<Problem>,
     /// How many more there are.
     unlisted: usize,
@@ -88,11 +85,7 @@ impl<'s> Shown<'s> {
 impl Report {
     /// What the assembler said.
     pub fn of(build: &Build, shown: &Shown) -> Report {
-        let mut report = Report {
-            built: build.bytes.is_some(),
-            notes: build.notes.clone(),
-            ..Report::default()
-        };
+        let mut report = Report { notes: build.notes.clone(), ..Report::default() };
         for found in &build.diagnostics {
             report.add(Problem {
                 severity: found.severity,
@@ -117,53 +110,56 @@ impl Report {
         }
     }
 
-    /// Adds the rows and the findings of each routine that is shown. `instructions` are a build's placements.
-    pub fn analyse(&mut self, code: &Code, instructions: &[(u64, usize)], shown: &Shown) {
+    /// Adds the rows and the findings of each routine that is shown of what was built. `instructions` are a build's placements.
+    pub fn analyse(
+        &mut self,
+        code: &CodeObject,
+        instructions: &[(u64, usize)],
+        shown: &Shown,
+    ) -> Result<()> {
+        self.built = true;
         let mut instructions: Vec<_> =
             instructions.iter().copied().filter(|&(_, at)| shown.line(at).is_some()).collect();
         instructions.sort_unstable();
-        let mut analyzer = Analyzer::new(code.target);
-        let (mut disassembler, mut decoded) =
-            (Disassembler::new(code.target, Syntax::Exact), Decoded::default());
-        for routine in &code.routines() {
-            let own = within(&instructions, extent(routine));
+        let mut decoder = code.target().map_err(message)?.decoder(Syntax::Exact);
+        for routine in &code.routines(None).map_err(message)? {
+            let own = within(&instructions, routine.extent());
             if own.is_empty() {
                 continue;
             }
-            let (live, section) =
-                (analyzer.live_column(routine, Syntax::Exact, None), routine.section);
-            disassembler.set_context(&code.target_of(routine));
+            let live = routine.live_text().map_err(message)?;
+            decoder.set_wave64(routine.is_wave64());
             for &(file_offset, at) in own {
-                let offset = (file_offset - section.file_offset) as usize;
-                disassembler.decode(routine.code(), offset, section.address, &mut decoded);
+                let offset = file_offset as usize - routine.extent().start;
+                let decoded = decoder.decode(routine.code(), offset, routine.address());
                 self.rows.lines.extend(shown.line(at));
                 self.rows.offsets.push(file_offset);
-                self.rows.addresses.push(format!("{:04x}", routine.address_of(offset)));
-                self.rows.mnemonics.push(decoded.mnemonic().unwrap_or("").into());
-                self.rows.live.push(
-                    live.at(offset).map_or(String::new(), |text| text.as_str().trim().into()),
-                );
+                self.rows.addresses.push(format!("{:04x}", routine.address() + offset as u64));
+                self.rows
+                    .mnemonics
+                    .push(decoded.and_then(|own| own.mnemonic()).unwrap_or("").into());
+                self.rows.live.push(live(offset));
             }
-            for finding in analyzer.check(routine, code.kernel(routine)) {
+            for finding in routine.check() {
                 self.add_finding(finding, routine, own, shown);
             }
         }
+        Ok(())
     }
 
     fn add_finding(
         &mut self,
         finding: Finding,
-        routine: &Routine,
+        routine: &Function,
         instructions: &[(u64, usize)],
         shown: &Shown,
     ) {
         let place_of = |address: u64| {
-            let offset =
-                address.checked_sub(routine.section.address)? + routine.section.file_offset;
+            let offset = address.checked_sub(routine.address())? as usize + routine.extent().start;
             let &(_, at) = within(instructions, offset..offset + 1).first()?;
             shown.place(at..at)
         };
-        let place = finding.consumer.and_then(|consumer| place_of(consumer.address));
+        let place = finding.place.and_then(|consumer| place_of(consumer.address));
         let mut message = format!("{} [{}]", finding.message, finding.kind);
         // The assembler has already warned of what an edit brought in.
         let line = |place: Option<Place>| place.map(|place| place.line);
@@ -174,7 +170,7 @@ impl Report {
         {
             return;
         }
-        if let Some(other) = finding.producer.and_then(|producer| place_of(producer.address)) {
+        if let Some(other) = finding.producer.and_then(place_of) {
             message += &format!("; the other instruction is on line {}", other.line);
         }
         self.add(Problem { severity: finding.severity, message, fix: Some(finding.fix), place });
@@ -182,8 +178,8 @@ impl Report {
 }
 
 /// Of instructions that are ordered by their offsets in the file, those at these offsets.
-pub fn within(instructions: &[(u64, usize)], offsets: Range<u64>) -> &[(u64, usize)] {
+pub fn within(instructions: &[(u64, usize)], offsets: Range<usize>) -> &[(u64, usize)] {
     let [start, end] = [offsets.start, offsets.end]
-        .map(|at| instructions.partition_point(|&(offset, _)| offset < at));
+        .map(|at| instructions.partition_point(|&(offset, _)| offset < at as u64));
     &instructions[start..end]
 }

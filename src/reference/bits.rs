@@ -50,12 +50,6 @@ pub fn hex(word: &Word) -> String {
     "0x".chars().chain(digits.filter_map(|digit| char::from_digit(digit as u32, 16))).collect()
 }
 
-/// Bytes in memory order, as `encode` prints them.
-pub fn hex_bytes(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
-}
-
 /// `45:44, 14:9, 7`.
 impl std::fmt::Display for Bits {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -233,7 +233,7 @@ impl Catalog {
             renames,
             tables: self.tables(),
         };
-        crate::container::write_json(out, &document)
+        crate::display::write_json(out, &document)
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::bits::{Bits, hex_bytes};
+use super::bits::Bits;
 use super::model::Example;
 use super::values::MAX_SELECTOR_BITS;
 use crate::codec::{Examples, Part, Printer, Syntax, Text, Trace, mnemonic_span};
+use crate::display::hex_bytes;
 use crate::family::nvidia::Control;
 use crate::family::{Disassembler, Encoder, Target};
 use crate::spec::tables::{Kind, Role, Rule, Tables, flag, is_word_byte, start};

@@ -26,7 +26,6 @@ mod spans;
 mod spell;
 mod values;
 
-pub use bits::hex_bytes;
 pub use catalog::Catalog;
 pub use explain::explain;
 #[cfg(feature = "playground")]

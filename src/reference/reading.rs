@@ -1,6 +1,6 @@
 //! What each bit of one instruction means. `explain` draws it in a terminal, and the playground in a page.
 
-use super::bits::{Bits, hex_bytes};
+use super::bits::Bits;
 use super::example::syntax_of;
 use super::fields::{Found, Layout, Source, layout};
 use super::glossary::Glossary;
@@ -8,7 +8,8 @@ use super::model::Purpose;
 use super::naming::{Name, Names};
 use super::spell::{Seen, Speller};
 use crate::codec::{Syntax, Text};
-use crate::container::printable;
+use crate::display::hex_bytes;
+use crate::display::printable;
 use crate::family::{Decoded, Disassembler, Semantics, Target, Traced, nvidia};
 use crate::spec::tables::{Kind, Rule, Tables};
 use crate::spec::{Cube, Word};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 /// Each uses only those in earlier rows.
 const LAYERS: [&[&str]; 8] = [
-    &["spec", "threads"],
+    &["display", "spec", "threads"],
     &["codec"],
     &["family"],
     &["container"],
@@ -14,6 +14,12 @@ const LAYERS: [&[&str]; 8] = [
     &["api"],
     &["cli", "playground", "fuzzing"],
 ];
+
+/// All that the command and the playground may use.
+const FRONT: [&str; 3] = ["api", "display", "threads"];
+
+/// The commands that work on the tables themselves, which the library hides.
+const ON_TABLES: [&str; 3] = ["src/cli/compare", "src/cli/reference", "src/cli/solve"];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -38,6 +44,10 @@ fn each_layer_uses_only_those_before_it() {
             // What the crate's root exports is the library.
             let other = level(used).or(level("api")).unwrap();
             assert!(other < own || used == folder, "{} uses {used}", path.display());
+            let is_front = matches!(folder, "cli" | "playground")
+                && !ON_TABLES.iter().any(|tool| path.with_extension("").starts_with(tool));
+            let is_allowed = used == folder || FRONT.contains(&used) || level(used).is_none();
+            assert!(!is_front || is_allowed, "{} reaches below the library", path.display());
             uses += 1;
         }
     }

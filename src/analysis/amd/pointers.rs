@@ -2,7 +2,8 @@
 
 use crate::analysis::Analyzer;
 use crate::analysis::remarks::Remark;
-use crate::container::{CodeObject, CodeSection, Function, Referent, printable, readable};
+use crate::container::{CodeObject, CodeSection, Function, Referent};
+use crate::display::{printable, readable};
 use crate::spec::Cube;
 
 fn describe(object: &CodeObject, address: u64) -> Option<String> {

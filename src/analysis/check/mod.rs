@@ -70,7 +70,7 @@ pub enum Severity {
 }
 
 /// One mistake.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     pub severity: Severity,
     /// Such as `missing-wait`. The manual lists them.
@@ -84,10 +84,8 @@ pub struct Finding {
     /// What would put it right.
     pub fix: String,
     /// The same as data, if the assembler can do it.
-    #[serde(skip)]
     pub repair: Option<Repair>,
     /// A digest of its kind and its instructions, which stays the same when they move.
-    #[serde(skip)]
     pub fingerprint: u32,
 }
 
@@ -107,6 +105,7 @@ pub fn unknown_target(name: &str) -> Finding {
 
 /// An instruction in a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Place {
     /// As in the listing.
     pub address: u64,

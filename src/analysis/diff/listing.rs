@@ -9,7 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::facts::{Depth, Facts, Flow};
 use crate::analysis::program::{Node, node_at, span_of};
 use crate::analysis::{Analyzer, Routine};
-use crate::container::{Referent, printable};
+use crate::container::Referent;
+use crate::display::printable;
 use crate::family::{Framing, Traced};
 
 /// Data without a name is known by this many of its first bytes.

@@ -2,7 +2,8 @@
 
 use crate::analysis::Analyzer;
 use crate::analysis::remarks::Remark;
-use crate::container::{CodeObject, Function, readable};
+use crate::container::{CodeObject, Function};
+use crate::display::readable;
 
 impl Analyzer<'_> {
     /// A linked cubin loads the address of a function or a table from a constant bank.

@@ -5,7 +5,7 @@ use super::amend::owner;
 use crate::analysis::{Figure, Finding, ILLEGAL_OPERANDS, Repair, Routine, Severity, Subject};
 use crate::assembler::Format;
 use crate::assembler::diagnostic::{Origin, Problem};
-use crate::container::printable;
+use crate::display::printable;
 
 impl Review<'_, '_> {
     pub(super) fn judge(&mut self, subject: &Subject) {

@@ -12,7 +12,7 @@ use super::{Layout, SourceError};
 use crate::assembler::elf::tables::StringIndex;
 use crate::assembler::elf::{Encoding, occupies_file};
 use crate::container::elf::records::{FileHeader, Record, SectionHeader, Segment, SymbolEntry};
-use crate::container::{ elf::string_at};
+use crate::container::elf::string_at;
 use crate::family::Family;
 
 pub struct File<'a> {

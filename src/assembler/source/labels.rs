@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::file::File;
 use crate::assembler::cursor::is_name_byte;
 use crate::assembler::elf::Mark;
-use crate::container::printable;
+use crate::display::printable;
 use crate::family::Family;
 
 /// The labels at one offset.

@@ -11,9 +11,10 @@ use super::labels::{is_spellable, plus};
 use super::{amd, nvidia};
 use crate::assembler::elf::Mark;
 use crate::assembler::elf::tables::HashShape;
+use crate::container::Relocation;
 use crate::container::elf::RelocationEntry;
 use crate::container::elf::records::{DYNAMIC_TAGS, Record, SymbolEntry};
-use crate::container::{Relocation, printable};
+use crate::display::printable;
 
 /// One entry of a REL or RELA section.
 pub struct Entry<'a> {

@@ -12,9 +12,9 @@ use super::reference::Reference;
 use super::tally::decode;
 use crate::assembler::{Options, assemble};
 use crate::codec::Syntax;
-use crate::container::printable;
+use crate::display::hex_bytes;
+use crate::display::printable;
 use crate::family::{Disassembler, Target};
-use crate::reference::hex_bytes;
 use crate::threads;
 
 #[rustfmt::skip]

@@ -9,8 +9,8 @@ use tempfile::NamedTempFile;
 
 use super::random::Shape;
 use super::{binutils, llvm};
+use crate::display::hex_bytes;
 use crate::family::{Family, Target};
-use crate::reference::hex_bytes;
 
 /// An instruction, or an Itanium bundle, as the tool reads it.
 #[derive(Clone)]

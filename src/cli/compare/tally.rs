@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use super::reference::{Assembles, Case, mnemonics, plain};
 use crate::codec::{Syntax, Text};
-use crate::container::printable;
+use crate::display::hex_bytes;
+use crate::display::printable;
 use crate::family::{Disassembler, Encoder, Target};
-use crate::reference::hex_bytes;
 use crate::threads;
 
 const CHECKS: [&str; 3] = ["text", "accepts", "exact"];

@@ -2,19 +2,16 @@
 
 use std::io::{self, Write};
 
-use super::{NamedKernel, Report};
+use super::{Code, NamedKernel, Report};
+use crate::api::{Binary, EntryKind};
 use crate::cli::selection;
-use crate::container::{Container, EntryKind, printable};
+use crate::display::{counted, printable};
 
-fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-pub fn write_summary(out: &mut impl Write, name: &str, file: &Container) -> io::Result<()> {
+pub fn write_summary(out: &mut impl Write, name: &str, file: &Binary) -> io::Result<()> {
     write!(out, "{}: {}", printable(name), file.description())?;
     if !file.is_bare() {
         let code = file.entries().iter().filter(|entry| entry.kind == EntryKind::Code);
-        write!(out, " with {}", count(code.clone().count() as u64, "code object"))?;
+        write!(out, " with {}", counted(code.clone().count() as u64, "code object"))?;
         let targets = selection::targets(code);
         if !targets.is_empty() {
             write!(out, " for {}", targets.join(", "))?;
@@ -31,7 +28,7 @@ pub(super) fn write_entry(out: &mut impl Write, report: &Report, brief: bool) ->
         if brief { "" } else { "\n" },
         report.number,
         what.trim(),
-        count(report.size, "byte")
+        counted(report.size, "byte")
     )?;
     if let Some(method) = &report.compression {
         write!(out, ", {method}")?;
@@ -40,28 +37,28 @@ pub(super) fn write_entry(out: &mut impl Write, report: &Report, brief: bool) ->
         write!(out, ", in {}", report.place)?;
     }
     writeln!(out, "{}", if report.error.is_some() { " (damaged)" } else { "" })?;
-    let Some(code) = &report.code else { return Ok(()) };
+    let Some(Code { outline: code, kernels }) = &report.code else { return Ok(()) };
     let size = code.sections.iter().map(|section| section.size as u64).sum();
     let state = if code.relocatable { ", relocatable" } else { "" };
     writeln!(
         out,
         "  {}{state}, {} of code, {}",
         code.format,
-        count(size, "byte"),
-        count(code.functions as u64, "function")
+        counted(size, "byte"),
+        counted(code.functions as u64, "function")
     )?;
-    if code.kernels.is_empty() {
+    if kernels.is_empty() {
         for section in &code.sections {
             writeln!(
                 out,
                 "  section {} at {:#x}, {}",
                 printable(&section.name),
                 section.address,
-                count(section.size as u64, "byte")
+                counted(section.size as u64, "byte")
             )?;
         }
     }
-    code.kernels.iter().try_for_each(|kernel| write_kernel(out, kernel))
+    kernels.iter().try_for_each(|kernel| write_kernel(out, kernel))
 }
 
 fn write_kernel(
@@ -98,7 +95,7 @@ fn write_kernel(
     let (hidden, given): (Vec<_>, Vec<_>) =
         kernel.arguments.iter().partition(|argument| is_hidden(&argument.kind));
     for argument in given {
-        write!(out, "    argument at {}, {}", argument.offset, count(argument.size, "byte"))?;
+        write!(out, "    argument at {}, {}", argument.offset, counted(argument.size, "byte"))?;
         for detail in [&argument.kind, &argument.type_name, &argument.name].into_iter().flatten() {
             write!(out, ", {}", printable(detail))?;
         }
@@ -108,7 +105,7 @@ fn write_kernel(
         Some(first) => writeln!(
             out,
             "    {} from {}",
-            count(hidden.len() as u64, "hidden argument"),
+            counted(hidden.len() as u64, "hidden argument"),
             first.offset
         ),
         None => Ok(()),

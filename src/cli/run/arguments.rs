@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use crate::Input;
+use crate::api::{Array, integer};
 use crate::cli::Usage;
-use crate::codec::format::integer;
-use crate::emulator::Input;
-use crate::emulator::npy::Array;
 
 const SIZE_LIMIT: u64 = 4 << 30;
 

@@ -11,15 +11,13 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result, bail, ensure};
 
 use self::arguments::{Argument, read_array};
-use super::binary::Binary;
 use super::objects::{InputArgs, Object, Objects};
 use super::options::{JobsArgs, KernelArgs};
 use super::output::{Output, report, write_file};
 use super::routines::Format;
 use super::{Usage, progress};
-use crate::container::readable;
-use crate::container::{CodeSection, Function, write_json};
-use crate::emulator::{Code, Count, Launch, Step};
+use crate::display::{readable, write_json};
+use crate::{Count, Function, Launch, Step};
 
 #[derive(clap::Args)]
 #[command(
@@ -103,30 +101,16 @@ fn thread(text: &str) -> Result<[[u32; 3]; 2], String> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let bytes = Binary::open(&args.file)?;
-    let objects = Objects::open(&args.input, &args.file, &bytes)?.selecting(&args.kernel);
+    let objects = Objects::open(&args.input, &args.file, &args.kernel)?;
     if args.coverage {
-        return coverage::report(
-            &objects,
-            &args.kernel,
-            Output::open(None, &args.input.target.inputs(&[&args.file]))?,
-        );
+        let out = Output::open(None, &args.input.target.inputs(&[&args.file]))?;
+        return coverage::report(&objects, out);
     }
     let (number, name) = choose(&args, &objects)?;
     objects.for_each(&objects.progress(false), |object| match object.number == number {
         true => args.run(&object, &name).context(object.title),
         false => Ok(()),
     })
-}
-
-fn kernels<'a>(
-    object: &Object<'a, '_>,
-) -> impl Iterator<Item = (&'a CodeSection<'a>, &'a Function<'a>)> {
-    let functions = object
-        .sections
-        .iter()
-        .flat_map(|section| section.functions.iter().map(move |function| (section, function)));
-    functions.filter(|(_, function)| function.is_kernel)
 }
 
 /// The number of the object to run, and its kernel's name. A whole name wins over those that only contain it.
@@ -136,12 +120,10 @@ fn choose(args: &Args, objects: &Objects) -> Result<(usize, String)> {
     }
     let mut found = Vec::new();
     objects.for_each(&objects.progress(false), |object| {
-        let names = kernels(&object)
-            .map(|(_, function)| &function.name)
-            .filter(|name| args.kernel.matches(name));
-        found.extend(
-            names.map(|name| (object.number, name.to_string(), object.target.name().to_owned())),
-        );
+        for kernel in object.code.functions()?.into_iter().filter(Function::is_kernel) {
+            let (name, target) = (kernel.name().to_owned(), kernel.target().name().to_owned());
+            found.extend(args.kernel.matches(&name).then_some((object.number, name, target)));
+        }
         Ok(())
     })?;
     if found.iter().any(|(_, name, _)| args.kernel.names_exactly(name)) {
@@ -154,7 +136,7 @@ fn choose(args: &Args, objects: &Objects) -> Result<(usize, String)> {
         [] => args
             .kernel
             .require_match(&args.file)
-            .and_then(|()| bail!("{} holds no kernel", objects.name())),
+            .and_then(|()| bail!("{} holds no kernel", objects.name)),
         many => {
             let some: Vec<String> = many
                 .iter()
@@ -163,7 +145,7 @@ fn choose(args: &Args, objects: &Objects) -> Result<(usize, String)> {
                 .collect();
             bail!(Usage(format!(
                 "{}: {} kernels could be meant, so choose with -k and -t: {}",
-                objects.name(),
+                objects.name,
                 many.len(),
                 some.join(", ")
             )))
@@ -173,16 +155,9 @@ fn choose(args: &Args, objects: &Objects) -> Result<(usize, String)> {
 
 impl Args {
     fn run(&self, object: &Object, name: &str) -> Result<()> {
-        let declared =
-            object.parsed.map(|parsed| parsed.kernels()).transpose()?.unwrap_or_default();
-        let place = kernels(object).find(|(_, function)| function.name == name);
-        let code = Code {
-            target: object.target,
-            object: object.parsed,
-            section: place.map_or(&object.sections[0], |(section, _)| section),
-            function: place.map(|(_, function)| function),
-            kernel: declared.iter().find(|kernel| kernel.name == name),
-        };
+        object.code.require_metadata()?;
+        let mut functions = object.code.functions()?.into_iter();
+        let code = functions.find(|function| function.name() == name).context("it has no code")?;
         let mut arguments = arguments::parse(&self.arguments)?;
         let mut inputs = self.input.target.inputs(&[&self.file]);
         inputs.extend(self.registers.clone());

@@ -6,7 +6,7 @@
 
 use super::target::{Setting, TargetId};
 use crate::container::bytes::field;
-use crate::container::printable;
+use crate::display::printable;
 
 /// The processors that have a field.
 #[derive(Clone, Copy)]

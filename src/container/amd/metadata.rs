@@ -8,7 +8,8 @@ use rmpv::{Value, ValueRef};
 use yaml_rust2::parser::{Event, Parser, Tag};
 use yaml_rust2::scanner::{Marker, TScalarStyle};
 
-use crate::container::{Result, error, printable};
+use crate::container::{Result, error};
+use crate::display::printable;
 
 pub const NOTE_OWNER: &[u8] = b"AMDGPU";
 pub const NOTE_TYPE: u32 = 32;

@@ -3,7 +3,7 @@
 use rmpv::ValueRef;
 
 use super::metadata;
-use crate::container::printable;
+use crate::display::printable;
 
 #[derive(Clone, Copy)]
 enum Kind {

@@ -3,7 +3,8 @@
 use crate::container::elf::records::FileHeader;
 use std::fmt;
 
-use crate::container::{Result, error, printable};
+use crate::container::{Result, error};
+use crate::display::printable;
 
 /// Which of the two optional features a processor has.
 const PLAIN: u8 = 0;

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use self::fragments::{Fragments, List, OfPiece};
 use crate::codec::{Pen, Syntax, Text};
-use crate::container::write_json;
+use crate::display::write_json;
 use crate::family::nvidia::Control;
 use crate::family::{Located, Pieces, Target};
 

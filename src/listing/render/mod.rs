@@ -14,7 +14,8 @@ use super::offsets::Offsets;
 use super::record::{Record, RecordWriter, Whereabouts};
 use super::{Options, Subject, Worker, nesting};
 use crate::codec::Text;
-use crate::container::{CodeSection, Function, Relocation, SymbolKind, printable, readable};
+use crate::container::{CodeSection, Function, Relocation, SymbolKind};
+use crate::display::{printable, readable};
 use crate::family::{Disassembler, Family, Step, Target};
 use crate::spec::tables::Tables;
 

@@ -2,7 +2,8 @@
 
 use super::{Renderer, Walk};
 use crate::codec::Branch;
-use crate::container::{Relocation, SymbolKind, printable};
+use crate::container::{Relocation, SymbolKind};
+use crate::display::printable;
 use crate::family::Family;
 use crate::listing::labels::Name;
 use crate::listing::layout::Layout;

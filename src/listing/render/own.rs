@@ -3,7 +3,7 @@
 use super::quick::Code;
 use super::{Renderer, Walk};
 use crate::codec::Text;
-use crate::container::printable;
+use crate::display::printable;
 use crate::family::itanium::BUNDLE_LEN;
 use crate::family::{Family, Step};
 use crate::listing::comment::Comments;

@@ -62,7 +62,7 @@ pub fn index(shelves: &[Shelf]) -> io::Result<Vec<u8>> {
     shelves.iter().for_each(|shelf| index.add(shelf, &mut documents));
     index.weigh(&documents);
     let mut script = Vec::from("window.isaloomIndex = ");
-    crate::container::write_json(&mut script, &index)?;
+    crate::display::write_json(&mut script, &index)?;
     Ok(script)
 }
 

@@ -1,55 +1,22 @@
 //! `dis --live` and `dis --lines`: what the analyses add to a listing.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use anyhow::{Error, Result};
+use bytes::Bytes;
 use serde::Serialize;
 
-use super::input::{Input, map_file};
-use super::objects::Object;
-use super::options::KernelArgs;
-use super::output::report;
-use super::routines::{Workers, selected};
-use crate::analysis::{Files, LineTable, LiveColumn, SourceLine};
-use crate::codec::{Syntax, Text};
-use crate::container::{CodeSection, printable, write_json};
+use super::{CodeObject, Error, Lines, ListingOptions, map_file};
+use crate::analysis::{LineTable, LiveColumn, SourceLine};
+use crate::codec::Text;
+use crate::container::CodeSection;
+use crate::display::{printable, write_json};
+use crate::threads;
 
 /// A source line is cut to this many bytes.
 const LONGEST_LINE: usize = 200;
-
-#[derive(clap::Args)]
-pub struct MarginArgs {
-    /// Add a column of the registers that are live at each instruction
-    #[arg(long)]
-    live: bool,
-    /// Show source lines, if the code was built with `nvcc -lineinfo` or `clang -g`
-    #[arg(long, value_enum, value_name = "OF", num_args = 0..=1, require_equals = true, default_missing_value = "source")]
-    lines: Option<Lines>,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Lines {
-    /// The files that it was compiled from
-    Source,
-    /// The PTX that a cubin holds
-    Ptx,
-}
-
-impl MarginArgs {
-    pub fn is_given(&self) -> bool {
-        self.live || self.lines.is_some()
-    }
-}
-
-pub struct Margins<'a, 't> {
-    args: &'a MarginArgs,
-    kernel: &'a KernelArgs,
-    syntax: Syntax,
-    workers: Workers<'t>,
-}
 
 /// What is added to one object's listing.
 #[derive(Default)]
@@ -62,55 +29,45 @@ pub struct Notes {
     sources: Vec<OnceLock<Option<Source>>>,
 }
 
-impl<'a, 't> Margins<'a, 't> {
-    pub fn new(args: &'a MarginArgs, kernel: &'a KernelArgs, syntax: Syntax, jobs: usize) -> Self {
-        Margins { args, kernel, syntax, workers: Workers::new(jobs) }
-    }
-
-    pub fn notes(&mut self, object: &Object<'_, 't>) -> Result<Notes> {
+impl Notes {
+    /// With the reason why they lack source lines, if they do.
+    pub fn of(
+        object: &CodeObject,
+        options: &ListingOptions,
+    ) -> Result<(Notes, Option<String>), Error> {
         let mut notes = Notes::default();
-        if self.args.live {
-            Files::require_room(object.target).map_err(Error::msg)?;
-            let routines = selected(object, self.kernel);
-            let starts =
-                routines.iter().map(|routine| (routine.section.index, routine.range.start));
-            let kernels = object.parsed.filter(|_| self.syntax == Syntax::Vendor);
-            let kernels = kernels.and_then(|parsed| parsed.kernels().ok()).unwrap_or_default();
-            let declared: BTreeMap<_, _> =
-                kernels.iter().map(|k| (&*k.name, k.registers)).collect();
-            let columns = self.workers.map(object.target, &routines, |analyzer, routine| {
-                let declared = declared.get(&*routine.name()).copied().flatten();
-                analyzer.live_column(routine, self.syntax, declared)
+        if options.live {
+            let routines = object.routines(options.only)?;
+            let columns = threads::each_on(options.jobs, &routines, |routine| {
+                Ok((routine.place(), routine.live_column(options.syntax)?))
             });
-            notes.live = starts.zip(columns).collect();
+            notes.live = columns.into_iter().collect::<Result<_, Error>>()?;
             notes.live.sort_by_key(|(start, _)| *start);
-            notes.live_column = object.target.framing().live_column;
+            notes.live_column = object.target()?.framing().live_column;
         }
-        if let Some(kind) = self.args.lines {
-            let title = &object.title;
-            let table = match kind {
-                Lines::Source => LineTable::read(object.bytes),
-                Lines::Ptx => LineTable::read_ptx(object.bytes).map(|(mut table, texts)| {
-                    table.files.fill("PTX".into());
-                    notes.sources.extend(
-                        texts.into_iter().map(|text| Some(Source::of(Input::Read(text))).into()),
-                    );
-                    table
-                }),
-            };
-            match table {
-                Ok(lines) if lines.is_empty() => report(
-                    "warning",
-                    format_args!(
-                        "{title} has no line table; build it with `nvcc -lineinfo` or `clang -g`"
-                    ),
-                ),
-                Ok(lines) => notes.lines = lines,
-                Err(error) => report("warning", format_args!("{title}: {error}")),
+        let table = match options.lines {
+            None => return Ok((notes, None)),
+            Some(Lines::Source) => LineTable::read(object.bytes()),
+            Some(Lines::Ptx) => LineTable::read_ptx(object.bytes()).map(|(mut table, texts)| {
+                table.files.fill("PTX".into());
+                let sources = texts.into_iter().map(|text| Some(Source::of(text.into())).into());
+                notes.sources.extend(sources);
+                table
+            }),
+        };
+        let title = options.title;
+        let warning = match table {
+            Ok(lines) if lines.is_empty() => Some(format!(
+                "{title} has no line table; build it with `nvcc -lineinfo` or `clang -g`"
+            )),
+            Ok(lines) => {
+                notes.lines = lines;
+                None
             }
-            notes.sources.resize_with(notes.lines.files.len(), OnceLock::new);
-        }
-        Ok(notes)
+            Err(error) => Some(format!("{title}: {error}")),
+        };
+        notes.sources.resize_with(notes.lines.files.len(), OnceLock::new);
+        Ok((notes, warning))
     }
 }
 
@@ -190,7 +147,7 @@ impl Notes {
 }
 
 struct Source {
-    bytes: Input,
+    bytes: Bytes,
     line_starts: Vec<usize>,
 }
 
@@ -200,10 +157,10 @@ impl Source {
         let places = [Some(path), path.file_name().map(Path::new)].into_iter().flatten();
         // The name comes from the binary, so it must not be a device, a pipe or standard input.
         let path = places.map(|path| Path::new(".").join(path)).find(|path| path.is_file())?;
-        map_file(&path).ok().map(Source::of)
+        File::open(path).and_then(|file| map_file(&file)).ok().map(Source::of)
     }
 
-    fn of(bytes: Input) -> Source {
+    fn of(bytes: Bytes) -> Source {
         let first = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
         let later = memchr::memchr_iter(b'\n', &bytes).map(|end| end + 1);
         Source { line_starts: std::iter::once(first).chain(later).collect(), bytes }

@@ -1,46 +1,25 @@
-//! A file of machine code, with the archives that a library keeps its code in.
+//! The files that a binary names, such as the archives that a library keeps its code in.
 
-use std::fs;
-use std::ops::Deref;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use bytes::Bytes;
+use memmap2::Mmap;
 use wildmatch::WildMatch;
 
-use super::input::{Input, map_file};
-use crate::container::{self, ArchiveReference, Container};
+use super::Error;
+use crate::container::ArchiveReference;
 
-pub struct Binary {
-    file: Input,
-    archives: Vec<(String, Input)>,
-}
-
-impl Binary {
-    pub fn open(path: &Path) -> Result<Binary> {
-        let file = map_file(path)?;
-        let paths = archives_of(path, &file)?;
-        let open = |path: &PathBuf| Ok((path.display().to_string(), map_file(path)?));
-        Ok(Binary { file, archives: paths.iter().map(open).collect::<Result<_>>()? })
-    }
-
-    pub fn container(&self) -> container::Result<Container<'_>> {
-        let archives: Vec<(&str, &[u8])> =
-            self.archives.iter().map(|(name, bytes)| (&**name, &**bytes)).collect();
-        Container::with_archives(&self.file, &archives)
-    }
-}
-
-impl Deref for Binary {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.file
-    }
+/// The contents of a regular file, read only as far as they are used.
+pub fn map_file(file: &File) -> io::Result<Bytes> {
+    // SAFETY: the map is only read, and our own output replaces files by renaming.
+    unsafe { Mmap::map(file) }.map(Bytes::from_owner)
 }
 
 /// The archives that the file at `path` refers to.
-pub fn archives_of(path: &Path, file: &[u8]) -> Result<Vec<PathBuf>> {
-    let reference = ArchiveReference::of(file).with_context(|| path.display().to_string())?;
+pub fn archives_of(path: &Path, file: &[u8]) -> Result<Vec<PathBuf>, Error> {
+    let reference = ArchiveReference::of(file)?;
     let Some(ArchiveReference { archives, .. }) = reference else { return Ok(Vec::new()) };
     // The loader starts from the library's real place, and libraries are mostly named through links.
     let real = path.canonicalize().unwrap_or_default();
