@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Assembled, CodeObject, Error, Function};
-use crate::analysis::{ Room, Routine};
-use crate::assembler::{Checks, Edit,  Mark, Options, Scope, };
+use crate::analysis::{Room, Routine};
+use crate::assembler::{Checks, Edit, Mark, Options, Scope};
 use crate::codec::Syntax;
 use crate::family::nvidia::Control;
 use crate::family::{Family, Target};

@@ -10,6 +10,7 @@ use super::symbols::SymbolId;
 use super::value::{Base, Binary, Unknown, Value};
 use super::{Assembler, amd};
 use crate::codec::{EncodeError, Place, Scope, Term};
+use crate::container::amd::relocation::is_relative;
 
 pub struct Fixup {
     pub section: SectionId,
@@ -63,6 +64,12 @@ impl Fixup {
                 }
                 FixupKind::Descriptor(_) => 0,
             }
+    }
+
+    /// Whether it asks for a distance from its own place, by one of AMD's modifiers.
+    pub fn is_relative(&self) -> bool {
+        let asks = |operand: &&Operand| operand.expr.modifier.as_deref().is_some_and(is_relative);
+        self.operands().iter().any(asks)
     }
 
     pub fn operands(&self) -> Vec<&Operand> {

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, };
+use anyhow::{Context, Result};
 
 use super::options::{SyntaxArgs, TargetArgs};
 use super::output::Output;

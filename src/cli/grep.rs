@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::{ Result, anyhow};
+use anyhow::{Result, anyhow};
 use regex::RegexBuilder;
 
 use super::Usage;

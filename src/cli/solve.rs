@@ -245,12 +245,13 @@ impl Args {
     fn add_cubins(&self, bytes: &[u8], cubins: &mut [Vec<Vec<u8>>]) -> Result<()> {
         let file = Container::parse(bytes)?;
         file.require_code()?;
-        let chip = |name: &str| name.trim_end_matches(['a', 'f']).to_owned();
         let mut found = false;
         for (target, cubins) in self.target.iter().zip(cubins) {
-            for entry in file.entries().iter().filter(|entry| {
-                entry.kind == EntryKind::Code && chip(&entry.target) == chip(target)
-            }) {
+            for entry in file
+                .entries()
+                .iter()
+                .filter(|entry| entry.kind == EntryKind::Code && entry.is_for(target))
+            {
                 let bytes = file.load(entry)?;
                 CodeObject::parse(&bytes)?;
                 cubins.push(bytes.into_owned());

@@ -7,6 +7,7 @@ use object::elf::{SHF_ALLOC, SHT_DYNSYM, SHT_NOBITS, SHT_REL, SHT_RELA, SHT_SYMT
 use rustc_hash::FxHashMap;
 
 use super::elf::Elf;
+use super::nvidia::bank_of;
 use super::{CodeObject, CodeSection, Result, Symbol, bytes};
 
 /// A loaded section that holds no code.
@@ -78,7 +79,7 @@ impl CodeObject<'_> {
         let first = sections.partition_point(|s| (s.address, s.owner) < (0, code.index));
         let owned = sections[first..].iter().take_while(|section| section.owner == code.index);
         // Bank 0 only makes room for the parameters.
-        owned.filter(|s| s.name.starts_with(".nv.constant") && !s.name.starts_with(".nv.constant0"))
+        owned.filter(|s| bank_of(&s.name) > Some(0))
     }
 
     /// The number and size of each constant bank that a cubin's kernel can read.
@@ -88,10 +89,7 @@ impl CodeObject<'_> {
             let first = sections.partition_point(|s| (s.address, s.owner) < (0, owner));
             sections[first..].iter().take_while(move |section| section.owner == owner)
         };
-        let bank = |section: &DataSection| {
-            let number = section.name.strip_prefix(".nv.constant")?.split('.').next()?;
-            Some((number.parse().ok()?, section.size))
-        };
+        let bank = |section: &DataSection| Some((bank_of(&section.name)?, section.size));
         of(code.index).chain(of(0)).filter_map(bank).collect()
     }
 

@@ -11,6 +11,7 @@ use super::compression::{Compression, SIZE_LIMIT, Stream};
 use super::nvidia::names;
 use super::{Error, Result, bundle, code, elf, error, identify, kpack, scan};
 use crate::display::printable;
+use crate::family::nvidia::chip;
 
 /// What an entry holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,13 +155,9 @@ impl Entry {
 
     /// Whether it is for a target such as `gfx942`, `gfx90a:xnack-` or `sm_90a`.
     pub fn is_for(&self, wanted: &str) -> bool {
-        /// `sm_90`, `sm_90a` and `sm_90f` are one instruction set.
-        fn plain(target: &str) -> &str {
-            if target.starts_with("sm_") { target.trim_end_matches(['a', 'f']) } else { target }
-        }
         let wanted = wanted.to_ascii_lowercase();
         let (name, features) = wanted.split_once(':').unwrap_or((&wanted, ""));
-        plain(name) == plain(&self.target)
+        chip(name) == chip(&self.target)
             && features.split(':').all(|feature| self.features.contains(feature))
     }
 

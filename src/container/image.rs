@@ -3,6 +3,7 @@
 use object::elf::{SHF_ALLOC, SHT_DYNSYM, SHT_NOBITS, SHT_REL, SHT_RELA, SHT_SYMTAB};
 
 use super::elf::{Elf, Section};
+use super::nvidia::bank_of;
 use super::{CodeObject, Format, Relocation, Result, error};
 use crate::display::printable;
 
@@ -23,10 +24,6 @@ pub struct Image {
     pub imports: Vec<String>,
 }
 
-fn bank_of(section: &Section) -> Option<u8> {
-    section.name.strip_prefix(".nv.constant")?.split('.').next()?.parse().ok()
-}
-
 impl CodeObject<'_> {
     /// Loads it at `base`, for the kernel in the section with this index.
     pub fn image(&self, base: u64, kernel: usize) -> Result<Image> {
@@ -38,7 +35,7 @@ impl CodeObject<'_> {
         let (mut image, mut end) = (Image::default(), 0u64);
         for section in &file.sections {
             let is_others =
-                bank_of(section).is_some() && section.info != 0 && section.info != kernel;
+                bank_of(&section.name).is_some() && section.info != 0 && section.info != kernel;
             let is_loaded = section.flags & u64::from(SHF_ALLOC) != 0
                 && !section.name.starts_with(".nv.shared")
                 && !is_others;
@@ -79,7 +76,7 @@ impl CodeObject<'_> {
             }
         }
         for (section, offset) in file.sections.iter().zip(&image.offsets) {
-            if let Some((bank, offset)) = bank_of(section).zip(*offset) {
+            if let Some((bank, offset)) = bank_of(&section.name).zip(*offset) {
                 image
                     .banks
                     .push((bank, image.bytes[offset as usize..][..section.size as usize].to_vec()));
@@ -120,7 +117,8 @@ impl Image {
         let fields = match relocation.kind {
             AMD_ABSOLUTE | AMD_RELATIVE if !is_cubin => vec![(0..64, address)],
             _ => {
-                let bank = symbol.section.and_then(|index| bank_of(file.sections.get(index)?));
+                let bank =
+                    symbol.section.and_then(|index| bank_of(&file.sections.get(index)?.name));
                 relocation.cuda_fields(address, within, bank.unwrap_or(0))?
             }
         };

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use object::elf::{EM_AMDGPU, EM_CUDA, EM_IA_64};
 
+use super::amd::relocation::TYPES as AMD;
 use super::{Symbol, SymbolKind, itanium};
 use crate::display::printable;
 
@@ -43,24 +44,6 @@ const CUDA: &[(u32, &str, Range<u32>, &str)] = &[
     (113, "R_CUDA_UNIFIED32_HI_32",      32..64, "32@hi(fun@unified({}))"),
     (114, "R_CUDA_ABS56_16_34",          34..82, "`({})"),
     (115, "R_CUDA_CONST_FIELD22_37",     37..59, "c[`({})]"),
-];
-
-/// Type, name, and the suffix that LLVM's assembler puts on the symbol.
-const AMD: &[(u32, &str, &str)] = &[
-    (0, "R_AMDGPU_NONE", ""),
-    (1, "R_AMDGPU_ABS32_LO", "@abs32@lo"),
-    (2, "R_AMDGPU_ABS32_HI", "@abs32@hi"),
-    (3, "R_AMDGPU_ABS64", ""),
-    (4, "R_AMDGPU_REL32", ""),
-    (5, "R_AMDGPU_REL64", "@rel64"),
-    (6, "R_AMDGPU_ABS32", ""),
-    (7, "R_AMDGPU_GOTPCREL", "@gotpcrel"),
-    (8, "R_AMDGPU_GOTPCREL32_LO", "@gotpcrel32@lo"),
-    (9, "R_AMDGPU_GOTPCREL32_HI", "@gotpcrel32@hi"),
-    (10, "R_AMDGPU_REL32_LO", "@rel32@lo"),
-    (11, "R_AMDGPU_REL32_HI", "@rel32@hi"),
-    (13, "R_AMDGPU_RELATIVE64", ""),
-    (14, "R_AMDGPU_REL16", ""),
 ];
 
 impl Relocation<'_> {

@@ -17,6 +17,16 @@ pub const USUAL_PACES: u32 = 0x0ffe_ffff;
 /// The bits of the `.reuse` flags.
 pub const REUSE_BITS: u128 = 0xf << 122;
 
+/// A target's name without the letter by which NVIDIA tells how portable the code is: `sm_90` for `sm_90a`.
+pub fn chip(target: &str) -> &str {
+    if target.starts_with("sm_") { target.trim_end_matches(['a', 'f']) } else { target }
+}
+
+/// 90 for `sm_90a`.
+pub fn sm_number(target: &str) -> Option<u8> {
+    chip(target).strip_prefix("sm_")?.parse().ok()
+}
+
 /// The control codes that an instruction may have.
 #[derive(Clone, Copy)]
 pub struct ControlLimits {

@@ -115,10 +115,7 @@ impl Target {
         let is_named = |names: &str| names.split(' ').any(|known| known.eq_ignore_ascii_case(name));
         let mut rows = LACKING.lines().filter_map(|line| line.split_once(": "));
         let listed = rows.find(|(names, _)| is_named(names)).map(|(_, advice)| advice);
-        let sm = name
-            .strip_prefix("sm_")
-            .and_then(|rest| rest.trim_end_matches(['a', 'f']).parse::<u8>().ok());
-        let is_newer = sm.is_some_and(|sm| sm > NEWEST_SM);
+        let is_newer = super::nvidia::sm_number(name).is_some_and(|sm| sm > NEWEST_SM);
         listed.or(is_newer.then_some("`isaloom solve` learns one from an nvdisasm that knows it"))
     }
 
@@ -188,11 +185,7 @@ impl Target {
 
     /// Its name, without the letter by which NVIDIA tells how portable the code is.
     pub(crate) fn chip(&self) -> &str {
-        if self.name.starts_with("sm_") {
-            self.name.trim_end_matches(['a', 'f'])
-        } else {
-            &self.name
-        }
+        super::nvidia::chip(&self.name)
     }
 
     /// What the spec's `chip` lines say of it. A later one counts, and one for its very name before all.

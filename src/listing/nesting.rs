@@ -1,11 +1,10 @@
-//! Follows how deep execution-mask regions nest, from a spec's `+nest` tags and its `Depth` operand.
+//! Follows how deep execution-mask regions nest, from a spec's `+nest` tags and the last operand of the forms that have one.
 
 use rustc_hash::FxHashMap;
 
 use crate::codec::Syntax;
 use crate::family::{Disassembler, Target};
 use crate::spec::Word;
-use crate::spec::tables::{Kind, Tables};
 
 const TAG: &str = "nest";
 const MAX_DEPTH: u8 = 24;
@@ -48,21 +47,15 @@ impl Effect {
 pub struct Effects(FxHashMap<Word, Effect>);
 
 impl Effects {
-    pub fn effect(
-        &mut self,
-        bytes: &[u8],
-        disassembler: &mut Disassembler,
-        tables: &Tables,
-    ) -> Effect {
+    pub fn effect(&mut self, bytes: &[u8], disassembler: &mut Disassembler) -> Effect {
         if self.0.len() > 1 << 16 {
             self.0.clear();
         }
         *self.0.entry(Word::load(bytes)).or_insert_with(|| {
-            let instruction = disassembler.inspect(bytes, 0, 0);
-            let is_depth = |kind: Kind| matches!(kind, Kind::Choice { node } if tables.node(node).name.of(tables.text) == b"Depth");
-            let operand = instruction.parts.iter().find(|part| is_depth(part.item.kind()));
-            let levels = operand.and_then(|part| instruction.text_of(part).parse().ok()).unwrap_or(0);
-            match disassembler.decoded(bytes, 0, 0).tag(TAG) {
+            let instruction = disassembler.decoded(bytes, 0, 0);
+            let levels = instruction.operands().last().and_then(|operand| operand.number());
+            let levels = levels.and_then(|levels| levels.try_into().ok()).unwrap_or(0);
+            match instruction.tag(TAG) {
                 Some("push") => Effect::Push(levels),
                 Some("pop") => Effect::Pop(levels),
                 Some("else") => Effect::Else,

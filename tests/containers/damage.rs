@@ -146,3 +146,15 @@ fn nesting_ends_at_the_limit() {
         run("info f", &[("f", &wrap(&wrap(&file)))]).fails("nested more than 8 deep");
     }
 }
+
+#[test]
+fn damaged_metadata_leaves_the_functions() {
+    let mut file = sample("saxpy.gfx942.co");
+    let map = position(&file, b"amdhsa.kernels") - 2;
+    file[map] = 0xdf;
+    let object = isaloom::Binary::parse(&file).unwrap().code_objects(None).next().unwrap().unwrap();
+    assert!(object.kernels().is_err() && object.check().is_err());
+    let saxpy = &object.functions().unwrap()[0];
+    assert_eq!((saxpy.name(), saxpy.kernel().is_none()), ("saxpy", true));
+    assert_eq!(saxpy.stats().unwrap().loops, 1);
+}

@@ -10,11 +10,9 @@ use crate::assembler::fixup::FixupKind;
 use crate::assembler::section::SectionId;
 use crate::assembler::symbols::SymbolId;
 use crate::assembler::value::{Base, Value};
+use crate::container::amd::relocation::{ABS64, RELATIVE64};
 use crate::container::elf::RelocationEntry;
 use crate::container::elf::records::{Record, SymbolEntry, table_bytes};
-
-const R_AMDGPU_ABS64: u64 = 3;
-const R_AMDGPU_RELATIVE64: u64 = 13;
 
 /// A 64-bit address that the loader fills in.
 struct Pointer {
@@ -191,9 +189,9 @@ impl Assembler<'_> {
                 .and_then(|id| Some((indices.get(&id)?, self.symbol_value(id, 0).ok()?)))
             {
                 Some((&index, start)) => {
-                    (R_AMDGPU_ABS64, index, address(pointer.target).wrapping_sub(address(start)))
+                    (ABS64.into(), index, address(pointer.target).wrapping_sub(address(start)))
                 }
-                None => (R_AMDGPU_RELATIVE64, 0, address(pointer.target)),
+                None => (RELATIVE64.into(), 0, address(pointer.target)),
             };
             RelocationEntry { offset, kind, symbol, addend: Some(addend.cast_signed()) }
                 .to_bytes(self.encoding)

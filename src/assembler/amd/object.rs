@@ -7,18 +7,7 @@ use crate::assembler::fixup::{FixupKind, Reference};
 use crate::assembler::value::Base;
 use crate::codec::Place;
 use crate::container::amd::Descriptor;
-
-const ABS64: u32 = 3;
-const REL64: u32 = 5;
-const ABS32: u32 = 6;
-const REL16: u32 = 14;
-
-/// The relocation that each `@MODIFIER` asks for.
-#[rustfmt::skip]
-const MODIFIERS: [(&str, u32); 10] = [
-    ("abs32@lo", 1), ("abs32@hi", 2), ("abs64", ABS64), ("rel32", 4), ("rel64", REL64), ("gotpcrel", 7),
-    ("gotpcrel32@lo", 8), ("gotpcrel32@hi", 9), ("rel32@lo", 10), ("rel32@hi", 11),
-];
+use crate::container::amd::relocation::{ABS32, ABS64, REL16, REL64, asked_by};
 
 impl Assembler<'_> {
     pub(in crate::assembler) fn amd_object(&mut self) -> Outcome<Vec<u8>> {
@@ -61,8 +50,8 @@ impl Assembler<'_> {
             None if term.is_some() || fixup.len == 4 => (0, ABS32),
             None if fixup.len == 8 => (0, ABS64),
             None => return Err("an address takes four or eight bytes".into()),
-            Some(modifier) => match MODIFIERS.iter().find(|(name, _)| *name == modifier) {
-                Some(&(_, kind)) => (0, kind),
+            Some(modifier) => match asked_by(modifier) {
+                Some(kind) => (0, kind),
                 None => return Err(format!("unknown relocation `@{modifier}`")),
             },
         };

@@ -95,9 +95,8 @@ impl Assembler<'_> {
         }
         let target = self.machine()?.target();
         let name = self.description.target.as_deref().unwrap_or(target.name());
-        let sm: Option<u32> =
-            name.trim_start_matches("sm_").trim_end_matches(['a', 'f']).parse().ok();
-        let (sm, version) = sm
+        let (sm, version) = crate::family::nvidia::sm_number(name)
+            .map(u32::from)
             .zip(target.figure("cubin-version"))
             .ok_or_else(|| Problem::new("the spec has no `cubin-version` for this target"))?;
         let is_specific = name.ends_with('a');

@@ -107,14 +107,7 @@ impl<'r> Review<'r, '_> {
         changes.sort_by_key(|&(offset, _)| std::cmp::Reverse(offset));
         for (offset, change) in changes {
             let Some(line) = self.places.at(routine, offset) else { continue };
-            // LLVM's `name@rel32@lo+4` counts on its distance from `s_getpc_b64`.
-            if self
-                .places
-                .within(routine, offset..offset + 12)
-                .iter()
-                .any(|(_, line)| ["rel32@", "rel64"].iter().any(|name| line.text().contains(name)))
-                && !["getpc", "get_pc"].iter().any(|name| line.text().contains(name))
-            {
+            if self.is_in_fixed_sequence(routine, offset) {
                 continue;
             }
             let amendment = self.assembler.ledger.amendments.lines.entry(line.number).or_default();
@@ -128,6 +121,13 @@ impl<'r> Review<'r, '_> {
             }
             self.is_amended = true;
         }
+    }
+
+    /// LLVM's `name@rel32@lo+4` counts on its distance from `s_getpc_b64`, so nothing may come between.
+    fn is_in_fixed_sequence(&mut self, routine: &Routine, offset: usize) -> bool {
+        let mut next = self.places.within(routine, offset..offset + 12).iter();
+        next.any(|(_, line)| self.counts_from_pc.contains(&(line.section, line.offset as usize)))
+            && !self.analyzer.gets_pc(routine, offset)
     }
 
     /// A branch of the routine whose target is written as a number.

@@ -14,6 +14,7 @@ use rustc_hash::FxHashSet;
 
 use self::lines::Line;
 use super::diagnostic::Problem;
+use super::fixup::Fixup;
 use super::section::SectionId;
 use super::{Assembler, Format};
 use crate::analysis::{Analyzer, FINDING_KINDS, Routine, Stretch, Subject};
@@ -80,6 +81,8 @@ struct Review<'r, 'a> {
     places: Places<'r>,
     /// The instructions that name a label, by section and offset.
     labelled: FxHashSet<(SectionId, usize)>,
+    /// Those of them that take a distance from their own place, as `name@rel32@lo` does.
+    counts_from_pc: FxHashSet<(SectionId, usize)>,
     round: usize,
     /// Whether the source has to be assembled again.
     is_amended: bool,
@@ -120,12 +123,16 @@ impl<'a> Assembler<'a> {
             .map(|line| (self.sections[line.section].file_offset + u64::from(line.offset), line))
             .collect();
         places.sort_by_key(|&(at, _)| at);
-        let labelled = self.fixups.iter().map(|fixup| (fixup.section, fixup.offset)).collect();
+        let place = |fixup: &Fixup| (fixup.section, fixup.offset);
+        let labelled = self.fixups.iter().map(place).collect();
+        let counts_from_pc =
+            self.fixups.iter().filter(|own| own.is_relative()).map(place).collect();
         let mut review = Review {
             assembler: self,
             analyzer: Analyzer::new(target),
             places: Places(places),
             labelled,
+            counts_from_pc,
             round,
             is_amended: false,
         };

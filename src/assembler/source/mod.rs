@@ -161,15 +161,17 @@ pub fn write_source(
     Ok(unknown)
 }
 
+fn directive(name: &str, operands: &[String]) -> String {
+    if operands.is_empty() { name.into() } else { format!("{name} {}", operands.join(", ")) }
+}
+
 fn write_headers(file: &File, out: &mut impl Write) -> io::Result<()> {
     let Some(header) = file.header else { return Ok(()) };
-    let fields = header.spell();
-    let fields: Vec<&str> = fields.split(", ").skip(1).collect();
-    for line in fields.chunks(5) {
+    for line in header.spell().chunks(5) {
         writeln!(out, ".elf {}", line.join(", "))?;
     }
     for segment in &file.segments {
-        writeln!(out, ".elf_segment{}", segment.spell().trim_start_matches(','))?;
+        writeln!(out, "{}", directive(".elf_segment", &segment.spell()))?;
     }
     Ok(())
 }
@@ -179,8 +181,11 @@ fn write_part(file: &File, index: usize, out: &mut Sieve<impl Write>) -> io::Res
     out.reach(index, None)?;
     let fields = part.header.spell();
     match part.name {
-        Some(name) => write!(out, "\n.elf_section {index}, {}{fields}", quoted(name))?,
-        None => write!(out, "\n.piece{}", fields.trim_start_matches(','))?,
+        Some(name) => {
+            let head = [index.to_string(), quoted(name).to_string()];
+            write!(out, "\n{}", directive(".elf_section", &[&head, &fields[..]].concat()))?
+        }
+        None => write!(out, "\n{}", directive(".piece", &fields))?,
     }
     if let Some(other) = part.shares {
         return writeln!(out, ", shares={other}");

@@ -13,7 +13,7 @@ use crate::assembler::elf::Mark;
 use crate::assembler::elf::tables::HashShape;
 use crate::container::Relocation;
 use crate::container::elf::RelocationEntry;
-use crate::container::elf::records::{DYNAMIC_TAGS, Record, SymbolEntry};
+use crate::container::elf::records::{DYNAMIC_TAGS, Record, };
 use crate::display::printable;
 
 /// One entry of a REL or RELA section.
@@ -144,7 +144,8 @@ fn symbol_lines(file: &mut File, table: usize) -> Option<String> {
             }
             entry.value = 0;
         }
-        let _ = writeln!(text, "\t.symbol {}{}{places}", quoted(name), SymbolEntry::spell(entry));
+        let operands = [vec![quoted(name).to_string()], entry.spell()].concat();
+        let _ = writeln!(text, "\t{}{places}", super::directive(".symbol", &operands));
     }
     Some(text)
 }

@@ -113,12 +113,13 @@ pub fn generate(mut texts: Vec<&str>, count: usize, seed: u64) -> Vec<Variant> {
     (0..count).filter_map(line).collect()
 }
 
-/// Our bytes for a line, or the first line of the error.
+/// Our bytes for a line, or the first error.
 fn ours(target: &Target, line: &str) -> Result<Vec<u8>, String> {
     let options = Options { target: Some(target.clone()), raw_base: Some(0), ..Options::default() };
     let source = format!(".wavefront_size {}\n{line}\n", if target.is_wave64() { 64 } else { 32 });
     let made = assemble("line".as_ref(), source.into_bytes().into(), &options);
-    made.map(|made| made.bytes).map_err(|error| error.to_string().lines().take(1).collect())
+    made.map(|made| made.bytes)
+        .map_err(|error| error.0.iter().take(1).map(|own| &*own.message).collect())
 }
 
 /// How a verdict may differ. The last two are on purpose.
@@ -181,7 +182,7 @@ pub fn report(
             }
             Err(error) => {
                 let kind = if variants[index].was_altered(&read_back(theirs)) { 4 } else { 0 };
-                (kind, format!("the {error}"))
+                (kind, format!("the error: {error}"))
             }
         };
         Some((kind, format!("`{line}` gives {result}")))

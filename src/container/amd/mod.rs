@@ -2,6 +2,7 @@
 
 pub mod descriptor;
 pub mod metadata;
+pub mod relocation;
 pub mod schema;
 mod target;
 

@@ -3,8 +3,6 @@
 //! One table per record serves reading a file, printing a directive, parsing it and writing the
 //! file, so the four cannot disagree.
 
-use std::fmt::Write;
-
 #[derive(Clone, Copy)]
 pub struct Encoding {
     pub wide: bool,
@@ -136,16 +134,13 @@ pub trait Record: Default + Copy {
         }
     }
 
-    /// `, name=value` for each field that is not zero.
-    fn spell(mut self) -> String {
-        let mut text = String::new();
-        for (index, field) in Self::FIELDS.iter().enumerate() {
+    /// `name=value` for each field that is not zero.
+    fn spell(mut self) -> Vec<String> {
+        let spell = |(index, field): (usize, &Field)| {
             let value = *self.field(index);
-            if value != 0 {
-                let _ = write!(text, ", {}={}", field.name, field.spelling.spell(value));
-            }
-        }
-        text
+            (value != 0).then(|| format!("{}={}", field.name, field.spelling.spell(value)))
+        };
+        Self::FIELDS.iter().enumerate().filter_map(spell).collect()
     }
 }
 

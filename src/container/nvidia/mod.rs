@@ -18,6 +18,11 @@ pub const ENTRY_SYMBOL: u8 = 0x10;
 /// The type of `.nv.callgraph`.
 pub const CALL_GRAPH: u32 = 0x7000_0001;
 
+/// The constant bank that a section with this name holds, for one kernel or for all.
+pub fn bank_of(section: &str) -> Option<u8> {
+    section.strip_prefix(".nv.constant")?.split('.').next()?.parse().ok()
+}
+
 fn attributes<'a>(file: &Elf<'a>, section: &Section) -> Result<Vec<Attribute<'a>>> {
     Attribute::parse_all(file.data(section)?)
         .map_err(|cause| error!("section {}: {cause}", shown(section.name.as_bytes())))

@@ -118,8 +118,7 @@ impl Walk<'_, '_, '_> {
             self.name_branch(&branch);
         }
         if step.known && self.renderer.indents.get(step.form as usize) == Some(&true) {
-            let effect =
-                self.nesting.effect(&code[offset..][..step.len], self.disassembler, &self.tables);
+            let effect = self.nesting.effect(&code[offset..][..step.len], self.disassembler);
             let (shown, after) = effect.apply(depth);
             let end = self.out.len();
             self.out.move_tail(end, start + indent(shown)..start + indent(depth));

@@ -39,7 +39,7 @@ impl Nvdisasm {
     pub fn new(program: &Path, target: &str, limit: Duration, jobs: usize) -> Result<Self, Error> {
         let architecture = target
             .strip_prefix("sm_")
-            .filter(|rest| rest.trim_end_matches(['a', 'f']).parse::<u8>().is_ok())
+            .filter(|_| crate::family::nvidia::sm_number(target).is_some())
             .ok_or_else(|| Error::NotAnSm(target.to_owned()))?;
         let mut oracle = Self {
             program: program.to_owned(),

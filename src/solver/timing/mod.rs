@@ -57,8 +57,9 @@ impl Ptxas {
 
     /// The cubin of the chains.
     pub fn chains(&self, target: &str) -> Result<Vec<u8>, Error> {
-        let digits = target.trim_start_matches("sm_").trim_end_matches(['a', 'f']);
-        let sm = digits.parse().map_err(|_| Error::NotAnSm(target.into()))?;
+        let sm = crate::family::nvidia::sm_number(target)
+            .ok_or_else(|| Error::NotAnSm(target.into()))?
+            .into();
         let cubin = tempfile::NamedTempFile::new().map_err(Error::Scratch)?;
         let arguments = ["-arch", target, "-o", &cubin.path().to_string_lossy()];
         let ptx = chains::module(target, sm, &self.isa_version);
