@@ -36,6 +36,7 @@ pub use run::Coverage;
 #[cfg(feature = "cli")]
 pub use crate::analysis::Drawing;
 pub use crate::analysis::diff::Listing as NormalForm;
+#[cfg(feature = "playground")]
 pub use crate::assembler::plain_blanks;
 pub use crate::codec::format::integer;
 pub use crate::container::{Entry, EntryKind};

@@ -25,7 +25,7 @@ pub use arena::Arena;
 pub use examples::Examples;
 pub use failure::EncodeError;
 pub use parser::{Encoded, Parser, mnemonic_span};
-pub use printer::{FinalLabel, Found, Measured, Namer, Printer, RECALL_ROOM, Recalled, Stencils};
+pub use printer::{FinalLabel, Found, Namer, Printer, RECALL_ROOM, Recalled, Stencils};
 pub use sieve::Sieve;
 pub use text::{Pen, Text, hex_digits, hex_pairs};
 pub use trace::{Part, RegisterUse, Stretch, Trace, lineage};

@@ -34,7 +34,6 @@ pub struct Disassembler<'t> {
     context: u64,
     printer: Printer<'t>,
     sieve: Option<Sieve>,
-    short: scan::Short,
     pieces: Pieces<'t, Arc<Piece>>,
     trace: Trace,
     scratch: Text,
@@ -50,7 +49,6 @@ impl<'t> Disassembler<'t> {
             context: target.context().value.0[3],
             printer: Printer::new(tables, syntax),
             sieve: None,
-            short: scan::Short::new(),
             pieces: Pieces::new(tables, syntax),
             trace: Trace::default(),
             scratch: Text::default(),
@@ -204,7 +202,7 @@ impl<'t> Disassembler<'t> {
             _ if header.longest == u64::from(header.granule) => {
                 (self.tables.form(&word, self.syntax)?, header.granule as usize)
             }
-            _ => self.printer.measure(&word).map(|found| (found.form, found.len))?,
+            _ => self.printer.measure(&word)?,
         };
         let control = self.framing.has_control.then(|| Control::of(&word));
         (len <= room).then_some(Located { word, origin, form, len, control })
@@ -220,7 +218,7 @@ impl<'t> Disassembler<'t> {
                 (header.granule as usize, Control::of(&word))
             }
             Framing { has_control: true, .. } | Framing { has_bundles: true, .. } => return None,
-            _ => (self.printer.measure(&word)?.len, Control::default()),
+            _ => (self.printer.measure(&word)?.1, Control::default()),
         };
         (len <= code.len() - offset).then(|| (self.deciding_bits(&word, len), len, control))
     }

@@ -125,3 +125,15 @@ fn a_small_edit_takes_up_padding_and_the_line_table_follows() {
     };
     assert_eq!(["saxpy.lineinfo.sm_90a.cubin", "edited.cubin"].map(line_of_sum), [Some(7); 2]);
 }
+
+/// Sources that users keep hold these digests, so a later release must make the same.
+#[test]
+fn a_source_records_its_original_s_findings_by_their_registers_names() {
+    let target = isaloom::Target::builtin("gfx942").unwrap();
+    let code = target.encode("s_mov_b32 m0, s1 | s_sendmsg 1 | s_endpgm", 0).unwrap();
+    let source = target.bare_code(code, 0).unwrap().source().unwrap();
+    let mut digest = flate2::Crc::new();
+    digest.update(b"wait-statess_mov_b32s1m0s_sendmsgm0");
+    let line = source.lines().find(|line| line.starts_with(".original_function")).unwrap();
+    assert!(line.ends_with(&format!(", {:#010x}", digest.sum())), "{line}");
+}

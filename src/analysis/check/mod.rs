@@ -296,10 +296,10 @@ impl Analyzer<'_> {
             let decoded = self.printer.decoded(program.routine.code(), node.offset, 0);
             // Numbers are left out, since some are addresses.
             crc.update(decoded.mnemonic().unwrap_or("").as_bytes());
-            node.facts
-                .accesses
-                .iter()
-                .for_each(|access| crc.update(&access.span.start.to_le_bytes()));
+            // A source keeps this digest, so it takes registers by their names and not by our own numbering.
+            for run in decoded.reads().chain(decoded.writes()) {
+                crc.update(run.to_string().as_bytes());
+            }
             Place {
                 address: program.address(index),
                 text: self.spell(program.routine, node.offset).into(),

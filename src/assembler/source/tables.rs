@@ -13,7 +13,7 @@ use crate::assembler::elf::Mark;
 use crate::assembler::elf::tables::HashShape;
 use crate::container::Relocation;
 use crate::container::elf::RelocationEntry;
-use crate::container::elf::records::{DYNAMIC_TAGS, Record, };
+use crate::container::elf::records::{DYNAMIC_TAGS, Record};
 use crate::display::printable;
 
 /// One entry of a REL or RELA section.

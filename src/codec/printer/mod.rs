@@ -55,14 +55,6 @@ pub struct Printed {
     repeatable: bool,
 }
 
-pub struct Measured {
-    /// In bytes.
-    pub len: usize,
-    pub form: u32,
-    /// See [`Recalled::repeatable`].
-    pub repeatable: bool,
-}
-
 pub struct Recalled {
     /// In bytes.
     pub len: usize,
@@ -289,26 +281,24 @@ impl<'t> Printer<'t> {
         Some(plain.printed)
     }
 
-    /// The form and length of the instruction in `word`.
+    /// The form of the instruction in `word`, and its length in bytes.
     #[inline(always)]
-    pub fn measure(&mut self, word: &Word) -> Option<Measured> {
+    pub fn measure(&mut self, word: &Word) -> Option<(u32, usize)> {
         let plan = self.plans.find(word, &mut self.runner.programs)?;
         let (key, memo) = (self.keys.for_text(word), &self.runner.programs.memo);
         if plan.steps.of(&memo.steps).iter().all(|step| memo.get(step, key).is_some()) {
-            let repeatable = !plan.contested.passes(self.keys.of(word));
-            return Some(Measured { len: plan.len.into(), form: plan.form, repeatable });
+            return Some((plan.form, plan.len.into()));
         }
         self.measure_by_printing(word)
     }
 
     #[inline(never)]
-    fn measure_by_printing(&mut self, word: &Word) -> Option<Measured> {
+    fn measure_by_printing(&mut self, word: &Word) -> Option<(u32, usize)> {
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
         let plain = self.print_plainly(word, 0, None, &mut text);
         self.scratch = text;
-        let Printed { len, form, repeatable, .. } = plain?.printed;
-        Some(Measured { len, form, repeatable })
+        plain.map(|Plain { printed, .. }| (printed.form, printed.len))
     }
 
     /// Where the instruction in `word` branches to, found without printing it.

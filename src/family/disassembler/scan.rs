@@ -3,48 +3,13 @@
 use std::ops::Range;
 
 use super::Disassembler;
-use crate::codec::{Measured, Sieve};
+use crate::codec::Sieve;
 use crate::family::itanium::{BUNDLE_LEN, Bundle, SLOT_BITS};
 
 /// A decoder that starts at a wrong place falls into step within a few instructions.
 const LEAD_IN: usize = 96;
 /// How far into an instruction its immediates can lie, which are what may look like a branch.
 const MAX_OVERHANG: usize = 10;
-
-/// The lengths of recent instructions of up to four bytes. Few kinds of them stand before branches.
-pub struct Short(Box<[u64; 1 << Short::PLACE_BITS]>);
-
-impl Short {
-    const PLACE_BITS: u32 = 11;
-
-    pub fn new() -> Short {
-        Short(bytemuck::zeroed_box())
-    }
-
-    /// It leaves the lowest byte for the length.
-    #[inline(always)]
-    fn key(lead: [u8; 4], context: u64) -> u64 {
-        u64::from(u32::from_le_bytes(lead)) << 32 | u64::from(context as u8) << 8
-    }
-
-    #[inline(always)]
-    fn place(key: u64) -> usize {
-        ((key >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Short::PLACE_BITS)) as usize
-    }
-
-    #[inline(always)]
-    fn len(&self, key: u64) -> Option<usize> {
-        Some(self.0[Short::place(key)] ^ key)
-            .filter(|len| (1..=4).contains(len))
-            .map(|len| len as usize)
-    }
-
-    fn remember(&mut self, key: u64, len: usize) {
-        if len <= 4 {
-            self.0[Short::place(key)] = key | len as u64;
-        }
-    }
-}
 
 impl Disassembler<'_> {
     /// Instructions, or bundles, start only at multiples of this.
@@ -61,23 +26,11 @@ impl Disassembler<'_> {
     }
 
     /// The length of what stands at `offset`.
-    #[inline]
-    fn skim(&mut self, code: &[u8], offset: usize) -> usize {
-        let lead = code[offset..].first_chunk().map(|&lead| Short::key(lead, self.context));
-        lead.and_then(|lead| self.short.len(lead))
-            .unwrap_or_else(|| self.measure(code, offset, lead))
-    }
-
     #[inline(never)]
-    fn measure(&mut self, code: &[u8], offset: usize, lead: Option<u64>) -> usize {
+    fn skim(&mut self, code: &[u8], offset: usize) -> usize {
         let (word, rest) = (self.word(code, offset, 0).0, code.len() - offset);
-        match self.printer.measure(&word).filter(|found| found.len <= rest) {
-            Some(Measured { len, repeatable, .. }) => {
-                lead.filter(|_| repeatable).inspect(|&lead| self.short.remember(lead, len));
-                len
-            }
-            None => self.alignment().min(rest),
-        }
+        let len = self.printer.measure(&word).map(|(_, len)| len);
+        len.filter(|&len| len <= rest).unwrap_or(self.alignment().min(rest))
     }
 
     /// The first instruction at or after `offset`, found by decoding from a little earlier, though not
