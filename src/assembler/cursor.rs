@@ -94,6 +94,11 @@ impl<'t> Cursor<'t> {
 
     /// A string in quotes, with C's escapes.
     pub fn string(&mut self) -> Outcome<Vec<u8>> {
+        self.string_with(false)
+    }
+
+    /// The same. With `quotes_marks`, a backslash may stand before any punctuation mark.
+    pub fn string_with(&mut self, quotes_marks: bool) -> Outcome<Vec<u8>> {
         let source = self.rest.as_bytes();
         if source.first() != Some(&b'"') {
             return Err(self.expected("a string in quotes"));
@@ -107,6 +112,7 @@ impl<'t> Cursor<'t> {
                     let message = "this string is not UTF-8; write other bytes as `\\xe9`";
                     return Err(Problem::at(self.rest, message));
                 }
+                [b'\\', mark, ..] if quotes_marks && mark.is_ascii_punctuation() => (mark, 2),
                 [b'\\', ..] => escape(&source[at..])
                     .ok_or_else(|| Problem::at(&self.rest[at..=at], "unknown escape"))?,
                 [byte, ..] => (byte, 1),

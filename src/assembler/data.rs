@@ -13,7 +13,7 @@ use super::meter::out_of_memory;
 /// `number` in `width` bytes, if it fits as a signed or an unsigned number.
 pub fn integer_bytes(number: i64, width: usize, big_endian: bool) -> Result<[u8; 8], String> {
     let bits = width * 8;
-    if bits < 64 && number >> bits != 0 && number >> (bits - 1) != -1 {
+    if number != 0 && bits < 64 && number >> bits != 0 && number >> (bits - 1) != -1 {
         return Err(format!("{number} does not fit in {bits} bits"));
     }
     let mut bytes = number.to_le_bytes();
@@ -132,7 +132,7 @@ impl Assembler<'_> {
 
     pub(super) fn strings(&mut self, operands: &mut Cursor, terminated: bool) -> Outcome {
         loop {
-            let mut string = operands.string()?;
+            let mut string = operands.string_with(self.dialect().quotes_marks())?;
             string.extend(terminated.then_some(0));
             self.fill(&string, 1)?;
             if !operands.eat(',') {

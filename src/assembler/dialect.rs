@@ -86,6 +86,11 @@ pub(super) trait Dialect: Sync {
         false
     }
 
+    /// Whether `\@` and the like stand for the mark itself in a string, as for GNU as.
+    fn quotes_marks(&self) -> bool {
+        false
+    }
+
     /// What asks a linker for a distance from the field itself, if that has no other name for each size.
     fn relative_modifier(&self) -> Option<&'static str> {
         None

@@ -156,7 +156,10 @@ impl Assembler<'_> {
                 let text = operands.string()?;
                 if self.format == Format::Object {
                     let id = self.sections.find_or_add(".comment");
-                    self.sections[id].bytes.extend(text.into_iter().chain([0]));
+                    let bytes = &mut self.sections[id].bytes;
+                    // A table of strings starts with an empty one.
+                    bytes.resize(bytes.len().max(1), 0);
+                    bytes.extend(text.into_iter().chain([0]));
                 }
             }
             ".file" => self.debug_file(operands)?,

@@ -221,3 +221,30 @@ fn objects_have_relocations_and_symbols() {
     let code = file.section_by_name(".text").unwrap().data().unwrap();
     assert!(each(&["decode"], &[], &hex_bundles(code))[2].contains("| br.call.sptk.few b0=0x40 |"));
 }
+
+/// The expected rows and bytes are those of GNU as 2.40.
+#[test]
+fn a_procedure_s_unwind_entry_starts_at_its_label_and_loads_may_be_shortened() {
+    let bytes = assemble(
+        &[],
+        r#" nop 0;;
+            .proc f
+            .align 32
+         f: .prologue
+            .save ar.lc,r2
+            mov r2=ar.lc
+            .body
+         { .mmi; addl r3=@ltoffx(far),gp;; ld8.mov r3=[r3],far+8; nop 0 }
+            .endp f
+            .ident "one"
+            .data
+            stringz "a\@b""#,
+    );
+    let file = object::File::parse(&*bytes).unwrap();
+    let row = |offset, kind, name: &str, addend| (offset, kind, name.to_owned(), addend);
+    let loads = [row(0x30, R_IA64_LTOFF22X, "far", 0), row(0x31, R_IA64_LDXMOV, "far", 8)];
+    assert_eq!(relocations(&file, ".text"), loads);
+    assert_eq!(relocations(&file, ".IA_64.unwind")[0], row(0, R_IA64_SEGREL64LSB, ".text", 0x20));
+    let contents = |name| file.section_by_name(name).unwrap().data().unwrap();
+    assert_eq!((contents(".comment"), contents(".data")), (&b"\0one\0"[..], &b"a@b\0"[..]));
+}

@@ -150,6 +150,8 @@ impl Assembler<'_> {
         let mut symbols = self.listed_symbols();
         let mut seen: FxHashSet<_> = symbols.iter().copied().collect();
         let signatures = groups.iter().map(|group| group.signature);
+        let group_indices: FxHashMap<_, u64> = signatures.clone().zip(1..).collect();
+        let linked: FxHashSet<_> = relocations.iter().filter_map(symbol_of).collect();
         let used = relocations.iter().filter_map(symbol_of).chain(signatures);
         symbols.extend(used.filter(|&id| seen.insert(id)));
 
@@ -172,6 +174,10 @@ impl Assembler<'_> {
                 Ok(Base::Section(section)) if self.sections[section].flags & elf::SHF_TLS != 0);
             if in_thread_section || thread_local.contains(&id) {
                 entry.kind = elf::STT_TLS.into();
+            }
+            // A name that only a group has stands for that group's own section.
+            if entry.section == 0 && entry.binding == 0 && !linked.contains(&id) {
+                entry.section = group_indices.get(&id).copied().unwrap_or(0);
             }
             if entry.section == 0 {
                 entry.binding = entry.binding.max(elf::STB_GLOBAL.into());

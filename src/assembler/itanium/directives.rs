@@ -33,10 +33,7 @@ impl Assembler<'_> {
             return self.itanium_statement(operands.take_rest()).map(|()| true);
         }
         match name {
-            ".explicit" | ".auto" | ".default" => {
-                (self.bundler.explicit, self.bundler.is_automatic) =
-                    (name == ".explicit", name == ".auto");
-            }
+            ".explicit" | ".auto" | ".default" => self.bundler.explicit = name == ".explicit",
             ".proc" => self.open_procedure(operands)?,
             ".endp" => self.close_procedure(operands)?,
             ".regstk" => self.set_frame(operands)?,
@@ -121,7 +118,8 @@ impl Assembler<'_> {
     fn close_procedure(&mut self, operands: &mut Cursor) -> Outcome {
         operands.take_rest();
         self.close_bundle()?;
-        self.close_unwind()?;
+        let entry = self.bundler.declared.procedure.first();
+        self.close_unwind(entry.and_then(|&id| self.symbol_value(id, 0).ok()))?;
         let (entries, here) =
             (std::mem::take(&mut self.bundler.declared.procedure), self.sections.here());
         if entries.is_empty() {

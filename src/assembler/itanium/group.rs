@@ -22,7 +22,9 @@ type Register = (usize, u32);
 /// What bundling needs to know of an instruction.
 pub struct Facts {
     /// The first that can run it.
-    pub unit: Unit,
+    unit: Unit,
+    /// Whether it needs a B unit, and is more than a no-op or a hint.
+    pub is_branch: bool,
     pub closes_group: bool,
     pub needs_last_slot: bool,
     pub opens_group: bool,
@@ -103,6 +105,7 @@ impl Facts {
             }),
             control,
             unit,
+            is_branch: unit == Unit::B && (tag("kind") != Some("other") || tag("flow").is_some()),
             closes_group: tag("group") == Some("last"),
             needs_last_slot: tag("slot").is_some(),
             opens_group: tag("group") == Some("first"),

@@ -17,17 +17,22 @@ use rustc_hash::FxHashMap;
 pub use self::dialect::Itanium;
 use self::group::{Facts, Group};
 use self::settling::{Serialization, Unsettled};
+use super::cursor::Cursor;
 use super::diagnostic::{Origin, Outcome, Problem};
-use super::fixup::FixupKind;
+use super::expression::Expr;
+use super::fixup::{FixupKind, Operand};
 use super::section::SectionId;
 use super::{Assembler, Format};
+use crate::codec::mnemonic_span;
 use crate::family::itanium::{
-    BUNDLE_LEN, Bundle, Encodings, Packer, Position, Statement, Templates, Unit, slots_of,
-    without_names,
+    BUNDLE_LEN, Bundle, Encodings, Packer, Position, Statement, Templates, slots_of, without_names,
 };
 
 /// Listings give the slots of a bundle addresses that are this far apart.
 const SLOT_STEP: usize = 6;
+
+/// The modifier of the symbol that a `ld8.mov` names.
+const MARKED_LOAD: &str = "ld8.mov";
 
 /// How the open bundle was started.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,11 +52,10 @@ pub struct Bundler {
     brace: Option<Origin>,
     /// Where each section's last bundle is, for a stop that comes after it.
     last: FxHashMap<SectionId, usize>,
+    /// The last instruction's bundle plus the number of its slot, as a relocation has it.
+    latest: usize,
     /// Whether `.explicit` has said that the author's stops are all there are.
     explicit: bool,
-    /// Whether `.auto` has asked for every `srlz` to be added, and whether the author has written a stop.
-    is_automatic: bool,
-    has_own_stops: bool,
     group: Group,
     unsettled: Unsettled,
     /// Labels written `[name:]`, which wait for the next instruction.
@@ -76,7 +80,6 @@ impl Assembler<'_> {
             _ => self.prefixed_slot(text),
         };
         if stop {
-            self.bundler.has_own_stops = true;
             self.stop();
         }
         result
@@ -100,7 +103,23 @@ impl Assembler<'_> {
         }
         let instruction = without_names(instruction);
         let respelled = self.respell(&instruction)?;
-        self.slot(&respelled)
+        let (guard, rest) = respelled.split_at(mnemonic_span(respelled.as_bytes()).start);
+        match rest.strip_prefix("ld8.mov").and_then(|operands| operands.split_once(',')) {
+            Some((load, symbol)) => self.marked_load(&format!("{guard}ld8{load}"), symbol),
+            None => self.slot(&respelled),
+        }
+    }
+
+    /// A load from the linkage table, which the linker may turn into a move if the symbol is near.
+    fn marked_load(&mut self, load: &str, symbol: &str) -> Outcome {
+        self.slot(load)?;
+        let operands = &mut Cursor::new(symbol);
+        let expr = Expr { modifier: Some(MARKED_LOAD.into()), ..self.expression(operands)? };
+        if self.format == Format::Object {
+            let operand = Operand { expr, origin: self.input.origin() };
+            self.defer_at(self.bundler.latest, 0, FixupKind::Integer(operand));
+        }
+        operands.finish()
     }
 
     fn open_brace(&mut self) -> Outcome {
@@ -243,6 +262,7 @@ impl Assembler<'_> {
 
     fn note_slot(&mut self, slot: usize, packer: &Packer) -> Outcome {
         let bundle = self.sections.active().bytes.len();
+        self.bundler.latest = bundle + slot;
         self.note_instruction(bundle + slot * SLOT_STEP, "");
         if self.bundler.unwind.is_in(self.sections.current) {
             self.bundler.unwind.place(bundle / BUNDLE_LEN, slot..packer.used());
@@ -284,10 +304,8 @@ impl Assembler<'_> {
         }
         let group = &self.bundler.group;
         let finds_stops = is_automatic && !self.bundler.explicit;
-        // As for GNU as, an author who writes stops takes care of serialization too.
-        let serializes = finds_stops && (self.bundler.is_automatic || !self.bundler.has_own_stops);
         if let Some(serialization) =
-            self.bundler.unsettled.serialization_before(&facts).filter(|_| serializes)
+            self.bundler.unsettled.serialization_before(&facts).filter(|_| finds_stops)
         {
             self.serialize(serialization)?;
             return self.place_with_symbols(text);
@@ -300,7 +318,7 @@ impl Assembler<'_> {
         let Some((packer, style)) = &mut self.bundler.open else { return Ok(()) };
         let position = match style {
             // A call returns to the next bundle, so nothing may follow it in its own.
-            Style::Automatic if facts.unit == Unit::B => Position::LastSlot,
+            Style::Automatic if facts.is_branch => Position::LastSlot,
             Style::Braced | Style::Suggested if facts.needs_last_slot => Position::LastSlot,
             _ if facts.closes_group && !is_listed => Position::BeforeStop,
             _ => Position::Anywhere,

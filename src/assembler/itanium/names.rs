@@ -98,13 +98,6 @@ impl Assembler<'_> {
         if let Some(sizes) = sizes {
             respelled.to_mut().push_str(&sizes);
         }
-        // `ld8.mov` only lets the linker shorten a load from the linkage table, and is a load.
-        let (guard, rest) = respelled.split_at(mnemonic_span(respelled.as_bytes()).start);
-        if let Some((load, _)) =
-            rest.strip_prefix("ld8.mov").and_then(|operands| operands.split_once(','))
-        {
-            return Ok(format!("{guard}ld8{load}").into());
-        }
         Ok(respelled)
     }
 

@@ -23,8 +23,7 @@ const OPERATORS: [(&str, [u32; 5]); 18] = [
     ("",             [R_IA64_IMM14, R_IA64_IMM22, R_IA64_IMM64, R_IA64_DIR32LSB, R_IA64_DIR64LSB]),
     ("gprel",        [NO, R_IA64_GPREL22, R_IA64_GPREL64I, R_IA64_GPREL32LSB, R_IA64_GPREL64LSB]),
     ("ltoff",        [NO, R_IA64_LTOFF22, R_IA64_LTOFF64I, NO, NO]),
-    // The linker could shorten this one only together with its `ld8.mov`, which is not marked.
-    ("ltoffx",       [NO, R_IA64_LTOFF22, NO, NO, NO]),
+    ("ltoffx",       [NO, R_IA64_LTOFF22X, NO, NO, NO]),
     ("pltoff",       [NO, R_IA64_PLTOFF22, R_IA64_PLTOFF64I, NO, R_IA64_PLTOFF64LSB]),
     ("fptr",         [NO, NO, R_IA64_FPTR64I, R_IA64_FPTR32LSB, R_IA64_FPTR64LSB]),
     ("pcrel",        [NO, R_IA64_PCREL22, R_IA64_PCREL64I, R_IA64_PCREL32LSB, R_IA64_PCREL64LSB]),
@@ -120,6 +119,8 @@ impl Assembler<'_> {
                 Some(kind) => (fixup.offset as i64, kind),
                 None => return Err("a prediction takes a label in its own section".into()),
             }
+        } else if operator == super::MARKED_LOAD {
+            (0, R_IA64_LDXMOV)
         } else {
             (0, number_kind(operator, &field)?)
         };

@@ -141,8 +141,10 @@ impl Assembler<'_> {
     }
 
     /// Writes the procedure's entry in the table, and goes back to its code.
-    pub(super) fn close_unwind(&mut self) -> Outcome {
-        let Some((start, code)) = self.unwound() else { return Ok(()) };
+    pub(super) fn close_unwind(&mut self, entry: Option<Value>) -> Outcome {
+        let Some((opened, code)) = self.unwound() else { return Ok(()) };
+        // Padding may stand between `.proc` and the label.
+        let start = entry.filter(|entry| entry.base == opened.base).unwrap_or(opened);
         let previous = self.sections.previous;
         self.write_information(code)?;
         if let Some(information) = std::mem::take(&mut self.bundler.unwind).information {
