@@ -12,7 +12,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 SLOT = re.compile(r" *([0-9a-f]+):\t(?:\[\S+\])? *(.*?)(;;)?$")
@@ -66,7 +66,7 @@ class Object:
     def place(self, section: str, address: int) -> int:
         return self.count(section, slot_at(address, 1)) if section in self.slots else address
 
-    def instructions(self) -> list[object]:
+    def instructions(self) -> Sequence[object]:
         linked = {(name, self.place(name, int(row[1], 16))) for name, row in self.relocated}
 
         def spell(name: str, index: int, text: str) -> str:
@@ -78,7 +78,7 @@ class Object:
         sections = sorted(self.texts.items())
         return [spell(name, *line) for name, texts in sections for line in enumerate(texts)]
 
-    def relocations(self) -> list[object]:
+    def relocations(self) -> Sequence[object]:
         return sorted(
             (name, self.place(name, int(row[1], 16)), row[2], row[3], self.addend(row))
             for name, row in self.relocated
@@ -88,13 +88,14 @@ class Object:
     def addend(self, relocation: re.Match[str]) -> int:
         return self.place(relocation[3], int(relocation[4] or "0", 16))
 
-    def symbols(self) -> list[object]:
+    def symbols(self) -> Sequence[object]:
         rows = re.findall(
-            r"(?m)^(\w{16}) (g.|.w).{5} (?!\*UND)(\S+)\t\w+ (.*)", gnu("objdump", "-t", self.path).stdout
+            r"(?m)^(\w{16}) (g.|.w).{5} (?!\*UND)(\S+)\t\w+ (.*)",
+            gnu("objdump", "-t", self.path).stdout,
         )
         return sorted((name, *how, self.place(how[1], int(at, 16))) for at, *how, name in rows)
 
-    def data(self) -> list[object]:
+    def data(self) -> Sequence[object]:
         sections = parts(gnu("objdump", "-s", self.path).stdout, r"Contents of section (.*):")
         return sorted(
             (name, line)
@@ -103,7 +104,7 @@ class Object:
             if name not in self.slots and not name.startswith(NO_DATA)
         )
 
-    def unwind(self) -> list[object]:
+    def unwind(self) -> Sequence[object]:
         entries = collections.defaultdict(list)
         for name, row in self.relocated:
             if name.startswith(".IA_64.unwind") and "_info" not in name:
