@@ -23,13 +23,12 @@ pub fn integer_bytes(number: i64, width: usize, big_endian: bool) -> Result<[u8;
     Ok(bytes)
 }
 
-pub fn push_leb128(mut rest: i128, signed: bool, bytes: &mut Vec<u8>) {
-    let last = if signed { -64..64 } else { 0..128 };
-    while !last.contains(&rest) {
-        bytes.push(rest as u8 | 0x80);
-        rest >>= 7;
-    }
-    bytes.push(rest as u8 & 0x7f);
+pub fn push_leb128(number: i128, signed: bool, bytes: &mut Vec<u8>) {
+    // Writing to a vector cannot fail.
+    let _ = match signed {
+        true => leb128::write::signed(bytes, number as i64),
+        false => leb128::write::unsigned(bytes, number as u64),
+    };
 }
 
 impl Assembler<'_> {

@@ -5,7 +5,6 @@ use serde::Serialize;
 use super::report::{Report, Shown};
 use super::{Build, Loaded, Result, message};
 use crate::api::plain_blanks;
-use crate::display::hex_bytes;
 use crate::{Assembler, CodeObject, Syntax, Target};
 
 /// Anything longer belongs in a file.
@@ -42,7 +41,7 @@ pub fn assemble(
     starts.retain(|start| start % target.framing().bundle_len() == 0);
     starts.push(bytes.len());
     let lines: Vec<String> =
-        starts.windows(2).map(|pair| hex_bytes(&bytes[pair[0]..pair[1]])).collect();
+        starts.windows(2).map(|pair| hex::encode(&bytes[pair[0]..pair[1]])).collect();
     Ok((Translation { other: Some(lines.join("\n")), report }, Some(code)))
 }
 

@@ -6,7 +6,6 @@ use super::bits::Bits;
 use super::model::Example;
 use super::values::MAX_SELECTOR_BITS;
 use crate::codec::{Examples, Part, Printer, Syntax, Text, Trace, mnemonic_span};
-use crate::display::hex_bytes;
 use crate::family::nvidia::Control;
 use crate::family::{Disassembler, Encoder, Target};
 use crate::spec::tables::{Kind, Role, Rule, Tables, flag, is_word_byte, start};
@@ -169,6 +168,6 @@ impl<'t> Sampler<'t> {
         text.clear();
         self.disassembler.set_context(&self.target.with_wave64(wave64));
         self.disassembler.print_all(&bytes, 0, &mut text);
-        Some(Example { text: text.as_str().into(), bytes: hex_bytes(&bytes), wave64 })
+        Some(Example { text: text.as_str().into(), bytes: hex::encode(&bytes), wave64 })
     }
 }

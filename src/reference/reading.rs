@@ -8,7 +8,6 @@ use super::model::Purpose;
 use super::naming::{Name, Names};
 use super::spell::{Seen, Speller};
 use crate::codec::{Syntax, Text};
-use crate::display::hex_bytes;
 use crate::display::printable;
 use crate::family::{Decoded, Disassembler, Semantics, Target, Traced, nvidia};
 use crate::spec::tables::{Kind, Rule, Tables};
@@ -99,7 +98,7 @@ impl<'t> Reader<'t> {
         Reading {
             mnemonic: Some(printable(mnemonic).into()),
             remarks,
-            hex: (!is_slot).then(|| hex_bytes(bytes)),
+            hex: (!is_slot).then(|| hex::encode(bytes)),
             drawing: Some(self.drawing(&layout, names, instruction, length, Word::ZERO)),
             ..Reading::default()
         }

@@ -12,7 +12,6 @@ use super::reference::Reference;
 use super::tally::decode;
 use crate::assembler::{Options, assemble};
 use crate::codec::Syntax;
-use crate::display::hex_bytes;
 use crate::display::printable;
 use crate::family::{Disassembler, Target};
 use crate::threads;
@@ -173,12 +172,12 @@ pub fn report(
             Ok(bytes) if bytes == theirs => return None,
             Err(_) if theirs.is_empty() => return None,
             Ok(bytes) if theirs.is_empty() => {
-                (if again[index] == *bytes { 3 } else { 1 }, hex_bytes(bytes))
+                (if again[index] == *bytes { 3 } else { 1 }, hex::encode(bytes))
             }
             Ok(bytes) => {
                 let is_altered = |bytes| variants[index].was_altered(&read_back(bytes));
                 let kind = if is_altered(theirs) && !is_altered(bytes) { 4 } else { 2 };
-                (kind, format!("{}, not {}", hex_bytes(bytes), hex_bytes(theirs)))
+                (kind, format!("{}, not {}", hex::encode(bytes), hex::encode(theirs)))
             }
             Err(error) => {
                 let kind = if variants[index].was_altered(&read_back(theirs)) { 4 } else { 0 };

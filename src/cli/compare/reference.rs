@@ -9,7 +9,6 @@ use tempfile::NamedTempFile;
 
 use super::random::Shape;
 use super::{binutils, llvm};
-use crate::display::hex_bytes;
 use crate::family::{Family, Target};
 
 /// An instruction, or an Itanium bundle, as the tool reads it.
@@ -34,8 +33,8 @@ impl Case {
     /// The address, if there is one, and the bytes, as `decode` takes them.
     pub fn place(&self) -> String {
         match self.address {
-            0 => hex_bytes(&self.bytes),
-            address => format!("{address:#x}: {}", hex_bytes(&self.bytes)),
+            0 => hex::encode(&self.bytes),
+            address => format!("{address:#x}: {}", hex::encode(&self.bytes)),
         }
     }
 }

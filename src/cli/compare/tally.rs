@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use super::reference::{Assembles, Case, mnemonics, plain};
 use crate::codec::{Syntax, Text};
-use crate::display::hex_bytes;
 use crate::display::printable;
 use crate::family::{Disassembler, Encoder, Target};
 use crate::threads;
@@ -87,12 +86,12 @@ impl<'t> Checker<'t> {
                 Assembles::ToBytes => made == *bytes,
                 Assembles::ToText => decode(&mut self.vendor, &made, *address) == *text,
             };
-            if same { Ok(()) } else { Err(hex_bytes(&made)) }
+            if same { Ok(()) } else { Err(hex::encode(&made)) }
         });
         let shown = decode(&mut self.exact, bytes, *address);
         let rebuilt = self
             .encode(&shown, *address)
-            .and_then(|made| if made == *bytes { Ok(()) } else { Err(hex_bytes(&made)) });
+            .and_then(|made| if made == *bytes { Ok(()) } else { Err(hex::encode(&made)) });
         [
             (ours != *text).then(|| format!("the tool says `{text}`, we say `{ours}`")),
             accepted.err().map(|result| format!("`{text}` gives {result}")),

@@ -58,18 +58,6 @@ fn number(kind: &str, text: &str) -> Option<Vec<u8>> {
     })
 }
 
-fn bytes_of(hex: &str) -> Option<Vec<u8>> {
-    let digits: Vec<u32> = hex
-        .chars()
-        .filter(|c| !c.is_whitespace())
-        .map(|c| c.to_digit(16))
-        .collect::<Option<_>>()?;
-    digits
-        .len()
-        .is_multiple_of(2)
-        .then(|| digits.chunks(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect())
-}
-
 pub fn parse(words: &[String]) -> Result<Vec<Argument>> {
     let mut arguments: Vec<Argument> = Vec::new();
     for (index, word) in words.iter().enumerate() {
@@ -92,7 +80,9 @@ pub fn parse(words: &[String]) -> Result<Vec<Argument>> {
                     None => Some(Argument::Array(path.into(), read_array(path)?)),
                 }
             }
-            Some(("hex", digits)) => bytes_of(digits).map(Argument::Bytes),
+            Some(("hex", digits)) => {
+                hex::decode(digits.replace(char::is_whitespace, "")).ok().map(Argument::Bytes)
+            }
             Some((kind, text)) => number(kind, text).map(Argument::Bytes),
             None => None,
         };
