@@ -16,7 +16,7 @@ use super::program::{Node, Program};
 use super::registers::Files;
 use super::usage::Usage;
 use crate::codec::{Syntax, Text};
-use crate::family::{Decoded, Disassembler, Framing, Target};
+use crate::family::{ Disassembler, Framing, Target};
 use crate::spec::Word;
 
 /// Past this many distinct instructions, they are forgotten before the next routine.
@@ -34,7 +34,6 @@ pub struct Analyzer<'t> {
     timing: Option<Arc<Timing>>,
     /// The registers that each called function needs, by a digest of its place and its code.
     pub(super) callees: FxHashMap<u64, Arc<Usage>>,
-    pub(super) decoded: Decoded,
     pub(super) printer: Disassembler<'t>,
     pub(super) text: Text,
     /// By an instruction's bits and length, and the wave size.
@@ -52,7 +51,6 @@ impl<'t> Analyzer<'t> {
             files: Files::of(target),
             timing: None,
             callees: FxHashMap::default(),
-            decoded: Decoded::default(),
             printer: Disassembler::new(target, Syntax::Exact),
             text: Text::default(),
             remembered: FxHashMap::default(),
@@ -155,8 +153,8 @@ impl<'t> Analyzer<'t> {
         wave64: bool,
         depth: Depth,
     ) -> (Node, usize) {
-        let found = &mut self.decoded;
-        self.printer.decode(routine.code(), offset, routine.section.address, found);
+        self.printer.decode(routine.code(), offset, routine.section.address);
+        let found = self.printer.latest();
         let (len, control) = (found.size(), found.control());
         let word = match self.framing.has_bundles {
             true => found.word,

@@ -32,7 +32,6 @@ self_cell::self_cell!(
 /// ```
 pub struct Decoder {
     disassembler: Owned,
-    decoded: Decoded,
     text: Text,
 }
 
@@ -40,7 +39,7 @@ impl Target {
     /// A decoder whose operands are spelled in this syntax.
     pub fn decoder(&self, syntax: Syntax) -> Decoder {
         let disassembler = Owned::new(self.clone(), |target| Disassembler::new(target, syntax));
-        Decoder { disassembler, decoded: Decoded::default(), text: Text::default() }
+        Decoder { disassembler, text: Text::default() }
     }
 }
 
@@ -49,9 +48,7 @@ impl Decoder {
     #[inline]
     pub fn decode(&mut self, code: &[u8], offset: usize, address: u64) -> Option<&Decoded> {
         code.get(offset)?;
-        let Decoder { disassembler, decoded, .. } = self;
-        disassembler.with_dependent_mut(|_, inner| inner.decode(code, offset, address, decoded));
-        Some(decoded)
+        Some(self.disassembler.with_dependent_mut(|_, inner| inner.decode(code, offset, address)))
     }
 
     /// The same, and its line of text.
@@ -62,10 +59,11 @@ impl Decoder {
         address: u64,
     ) -> Option<(&Decoded, &str)> {
         code.get(offset)?;
-        let Decoder { disassembler, decoded, text } = self;
+        let Decoder { disassembler, text } = self;
         text.clear();
         let place = (code, offset, address);
-        disassembler.with_dependent_mut(|_, inner| inner.print_and_decode(place, text, decoded));
+        let decoded =
+            disassembler.with_dependent_mut(|_, inner| inner.print_and_decode(place, text));
         Some((decoded, text.as_str()))
     }
 

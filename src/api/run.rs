@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{CodeObject, Function};
 use crate::codec::Syntax;
 use crate::emulator::{self, Code, Input, Launch, Report, RunError};
-use crate::family::{Decoded, Disassembler, Target};
+use crate::family::{ Disassembler, Target};
 use crate::spec::Word;
 
 fn refused(cause: impl ToString) -> RunError {
@@ -91,7 +91,7 @@ impl Coverage {
     /// Counts some functions of one code object.
     pub fn add(&mut self, functions: &[Function]) {
         let Some(target) = functions.first().map(Function::target) else { return };
-        let (mut coverage, mut found) = (emulator::Coverage::of(target), Decoded::default());
+        let mut coverage = emulator::Coverage::of(target);
         let mut disassembler = Disassembler::new(target, Syntax::Exact);
         let mut verdicts = FxHashMap::default();
         for function in functions {
@@ -99,10 +99,10 @@ impl Coverage {
             let (routine, lanes) = (function.routine(), if function.is_wave64() { 64 } else { 32 });
             let mut offset = routine.range.start;
             while offset < routine.range.end {
-                disassembler.decode(routine.code(), offset, routine.section.address, &mut found);
+                let found = disassembler.decode(routine.code(), offset, routine.section.address);
                 let control = found.control().map_or(Word::ZERO, |control| control.cube().mask);
                 let key = (found.word & Word::low(8 * found.size() as u32) & !control, lanes);
-                let verdict = verdicts.entry(key).or_insert_with(|| coverage.check(&found, lanes));
+                let verdict = verdicts.entry(key).or_insert_with(|| coverage.check(found, lanes));
                 if let Err(reason) = verdict {
                     let gap = (found.mnemonic().unwrap_or("data").into(), reason.clone());
                     *self.gaps.entry(gap).or_default() += 1;

@@ -11,7 +11,7 @@ use super::elf::Elf;
 use super::elf::records::Encoding;
 use super::{CodeObject, CodeSection, Format, Function, Result, Symbol, SymbolKind};
 use crate::codec::Syntax;
-use crate::family::{Decoded, Disassembler, Target};
+use crate::family::{ Disassembler, Target};
 
 pub const TARGET: &str = "ia64";
 pub const PE_MACHINE: u16 = object::pe::IMAGE_FILE_MACHINE_IA64;
@@ -171,13 +171,12 @@ fn unwound(table: &[u8], encoding: Encoding, base: u64) -> Vec<Range<u64>> {
 
 fn call_targets(sections: &[CodeSection]) -> Vec<Range<u64>> {
     let Ok(target) = Target::builtin(TARGET) else { return Vec::new() };
-    let (mut disassembler, mut decoded) =
-        (Disassembler::new(&target, Syntax::Vendor), Decoded::default());
+    let mut disassembler = Disassembler::new(&target, Syntax::Vendor);
     let mut called = Vec::new();
     for section in sections {
         let mut offset = 0;
         while offset < section.bytes.len() {
-            disassembler.decode(section.bytes, offset, section.address, &mut decoded);
+            let decoded = disassembler.decode(section.bytes, offset, section.address);
             called.extend(decoded.branch().filter(|_| decoded.tag("flow") == Some("call")));
             offset += decoded.size();
         }

@@ -2,9 +2,8 @@
 
 mod scan;
 
-use std::sync::Arc;
 
-use super::decoded::{Located, Piece, Pieces};
+use super::decoded::{Located,  Pieces};
 use super::nvidia::Control;
 use super::{Decoded, Family, Framing, Target, Traced, data, itanium, nvidia};
 use crate::codec::{Branch, Found, Printer, Sieve, Syntax, Text, Trace};
@@ -34,7 +33,8 @@ pub struct Disassembler<'t> {
     context: u64,
     printer: Printer<'t>,
     sieve: Option<Sieve>,
-    pieces: Pieces<'t, Arc<Piece>>,
+    pieces: Pieces<'t>,
+    decoded: Decoded,
     trace: Trace,
     scratch: Text,
 }
@@ -50,6 +50,7 @@ impl<'t> Disassembler<'t> {
             printer: Printer::new(tables, syntax),
             sieve: None,
             pieces: Pieces::new(tables, syntax),
+            decoded: Decoded::default(),
             trace: Trace::default(),
             scratch: Text::default(),
         }
@@ -57,7 +58,7 @@ impl<'t> Disassembler<'t> {
 
     /// How many parts of instructions it holds.
     pub fn pieces_kept(&self) -> usize {
-        self.pieces.count()
+        self.decoded.store.count()
     }
 
     /// Switches to a variant of the same target, such as its wave64 one, and keeps the caches.
@@ -133,9 +134,9 @@ impl<'t> Disassembler<'t> {
         Some(found.form)
     }
 
-    /// Fills `out` with what stands at `offset`, which must be inside `code`.
-    pub fn decode(&mut self, code: &[u8], offset: usize, base: u64, out: &mut Decoded) {
-        self.decode_after((code, offset, base), None, out);
+    /// What stands at `offset`, which must be inside `code`.
+    pub fn decode(&mut self, code: &[u8], offset: usize, base: u64) -> &Decoded {
+        self.decode_after((code, offset, base), None)
     }
 
     /// Both [`Disassembler::print`] and [`Disassembler::decode`]. What is printed as data is decoded so too.
@@ -143,11 +144,14 @@ impl<'t> Disassembler<'t> {
         &mut self,
         place @ (code, offset, base): (&[u8], usize, u64),
         text: &mut Text,
-        out: &mut Decoded,
-    ) -> Step {
+    ) -> &Decoded {
         let step = self.print(code, offset, base, text);
-        self.decode_after(place, Some(&step), out);
-        step
+        self.decode_after(place, Some(&step))
+    }
+
+    /// What was decoded last.
+    pub fn latest(&self) -> &Decoded {
+        &self.decoded
     }
 
     #[inline]
@@ -155,21 +159,22 @@ impl<'t> Disassembler<'t> {
         &mut self,
         place @ (code, offset, base): (&[u8], usize, u64),
         printed: Option<&Step>,
-        out: &mut Decoded,
-    ) {
+    ) -> &Decoded {
         let found = self.locate(place, printed);
-        out.fill(found.as_ref(), &mut self.pieces);
+        self.decoded.fill(found.as_ref(), &mut self.pieces);
         let slot = (self.framing.has_bundles).then(|| itanium::slot_at(code, offset));
         let (word, len) = match found {
-            Some(found) if out.is_known() => (found.word, found.len),
+            Some(found) if self.decoded.is_known() => (found.word, found.len),
             _ => (
                 self.framed_word(place).0,
                 (self.tables.header.granule as usize).min(code.len() - offset),
             ),
         };
+        let out = &mut self.decoded;
         (out.address, out.word) = (base.wrapping_add(offset as u64), word);
         out.len = slot.map_or(len, |slot| slot.len);
         out.ends_group = slot.is_some_and(|slot| slot.ends_group);
+        out
     }
 
     /// Like [`Disassembler::word`], for any family.
@@ -235,11 +240,9 @@ impl<'t> Disassembler<'t> {
         self.printer.label(&word, address)
     }
 
-    /// What stands at `offset`, for a caller that needs just the one.
+    /// Like [`Disassembler::decode`], for a caller that keeps it.
     pub fn decoded(&mut self, code: &[u8], offset: usize, base: u64) -> Decoded {
-        let mut decoded = Decoded::default();
-        self.decode(code, offset, base, &mut decoded);
-        decoded
+        self.decode(code, offset, base).clone()
     }
 
     /// The text at `offset` with its parts. That text is that of [`Disassembler::print`].

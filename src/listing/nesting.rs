@@ -52,7 +52,7 @@ impl Effects {
             self.0.clear();
         }
         *self.0.entry(Word::load(bytes)).or_insert_with(|| {
-            let instruction = disassembler.decoded(bytes, 0, 0);
+            let instruction = disassembler.decode(bytes, 0, 0);
             let levels = instruction.operands().last().and_then(|operand| operand.number());
             let levels = levels.and_then(|levels| levels.try_into().ok()).unwrap_or(0);
             match instruction.tag(TAG) {

@@ -119,8 +119,10 @@ fn additions(nodes: &[Node], start: usize) -> Option<([usize; 2], u64, bool, boo
 impl Analyzer<'_> {
     /// Whether the instruction at an offset reads the program counter into registers.
     pub fn gets_pc(&mut self, routine: &Routine, offset: usize) -> bool {
-        self.printer.decode(routine.code(), offset, routine.section.address, &mut self.decoded);
-        self.decoded.tag("gets-pc").is_some()
+        self.printer
+            .decode(routine.code(), offset, routine.section.address)
+            .tag("gets-pc")
+            .is_some()
     }
 
     /// The sequence that starts at an offset of a section, with the offsets of its adds in place of their indices.

@@ -293,7 +293,7 @@ impl Analyzer<'_> {
         };
         let mut place = |index: usize| {
             let node = &program.nodes[index];
-            let decoded = self.printer.decoded(program.routine.code(), node.offset, 0);
+            let decoded = self.printer.decode(program.routine.code(), node.offset, 0);
             // Numbers are left out, since some are addresses.
             crc.update(decoded.mnemonic().unwrap_or("").as_bytes());
             // A source keeps this digest, so it takes registers by their names and not by our own numbering.

@@ -28,11 +28,10 @@ impl Analyzer<'_> {
                 banks >> (u128::from_le_bytes(*bytes) >> BANK.0 & ((1 << BANK.1) - 1)) & 1 == 1
             };
             for (_, offset) in words.filter(|(bytes, _)| may_load(bytes)) {
-                self.printer.decode(section.bytes, offset, 0, &mut self.decoded);
-                let constants = self
-                    .decoded
-                    .operands()
-                    .filter(|operand| operand.name() == Some("c") && operand.registers.is_empty());
+                let constants =
+                    self.printer.decode(section.bytes, offset, 0).operands().filter(|operand| {
+                        operand.name() == Some("c") && operand.registers.is_empty()
+                    });
                 let mut places = constants.filter_map(|operand| {
                     Some((
                         operand.terms.get(1)?.number()? as u8,

@@ -26,7 +26,7 @@ use super::{Assembler, Format};
 use crate::codec::Syntax;
 use crate::container::amd::TargetId;
 use crate::container::elf::records::FileHeader;
-use crate::family::{Decoded, Disassembler, Family};
+use crate::family::{ Disassembler, Family};
 
 const OSABI_AMDGPU_HSA: u64 = 64;
 const NEXT_FREE: [(&str, &str); 2] =
@@ -132,10 +132,9 @@ impl Assembler<'_> {
                 continue;
             }
             let mut disassembler = Disassembler::new(self.machine()?.target(), Syntax::Vendor);
-            let (mut counts, mut decoded, mut offset) =
-                ([0; NEXT_FREE.len()], Decoded::default(), start);
+            let (mut counts, mut offset) = ([0; NEXT_FREE.len()], start);
             while offset < end {
-                disassembler.decode(&self.sections[id].bytes, offset, 0, &mut decoded);
+                let decoded = disassembler.decode(&self.sections[id].bytes, offset, 0);
                 for run in decoded.reads().chain(decoded.writes()) {
                     if let Some((file, first)) =
                         NEXT_FREE.iter().position(|(file, _)| **file == *run.file).zip(run.first)

@@ -99,7 +99,7 @@ impl Assembler<'_> {
         let (slot, field) = match fixup.kind {
             FixupKind::Slot(_, slot) => {
                 let bundle = &self.sections[fixup.section].bytes[fixup.offset..][..fixup.len];
-                (slot, decoder.decoded(bundle, slot * 6, 0).tag("field").unwrap_or("").to_owned())
+                (slot, decoder.decode(bundle, slot * 6, 0).tag("field").unwrap_or("").to_owned())
             }
             _ => (0, format!("data{}", fixup.len)),
         };

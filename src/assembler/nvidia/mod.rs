@@ -19,7 +19,7 @@ use super::{Assembler, Format};
 use crate::analysis::Figure;
 use crate::codec::Syntax;
 use crate::container::nvidia::attribute::Attribute;
-use crate::family::{Decoded, Disassembler, Family};
+use crate::family::{ Disassembler, Family};
 
 pub const INSTRUCTION_BYTES: usize = 16;
 /// The bank that holds what a program declares `__constant__`.
@@ -148,11 +148,9 @@ impl Assembler<'_> {
 
     fn exit_offsets(&self, section: SectionId) -> Outcome<Vec<u8>> {
         let mut disassembler = Disassembler::new(self.machine()?.target(), Syntax::Vendor);
-        let (code, mut found, mut exits) =
-            (&self.sections[section].bytes, Decoded::default(), Vec::new());
+        let (code, mut exits) = (&self.sections[section].bytes, Vec::new());
         for offset in (0..code.len()).step_by(INSTRUCTION_BYTES) {
-            disassembler.decode(code, offset, 0, &mut found);
-            if found.mnemonic() == Some("EXIT") {
+            if disassembler.decode(code, offset, 0).mnemonic() == Some("EXIT") {
                 exits.extend((offset as u32).to_le_bytes());
             }
         }

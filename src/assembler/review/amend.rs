@@ -135,15 +135,11 @@ impl<'r> Review<'r, '_> {
         let assembler = &*self.assembler;
         let mut disassembler =
             Disassembler::new(assembler.instructions.machine.as_ref()?.target(), Syntax::Exact);
-        let (mut decoded, start) = (Default::default(), routine.section.file_offset);
+        let start = routine.section.file_offset;
         let lines = self.places.within(routine, routine.range.clone()).iter();
         let is_counted = |&&(at, line): &&(u64, &Line)| {
-            disassembler.decode(
-                routine.code(),
-                (at - start) as usize,
-                routine.section.address,
-                &mut decoded,
-            );
+            let decoded =
+                disassembler.decode(routine.code(), (at - start) as usize, routine.section.address);
             let offset = assembler.family.framing().bundle_start(line.offset as usize);
             let is_relocated = !routine
                 .section

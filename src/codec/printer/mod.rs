@@ -286,10 +286,12 @@ impl<'t> Printer<'t> {
     pub fn measure(&mut self, word: &Word) -> Option<(u32, usize)> {
         let plan = self.plans.find(word, &mut self.runner.programs)?;
         let (key, memo) = (self.keys.for_text(word), &self.runner.programs.memo);
-        if plan.steps.of(&memo.steps).iter().all(|step| memo.get(step, key).is_some()) {
-            return Some((plan.form, plan.len.into()));
+        for step in plan.steps.of(&memo.steps) {
+            if memo.get(step, key).is_none() {
+                return self.measure_by_printing(word);
+            }
         }
-        self.measure_by_printing(word)
+        Some((plan.form, plan.len.into()))
     }
 
     #[inline(never)]

@@ -27,8 +27,16 @@ pub struct Located {
 }
 
 /// An instruction's first 16 bytes, and a group's number above the framing's lowest 32 bits.
-#[derive(PartialEq, Eq)]
+#[derive(Eq)]
 struct Key([u64; 3]);
+
+impl PartialEq for Key {
+    /// Limb by limb, since a wider load of a key that has just been written must wait for it.
+    #[inline(always)]
+    fn eq(&self, Key(other): &Key) -> bool {
+        self.0[2] == other[2] && self.0[0] == other[0] && self.0[1] == other[1]
+    }
+}
 
 impl Hash for Key {
     #[inline]
@@ -39,65 +47,97 @@ impl Hash for Key {
     }
 }
 
-/// `Kept` is what its user makes of a piece.
-pub struct Pieces<'t, Kept> {
+/// Finds each instruction's pieces in one [`Store`].
+pub struct Pieces<'t> {
     tables: Tables<'t>,
     syntax: Syntax,
     planner: Planner<'t>,
-    /// Places in `kept`.
+    /// Places in the store.
     known: FxHashMap<Key, u32>,
-    kept: Vec<Kept>,
-    /// The places of the last instruction's pieces, and those among them that no key leads to.
-    places: Vec<u32>,
+    /// The places of the last instruction's pieces that no key leads to.
     fleeting: Vec<u32>,
     /// Places that can be used again.
     vacant: Vec<u32>,
     trace: Trace,
 }
 
-/// The pieces of one instruction.
-pub struct Own<'p, Kept> {
-    places: &'p [u32],
-    kept: &'p [Kept],
+/// The pieces that have been met, as their user keeps them, and which of them the last instruction has.
+pub struct Store<Kept> {
+    kept: Vec<Kept>,
+    places: Vec<u32>,
 }
 
-impl<Kept> Own<'_, Kept> {
-    #[inline(always)]
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Kept> {
-        self.places.iter().map(|&place| &self.kept[place as usize])
+impl<Kept> Default for Store<Kept> {
+    fn default() -> Self {
+        Store { kept: Vec::new(), places: Vec::new() }
     }
 }
 
-impl<'t, Kept> Pieces<'t, Kept> {
-    pub fn new(tables: Tables<'t>, syntax: Syntax) -> Self {
-        let planner = Planner::new(tables, syntax);
-        let (known, kept, places, fleeting, vacant, trace) = Default::default();
-        Pieces { tables, syntax, planner, known, kept, places, fleeting, vacant, trace }
+/// A copy holds the last instruction's pieces alone.
+impl<Kept: Clone> Clone for Store<Kept> {
+    fn clone(&self) -> Self {
+        Store {
+            kept: self.own().cloned().collect(),
+            places: (0..self.places.len() as u32).collect(),
+        }
+    }
+}
+
+impl<Kept> Store<Kept> {
+    /// The last instruction's pieces, in the order of its text. Data has none.
+    #[inline(always)]
+    pub fn own(&self) -> impl DoubleEndedIterator<Item = &Kept> + Clone {
+        self.places.iter().map(|&place| &self.kept[place as usize])
+    }
+
+    pub fn has_instruction(&self) -> bool {
+        !self.places.is_empty()
     }
 
     pub fn count(&self) -> usize {
         self.kept.len()
     }
+}
 
-    pub fn forget(&mut self) {
-        *self = Pieces::new(self.tables, self.syntax);
+impl<'t> Pieces<'t> {
+    pub fn new(tables: Tables<'t>, syntax: Syntax) -> Self {
+        let planner = Planner::new(tables, syntax);
+        let (known, fleeting, vacant, trace) = Default::default();
+        Pieces { tables, syntax, planner, known, fleeting, vacant, trace }
     }
 
-    /// An instruction's pieces, in the order of its text. Nothing if the word turns out to be none.
+    pub fn forget<Kept>(&mut self, store: &mut Store<Kept>) {
+        (*self, *store) = (Pieces::new(self.tables, self.syntax), Store::default());
+    }
+
+    /// Makes an instruction the store's last one. It has no pieces if there is none, or its word turns out to be none.
     #[inline(always)]
-    pub fn of(
+    pub fn find<Kept>(
+        &mut self,
+        instruction: Option<&Located>,
+        store: &mut Store<Kept>,
+        keep: impl FnMut(Piece) -> Kept,
+    ) {
+        if store.kept.len().max(self.planner.plans.len()) >= MOST_KEPT {
+            self.forget(store);
+        }
+        store.places.clear();
+        if instruction.and_then(|found| self.gather(found, store, keep)).is_none() {
+            store.places.clear();
+        }
+    }
+
+    #[inline(always)]
+    fn gather<Kept>(
         &mut self,
         instruction: &Located,
+        Store { kept, places }: &mut Store<Kept>,
         mut keep: impl FnMut(Piece) -> Kept,
-    ) -> Option<Own<'_, Kept>> {
-        if self.kept.len().max(self.planner.plans.len()) >= MOST_KEPT {
-            self.forget();
-        }
-        self.places.clear();
+    ) -> Option<()> {
         while let Some(place) = self.fleeting.pop() {
             self.vacant.push(place);
         }
-        let Pieces { tables, syntax, planner, known, kept, places, fleeting, vacant, trace } = self;
+        let Pieces { tables, syntax, planner, known, fleeting, vacant, trace } = self;
         let Word([low, high, beyond, framing]) =
             instruction.word & (Word::low(8 * instruction.len as u32) | tables.header.given);
         let fits_key = beyond | framing >> 32 == 0;
@@ -136,7 +176,7 @@ impl<'t, Kept> Pieces<'t, Kept> {
                 places.push(place);
             }
             if plan.fork.is_none() {
-                return Some(Own { places, kept });
+                return Some(());
             }
             at = planner.next(at, &instruction.word)?;
         }

@@ -12,7 +12,7 @@ mod plan;
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use cache::{Located, Pieces};
+pub(crate) use cache::{Located, Pieces, Store};
 pub use modifier::Modifier;
 pub use operand::{DecodedOperand, OperandKind, Term, TermValue};
 pub(crate) use piece::Piece;
@@ -112,10 +112,12 @@ pub(crate) struct Touch {
 }
 
 impl Touch {
+    #[inline]
     pub fn reads(&self) -> bool {
         self.role != Role::Write
     }
 
+    #[inline]
     pub fn writes(&self) -> bool {
         matches!(self.role, Role::Write | Role::Update)
     }
@@ -130,10 +132,27 @@ pub struct Decoded {
     pub(crate) word: Word,
     control: Option<Control>,
     pub(super) ends_group: bool,
-    /// Empty for data.
-    pieces: Vec<Arc<Piece>>,
+    /// A decoder's own holds all the pieces that it has met, so that decoding counts no references.
+    pub(super) store: Store<Shared>,
     /// Those of all its pieces.
     tag_bits: u64,
+}
+
+/// A piece, with what saves a look at it.
+#[derive(Clone)]
+pub(super) struct Shared {
+    piece: Arc<Piece>,
+    tag_bits: u64,
+    reads: bool,
+    writes: bool,
+}
+
+impl Shared {
+    fn new(piece: Piece) -> Shared {
+        let [reads, writes] =
+            [Touch::reads, Touch::writes].map(|has| piece.touches.iter().any(has));
+        Shared { tag_bits: piece.tag_bits, reads, writes, piece: piece.into() }
+    }
 }
 
 fn distinct<'a>(runs: impl Iterator<Item = &'a RegisterRun>) -> Vec<&'a RegisterRun> {
@@ -146,23 +165,15 @@ fn distinct<'a>(runs: impl Iterator<Item = &'a RegisterRun>) -> Vec<&'a Register
 impl Decoded {
     /// Takes the pieces of an instruction, or none for data.
     #[inline]
-    pub(super) fn fill(&mut self, instruction: Option<&Located>, pieces: &mut Pieces<Arc<Piece>>) {
-        let (mut count, mut tag_bits) = (0, 0);
-        if let Some(own) = instruction.and_then(|found| pieces.of(found, Arc::new)) {
-            count = own.iter().len();
-            for (place, piece) in own.iter().enumerate() {
-                tag_bits |= piece.tag_bits;
-                // The last instruction often had the same, and counting references is slow.
-                match self.pieces.get_mut(place) {
-                    Some(last) if Arc::ptr_eq(last, piece) => {}
-                    Some(last) => *last = piece.clone(),
-                    None => self.pieces.push(piece.clone()),
-                }
-            }
-        }
-        self.pieces.truncate(count);
-        self.tag_bits = tag_bits;
-        self.control = instruction.and_then(|found| found.control).filter(|_| count > 0);
+    pub(super) fn fill(&mut self, instruction: Option<&Located>, pieces: &mut Pieces) {
+        pieces.find(instruction, &mut self.store, Shared::new);
+        self.tag_bits = self.store.own().fold(0, |bits, own| bits | own.tag_bits);
+        self.control = instruction.and_then(|found| found.control).filter(|_| self.is_known());
+    }
+
+    #[inline(always)]
+    fn pieces(&self) -> impl DoubleEndedIterator<Item = &Piece> + Clone {
+        self.store.own().map(|own| &*own.piece)
     }
 
     /// An Itanium bundle's three slots are at +0, +6 and +12, as in objdump.
@@ -171,28 +182,29 @@ impl Decoded {
     }
 
     /// The bytes from its address to the next one.
+    #[inline]
     pub fn size(&self) -> usize {
         self.len
     }
 
     /// False for data, which has no mnemonic, operands or tags.
     pub fn is_known(&self) -> bool {
-        !self.pieces.is_empty()
+        self.store.has_instruction()
     }
 
     /// The first word, without modifiers.
     pub fn mnemonic(&self) -> Option<&str> {
-        self.pieces.iter().find_map(|piece| piece.mnemonic.as_deref())
+        self.pieces().find_map(|piece| piece.mnemonic.as_deref())
     }
 
     /// The predicate that it runs under, if one is printed.
     pub fn guard(&self) -> Option<&DecodedOperand> {
-        self.pieces.iter().find_map(|piece| piece.guard.as_deref())
+        self.pieces().find_map(|piece| piece.guard.as_deref())
     }
 
     /// All that it prints besides the guard, the mnemonic and the operands.
     pub fn modifiers(&self) -> impl Iterator<Item = &Modifier> {
-        self.pieces.iter().flat_map(|piece| &piece.modifiers)
+        self.pieces().flat_map(|piece| &piece.modifiers)
     }
 
     /// The first modifier of this name, which has no leading dot.
@@ -207,22 +219,26 @@ impl Decoded {
 
     /// The operands that are printed, in order.
     pub fn operands(&self) -> impl Iterator<Item = &DecodedOperand> {
-        self.pieces.iter().flat_map(|piece| &piece.operands)
+        self.pieces().flat_map(|piece| &piece.operands)
     }
 
     /// What it reads, the guard and implicit operands included. A run may come more than once.
+    #[inline]
     pub fn reads(&self) -> impl Iterator<Item = &RegisterRun> + Clone {
-        self.all_touches().filter(|touch| touch.reads()).map(|touch| &touch.run)
+        let touches = self.store.own().filter(|own| own.reads).flat_map(|own| &own.piece.touches);
+        touches.filter(|touch| touch.reads()).map(|touch| &touch.run)
     }
 
     /// What it writes, implicit operands included. A run may come more than once.
+    #[inline]
     pub fn writes(&self) -> impl Iterator<Item = &RegisterRun> + Clone {
-        self.all_touches().filter(|touch| touch.writes()).map(|touch| &touch.run)
+        let touches = self.store.own().filter(|own| own.writes).flat_map(|own| &own.piece.touches);
+        touches.filter(|touch| touch.writes()).map(|touch| &touch.run)
     }
 
     /// The code address that it names.
     pub fn branch(&self) -> Option<u64> {
-        self.pieces.iter().rev().find_map(|piece| piece.branch)
+        self.pieces().rev().find_map(|piece| piece.branch)
     }
 
     /// A SASS instruction's control code.
@@ -243,26 +259,22 @@ impl Decoded {
     }
 
     fn find_tag(&self, name: &str, bit: u64) -> Option<&str> {
-        let tagged = self.pieces.iter().filter(|piece| piece.tag_bits & bit != 0);
-        tagged.rev().find_map(|piece| piece.tag(name))
+        let tagged = self.store.own().filter(|own| own.tag_bits & bit != 0);
+        tagged.rev().find_map(|own| own.piece.tag(name))
     }
 
     /// All of the spec's tags, with their values.
     pub fn tags(&self) -> Vec<(&str, &str)> {
         let mut tags: Vec<(&str, &str)> = Vec::new();
-        for (name, value) in self.pieces.iter().flat_map(|piece| &piece.tags) {
+        for (name, value) in self.pieces().flat_map(|piece| &piece.tags) {
             tags.retain(|(earlier, _)| *earlier != &**name);
             tags.push((name, value));
         }
         tags
     }
 
-    pub(super) fn all_touches(&self) -> impl Iterator<Item = &Touch> + Clone {
-        self.pieces.iter().flat_map(|piece| &piece.touches)
-    }
-
     pub(crate) fn touch_count(&self) -> usize {
-        self.pieces.iter().map(|piece| piece.touches.len()).sum()
+        self.pieces().map(|piece| piece.touches.len()).sum()
     }
 
     /// Visits its registers, each with its operand and the place of that among all the printed ones.
@@ -271,7 +283,7 @@ impl Decoded {
         mut visit: impl FnMut(&'a Touch, Option<(u8, &'a DecodedOperand)>),
     ) {
         let mut start = 0;
-        for piece in &self.pieces {
+        for piece in self.pieces() {
             for touch in &piece.touches {
                 visit(
                     touch,
@@ -292,6 +304,6 @@ impl Decoded {
 
     /// The first number among its operands, or in one of them, that a field holds.
     pub(crate) fn immediate(&self) -> Option<i64> {
-        self.pieces.iter().find_map(|piece| piece.immediate)
+        self.pieces().find_map(|piece| piece.immediate)
     }
 }

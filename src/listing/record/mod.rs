@@ -11,7 +11,7 @@ use self::fragments::{Fragments, List, OfPiece};
 use crate::codec::{Pen, Syntax, Text};
 use crate::display::write_json;
 use crate::family::nvidia::Control;
-use crate::family::{Located, Pieces, Target};
+use crate::family::{Located, Pieces, Store, Target};
 
 /// The fragments start again past this many bytes, which keeps memory flat.
 const MOST_STORED: usize = 8 << 20;
@@ -43,7 +43,8 @@ pub struct Record<'a> {
 }
 
 pub struct RecordWriter<'t> {
-    pieces: Pieces<'t, OfPiece>,
+    pieces: Pieces<'t>,
+    store: Store<OfPiece>,
     fragments: Fragments,
     /// The start of each line, as far as its address.
     opening: Text,
@@ -98,7 +99,8 @@ fn write_control(Control { stall, yields, write, read, wait }: Control, pen: &mu
 impl<'t> RecordWriter<'t> {
     pub fn new(target: &'t Target, syntax: Syntax) -> Self {
         let pieces = Pieces::new(target.tables(), syntax);
-        RecordWriter { pieces, fragments: Fragments::default(), opening: Text::default() }
+        let (store, fragments, opening) = Default::default();
+        RecordWriter { pieces, store, fragments, opening }
     }
 
     /// Says where the next instructions stand.
@@ -111,19 +113,16 @@ impl<'t> RecordWriter<'t> {
 
     /// Writes a record and a newline. `extra` may add members, each with a comma after it.
     pub fn write(&mut self, record: &Record, extra: impl FnOnce(&mut Text), out: &mut Text) {
-        let RecordWriter { pieces, fragments, opening } = self;
+        let RecordWriter { pieces, store, fragments, opening } = self;
         if fragments.size() > MOST_STORED {
             *fragments = Fragments::default();
-            pieces.forget();
+            pieces.forget(store);
         }
         fragments.begin_line();
-        let own =
-            record.instruction.and_then(|found| pieces.of(found, |piece| fragments.keep(piece)));
-        let instruction = record.instruction.filter(|_| own.is_some());
-        if let Some(own) = own {
-            for piece in own.iter() {
-                fragments.add(piece);
-            }
+        pieces.find(record.instruction, store, |piece| fragments.keep(piece));
+        let instruction = record.instruction.filter(|_| store.has_instruction());
+        for piece in store.own() {
+            fragments.add(piece);
         }
         let Record { address, code, len, text, .. } = *record;
         let most = opening.len() + 2 * (len + text.len()) + fragments.line_size() + FRAME;
