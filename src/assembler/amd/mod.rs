@@ -26,7 +26,7 @@ use super::{Assembler, Format};
 use crate::codec::Syntax;
 use crate::container::amd::TargetId;
 use crate::container::elf::records::FileHeader;
-use crate::family::{ Disassembler, Family};
+use crate::family::{Disassembler, Family};
 
 const OSABI_AMDGPU_HSA: u64 = 64;
 const NEXT_FREE: [(&str, &str); 2] =

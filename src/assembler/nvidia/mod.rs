@@ -19,7 +19,7 @@ use super::{Assembler, Format};
 use crate::analysis::Figure;
 use crate::codec::Syntax;
 use crate::container::nvidia::attribute::Attribute;
-use crate::family::{ Disassembler, Family};
+use crate::family::{Disassembler, Family};
 
 pub const INSTRUCTION_BYTES: usize = 16;
 /// The bank that holds what a program declares `__constant__`.

@@ -264,7 +264,7 @@ fn dynamic_lines(file: &mut File, index: usize) -> Option<String> {
         let value = match (place.flatten(), sized) {
             (Some((part, offset)), _) => file.refer(part, offset, Mark::Place),
             (_, Some((part, 0))) if file.parts[part].header.size == value => {
-                format!("section_size({part})")
+                format!("section_size({})", file.parts[part].shares.unwrap_or(part))
             }
             _ => format!("{value:#x}"),
         };
