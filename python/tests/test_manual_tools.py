@@ -1,6 +1,6 @@
 """Runs the manual's blocks that build the project or need another tool, in a clean clone.
 
-They take half an hour, and need llvm-mc-22 and binutils for Itanium, so only `pytest -m slow` runs them.
+They take 20 minutes, and need llvm-mc-22 and binutils for Itanium, so only `pytest -m slow` runs them.
 """
 
 import os

@@ -16,7 +16,7 @@ use super::program::{Node, Program};
 use super::registers::Files;
 use super::usage::Usage;
 use crate::codec::{Syntax, Text};
-use crate::family::{ Disassembler, Framing, Target};
+use crate::family::{Disassembler, Framing, Target};
 use crate::spec::Word;
 
 /// Past this many distinct instructions, they are forgotten before the next routine.

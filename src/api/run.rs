@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{CodeObject, Function};
 use crate::codec::Syntax;
 use crate::emulator::{self, Code, Input, Launch, Report, RunError};
-use crate::family::{ Disassembler, Target};
+use crate::family::{Disassembler, Target};
 use crate::spec::Word;
 
 fn refused(cause: impl ToString) -> RunError {

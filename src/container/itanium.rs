@@ -11,7 +11,7 @@ use super::elf::Elf;
 use super::elf::records::Encoding;
 use super::{CodeObject, CodeSection, Format, Function, Result, Symbol, SymbolKind};
 use crate::codec::Syntax;
-use crate::family::{ Disassembler, Target};
+use crate::family::{Disassembler, Target};
 
 pub const TARGET: &str = "ia64";
 pub const PE_MACHINE: u16 = object::pe::IMAGE_FILE_MACHINE_IA64;

@@ -2,8 +2,7 @@
 
 mod scan;
 
-
-use super::decoded::{Located,  Pieces};
+use super::decoded::{Located, Pieces};
 use super::nvidia::Control;
 use super::{Decoded, Family, Framing, Target, Traced, data, itanium, nvidia};
 use crate::codec::{Branch, Found, Printer, Sieve, Syntax, Text, Trace};

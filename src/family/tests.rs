@@ -237,13 +237,15 @@ fn the_typed_instruction_agrees_with_the_trace() {
             let runs =
                 traced.registers.iter().map(|run| (run.file, run.first, run.count, run.role));
             let operands: Vec<_> = traced.operands().map(|part| traced.text_of(part)).collect();
-            let touches =
-                decoded.all_touches().map(|t| (&*t.run.file, t.run.first, t.run.count, t.role));
+            let mut touches = Vec::new();
+            decoded.for_each_touch(|t, _| {
+                touches.push((&*t.run.file, t.run.first, t.run.count, t.role))
+            });
             assert!(
                 (decoded.size(), decoded.mnemonic().unwrap_or(""))
                     == (traced.len, traced.mnemonic())
                     && decoded.operands().map(|operand| &*operand.text).eq(operands)
-                    && touches.eq(runs)
+                    && runs.eq(touches)
                     && decoded.branch() == traced.branch.map(|branch| branch.address),
                 "{target:?}: {}",
                 traced.text

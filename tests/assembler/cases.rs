@@ -41,7 +41,7 @@ fn check(source: &str, Run { file, messages: output }: Run) -> Result<(), String
     if found.iter().any(|(level, _, line)| *level == "error" && !error_lines.contains(line)) {
         return Err(format!("an unexpected error:\n{output}"));
     }
-    let made = file.map(|file| file.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
+    let made = file.map(hex::encode);
     let wanted = error_lines.is_empty().then_some(bytes);
     if made == wanted {
         Ok(())

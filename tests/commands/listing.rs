@@ -9,10 +9,6 @@ use crate::common::{Folder, command, isaloom, isaloom_with};
 const AMD: &str = "tests/samples/saxpy.gfx942.co";
 const CUBIN: &str = "tests/samples/saxpy.sm_90a.cubin";
 
-fn unhex(hex: &str) -> Vec<u8> {
-    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
-}
-
 #[test]
 fn every_label_that_a_branch_uses_is_defined() {
     for file in [AMD, CUBIN, "tests/samples/sum.ia64"] {
@@ -86,7 +82,10 @@ fn the_number_of_threads_changes_nothing() {
             .filter_map(|line| line.split_once("// 0x")?.1.split_once(": "))
             .map(|(_, hex)| hex)
             .collect();
-        assert!(unhex(&hex) == code, "{target}: the listing does not hold each byte once");
+        assert!(
+            hex::decode(hex).unwrap() == code,
+            "{target}: the listing does not hold each byte once"
+        );
     }
 }
 
@@ -113,9 +112,11 @@ fn each_of_many_functions_has_its_own_heading() {
 
 #[test]
 fn the_same_branch_leads_to_another_label_each_time() {
-    let listing =
-        isaloom_with(&["dis", "--raw", "-t", "gfx942", "-"], &unhex("000080bffeff82bf").repeat(50))
-            .ok();
+    let listing = isaloom_with(
+        &["dis", "--raw", "-t", "gfx942", "-"],
+        &hex::decode("000080bffeff82bf").unwrap().repeat(50),
+    )
+    .ok();
     let targets = listing.lines().filter_map(|line| line.trim().strip_prefix("s_branch "));
     let expected = (0..50).map(|index| format!(".L_{:x}", 8 * index));
     assert!(targets.filter_map(|rest| rest.split(' ').next()).eq(expected), "{listing}");
@@ -125,7 +126,7 @@ fn the_same_branch_leads_to_another_label_each_time() {
 fn a_base_address_moves_the_labels() {
     let listing = isaloom_with(
         &["dis", "--raw", "-t", "gfx942", "--base", "0x7000", "-"],
-        &unhex("000080bffeff82bf"),
+        &hex::decode("000080bffeff82bf").unwrap(),
     )
     .ok();
     assert!(
@@ -138,7 +139,7 @@ fn a_base_address_moves_the_labels() {
 fn a_closed_pipe_ends_it_quietly() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("code");
-    fs::write(&path, unhex("000080bf").repeat(200_000)).unwrap();
+    fs::write(&path, hex::decode("000080bf").unwrap().repeat(200_000)).unwrap();
     let mut child = command()
         .args(["dis", "--raw", "-t", "gfx942"])
         .arg(path)

@@ -6,7 +6,7 @@ fn try_assemble(target: &str, source: &str) -> Result<String, Ran> {
     let folder = Folder::new();
     folder.write("pasted.s", source);
     let ran = folder.run(&format!("asm --raw -t {target} pasted.s -o code"));
-    let hex = || folder.read("code").iter().map(|byte| format!("{byte:02x}")).collect();
+    let hex = || hex::encode(folder.read("code"));
     if ran.status == 0 { Ok(hex()) } else { Err(ran) }
 }
 

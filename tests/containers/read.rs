@@ -193,3 +193,23 @@ fn packages_of_version_2_and_kpack_archives_give_their_objects() {
     let replaced = run("replace f old new -o g", &files).succeeds().file("g");
     assert!(extract(&replaced) == [new, objects[1].clone()]);
 }
+
+#[test]
+fn a_library_finds_the_archive_that_has_its_code() {
+    let (folder, object) = (Folder::new(), sample("saxpy.gfx942.co"));
+    let marker = rmpv::Value::Map(vec![
+        ("kernel_name".into(), "lib/libsaxpy.so".into()),
+        ("kpack_search_paths".into(), vec![rmpv::Value::from("all_@GFXARCH@.kpack")].into()),
+    ]);
+    let mut bytes = Vec::new();
+    rmpv::encode::write_value(&mut bytes, &marker).unwrap();
+    folder.write("marker", bytes);
+    folder.write("lib.s", ".section .rocm_kpack_ref\n.incbin \"marker\"");
+    folder.ok("asm -t ia64 lib.s -o lib.so");
+    folder.run("dis lib.so").fails(1, "in the archive all_@GFXARCH@.kpack");
+    folder.write("all_gfx942.kpack", build::kpack("lib/libsaxpy.so", &[("gfx942", &object)]));
+    assert!(folder.ok("dis lib.so").contains("saxpy:"));
+    let library = folder.read("lib.so");
+    let found = isaloom::Binary::parse_at(&library, folder.path("lib.so")).unwrap();
+    assert!(found.code_objects(None).map(|own| own.unwrap().bytes().to_vec()).eq([object]));
+}

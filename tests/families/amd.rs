@@ -175,8 +175,7 @@ fn registers_and_counters_include_the_implicit_ones() {
     };
     for (target, text, reads, writes, counter) in cases {
         let hex = &answers(&["encode", "-t", target], &[text])[0];
-        let byte = |at: usize| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
-        let code: Vec<u8> = (0..hex.len()).step_by(2).map(byte).collect();
+        let code = hex::decode(hex).unwrap();
         let json =
             isaloom_with(&["dis", "--raw", "--format", "json", "-t", target, "-"], &code).ok();
         let record: Value = serde_json::from_str(&json).unwrap();

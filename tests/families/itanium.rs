@@ -41,9 +41,7 @@ fn assemble(args: &[&str], source: &str) -> Vec<u8> {
 }
 
 fn hex_bundles(code: &[u8]) -> Vec<String> {
-    code.chunks(16)
-        .map(|bundle| bundle.iter().map(|byte| format!("{byte:02x}")).collect())
-        .collect()
+    code.chunks(16).map(hex::encode).collect()
 }
 
 #[track_caller]

@@ -16,10 +16,7 @@ fn records_cover_the_code_and_follow_the_schema() {
     let path = "tests/samples/collatz.g13.bin";
     let records = records(&["--raw", "-t", "g13", "--base", "0x100", path]);
     let bytes: String = records.iter().map(|record| record["bytes"].as_str().unwrap()).collect();
-    assert_eq!(
-        bytes,
-        fs::read(path).unwrap().iter().map(|byte| format!("{byte:02x}")).collect::<String>()
-    );
+    assert_eq!(bytes, hex::encode(fs::read(path).unwrap()));
 
     let find =
         |mnemonic: &str| records.iter().find(|record| record["mnemonic"] == mnemonic).unwrap();

@@ -107,10 +107,7 @@ fn the_decoder_agrees_about_fixed_and_ignored_bits() {
         let mut input = String::new();
         for form in forms(&catalog) {
             let hex = form["example"]["bytes"].as_str().unwrap();
-            let mut bytes: Vec<u8> = (0..hex.len())
-                .step_by(2)
-                .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
-                .collect();
+            let mut bytes = hex::decode(hex).unwrap();
             let number = |name: &str| {
                 form["fixed"][name].as_str().unwrap()[2..]
                     .chars()
@@ -127,10 +124,7 @@ fn the_decoder_agrees_about_fixed_and_ignored_bits() {
             );
 
             bits(&form["ignored"]).for_each(|bit| bytes[bit / 8] ^= 1 << (bit % 8));
-            input += &format!(
-                "{hex}\n{}\n",
-                bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()
-            );
+            input += &format!("{hex}\n{}\n", hex::encode(bytes));
         }
         let output = run(&["decode", "-t", &target], &input).out;
         let without_annotations = |line| {
