@@ -10,6 +10,7 @@ use super::amd::registers as amd;
 use super::facts::Depth;
 use super::program::Node;
 use super::{Analyzer, Routine};
+use crate::container::amd::may_spill;
 use crate::container::{CodeObject, Function};
 
 /// By the section's index and the instruction's offset.
@@ -32,11 +33,8 @@ impl Analyzer<'_> {
         only: &dyn Fn(&Function) -> bool,
     ) -> Vec<Remark> {
         let functions = || object.sections.iter().flat_map(|section| &section.functions);
-        let kernels = functions()
-            .any(|function| function.has_scratch)
-            .then(|| object.kernels().ok())
-            .flatten()
-            .unwrap_or_default();
+        let is_needed = functions().any(|function| function.has_scratch) && may_spill(object.bytes);
+        let kernels = is_needed.then(|| object.kernels().ok()).flatten().unwrap_or_default();
         let spilling: FxHashSet<&str> = kernels
             .iter()
             .filter(|kernel| kernel.spilled_registers > Some(0))

@@ -99,6 +99,12 @@ fn text(map: &ValueRef, key: &str) -> Option<String> {
 
 /// Memory and wave size come from the descriptor, which the hardware obeys. Register counts come
 /// from the metadata if there is any, since the descriptor has them only rounded up.
+/// False if a glance at a file shows that no kernel's metadata counts a spill. Reading all of it takes far longer.
+pub fn may_spill(file: &[u8]) -> bool {
+    const KEY: &[u8] = b"gpr_spill_count";
+    memchr::memmem::find_iter(file, KEY).any(|at| file.get(at + KEY.len()) != Some(&0))
+}
+
 pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
     let target = TargetId::of_file(&file.header);
     let notes = file.notes(metadata::NOTE_OWNER, metadata::NOTE_TYPE)?;
