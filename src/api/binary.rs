@@ -135,6 +135,11 @@ impl<'a> Binary<'a> {
         self.listed.with_dependent(|_, file| file.is_bare())
     }
 
+    /// Frees what the analyses and listings of its code have learned.
+    pub(crate) fn free_caches(&self) {
+        self.tools.clear();
+    }
+
     pub(crate) fn size(&self) -> usize {
         self.listed.borrow_owner().file().len()
     }

@@ -37,6 +37,11 @@ fn is_same(one: &Target, other: &Target) -> bool {
 }
 
 impl Tools {
+    pub fn clear(&self) {
+        lock(&self.analyzers).clear();
+        lock(&self.listers).clear();
+    }
+
     pub fn analyse<T>(&self, target: &Target, work: impl FnOnce(&mut Analyzer) -> T) -> T {
         let mut idle = lock(&self.analyzers);
         // A fat file has many targets, so those that wait their turn keep only a little.

@@ -100,6 +100,12 @@ impl<'a> Objects<'a> {
         skipped.iter().filter(is_wanted).map(|entry| (file, entry)).collect()
     }
 
+    pub fn free_caches(&self) {
+        if let Content::Container { file, .. } = &self.content {
+            file.free_caches();
+        }
+    }
+
     /// A bar over their bytes, drawn only on a terminal and for a long job.
     pub fn progress(&self, wanted: bool) -> ProgressBar {
         match &self.content {

@@ -111,6 +111,8 @@ impl Job<'_> {
             Ok(())
         })?;
         bar.finish_and_clear();
+        // `diff` goes on to another file.
+        self.objects.free_caches();
         Ok(status)
     }
 }
