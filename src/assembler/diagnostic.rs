@@ -225,5 +225,6 @@ pub fn render(severity: Severity, problem: &Problem, origin: &Origin) -> String 
     groups.extend(
         problem.0.help.iter().map(|help| Group::with_title(Level::HELP.primary_title(help))),
     );
-    Renderer::plain().render(&groups)
+    // The renderer hides only the first 32 control characters, and a terminal obeys some of the others.
+    Renderer::plain().render(&groups).replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "\u{fffd}")
 }

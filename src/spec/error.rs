@@ -54,6 +54,8 @@ impl Diagnostic {
         });
         Renderer::plain()
             .render(&[Level::ERROR.primary_title(&self.message).element(primary).elements(notes)])
+            // The renderer leaves these, and a terminal obeys some of them.
+            .replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "\u{fffd}")
     }
 }
 
