@@ -56,11 +56,6 @@ pub fn map<W: Send, T: Send>(
     results.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().flatten().collect()
 }
 
-/// The result for each item, in order, on at most `jobs` threads.
-pub fn each_on<I: Sync, T: Send>(jobs: usize, items: &[I], job: impl Fn(&I) -> T + Sync) -> Vec<T> {
-    map(&mut vec![(); jobs.max(1)], (items.len(), 1), |(), at| job(&items[at]))
-}
-
 /// The threads that the machine runs at once.
 pub fn available() -> usize {
     thread::available_parallelism().map_or(1, Into::into)

@@ -67,7 +67,7 @@ impl<'a> Routine<'a> {
         &self.section.bytes[..self.range.end]
     }
 
-    pub(super) fn is_relocated(&self, offsets: Range<u64>) -> bool {
+    pub fn is_relocated(&self, offsets: Range<u64>) -> bool {
         !self.section.relocations_in(offsets).is_empty()
     }
 

@@ -38,7 +38,7 @@ impl Notes {
         let mut notes = Notes::default();
         if options.live {
             let routines = object.routines(options.only)?;
-            let columns = threads::each_on(options.jobs, &routines, |routine| {
+            let columns = threads::each(options.jobs, &routines, |routine| {
                 Ok((routine.place(), routine.live_column(options.syntax)?))
             });
             notes.live = columns.into_iter().collect::<Result<_, Error>>()?;

@@ -131,7 +131,7 @@ impl Assembler<'_> {
 
     pub(super) fn strings(&mut self, operands: &mut Cursor, terminated: bool) -> Outcome {
         loop {
-            let mut string = operands.string_with(self.dialect().quotes_marks())?;
+            let mut string = operands.string_with(self.dialect().follows_gnu_as())?;
             string.extend(terminated.then_some(0));
             self.fill(&string, 1)?;
             if !operands.eat(',') {

@@ -23,7 +23,8 @@ pub(super) trait Dialect: Sync {
         Punctuation::default()
     }
 
-    /// Whether it has what only GNU as takes: `name::`, `==`, repeated labels, and quotes kept under `.altmacro`.
+    /// Whether it has what only GNU as takes: `name::`, `==`, repeated labels, quotes kept under
+    /// `.altmacro`, and `\@` and the like for the mark itself in a string.
     fn follows_gnu_as(&self) -> bool {
         false
     }
@@ -83,11 +84,6 @@ pub(super) trait Dialect: Sync {
 
     /// Whether its new files are always for a linker.
     fn needs_linker(&self) -> bool {
-        false
-    }
-
-    /// Whether `\@` and the like stand for the mark itself in a string, as for GNU as.
-    fn quotes_marks(&self) -> bool {
         false
     }
 

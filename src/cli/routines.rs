@@ -103,7 +103,7 @@ impl Job<'_> {
                 size = if size >= most { 0 } else { size } + routine.code().len();
                 size >= most
             }) {
-                let mut results = batch.iter().zip(threads::each_on(self.jobs, batch, &analyse));
+                let mut results = batch.iter().zip(threads::each(self.jobs, batch, &analyse));
                 bar.suspend(|| {
                     results.try_for_each(|(routine, result)| consume(title, routine, result))
                 })?;

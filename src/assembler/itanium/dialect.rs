@@ -8,10 +8,6 @@ use crate::assembler::{Assembler, Format};
 pub struct Itanium;
 
 impl Dialect for Itanium {
-    fn quotes_marks(&self) -> bool {
-        true
-    }
-
     fn punctuation(&self) -> Punctuation {
         Punctuation {
             semicolon_ends: true,

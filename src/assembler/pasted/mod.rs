@@ -221,7 +221,7 @@ impl Assembler<'_> {
             encoder.encode_with(&without_names(text), address, evaluate, &mut code).ok()?;
             Some(code)
         };
-        let alignment = if self.family.framing().has_bundles { BUNDLE_LEN as u64 } else { 1 };
+        let alignment = self.family.framing().bundle_len() as u64;
         let bases = self.listing.last.iter().copied().chain([self.address()]);
         let (base, code) =
             bases.map(|at| at - at % alignment).find_map(|at| Some((at, encode(at)?)))?;

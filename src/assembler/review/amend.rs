@@ -141,12 +141,8 @@ impl<'r> Review<'r, '_> {
             let decoded =
                 disassembler.decode(routine.code(), (at - start) as usize, routine.section.address);
             let offset = assembler.family.framing().bundle_start(line.offset as usize);
-            let is_relocated = !routine
-                .section
-                .relocations_in(at - start..at - start + decoded.size() as u64)
-                .is_empty();
             decoded.branch().is_some()
-                && !is_relocated
+                && !routine.is_relocated(at - start..at - start + decoded.size() as u64)
                 && !self.labelled.contains(&(line.section, offset))
         };
         lines.clone().find(is_counted).map(|&(_, line)| line)

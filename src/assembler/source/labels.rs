@@ -84,10 +84,10 @@ impl File<'_> {
 
     /// The last offset up to `offset` at which a label can stand.
     fn boundary(&self, index: usize, offset: u64) -> u64 {
-        let part = &self.parts[index];
+        let (part, framing) = (&self.parts[index], self.family.framing());
         match (&part.code, part.items.range(..=offset).next_back()) {
             _ if offset >= part.header.size => part.header.size,
-            (Some(_), _) if self.family.framing().has_bundles => offset & !15,
+            (Some(_), _) if framing.has_bundles => framing.bundle_start(offset as usize) as u64,
             (Some(code), _) => code.lines[code.line_at(offset)].offset,
             (None, Some((&start, (len, _)))) if offset < start + len => start,
             (None, _) => offset,
