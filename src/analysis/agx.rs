@@ -3,7 +3,6 @@
 use super::check::{Drafts, Traits, counters};
 use super::conventions::{Conventions, Examined};
 use super::facts::Access;
-use super::nvidia::timing::Timing;
 use super::registers::{File, numbered};
 use crate::family::Decoded;
 
@@ -16,13 +15,7 @@ impl Conventions for Agx {
         FILES
     }
 
-    fn read_traits(
-        &self,
-        instruction: &Decoded,
-        _: &[Access],
-        _: Option<&Timing>,
-        traits: &mut Traits,
-    ) {
+    fn read_traits(&self, instruction: &Decoded, _: &[Access], traits: &mut Traits) {
         traits.counters = counters::Traits::of(instruction);
     }
 

@@ -1,7 +1,7 @@
 //! What the analyses ask of a family. Each family answers in its own folder, and a plain spec gets the defaults.
 
 use super::check::{Drafts, Traits};
-use super::facts::Access;
+use super::facts::{Access, Accesses};
 use super::graph::Cuts;
 use super::liveness::{Abi, Rules};
 use super::nvidia::timing::Timing;
@@ -42,7 +42,7 @@ pub trait Conventions: Sync {
     }
 
     /// Adds the accesses that a spec cannot express.
-    fn complete_accesses(&self, _: &Decoded, _: &Files, _: &mut Vec<Access>) {}
+    fn complete_accesses(&self, _: &Decoded, _: &Files, _: &mut Accesses) {}
 
     /// Whether an instruction that changes the flow depends on more than its guard and its tags say.
     fn has_condition(&self, _: &Decoded, _: &[Access]) -> bool {
@@ -54,7 +54,7 @@ pub trait Conventions: Sync {
     }
 
     /// Fills in the traits that its own checks read.
-    fn read_traits(&self, _: &Decoded, _: &[Access], _: Option<&Timing>, _: &mut Traits) {}
+    fn read_traits(&self, _: &Decoded, _: &[Access], _: &mut Traits) {}
 
     /// Whether there may be code between the functions that have symbols.
     fn has_unnamed_code(&self) -> bool {

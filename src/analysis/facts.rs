@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
 use super::amd::idioms::Addition;
 use super::check::Traits;
@@ -65,10 +66,12 @@ impl Access {
     }
 }
 
+pub type Accesses = SmallVec<[Access; 5]>;
+
 pub struct Facts {
     /// False for data, of which nothing else is known.
     pub known: bool,
-    pub accesses: Box<[Access]>,
+    pub accesses: Accesses,
     pub flow: Flow,
     /// Whether it may do nothing and go on to the next instruction.
     pub conditional: bool,
@@ -152,7 +155,7 @@ impl Facts {
                 Depth::Outline => NO_TRAITS.clone(),
                 Depth::Whole => Traits::of(instruction, &accesses, conventions, timing).into(),
             },
-            accesses: accesses.into(),
+            accesses,
         }
     }
 
@@ -162,6 +165,21 @@ impl Facts {
 
     pub fn writes(&self) -> impl Iterator<Item = &Access> {
         self.accesses.iter().filter(|access| access.writes())
+    }
+
+    /// The registers of the operand at this place.
+    pub fn operand(&self, place: u8) -> Option<Span> {
+        self.accesses.iter().find(|access| access.operand == Some(place)).map(|access| access.span)
+    }
+
+    /// The sieve of all its registers.
+    #[inline]
+    pub fn sieve(&self) -> u64 {
+        self.sieves[0] | self.sieves[1]
+    }
+
+    pub fn reads_any(&self, span: Span) -> bool {
+        self.reads().any(|access| access.span.overlaps(span))
     }
 
     #[inline]
@@ -184,8 +202,8 @@ pub fn mnemonic_id(instruction: &Decoded) -> u64 {
     FxBuildHasher.hash_one(instruction.mnemonic())
 }
 
-fn accesses(instruction: &Decoded, files: &Files) -> Vec<Access> {
-    let mut accesses = Vec::with_capacity(instruction.touch_count());
+fn accesses(instruction: &Decoded, files: &Files) -> Accesses {
+    let mut accesses = Accesses::new();
     instruction.for_each_touch(|touch, operand| {
         let Some((file, span)) = files.find(&touch.run) else { return };
         let (operand, is_kept) =

@@ -6,16 +6,20 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Routine;
 use super::facts::Flow;
-use super::program::{Node, node_at, span_of};
+use super::program::{Node, named_node, node_at, span_of, table_entries};
+
+/// Only a jump through a table has more than two.
+type Indices = SmallVec<[usize; 2]>;
 
 #[derive(Default)]
 pub struct Block {
     pub nodes: Range<usize>,
     /// Where a jump may go, and then the next block if it may fall through.
-    pub successors: Vec<usize>,
+    pub successors: Indices,
     pub falls_through: bool,
     pub callee: Option<usize>,
     /// Whether a function's symbol names it.
@@ -60,7 +64,7 @@ impl Graph {
         let block_of = |node: usize| starts.partition_point(|&start| start < node);
         // Where no symbol or table says where code is entered, any block may be.
         let mut open_entry = routine.function.is_none();
-        let mut blocks = Vec::new();
+        let mut blocks = Vec::with_capacity(starts.len());
         for (index, bounds) in starts.windows(2).enumerate() {
             let mut block = Block { nodes: bounds[0]..bounds[1], ..Block::default() };
             let facts = &nodes[block.last()].facts;
@@ -75,7 +79,7 @@ impl Graph {
             block.falls_through = block.nodes.end < nodes.len()
                 && (facts.conditional || matches!(facts.flow, Flow::Next | Flow::Call));
             if block.falls_through {
-                block.successors.retain(|&successor| successor != index + 1);
+                block.successors.retain(|successor| *successor != index + 1);
                 block.successors.push(index + 1);
             }
             blocks.push(block);
@@ -88,9 +92,11 @@ impl Graph {
         entries.extend(blocks.iter().filter_map(|block| block.callee));
         // A GPU function ends with a jump to itself, which never runs, and nor do data and padding.
         let is_code = |block: usize| {
+            let Block { nodes: own, successors, .. } = &blocks[block];
             let is_instruction =
                 |node: usize| nodes[node].facts.known && !is_zero(routine, nodes, node);
-            blocks[block].successors != [block] && blocks[block].nodes.clone().any(is_instruction)
+            successors[..] != [block]
+                && (padding_end(routine, nodes, own.clone())..own.end).any(is_instruction)
         };
         entries.extend((0..blocks.len()).filter(|&block| open_entry && is_code(block)));
         let mut graph = Graph { blocks, postorder: Vec::new(), return_sites: FxHashMap::default() };
@@ -131,6 +137,10 @@ impl Graph {
         self.blocks.partition_point(|block| block.nodes.end <= node)
     }
 
+    pub fn block_with(&self, node: usize) -> &Block {
+        &self.blocks[self.block_of(node)]
+    }
+
     /// The blocks that a return in this block may lead to.
     pub fn return_sites(&self, block: &Block) -> &[usize] {
         block.entry.and_then(|entry| self.return_sites.get(&entry)).map_or(&[], Vec::as_slice)
@@ -144,21 +154,19 @@ impl Graph {
 /// The first instruction of each block, in order, and then the number of instructions.
 fn block_starts(routine: &Routine, nodes: &[Node], cuts: Cuts) -> Vec<usize> {
     let mut starts = vec![0, nodes.len()];
-    for (index, facts) in nodes.iter().map(|node| &node.facts).enumerate() {
+    for (index, Node { facts, target, .. }) in nodes.iter().enumerate() {
+        // Where threads meet again is a label too, though nothing jumps there.
+        starts.extend(target.and_then(|_| named_node(routine, nodes, index)));
         let goes_on = cuts == Cuts::Nvdisasm && facts.flow == Flow::Stop && facts.conditional;
         if facts.flow != Flow::Next && !goes_on {
             starts.push(index + 1);
-            starts.extend(targets(routine, nodes, index).unwrap_or_default());
-            // In code without symbols, the next function starts after the zeros that pad this one.
+            starts.extend(table_targets(routine, nodes, index).unwrap_or_default());
+            // In code without symbols, the next function starts after what pads this one.
             if routine.function.is_none() && !facts.conditional && facts.flow != Flow::Call {
-                starts.extend((index + 1..nodes.len()).find(|&node| {
-                    !is_zero(routine, nodes, node) || nodes[node].facts.flow != Flow::Next
-                }));
+                starts.push(padding_end(routine, nodes, index + 1..nodes.len()));
             }
         }
     }
-    // Where threads meet again is a label too, though nothing jumps there.
-    starts.extend(nodes.iter().filter_map(|node| node_at(routine, nodes, node.target?)));
     if cuts == Cuts::Nvdisasm {
         let section = routine.section;
         let labels = section.annotated.iter().map(|&offset| section.address.wrapping_add(offset));
@@ -173,6 +181,15 @@ fn is_zero(routine: &Routine, nodes: &[Node], node: usize) -> bool {
     routine.section.bytes[span_of(routine, nodes, node)].iter().all(|&byte| byte == 0)
 }
 
+/// The end of the padding that these instructions start with: zeros, and any no-operations before them.
+fn padding_end(routine: &Routine, nodes: &[Node], range: Range<usize>) -> usize {
+    let goes_on = range.clone().take_while(|&node| nodes[node].facts.flow == Flow::Next);
+    let zeros = goes_on.map(|node| (node, is_zero(routine, nodes, node)));
+    let idle =
+        zeros.take_while(|&(node, is_zero)| is_zero || nodes[node].facts.accesses.is_empty());
+    idle.filter(|&(_, is_zero)| is_zero).last().map_or(range.start, |(node, _)| node + 1)
+}
+
 /// The instructions at which the symbols of local functions stand.
 fn inner_functions(routine: &Routine, nodes: &[Node]) -> impl Iterator<Item = usize> {
     let functions = &routine.section.functions;
@@ -182,17 +199,18 @@ fn inner_functions(routine: &Routine, nodes: &[Node]) -> impl Iterator<Item = us
 }
 
 /// The instructions of this routine that a jump or call may lead to; nothing if that is not known.
-fn targets(routine: &Routine, nodes: &[Node], index: usize) -> Option<Vec<usize>> {
-    let node = &nodes[index];
-    if !matches!(node.facts.flow, Flow::Jump | Flow::Call) {
-        return Some(Vec::new());
+fn targets(routine: &Routine, nodes: &[Node], index: usize) -> Option<Indices> {
+    let named =
+        || nodes[index].target.map(|_| named_node(routine, nodes, index).into_iter().collect());
+    table_targets(routine, nodes, index).or_else(named)
+}
+
+/// The same, if the file has a table for it.
+fn table_targets(routine: &Routine, nodes: &[Node], index: usize) -> Option<Indices> {
+    if !matches!(nodes[index].facts.flow, Flow::Jump | Flow::Call) {
+        return None;
     }
-    let tables = &routine.section.jump_tables;
-    let Ok(at) = tables.binary_search_by_key(&(node.offset as u64), |table| table.branch) else {
-        return Some(node_at(routine, nodes, node.target?).into_iter().collect());
-    };
-    let addresses = tables[at].targets.iter().map(|&to| routine.section.address.wrapping_add(to));
-    let mut found: Vec<_> = addresses.filter_map(|to| node_at(routine, nodes, to)).collect();
+    let mut found: Indices = table_entries(routine, nodes, index)?.collect();
     found.sort_unstable();
     found.dedup();
     Some(found)

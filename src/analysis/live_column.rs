@@ -62,7 +62,7 @@ impl Analyzer<'_> {
         syntax: Syntax,
         declared: Option<u64>,
     ) -> LiveColumn {
-        let program = self.program_for_liveness(routine, Depth::Outline);
+        let program = self.program_with(routine, self.conventions.liveness_cuts(), Depth::Outline);
         let mut rows = Vec::with_capacity(program.nodes.len());
         let (mut sets, mut changes, mut last) = (Vec::new(), Vec::new(), Set::default());
         for_each_live(&program, syntax, declared, |index, &live| {

@@ -7,12 +7,11 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::facts::{Depth, Flow};
+use super::facts::Flow;
 use super::graph::Block;
 use super::needs::{Needs, Stored};
 use super::program::Program;
 use super::registers::Set;
-use super::{Analyzer, Routine};
 use crate::codec::Syntax;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -209,15 +208,5 @@ pub fn for_each_live(
             }
             visit(index, &(main.pass(index, &mut live) | added));
         }
-    }
-}
-
-impl Analyzer<'_> {
-    pub(super) fn program_for_liveness<'a>(
-        &mut self,
-        routine: &'a Routine<'a>,
-        depth: Depth,
-    ) -> Program<'a> {
-        self.program_with(routine, self.conventions.liveness_cuts(), depth)
     }
 }

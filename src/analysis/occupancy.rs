@@ -132,34 +132,18 @@ impl Unit {
         let is_tight = |name, demand| {
             self.room(demand).iter().any(|&(own, waves)| own == name && self.score(waves) <= now)
         };
-        let tight = self
-            .room(demand)
-            .map(|(name, _)| name)
-            .into_iter()
-            .filter(|name| is_tight(*name, demand));
-        let less = |name: &'static str| {
-            let (amount, granule, used, with): (u64, u64, u64, &dyn Fn(u64) -> Demand) = match name
-            {
-                "shared memory" => {
-                    (demand.shared.min(self.shared.0), self.shared.1, demand.shared, &|shared| {
-                        Demand { shared, ..demand }
-                    })
-                }
-                "registers" => (
-                    demand.registers.min(self.registers.0),
-                    self.registers.1,
-                    used_registers,
-                    &|registers| Demand { registers, ..demand },
-                ),
-                "scalar registers" => (demand.scalars.min(128), 1, demand.scalars, &|scalars| {
-                    Demand { scalars, ..demand }
-                }),
+        let tight = self.room(demand).into_iter().filter(|&(_, waves)| self.score(waves) <= now);
+        // The room that a resource has depends on no other, so all may be set at once.
+        let with = |each| Demand { shared: each, registers: each, scalars: each, ..demand };
+        let less = |(name, _): (&'static str, u64)| {
+            let (amount, (most, granule), used) = match name {
+                "shared memory" => (demand.shared, self.shared, demand.shared),
+                "registers" => (demand.registers, self.registers, used_registers),
+                "scalar registers" => (demand.scalars, (128, 1), demand.scalars),
                 _ => return None,
             };
-            let enough = (1..=amount / granule)
-                .rev()
-                .map(|steps| steps * granule)
-                .find(|&lower| !is_tight(name, with(lower)))?;
+            let mut amounts = (1..=amount.min(most) / granule).rev().map(|steps| steps * granule);
+            let enough = amounts.find(|&lower| !is_tight(name, with(lower)))?;
             Some((name, used.saturating_sub(enough)))
         };
         let all: Option<Vec<_>> = tight.map(less).collect();

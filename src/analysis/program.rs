@@ -45,8 +45,18 @@ impl Program<'_> {
 
     /// The block that an instruction calls, if that is in this routine.
     pub fn callee(&self, node: usize) -> Option<&Block> {
-        let block = &self.graph.blocks[self.graph.block_of(node)];
+        let block = self.graph.block_with(node);
         block.callee.filter(|_| block.last() == node).map(|callee| &self.graph.blocks[callee])
+    }
+
+    /// Whether an instruction calls a function outside the routine.
+    pub fn calls_out(&self, node: usize) -> bool {
+        self.nodes[node].facts.flow == Flow::Call && self.callee(node).is_none()
+    }
+
+    /// Whether it is a kernel that holds all the code that uses its registers.
+    pub fn is_closed(&self) -> bool {
+        self.routine.is_kernel() && !self.reachable().any(|(node, _)| self.calls_out(node))
     }
 
     /// Whether an instruction calls a function that was built apart, or returns to one.
@@ -56,7 +66,7 @@ impl Program<'_> {
             Flow::Call => self.callee(node).is_none_or(|callee| callee.has_symbol),
             // A local function is built with its callers, and may leave them something to wait for.
             Flow::Return => {
-                let block = &graph.blocks[graph.block_of(node)];
+                let block = graph.block_with(node);
                 block.entry == Some(0)
                     && graph.return_sites(block).is_empty()
                     && !self.routine.is_local()
@@ -81,6 +91,31 @@ impl Program<'_> {
 /// The instruction that starts at an address.
 pub fn node_at(routine: &Routine, nodes: &[Node], address: u64) -> Option<usize> {
     nodes.binary_search_by_key(&address, |node| routine.address_of(node.offset)).ok()
+}
+
+/// The instruction that another one names. It is looked for only as many instructions away as it is bytes.
+pub fn named_node(routine: &Routine, nodes: &[Node], index: usize) -> Option<usize> {
+    let (address, own) = (nodes[index].target?, routine.address_of(nodes[index].offset));
+    let reach = address.abs_diff(own).min(nodes.len() as u64) as usize;
+    let near = if address < own {
+        index.saturating_sub(reach)..index
+    } else {
+        index..nodes.len().min(index + reach + 1)
+    };
+    Some(near.start + node_at(routine, &nodes[near], address)?)
+}
+
+/// The instructions that an indirect branch's table leads to, in the table's order. Nothing if it has no table.
+pub fn table_entries(
+    routine: &Routine,
+    nodes: &[Node],
+    index: usize,
+) -> Option<impl Iterator<Item = usize>> {
+    let (tables, base) = (&routine.section.jump_tables, routine.section.address);
+    let at =
+        tables.binary_search_by_key(&(nodes[index].offset as u64), |table| table.branch).ok()?;
+    let addresses = tables[at].targets.iter().map(move |&offset| base.wrapping_add(offset));
+    Some(addresses.filter_map(move |address| node_at(routine, nodes, address)))
 }
 
 /// The offsets of an instruction's bytes.

@@ -4,6 +4,7 @@ use std::ops::{BitAnd, BitOr, Range, Sub};
 use std::sync::Arc;
 
 use super::conventions;
+use super::facts::Access;
 use crate::codec::Text;
 use crate::family::{RegisterRun, Target};
 use crate::spec::low_mask;
@@ -123,7 +124,9 @@ impl Files {
 
     /// The place of their file, and their numbers. Nothing if the file is not followed.
     pub fn find(&self, used: &RegisterRun) -> Option<(u16, Span)> {
-        let place = self.0.iter().position(|file| *file.name == *used.file)?;
+        // The names are too short for a call of `memcmp` to pay.
+        let name = used.file.as_str();
+        let place = self.0.iter().position(|file| file.name.bytes().eq(name.bytes()))?;
         let file = self.0[place].span;
         let number = |index: u32| file.start + index.min(file.len().into()) as u16;
         let first = used.first.unwrap_or(0);
@@ -232,6 +235,12 @@ impl Set {
     pub fn of(span: Span) -> Set {
         let mut set = Set::default();
         set.insert(span);
+        set
+    }
+
+    pub fn of_all<'a>(accesses: impl Iterator<Item = &'a Access>) -> Set {
+        let mut set = Set::default();
+        accesses.for_each(|access| set.insert(access.span));
         set
     }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::amd::registers as amd;
-use super::facts::Depth;
+use super::facts::{Depth, KINDS};
 use super::program::Node;
 use super::{Analyzer, Routine};
 use crate::container::amd::may_spill;
@@ -42,26 +42,17 @@ impl Analyzer<'_> {
             .collect();
         let mut remarks = self.conventions.name_addresses(self, object, only);
         for section in &object.sections {
-            let part = |range: Range<usize>, function| Routine {
-                object: Some(object),
-                section,
-                function,
-                range: range.start..range.end.min(section.bytes.len()),
+            let mut mark = |range: Range<usize>, function, has_spills| {
+                let range = range.start..range.end.min(section.bytes.len());
+                let routine = Routine { object: Some(object), section, function, range };
+                self.mark_spills(&routine, has_spills, &mut remarks);
             };
             for &offset in &section.spills {
-                self.mark_spills(
-                    &part(offset as usize..offset as usize + 16, None),
-                    false,
-                    &mut remarks,
-                );
+                mark(offset as usize..offset as usize + 16, None, false);
             }
             for function in section.functions.iter().filter(|function| only(function)) {
                 if function.has_scratch && spilling.contains(&*function.name) {
-                    self.mark_spills(
-                        &part(function.range.clone(), Some(function)),
-                        true,
-                        &mut remarks,
-                    );
+                    mark(function.range.clone(), Some(function), true);
                 }
             }
         }
@@ -73,15 +64,13 @@ impl Analyzer<'_> {
         let nodes = self.nodes(routine, Depth::Outline);
         let spills = nodes.iter().filter(|node| is_spill(routine, node, has_spills));
         // A cubin also marks moves between the two register files, and says which way those go.
-        let word = |node: &Node| {
-            [("store", "spill"), ("load", "refill")]
-                .into_iter()
-                .find(|(kind, _)| node.facts.is(kind))
-        };
-        remarks.extend(
-            spills.filter_map(|node| {
-                Some(((routine.section.index, node.offset), word(node)?.1.into()))
-            }),
-        );
+        for node in spills {
+            let word = match KINDS[node.facts.kind] {
+                "store" => "spill",
+                "load" => "refill",
+                _ => continue,
+            };
+            remarks.push(((routine.section.index, node.offset), word.into()));
+        }
     }
 }

@@ -1,8 +1,5 @@
 //! What an edit may use: the places where blocks start, and the registers that hold nothing.
 
-use std::ops::Range;
-
-use super::facts::Flow;
 use super::live_column::LiveColumn;
 use super::registers::{Files, Set, Span};
 use super::{Analyzer, Routine};
@@ -29,21 +26,18 @@ impl Room {
         &self,
         file: &str,
         count: u16,
-        numbers: Range<u16>,
+        limit: u16,
         is_free: impl Fn(Span) -> bool,
     ) -> Option<(u16, Span)> {
         let (whole, step) =
             (self.files.named(file)?.span, count.checked_next_power_of_two()?.min(4));
-        let firsts = numbers
-            .clone()
-            .step_by(step.into())
-            .filter(|first| first.saturating_add(count) <= whole.len().min(numbers.end));
-        let spans = firsts.map(|first| {
-            (first, Span { start: whole.start + first, end: whole.start + first + count })
-        });
-        spans.into_iter().find(|&(_, span)| {
-            !(self.reserved | self.stack_pointer).overlaps(span) && is_free(span)
-        })
+        let fits = |first: &u16| first.saturating_add(count) <= whole.len().min(limit);
+        let span =
+            |first: u16| Span { start: whole.start + first, end: whole.start + first + count };
+        let taken = self.reserved | self.stack_pointer;
+        let mut runs =
+            (0..limit).step_by(step.into()).filter(fits).map(|first| (first, span(first)));
+        runs.find(|&(_, span)| !taken.overlaps(span) && is_free(span))
     }
 
     /// The first of an aligned run, below `limit`, that holds nothing just before the instruction at `offset`.
@@ -53,13 +47,13 @@ impl Room {
             let is_sure = !self.unsure.is_some_and(|unsure| unsure.overlaps(span));
             !if is_sure { live } else { self.used }.overlaps(span)
         };
-        Some(self.find(file, count, 0..limit, is_free)?.0)
+        Some(self.find(file, count, limit, is_free)?.0)
     }
 
     /// The same for a run that nothing touches anywhere, which is not offered again.
     pub fn reserve(&mut self, file: &str, count: u16, limit: u16) -> Option<u16> {
         let is_free = |span: Span| !self.used.overlaps(span);
-        let (first, span) = self.find(file, count, 0..limit, is_free)?;
+        let (first, span) = self.find(file, count, limit, is_free)?;
         self.reserved.insert(span);
         Some(first)
     }
@@ -68,20 +62,15 @@ impl Room {
 impl Analyzer<'_> {
     pub fn room(&mut self, routine: &Routine) -> Room {
         let live = self.live_column(routine, Syntax::Exact, routine.section.registers);
-        let (program, mut used) = (self.program(routine), Set::default());
-        let nodes = || program.nodes.iter();
-        nodes().flat_map(|node| &node.facts.accesses).for_each(|access| used.insert(access.span));
-        let leaves = |(index, node): (usize, &super::program::Node)| {
-            node.facts.flow == Flow::Call && program.callee(index).is_none()
-        };
+        let program = self.program(routine);
         let blocks = program.graph.blocks.iter().filter(|block| block.is_reachable());
         Room {
-            offsets: nodes().map(|node| node.offset).collect(),
+            offsets: program.nodes.iter().map(|node| node.offset).collect(),
             blocks: blocks.map(|block| program.nodes[block.nodes.start].offset).collect(),
-            is_closed: routine.is_kernel() && !program.reachable().any(leaves),
+            is_closed: program.is_closed(),
             files: program.files.clone(),
             live,
-            used,
+            used: Set::of_all(program.nodes.iter().flat_map(|node| &node.facts.accesses)),
             reserved: Set::default(),
             unsure: self.conventions.unsure_registers(&program),
             stack_pointer: self.conventions.abi(&program, None).stack_pointer,

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::conventions;
-use crate::container::{CodeObject, CodeSection, Function};
+use crate::container::{CodeObject, CodeSection, Function, Relocation};
 use crate::family::Family;
 
 /// A function with the local functions inside it, or code that no symbol names.
@@ -31,12 +31,8 @@ impl<'a> Routine<'a> {
             let has_unnamed = only.is_none()
                 && (section.functions.is_empty() || conventions::of(family).has_unnamed_code());
             let unnamed = |range: Range<usize>| {
-                (has_unnamed && !range.is_empty()).then_some(Routine {
-                    object,
-                    section,
-                    function: None,
-                    range,
-                })
+                let is_wanted = has_unnamed && !range.is_empty();
+                is_wanted.then_some(Routine { object, section, function: None, range })
             };
             let mut end = 0;
             for function in &section.functions {
@@ -65,6 +61,10 @@ impl<'a> Routine<'a> {
     /// The section up to the routine's end, so that no instruction is decoded past that.
     pub fn code(&self) -> &'a [u8] {
         &self.section.bytes[..self.range.end]
+    }
+
+    pub fn relocations(&self) -> &'a [Relocation<'a>] {
+        self.section.relocations_in(self.range.start as u64..self.range.end as u64)
     }
 
     pub fn is_relocated(&self, offsets: Range<u64>) -> bool {

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::costs::{self, LoopCost};
-use super::facts::KINDS;
+use super::facts::{Depth, KINDS};
 use super::liveness::for_each_live;
 use super::loops::Loops;
 use super::{Analyzer, Routine};
@@ -50,7 +50,7 @@ pub(super) fn as_map<S: Serializer>(
 impl Analyzer<'_> {
     /// Only the size counts code that cannot run, such as padding.
     pub fn stats(&mut self, routine: &Routine, kernel: Option<&Kernel>) -> Stats {
-        let program = self.program_for_liveness(routine, super::facts::Depth::Whole);
+        let program = self.program_with(routine, self.conventions.liveness_cuts(), Depth::Whole);
         let mut mix: Vec<_> = KINDS.iter().map(|&kind| (kind, 0)).collect();
         let (mut unknown, mut scratch_accesses) = (0, 0);
         for (index, node) in program.reachable() {

@@ -71,10 +71,7 @@ impl<'a> Subject<'a> {
         crc.update(&section.bytes[routine.range.clone()]);
         let mut add = |number: u64| crc.update(&number.to_le_bytes());
         let start = routine.range.start as u64;
-        section
-            .relocations_in(start..routine.range.end as u64)
-            .iter()
-            .for_each(|relocation| add(relocation.offset - start));
+        routine.relocations().iter().for_each(|relocation| add(relocation.offset - start));
         section.jump_tables.iter().flat_map(|table| &table.targets).for_each(|&target| add(target));
         section.registers.into_iter().for_each(&mut add);
         routine

@@ -68,7 +68,7 @@ impl Usage {
                 usage.requested =
                     usage.requested.max(Some(facts.immediate.map_or(u64::MAX, i64::cast_unsigned)));
             }
-            if facts.flow == Flow::Call && program.callee(index).is_none() {
+            if program.calls_out(index) {
                 first_call.get_or_insert(index);
             }
         }
@@ -82,10 +82,8 @@ impl Usage {
 /// Taking a function's address looks the same as calling it, and so counts too.
 fn named_functions(program: &Program, object: &CodeObject, call: usize) -> Vec<(Site, usize)> {
     let routine = program.routine;
-    let relocations =
-        routine.section.relocations_in(routine.range.start as u64..routine.range.end as u64);
-    let relocated =
-        relocations.iter().filter_map(|relocation| object.function_named(&relocation.symbol.name));
+    let relocations = routine.relocations().iter();
+    let relocated = relocations.filter_map(|found| object.function_named(&found.symbol.name));
     let mut found: Vec<(Site, usize)> = relocated.map(|site| (site, call)).collect();
     for (index, node) in program.reachable() {
         let counted = || PcRelative::at(routine, &program.nodes, index)?.address;
@@ -103,6 +101,14 @@ fn named_functions(program: &Program, object: &CodeObject, call: usize) -> Vec<(
     found
 }
 
+fn routine_at<'a>(object: &'a CodeObject<'a>, (index, start): Site) -> Option<Routine<'a>> {
+    let at = object.sections.binary_search_by_key(&index, |section| section.index).ok()?;
+    let section = &object.sections[at];
+    let at = section.functions.binary_search_by_key(&start, |own| own.range.start).ok()?;
+    let (function, range) = (Some(&section.functions[at]), section.functions[at].range.clone());
+    Some(Routine { object: Some(object), section, function, range })
+}
+
 impl Analyzer<'_> {
     /// What the functions need that a function may reach by calls, each with its name and the first call.
     pub(super) fn usage_of_callees(
@@ -113,40 +119,20 @@ impl Analyzer<'_> {
         let Some(object) = routine.object else { return Vec::new() };
         let mut seen = FxHashSet::from_iter([(routine.section.index, routine.range.start)]);
         let (mut work, mut found) = (own.callees.clone(), Vec::new());
-        while let Some(((index, start), call)) = work.pop() {
-            let Ok(section) = object.sections.binary_search_by_key(&index, |section| section.index)
-            else {
-                continue;
-            };
-            let section = &object.sections[section];
-            let Ok(at) =
-                section.functions.binary_search_by_key(&start, |function| function.range.start)
-            else {
-                continue;
-            };
-            let function = &section.functions[at];
-            if function.is_kernel || !seen.insert((index, start)) {
+        while let Some((site, call)) = work.pop() {
+            let Some(callee) = routine_at(object, site) else { continue };
+            if callee.is_kernel() || !seen.insert(site) {
                 continue;
             }
-            let callee = Routine {
-                object: Some(object),
-                section,
-                function: Some(function),
-                range: function.range.clone(),
-            };
-            let key = FxBuildHasher.hash_one((
-                object.bytes.len(),
-                index,
-                start,
-                &section.bytes[function.range.clone()],
-            ));
+            let code = &callee.section.bytes[callee.range.clone()];
+            let key = FxBuildHasher.hash_one((object.bytes.len(), site, code));
             if !self.callees.contains_key(&key) {
                 let usage = Arc::new(Usage::of(&self.program(&callee)));
                 self.callees.insert(key, usage);
             }
             let usage = self.callees[&key].clone();
             work.extend(usage.callees.iter().map(|&(site, _)| (site, call)));
-            found.push((function.name.to_string(), call, usage));
+            found.push((callee.name().into(), call, usage));
         }
         found
     }

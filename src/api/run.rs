@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{CodeObject, Function};
 use crate::codec::Syntax;
+use crate::container::Kernel;
 use crate::emulator::{self, Code, Input, Launch, Report, RunError};
 use crate::family::{Disassembler, Target};
 use crate::spec::Word;
@@ -38,7 +39,8 @@ impl CodeObject {
         let (functions, kernel) =
             (self.functions().map_err(refused)?, self.kernel(kernel).map_err(refused)?);
         let found = functions.iter().find(|function| function.name() == kernel.name);
-        found.ok_or_else(|| refused("the kernel has no code"))?.run(launch, inputs, None)
+        let found = found.ok_or_else(|| refused("the kernel has no code"))?;
+        found.emulated(Some(&kernel)).run(launch, inputs, None)
     }
 }
 
@@ -57,15 +59,15 @@ impl Target {
 }
 
 impl Function {
-    fn emulated(&self) -> Code<'_> {
-        let (routine, target, kernel) = (self.routine(), self.target(), self.kernel());
+    fn emulated<'a>(&'a self, kernel: Option<&'a Kernel>) -> Code<'a> {
+        let (routine, target) = (self.routine(), self.target());
         let (object, section, function) = (routine.object, routine.section, routine.function);
         Code { target, object, section, function, kernel }
     }
 
     /// How many lanes a wave of it has.
     pub(crate) fn lanes(&self) -> Result<usize, RunError> {
-        self.emulated().lanes()
+        self.emulated(self.kernel()).lanes()
     }
 
     /// Runs a kernel, or bare code with its first wave's vector `registers`.
@@ -75,7 +77,7 @@ impl Function {
         inputs: &mut [Input],
         registers: Option<&mut [u32]>,
     ) -> Result<Report, RunError> {
-        self.emulated().run(launch, inputs, registers)
+        self.emulated(self.kernel()).run(launch, inputs, registers)
     }
 }
 
@@ -101,7 +103,7 @@ impl Coverage {
             while offset < routine.range.end {
                 let found = disassembler.decode(routine.code(), offset, routine.section.address);
                 let control = found.control().map_or(Word::ZERO, |control| control.cube().mask);
-                let key = (found.word & Word::low(8 * found.size() as u32) & !control, lanes);
+                let key = (found.word & Word::of_bytes(found.size()) & !control, lanes);
                 let verdict = verdicts.entry(key).or_insert_with(|| coverage.check(found, lanes));
                 if let Err(reason) = verdict {
                     let gap = (found.mnemonic().unwrap_or("data").into(), reason.clone());

@@ -50,8 +50,13 @@ impl Assembler<'_> {
             Operand { expr: self.symbols.mention(id), origin: self.input.origin_of(label) };
         let (from_end, len) = (label.len(), label.len());
         let terms = vec![DeferredTerm { from_end, len, place: Place::Label, min_bits: 0, operand }];
-        let line =
-            Deferred { text: text.into(), terms, wave64, origin: self.input.origin_of(text) };
+        let line = Deferred {
+            text: text.into(),
+            terms,
+            wave64,
+            takes_distances: false,
+            origin: self.input.origin_of(text),
+        };
         self.sections.active().bytes.extend_from_slice(code);
         self.defer(code.len(), FixupKind::Instruction(line));
         true

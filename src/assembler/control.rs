@@ -222,14 +222,7 @@ impl Assembler<'_> {
         let before = self.meter.done.lines;
         let body = self.skip(block, &REPEAT)?.body;
         let lines = (self.meter.done.lines - before - 1).max(1);
-        let mut forecast = Forecast::of_copies(&self.meter, lines);
-        let frame = self.input.frame.clone();
-        for left in (1..=count?).rev() {
-            self.round(&mut forecast, left, |assembler| assembler.run(&frame, body.clone()))?;
-            if self.input.flow != Flow::Continue {
-                break;
-            }
-        }
-        Ok(())
+        let (forecast, frame) = (Forecast::of_copies(&self.meter, lines), self.input.frame.clone());
+        self.rounds(forecast, count?, |assembler, _| assembler.run(&frame, body.clone()))
     }
 }

@@ -59,6 +59,15 @@ impl<'t> Cursor<'t> {
         if self.eat(mark) { Ok(()) } else { Err(self.expected(&format!("`{mark}`"))) }
     }
 
+    /// Reads one or more items with commas between them.
+    pub fn list(&mut self, mut item: impl FnMut(&mut Self) -> Outcome) -> Outcome {
+        item(self)?;
+        while self.eat(',') {
+            item(self)?;
+        }
+        Ok(())
+    }
+
     pub fn finish(&self) -> Outcome {
         if self.is_empty() {
             return Ok(());

@@ -4,7 +4,7 @@ use object::elf;
 
 use super::Assembler;
 use super::cursor::Cursor;
-use super::diagnostic::{Outcome, Problem};
+use super::diagnostic::{Origin, Outcome, Problem};
 use super::expression::Expr;
 use super::fixup::{FixupKind, Operand};
 use super::limits::OUTPUT_TOO_LARGE;
@@ -13,7 +13,7 @@ use super::meter::out_of_memory;
 /// `number` in `width` bytes, if it fits as a signed or an unsigned number.
 pub fn integer_bytes(number: i64, width: usize, big_endian: bool) -> Result<[u8; 8], String> {
     let bits = width * 8;
-    if number != 0 && bits < 64 && number >> bits != 0 && number >> (bits - 1) != -1 {
+    if bits < 64 && number >> bits != 0 && number >> (bits - 1) != -1 {
         return Err(format!("{number} does not fit in {bits} bits"));
     }
     let mut bytes = number.to_le_bytes();
@@ -38,7 +38,6 @@ impl Assembler<'_> {
             ".byte" => self.integers(1, operands)?,
             ".short" | ".hword" | ".2byte" => self.integers(2, operands)?,
             ".long" | ".int" | ".4byte" => self.integers(4, operands)?,
-
             ".quad" | ".dword" | ".8byte" => self.integers(8, operands)?,
             ".float" | ".single" => self.floats(4, operands)?,
             ".double" => self.floats(8, operands)?,
@@ -53,7 +52,7 @@ impl Assembler<'_> {
             ".org" => self.org(operands)?,
             ".fill" => {
                 let count = self.count(operands)?;
-                let width = if operands.eat(',') { self.count(operands)? } else { 1 } as usize;
+                let width = self.optional_count(operands)?.unwrap_or(1) as usize;
                 if !(1..=8).contains(&width) {
                     return Err(Problem::new("the size of a `.fill` item is 1 to 8 bytes"));
                 }
@@ -94,6 +93,12 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    /// Emits an address of eight bytes, which is filled in later.
+    pub(super) fn emit_address(&mut self, expr: Expr, origin: Origin) {
+        self.sections.active().bytes.extend([0; 8]);
+        self.defer(8, FixupKind::Integer(Operand { expr, origin }));
+    }
+
     /// The expression just parsed from `text`, with its place in the statement.
     pub(super) fn operand(&mut self, text: &str) -> Operand {
         let expr: Expr = self.symbols.bind(self.parsed.get_mut(), text);
@@ -119,25 +124,19 @@ impl Assembler<'_> {
     }
 
     fn leb128(&mut self, signed: bool, operands: &mut Cursor) -> Outcome {
-        loop {
+        operands.list(|operands| {
             let number = self.constant(operands)?;
-            let number = if signed { i128::from(number) } else { number.cast_unsigned().into() };
-            push_leb128(number, signed, &mut self.sections.active().bytes);
-            if !operands.eat(',') {
-                return Ok(());
-            }
-        }
+            push_leb128(number.into(), signed, &mut self.sections.active().bytes);
+            Ok(())
+        })
     }
 
-    pub(super) fn strings(&mut self, operands: &mut Cursor, terminated: bool) -> Outcome {
-        loop {
+    fn strings(&mut self, operands: &mut Cursor, terminated: bool) -> Outcome {
+        operands.list(|operands| {
             let mut string = operands.string_with(self.dialect().follows_gnu_as())?;
             string.extend(terminated.then_some(0));
-            self.fill(&string, 1)?;
-            if !operands.eat(',') {
-                return Ok(());
-            }
-        }
+            self.fill(&string, 1)
+        })
     }
 
     /// `, VALUE` as bytes. The value may be left out between two commas.
@@ -201,7 +200,7 @@ impl Assembler<'_> {
     fn alignment(&mut self, power: bool, width: usize, operands: &mut Cursor) -> Outcome {
         let amount = self.count(operands)?;
         let pattern = self.optional_pattern(width, operands)?;
-        let most = if operands.eat(',') { self.count(operands)? } else { u64::MAX };
+        let most = self.optional_count(operands)?.unwrap_or(u64::MAX);
         self.align(if power { 1 << amount.min(63) } else { amount.max(1) }, pattern, most)
     }
 

@@ -7,8 +7,7 @@ use gimli::constants::*;
 use super::cursor::{Cursor, split_word};
 use super::data::push_leb128;
 use super::diagnostic::{Origin, Outcome, Problem};
-use super::expression::{Expr, Step};
-use super::fixup::{FixupKind, Operand};
+use super::expression::Expr;
 use super::section::SectionId;
 use super::value::{Base, Value};
 use super::{Assembler, Format};
@@ -158,21 +157,8 @@ impl Assembler<'_> {
         self.fill(&[&[0; 4], version, &(header.len() as u32).to_le_bytes(), &header].concat(), 1)?;
         for (section, (origin, rows)) in table.sequences {
             let first = Value { base: Base::Section(section), offset: rows[0].offset };
-            let expr = Expr { steps: Box::new([Step::Value(first)]), modifier: None };
-            self.sections.active().bytes.extend([
-                0,
-                9,
-                DW_LNE_set_address.0,
-                0,
-                0,
-                0,
-                0,
-                0,
-                0,
-                0,
-                0,
-            ]);
-            self.defer(8, FixupKind::Integer(Operand { expr, origin }));
+            self.sections.active().bytes.extend([0, 9, DW_LNE_set_address.0]);
+            self.emit_address(Expr::value(first), origin);
             self.fill(&program(&rows, self.sections[section].len().cast_signed()), 1)?;
         }
         let unit = &mut self.sections.active().bytes[start..];

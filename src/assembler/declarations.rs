@@ -6,7 +6,8 @@ use object::elf;
 
 use super::cursor::Cursor;
 use super::diagnostic::{Outcome, Problem};
-use super::expression::{Expr, Space};
+use super::expression::Space;
+use super::fixup::Operand;
 use super::section::type_word;
 use super::symbols::Attributes;
 use super::{Assembler, Format};
@@ -17,7 +18,9 @@ impl Assembler<'_> {
         let mark: fn(&mut Attributes) = match name {
             ".globl" | ".global" => |symbol| symbol.binding = elf::STB_GLOBAL,
             ".weak" => |symbol| symbol.binding = elf::STB_WEAK,
-            ".local" => |symbol| symbol.binding = elf::STB_LOCAL,
+            ".local" => {
+                |symbol| (symbol.binding, symbol.is_declared_local) = (elf::STB_LOCAL, true)
+            }
             ".protected" => |symbol| symbol.visibility = elf::STV_PROTECTED,
             ".hidden" => |symbol| symbol.visibility = elf::STV_HIDDEN,
             ".internal" => |symbol| symbol.visibility = elf::STV_INTERNAL,
@@ -28,8 +31,11 @@ impl Assembler<'_> {
                 match name {
                     ".type" => self.attributes(&symbol)?.kind = symbol_type(operands)?,
                     ".size" => {
-                        let size = Rc::new((self.expression(operands)?, self.input.origin()));
-                        self.attributes(&symbol)?.size = Some(size);
+                        let size = Operand {
+                            expr: self.expression(operands)?,
+                            origin: self.input.origin(),
+                        };
+                        self.attributes(&symbol)?.size = Some(Rc::new(size));
                     }
                     _ => self.common(&symbol, name == ".comm", operands)?,
                 }
@@ -37,12 +43,8 @@ impl Assembler<'_> {
             }
             _ => return Ok(false),
         };
-        loop {
-            mark(self.attributes(&operands.name()?)?);
-            if !operands.eat(',') {
-                return Ok(true);
-            }
-        }
+        operands.list(|operands| self.attributes(&operands.name()?).map(mark))?;
+        Ok(true)
     }
 
     pub(super) fn attributes(&mut self, name: &str) -> Outcome<&mut Attributes> {
@@ -56,13 +58,12 @@ impl Assembler<'_> {
     /// `.comm NAME, SIZE [, ALIGN]` reserves zeros in `.bss`.
     fn common(&mut self, name: &str, global: bool, operands: &mut Cursor) -> Outcome {
         let size = self.count(operands)?;
-        let align = if operands.eat(',') { self.count(operands)? } else { 1 };
-        // `.local` before `.comm` keeps the symbol local; compilers write it so.
-        let declared = self.symbols.find(Space::Labels, name).is_some();
-        let size_expr = Rc::new((Expr::number(size.cast_signed()), self.input.origin()));
+        let align = self.optional_count(operands)?.unwrap_or(1);
+        let size_expr = Rc::new(Operand::number(size.cast_signed(), self.input.origin()));
         let attributes = self.attributes(name)?;
         (attributes.kind, attributes.size) = (elf::STT_OBJECT, Some(size_expr));
-        if global && !declared {
+        // `.local` before `.comm` keeps the symbol local; compilers write it so.
+        if global && attributes.binding == elf::STB_LOCAL && !attributes.is_declared_local {
             attributes.binding = elf::STB_GLOBAL;
         }
         let bss = self.sections.find_or_add(".bss");

@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
 
 use crate::analysis::Severity;
+use crate::spec::rendered;
 
 /// How many callers are shown at each end of a long chain.
 const CHAIN_ENDS: usize = 4;
@@ -48,6 +49,13 @@ impl Text {
 pub struct Frame {
     pub text: Rc<Text>,
     pub caller: Option<(Origin, Entry)>,
+}
+
+impl Frame {
+    pub fn of_file(path: PathBuf, content: Cow<'static, str>, caller: Option<Origin>) -> Rc<Frame> {
+        let text = Rc::new(Text { content, provenance: Provenance::File(path) });
+        Rc::new(Frame { text, caller: caller.map(|origin| (origin, Entry::Include)) })
+    }
 }
 
 #[derive(Clone)]
@@ -215,16 +223,9 @@ pub fn render(severity: Severity, problem: &Problem, origin: &Origin) -> String 
             groups.push(Group::with_title(Level::NOTE.primary_title(note)));
         }
     }
-    groups.extend(
-        problem
-            .0
-            .note
-            .iter()
-            .map(|(note, origin)| Level::NOTE.primary_title(*note).element(origin.snippet())),
-    );
-    groups.extend(
-        problem.0.help.iter().map(|help| Group::with_title(Level::HELP.primary_title(help))),
-    );
-    // The renderer hides only the first 32 control characters, and a terminal obeys some of the others.
-    Renderer::plain().render(&groups).replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "\u{fffd}")
+    if let Some((note, origin)) = &problem.0.note {
+        groups.push(Level::NOTE.primary_title(*note).element(origin.snippet()));
+    }
+    groups.extend(problem.help().map(|help| Group::with_title(Level::HELP.primary_title(help))));
+    rendered(&groups)
 }

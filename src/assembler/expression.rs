@@ -43,8 +43,12 @@ pub struct Expr {
 }
 
 impl Expr {
+    pub fn value(value: Value) -> Expr {
+        Expr { steps: Box::new([Step::Value(value)]), modifier: None }
+    }
+
     pub fn number(number: i64) -> Expr {
-        Expr { steps: Box::new([Step::Value(Value::number(number))]), modifier: None }
+        Expr::value(Value::number(number))
     }
 }
 
@@ -246,20 +250,14 @@ impl<'a> Scan<'a> {
         Some(())
     }
 
-    /// Parses what stands in parentheses.
-    fn inside<T>(&mut self, parse: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        let result = parse(self)?;
-        self.close().map(|()| result)
-    }
-
     /// Parses what stands in parentheses that can hold no register.
-    fn trusted<T>(&mut self, parse: impl FnOnce(&mut Scan) -> Option<T>) -> Option<T> {
+    fn trusted(&mut self, parse: impl FnOnce(&mut Scan) -> Option<()>) -> Option<()> {
         let parser = Parser { cautious: false, ..*self.parser };
         let (text, at, depth) = (self.text, self.at, self.depth);
         let mut inner = Scan { parser: &parser, text, at, out: self.out, depth };
-        let result = parse(&mut inner)?;
+        parse(&mut inner)?;
         self.at = inner.at;
-        self.close().map(|()| result)
+        self.close()
     }
 
     fn number(&mut self, number: i64, len: usize) -> Option<()> {
@@ -273,7 +271,8 @@ impl<'a> Scan<'a> {
         match rest {
             [b'(', ..] => {
                 self.at += 1;
-                self.inside(|scan| scan.binary(0))
+                self.binary(0)?;
+                self.close()
             }
             [b'`', b'(', ..] => {
                 self.at += 2;

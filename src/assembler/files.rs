@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use super::Assembler;
 use super::cursor::Cursor;
-use super::diagnostic::{Entry, Frame, Outcome, Problem, Provenance, Text};
+use super::diagnostic::{Frame, Outcome, Problem};
 use super::meter::Work;
 use crate::spec::text_of;
 
@@ -85,22 +84,17 @@ impl<'a> Assembler<'a> {
         let mut included = self.open_included(operands)?;
         operands.finish()?;
         Work { text: included.len, ..Work::default() }.check()?;
-        let text = Text {
-            content: source_text(included.bytes()?.into()).map_err(Problem::new)?,
-            provenance: Provenance::File(included.path),
-        };
-        let range = 0..text.content.len();
-        let frame =
-            Frame { text: Rc::new(text), caller: Some((self.input.origin(), Entry::Include)) };
-        self.run(&Rc::new(frame), range)
+        let content = source_text(included.bytes()?.into()).map_err(Problem::new)?;
+        let frame = Frame::of_file(included.path, content, Some(self.input.origin()));
+        self.run(&frame, 0..frame.text.content.len())
     }
 
     /// `.incbin "FILE" [, SKIP [, COUNT]]`
     pub(super) fn include_bytes(&mut self, operands: &mut Cursor) -> Outcome {
         let mut included = self.open_included(operands)?;
-        let skip = if operands.eat(',') { self.count(operands)? } else { 0 };
+        let skip = self.optional_count(operands)?.unwrap_or(0);
         let rest = included.len.checked_sub(skip);
-        let count = if operands.eat(',') { Some(self.count(operands)?) } else { rest };
+        let count = self.optional_count(operands)?.or(rest);
         let short = || Problem::new(format!("the file has only {} bytes", included.len));
         let count = count.filter(|&count| Some(count) <= rest).ok_or_else(short)?;
         if self.make_room(count)? {

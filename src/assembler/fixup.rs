@@ -33,11 +33,19 @@ pub struct Operand {
     pub origin: Origin,
 }
 
+impl Operand {
+    pub fn number(number: i64, origin: Origin) -> Operand {
+        Operand { expr: Expr::number(number), origin }
+    }
+}
+
 /// An instruction to encode again.
 pub struct Deferred {
     pub text: Box<str>,
     pub terms: Vec<DeferredTerm>,
     pub wave64: bool,
+    /// Whether a number in a label's place is a distance.
+    pub takes_distances: bool,
     pub origin: Origin,
 }
 
@@ -351,21 +359,35 @@ impl Assembler<'_> {
         error.filter(is_about_it).map(|error| error.message)
     }
 
-    pub(super) fn value_of(&self, operand: &Operand) -> Outcome<Value> {
+    fn value_of(&self, operand: &Operand) -> Outcome<Value> {
         let value = self.evaluate(&operand.expr.steps);
         value.map_err(|unknown| Problem::from(&operand.origin, self.explain(unknown)))
     }
 
-    fn encode_again(
+    /// The number that an operand stands for, once the sections are placed.
+    pub(super) fn final_number(&self, operand: &Operand) -> Outcome<i64> {
+        let number = self.number_of(self.value_of(operand)?);
+        number.map_err(|unknown| Problem::from(&operand.origin, self.explain(unknown)))
+    }
+
+    fn encode_again<'l>(
         &self,
         fixup: &Fixup,
-        line: &Deferred,
+        line: &'l Deferred,
         link: Link,
         code: &mut Vec<u8>,
     ) -> Outcome {
-        let linked = |term| Ok((term, self.link(fixup, Some(term), &term.operand, link)?));
+        let own = self.sections[fixup.section].address.wrapping_add(fixup.offset as u64);
+        let address = if line.takes_distances { 0 } else { own };
+        let linked = |term: &'l DeferredTerm| {
+            let value = self.link(fixup, Some(term), &term.operand, link)?;
+            let is_number =
+                || self.value_of(&term.operand).is_ok_and(|value| value.absolute().is_some());
+            let counts_from_own =
+                line.takes_distances && term.place == Place::Label && !is_number();
+            Ok((term, if counts_from_own { value.wrapping_sub_unsigned(own) } else { value }))
+        };
         let replay = Replay(line.terms.iter().map(linked).collect::<Outcome<_>>()?);
-        let address = self.sections[fixup.section].address.wrapping_add(fixup.offset as u64);
         let mut encoder = self.machine()?.encoder(line.wave64);
         let mut result = match fixup.kind {
             FixupKind::Slot(_, slot) => {

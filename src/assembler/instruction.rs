@@ -167,7 +167,7 @@ impl Scope for Operands<'_, '_> {
         findings.guessed.set(findings.guessed.get() || (varies && place == Place::Number));
         findings.deferred.set(findings.deferred.get() || known.is_none());
         let value = known.unwrap_or_else(|| match place {
-            Place::Label => assembler.address().cast_signed(),
+            Place::Label => assembler.label_origin().cast_signed(),
             Place::Number => self.guess.value,
         });
         Some(Term { value, len, min_bits })
@@ -180,6 +180,10 @@ impl<'a> Assembler<'a> {
             Problem::new("no target is set: pass -t, or start the source with `.target NAME`")
                 .fatal()
         })
+    }
+
+    pub(super) fn target(&self) -> Option<&'a Target> {
+        self.instructions.machine.as_ref().map(Machine::target)
     }
 
     pub(super) fn use_target(&mut self, target: Target) {
@@ -198,6 +202,7 @@ impl<'a> Assembler<'a> {
             wave_size_stated: target.is_wave64(),
         });
         self.instructions.cache.clear();
+        self.prepare_review();
         self.prepare_amd();
         self.dialect().prepare(self);
     }
@@ -215,7 +220,7 @@ impl<'a> Assembler<'a> {
         let target =
             self.find_target(name).map_err(|message| Problem::at(name, message).fatal())?;
         let target_name = target.name().to_owned();
-        match self.instructions.machine.as_ref().map(Machine::target) {
+        match self.target() {
             None => self.use_target(target),
             Some(set) if set.is_same_isa(&target) => {}
             Some(set) => {
@@ -234,7 +239,12 @@ impl<'a> Assembler<'a> {
         section.address.wrapping_add(section.len())
     }
 
-    /// Whether that address is still to change: of bare code, only the first section has its own
+    /// The address that the next instruction is encoded at. From 0, a number in a label's place is a distance.
+    pub(super) fn label_origin(&self) -> u64 {
+        if self.takes_distances() { 0 } else { self.address() }
+    }
+
+    /// Whether the address of the next byte is still to change: of bare code, only the first section has its own
     /// from the start.
     pub(super) fn is_adrift(&self) -> bool {
         self.format == Format::Raw && self.sections.current != SectionId::default()
@@ -337,11 +347,7 @@ impl<'a> Assembler<'a> {
     /// Says so if a line that was refused is right under the target's other syntax.
     fn refusal(&self, text: &str, error: EncodeError) -> Problem {
         let problem = Problem::at(text.get(error.span).unwrap_or(text), error.message);
-        let name = self
-            .instructions
-            .machine
-            .as_ref()
-            .and_then(|own| own.target().property("other-syntax"));
+        let name = self.target().and_then(|own| own.property("other-syntax"));
         let Some(other) = name.and_then(|name| self.find_target(name).ok()) else { return problem };
         let mut encoder = Encoder::new(&other);
         match self.try_symbols(|scope| encoder.encode(text, self.address(), scope, &mut Vec::new()))
@@ -418,7 +424,13 @@ impl<'a> Assembler<'a> {
                 operand: self.operand(&rest[..len]),
             });
         }
-        Deferred { text: text.into(), terms, wave64, origin: self.input.origin_of(text) }
+        Deferred {
+            text: text.into(),
+            terms,
+            wave64,
+            takes_distances: self.takes_distances(),
+            origin: self.input.origin_of(text),
+        }
     }
 
     /// What pads code.

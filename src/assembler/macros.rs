@@ -365,19 +365,12 @@ impl Assembler<'_> {
             values.push(argument(operands));
         }
         let outer = self.input.frame.clone();
-        let mut forecast = Forecast::of_variants(&self.meter);
-        for (left, value) in (1..=values.len() as u64).rev().zip(values) {
-            self.round(&mut forecast, left, |assembler| {
-                let (text, range) =
-                    assembler.filled_in(&outer.text, &body, &[(name, value.into())])?;
-                assembler.meter.done.lines += 1;
-                assembler.run(&Rc::new(Frame { text, caller: outer.caller.clone() }), range)
-            })?;
-            if self.input.flow != Flow::Continue {
-                break;
-            }
-        }
-        Ok(())
+        self.rounds(Forecast::of_variants(&self.meter), values.len() as u64, |assembler, index| {
+            let argument = (name, values[index as usize].into());
+            let (text, range) = assembler.filled_in(&outer.text, &body, &[argument])?;
+            assembler.meter.done.lines += 1;
+            assembler.run(&Rc::new(Frame { text, caller: outer.caller.clone() }), range)
+        })
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Sub;
 
 use super::Assembler;
 use super::diagnostic::{Outcome, Problem};
+use super::input::Flow;
 use super::limits::{EXPANDED_BYTES, INCLUDES, LINES, OUTPUT_BYTES, OUTPUT_TOO_LARGE};
 
 /// A repeat that has taken this much of anything is expected to go on as it has so far.
@@ -127,17 +128,23 @@ pub fn out_of_memory() -> Problem {
 }
 
 impl Assembler<'_> {
-    /// Runs one round of a repeat, unless the `left` rounds that start with it would pass a limit.
-    pub(super) fn round(
+    /// Runs the rounds of a repeat, each with its index, unless those that are left would pass a limit.
+    pub(super) fn rounds(
         &mut self,
-        forecast: &mut Forecast,
-        left: u64,
-        run: impl FnOnce(&mut Self) -> Outcome,
+        mut forecast: Forecast,
+        count: u64,
+        mut run: impl FnMut(&mut Self, u64) -> Outcome,
     ) -> Outcome {
-        forecast.check(&mut self.meter, left)?;
-        let (before, decisions) = (self.meter.done, self.meter.decisions);
-        run(self)?;
-        forecast.learn(&self.meter, self.meter.done - before, self.meter.decisions != decisions);
+        for index in 0..count {
+            forecast.check(&mut self.meter, count - index)?;
+            let (before, decisions) = (self.meter.done, self.meter.decisions);
+            run(self, index)?;
+            let decided = self.meter.decisions != decisions;
+            forecast.learn(&self.meter, self.meter.done - before, decided);
+            if self.input.flow != Flow::Continue {
+                break;
+            }
+        }
         Ok(())
     }
 

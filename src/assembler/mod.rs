@@ -51,7 +51,7 @@ use std::rc::Rc;
 
 use object::elf::SHF_ALLOC;
 
-use self::diagnostic::{Frame, Outcome, Problem, Provenance, Text};
+use self::diagnostic::{Frame, Outcome, Problem};
 use self::dialect::Dialect;
 pub use self::elf::Mark;
 pub use self::files::{Files, plain_blanks};
@@ -111,21 +111,16 @@ pub fn assemble(
     source: Cow<'static, [u8]>,
     options: &Options,
 ) -> Result<Assembled, AssemblyError> {
-    let file = |path: &Path, content| {
-        let text = Text { content, provenance: Provenance::File(path.to_owned()) };
-        Rc::new(Frame { text: Rc::new(text), caller: None })
-    };
     let text = files::source_text(source).map_err(|why| AssemblyError::of_file(path, why))?;
     let reads_sass = options.target.as_ref().is_none_or(|target| target.framing().has_control);
     if let Some(advice) =
-        nvidia::foreign::advice(&text, options.raw_base.is_some()).filter(|_| reads_sass)
+        reads_sass.then(|| nvidia::foreign::advice(&text, options.raw_base.is_some())).flatten()
     {
         return Err(AssemblyError::of_file(path, advice.into()));
     }
-    let main = file(path, text);
-    let definitions =
-        options.definitions.iter().map(|text| file("--defsym".as_ref(), text.clone().into()));
-    let frames: Vec<_> = definitions.chain([main.clone()]).collect();
+    let main = Frame::of_file(path.into(), text, None);
+    let definition = |text: &String| Frame::of_file("--defsym".into(), text.clone().into(), None);
+    let frames: Vec<_> = options.definitions.iter().map(definition).chain([main.clone()]).collect();
     // A source that fills much is first only measured, so that one past a limit holds no memory.
     let (mut allowance, mut is_listing) = (limits::UNMEASURED_BYTES, false);
     let (mut amendments, mut round) = (Amendments::default(), 0);

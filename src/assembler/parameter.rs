@@ -23,7 +23,7 @@ pub struct Parameter {
 
 impl Assembler<'_> {
     pub(super) fn optional_alignment(&mut self, operands: &mut Cursor) -> Outcome<Option<u64>> {
-        match operands.eat(',').then(|| self.count(operands)).transpose()? {
+        match self.optional_count(operands)? {
             Some(align) if !align.is_power_of_two() || align > MOST_BYTES => {
                 Err(Problem::new("this alignment is a power of two, at most 4,096"))
             }

@@ -168,7 +168,7 @@ impl Assembler<'_> {
     pub(super) fn section_directive(&mut self, name: &str, operands: &mut Cursor) -> Outcome<bool> {
         let sections = &mut self.sections;
         match name {
-            ".text" | ".data" | ".rodata" | ".bss" => self.enter_section(name, None)?,
+            ".text" | ".data" | ".rodata" | ".bss" => self.enter_section(name, None),
             ".section" => self.open_section(operands)?,
             ".pushsection" => {
                 sections.pushed.push((sections.current, sections.previous));
@@ -200,14 +200,13 @@ impl Assembler<'_> {
         }
     }
 
-    pub(super) fn enter_section(&mut self, name: &str, group: Option<Group>) -> Outcome {
+    pub(super) fn enter_section(&mut self, name: &str, group: Option<Group>) {
         let is_new = !self.sections.by_name.contains_key(name);
         let name = if is_new { self.dialect().output_section(self.format, name) } else { name };
         let id = self.sections.find_or_add_in(name, group.filter(|_| !self.sections_are_linked()));
         let origin = self.input.origin();
         self.description.opened.entry(id).or_insert(origin);
         self.sections.enter(id);
-        Ok(())
     }
 
     /// `.section NAME [, "FLAGS" [, @TYPE] [, ENTRY_SIZE] [, GROUP [, comdat]]]`
@@ -238,7 +237,7 @@ impl Assembler<'_> {
         }
         // The rest names a linked section or a serial number, which only a linker's clean-up reads.
         operands.take_rest();
-        self.enter_section(&name, group)?;
+        self.enter_section(&name, group);
         let section = self.sections.active();
         section.flags |= flags & !elf::SHF_GROUP;
         section.kind = kind.unwrap_or(section.kind);

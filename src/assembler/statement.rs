@@ -250,4 +250,9 @@ impl Assembler<'_> {
         let place = operands.rest();
         u64::try_from(self.constant(operands)?).map_err(|_| Problem::at(place, "this is negative"))
     }
+
+    /// `[, COUNT]`
+    pub(super) fn optional_count(&mut self, operands: &mut Cursor) -> Outcome<Option<u64>> {
+        operands.eat(',').then(|| self.count(operands)).transpose()
+    }
 }

@@ -7,9 +7,10 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::diagnostic::{Origin, Outcome, Problem};
+use super::diagnostic::{Outcome, Problem};
 use super::equates::Equates;
 use super::expression::{Expr, Parsed, Space, Step};
+use super::fixup::Operand;
 use super::value::Value;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,9 +30,10 @@ pub enum Definition {
 #[derive(Clone, Default)]
 pub struct Attributes {
     pub binding: u8,
+    pub is_declared_local: bool,
     pub kind: u8,
     pub visibility: u8,
-    pub size: Option<Rc<(Expr, Origin)>>,
+    pub size: Option<Rc<Operand>>,
     /// Set if the linker is to allocate it.
     pub common_alignment: Option<u64>,
     /// What an Itanium tag adds to the address of its bundle.
@@ -47,6 +49,12 @@ pub struct Symbol {
     /// Whether an expression holds this symbol's id, and so must not see a later value.
     bound: bool,
     is_parameter: bool,
+}
+
+impl Symbol {
+    pub fn is_defined(&self) -> bool {
+        !matches!(self.definition, Definition::Undefined)
+    }
 }
 
 #[derive(Default)]
@@ -81,8 +89,7 @@ impl Symbols {
     }
 
     pub fn is_defined(&self, name: &str) -> bool {
-        self.find(Space::Labels, name)
-            .is_some_and(|id| !matches!(self[id].definition, Definition::Undefined))
+        self.find(Space::Labels, name).is_some_and(|id| self[id].is_defined())
     }
 
     pub fn intern(&mut self, space: Space, name: &str) -> SymbolId {
@@ -144,11 +151,19 @@ impl Symbols {
         } else {
             self.intern(Space::Labels, name)
         };
-        if !matches!(self[id].definition, Definition::Undefined) {
+        if self[id].is_defined() {
             return Err(Problem::at(name, format!("`{name}` is already defined")));
         }
         self[id].definition = Definition::Label(place);
         Ok(id)
+    }
+
+    /// Has a name stand for its index in a symbol table, unless an earlier entry has that name.
+    pub fn define_index(&mut self, space: Space, name: &str, index: u64) {
+        let id = self.intern(space, name);
+        if !self[id].is_defined() {
+            self[id].definition = Definition::Number(index.cast_signed());
+        }
     }
 
     /// A symbol whose value is still to come, in place of any earlier one of its name.

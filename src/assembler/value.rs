@@ -278,14 +278,11 @@ impl Assembler<'_> {
     }
 
     pub(super) fn symbol_value(&self, id: SymbolId, depth: usize) -> Result<Value, Unknown> {
-        let undefined = Value { base: Base::Undefined(id), offset: 0 };
         match &self.symbols[id].definition {
-            Definition::Undefined => Ok(undefined),
+            Definition::Undefined => Ok(Value { base: Base::Undefined(id), offset: 0 }),
             Definition::Number(number) => Ok(Value::number(*number)),
             Definition::Label(value) | Definition::Alias(value) => Ok(*value),
-            Definition::Pending(_, known) if known.get().is_some() => {
-                Ok(known.get().unwrap_or(undefined))
-            }
+            Definition::Pending(_, known) if let Some(value) = known.get() => Ok(value),
             Definition::Pending(..) if depth >= NESTING => Err(Unknown::Invalid(
                 "a symbol here is defined by itself, or nested past the limit of 256",
             )),

@@ -15,6 +15,7 @@ mod tally;
 
 use std::fmt::Write as _;
 use std::io::Write as _;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -40,8 +41,8 @@ pub struct Args {
     #[command(flatten)]
     target: TargetArgs,
     /// How many distinct random instructions to compare
-    #[arg(long, default_value_t = 100_000, conflicts_with = "paths")]
-    words: usize,
+    #[arg(long, default_value = "100000", conflicts_with = "paths")]
+    words: NonZeroUsize,
     /// Also generate this many AMD source lines, legal and not, and compare verdicts and bytes
     #[arg(long, conflicts_with = "paths")]
     lines: Option<usize>,
@@ -91,10 +92,10 @@ fn compare_random(args: &Args, out: &mut Output) -> Result<bool> {
     let mut words = Words::new(&target, seed, tool.shape());
     let mut tally = Tally::new(&target);
     let (mut seen, mut barren) = (FxHashSet::default(), 0);
-    let progress = ProgressBar::new(args.words as u64);
-    while seen.len() < args.words {
+    let progress = ProgressBar::new(args.words.get() as u64);
+    while seen.len() < args.words.get() {
         let mut cases = tool.explore(&words.draw())?;
-        cases.retain(|case| seen.len() < args.words && seen.insert(case.bytes.clone()));
+        cases.retain(|case| seen.len() < args.words.get() && seen.insert(case.bytes.clone()));
         barren = if cases.is_empty() { barren + 1 } else { 0 };
         if barren == BARREN_ROUNDS {
             bail!("{} reads no more words as {name} after {}", tool.version(), seen.len());

@@ -65,9 +65,11 @@ struct Shared<T>(BTreeSet<Rc<T>>);
 
 impl<T: Ord> Shared<T> {
     fn get(&mut self, value: T) -> Rc<T> {
-        let value = self.0.get(&value).cloned().unwrap_or_else(|| Rc::new(value));
-        self.0.insert(value.clone());
-        value
+        self.0.get(&value).cloned().unwrap_or_else(|| {
+            let value = Rc::new(value);
+            self.0.insert(value.clone());
+            value
+        })
     }
 }
 
@@ -275,13 +277,9 @@ fn figures_of(stats: &Stats, kernel: Option<&Kernel>) -> BTreeMap<&'static str, 
     let in_loops = |figure: fn(&LoopCost) -> u64| {
         stats.loop_costs.iter().filter(|cost| cost.depth == 1).map(figure).sum()
     };
+    let spills = kernel.and_then(|kernel| kernel.spilled_registers);
     BTreeMap::from([
-        (
-            "spills",
-            kernel
-                .and_then(|kernel| kernel.spilled_registers)
-                .unwrap_or(stats.marked_spills as u64),
-        ),
+        ("spills", spills.unwrap_or(stats.marked_spills as u64)),
         ("instructions in loops", in_loops(|cost| cost.instructions as u64)),
         ("spills in loops", in_loops(|cost| cost.spills as u64)),
         ("issue cycles in loops", in_loops(|cost| cost.issue_cycles.unwrap_or(0))),
@@ -300,16 +298,11 @@ fn compare_code(
     let differs = |pair: &Pair| matches!(pair, [Some(old), Some(new)] if old.digest != new.digest);
     let mut old_details = BTreeMap::new();
     for side in (0..2).filter(|_| pairs.iter().any(differs)) {
-        let wanted = || {
-            pairs
-                .iter()
-                .enumerate()
-                .filter(|(_, pair)| differs(pair))
-                .filter_map(|(at, pair)| Some((pair[side]?, at)))
-        };
-        let names: BTreeSet<&str> = wanted().map(|(function, _)| function.name.as_str()).collect();
+        let wanted = pairs.iter().enumerate().filter(|(_, pair)| differs(pair));
+        let wanted = wanted.filter_map(|(at, pair)| Some((pair[side]?, at)));
+        let names: BTreeSet<&str> = wanted.clone().map(|(own, _)| own.name.as_str()).collect();
         let places: BTreeMap<*const Function, usize> =
-            wanted().map(|(function, at)| (function as _, at)).collect();
+            wanted.map(|(function, at)| (function as _, at)).collect();
         let mut functions = builds[side].functions.iter();
         jobs[side].run_if_any(
             |function| {

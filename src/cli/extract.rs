@@ -45,8 +45,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let mut parts = entries.iter().filter_map(|entry| args.unpack(&file, entry).ok());
         parts.try_for_each(|(path, contents)| args.require_room(&path, &contents))?;
     }
-    std::fs::create_dir_all(&args.output)
-        .with_context(|| format!("cannot create {}", args.output.display()))?;
+    output::create_folder(&args.output)?;
     let inputs = std::slice::from_ref(&args.file);
     let mut list = Output::open(None, inputs)?;
     let mut damage = Damage::default();

@@ -1,10 +1,10 @@
 //! The code objects in a file, each with its target, for the commands that decode them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use indicatif::ProgressBar;
 
@@ -45,7 +45,8 @@ enum Content {
         entries: Vec<Entry>,
         /// Those that are not machine code for a known target.
         skipped: Vec<Entry>,
-        targets: BTreeMap<String, Target>,
+        /// Nothing for those that have no spec.
+        targets: BTreeMap<String, Option<Target>>,
     },
 }
 
@@ -141,7 +142,7 @@ impl<'a> Objects<'a> {
                 if file.is_bare() { self.name.clone() } else { format!("{}, {entry}", self.name) };
             let code = file.unpack(entry).map(|(_, bytes)| file.code_object(entry, bytes));
             let code = code.and_then(|code| code.require_readable().map(|()| code));
-            match (code, targets.get(&entry.target)) {
+            match (code, targets.get(&entry.target).and_then(Option::as_ref)) {
                 (Ok(code), Some(target)) => {
                     visit(Object { title, number, code: code.with_target(target.clone()) })?;
                     number += 1;
@@ -157,30 +158,20 @@ impl<'a> Objects<'a> {
 
 fn choose(args: &TargetArgs, name: &str, file: Binary<'static>) -> Result<Content> {
     file.require_code()?;
-    let (mut chosen, mut targets) = (Vec::new(), BTreeMap::new());
-    let mut skipped = Vec::new();
-    let mut unsupported = BTreeSet::new();
+    let (mut chosen, mut skipped, mut targets) = (Vec::new(), Vec::new(), BTreeMap::new());
     for entry in selection::entries(&file, args.target.as_deref())? {
-        if entry.kind == EntryKind::Code
-            && !targets.contains_key(&entry.target)
-            && !unsupported.contains(&entry.target)
-        {
-            match args.named(&entry.target) {
-                Ok(target) => drop(targets.insert(entry.target.clone(), target)),
-                Err(error)
-                    if matches!(
-                        error.downcast_ref(),
-                        Some(TargetError::Unknown { .. } | TargetError::Lacking { .. })
-                    ) =>
-                {
-                    unsupported.insert(&entry.target);
+        if entry.kind == EntryKind::Code && !targets.contains_key(&entry.target) {
+            let target = args.named(&entry.target).map(Some).or_else(|error| {
+                match error.downcast_ref() {
+                    Some(TargetError::Unknown { .. } | TargetError::Lacking { .. }) => Ok(None),
+                    _ => Err(error),
                 }
-                Err(error) => return Err(error),
-            }
+            })?;
+            targets.insert(entry.target.clone(), target);
         }
         match entry.kind {
             _ if entry.damage.is_some() => chosen.push(entry.clone()),
-            EntryKind::Code if targets.contains_key(&entry.target) => chosen.push(entry.clone()),
+            EntryKind::Code if targets[&entry.target].is_some() => chosen.push(entry.clone()),
             EntryKind::Host => {}
             _ => skipped.push(entry.clone()),
         }
@@ -192,9 +183,9 @@ fn choose(args: &TargetArgs, name: &str, file: Binary<'static>) -> Result<Conten
     };
     let list = counts.iter().map(counted).collect::<Vec<_>>().join(", ");
     if chosen.is_empty() {
-        let advice = unsupported.iter().find_map(|name| Target::advice_for(name));
+        let advice = targets.keys().find_map(|name| Target::advice_for(name));
         let advice = advice.unwrap_or("`isaloom targets` lists those that it has");
-        return Err(anyhow!("it holds only {list}, which isaloom has no spec for; {advice}"));
+        bail!("it holds only {list}, which isaloom has no spec for; {advice}");
     }
     if !skipped.is_empty() {
         report(

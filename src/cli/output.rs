@@ -116,6 +116,10 @@ impl Write for Output {
     }
 }
 
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
 pub fn write_file(path: &Path, bytes: &[u8], inputs: &[PathBuf]) -> Result<()> {
     let mut output = Output::open(Some(path), inputs)?;
     output.write_all(bytes).with_context(|| format!("cannot write {}", path.display()))?;

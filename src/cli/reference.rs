@@ -7,7 +7,7 @@ use std::{fs, io};
 use anyhow::{Context, Result};
 
 use super::options::{JobsArgs, SpecArgs};
-use super::output::{report, write_file};
+use super::output::{create_folder, report, write_file};
 use crate::Target;
 use crate::reference::{Catalog, Playground, write_site};
 use crate::threads;
@@ -37,15 +37,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let targets = args.targets()?;
     let playground =
         args.playground.as_deref().map(|folder| args.read_playground(folder)).transpose()?;
-    fs::create_dir_all(&args.output)
-        .with_context(|| format!("cannot create {}", args.output.display()))?;
+    create_folder(&args.output)?;
     let inputs = args.spec.files();
     let write = |name: &str, content: &[u8]| {
         let path = args.output.join(name);
-        let folder = path.parent().unwrap_or(&args.output);
-        let written = fs::create_dir_all(folder)
-            .with_context(|| format!("cannot create {}", folder.display()));
-        written
+        create_folder(path.parent().unwrap_or(&args.output))
             .and_then(|()| write_file(&path, content, &inputs))
             .map_err(|error| io::Error::other(format!("{error:#}")))
     };

@@ -1,4 +1,4 @@
-//! The arena for WebAssembly, which cannot map memory.
+//! The arena for WebAssembly. Its pages are aligned only to 8 bytes, which is too little for some tables.
 
 use bytemuck::Pod;
 

@@ -10,6 +10,8 @@ use crate::spec::{Word, suggest};
 
 const MAX_LISTED: usize = 16;
 const MAX_QUOTED: usize = 60;
+/// A field this wide holds a constant, and not a register's number.
+const CONSTANT_BITS: u8 = 16;
 
 /// Why a text is no instruction.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -140,6 +142,14 @@ impl Failures {
             Cause::Reserved(word) => return error(reserved(tables, name, &word, address), whole),
             Cause::Misaligned { multiple, .. } => {
                 format!("{subject}: {found} must start at a multiple of {multiple}")
+            }
+            Cause::Taken { item, .. }
+                if let Kind::Number { value, .. } = item.kind()
+                    && tables.value(value).width >= CONSTANT_BITS =>
+            {
+                format!(
+                    "{subject}: {found} differs from an earlier constant, and the instruction has room for only one"
+                )
             }
             Cause::Taken { .. } | Cause::Conflict => format!(
                 "{subject}: {found} shares its bits with an earlier part of the instruction, and disagrees with it"

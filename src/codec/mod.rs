@@ -11,6 +11,8 @@ mod examples;
 mod failure;
 pub mod float;
 pub mod format;
+#[cfg_attr(target_family = "wasm", path = "pages_wasm.rs")]
+mod pages;
 mod parser;
 mod printer;
 mod rules;
@@ -24,6 +26,7 @@ use std::ops::Range;
 pub use arena::Arena;
 pub use examples::Examples;
 pub use failure::EncodeError;
+pub use pages::Pages;
 pub use parser::{Encoded, Parser, mnemonic_span};
 pub use printer::{FinalLabel, Found, Namer, Printer, RECALL_ROOM, Recalled, Stencils};
 pub use sieve::Sieve;

@@ -90,6 +90,12 @@ impl Text {
         self.room()
     }
 
+    /// The text and the scratch after it, if it fits a block.
+    #[inline(always)]
+    pub fn block<const N: usize>(&self) -> Option<&[u8; N]> {
+        self.bytes.first_chunk().filter(|_| self.len <= N)
+    }
+
     /// The text from `start` on as a block and its length, if it fits.
     #[inline(always)]
     pub(super) fn block_from<const N: usize>(&mut self, start: usize) -> Option<(&[u8; N], usize)> {

@@ -168,23 +168,17 @@ impl Compressed {
     }
 }
 
-/// Undoes `layers` of compression, and gives the size of what is inside.
-fn unwrap(stored: &[u8], layers: usize) -> Result<(Stream<'_>, u64)> {
-    let mut header = Compressed::parse(stored)?;
-    let mut stream = header.stream(stored)?;
+/// Undoes `layers` of compression, and gives what is inside from its start.
+pub fn open(stored: &[u8], layers: usize) -> Result<Stream<'_>> {
+    let mut stream = Compressed::parse(stored)?.stream(stored)?;
     for _ in 1..layers {
         let mut bytes = Vec::new();
         stream.append(8, &mut bytes)?;
         stream.append(Compressed::header_size(&bytes)? - 8, &mut bytes)?;
-        header = Compressed::parse(&bytes)?;
+        let header = Compressed::parse(&bytes)?;
         stream = stream.nest(header.method, header.size)?;
     }
-    Ok((stream, header.size))
-}
-
-/// The plain bundle inside a compressed one, from its start.
-pub fn open(stored: &[u8], layers: usize) -> Result<Stream<'_>> {
-    Ok(unwrap(stored, layers)?.0)
+    Ok(stream)
 }
 
 /// The entries and length of the compressed bundle that starts `range` of `file`, which is `depth`
@@ -199,8 +193,8 @@ pub fn compressed_entries(
     let length = bytes::claim(range.len(), 0, stored_size, "the compressed bundle")?.end;
     let bundle = range.start..range.start + length;
     for layers in 1..=DEPTH_LIMIT - depth {
-        let (mut stream, size) = unwrap(&file[bundle.clone()], layers)?;
-        let mut start = Vec::new();
+        let mut stream = open(&file[bundle.clone()], layers)?;
+        let (mut start, size) = (Vec::new(), stream.claimed);
         stream.append(COMPRESSED_MAGIC.len() as u64, &mut start)?;
         if start == COMPRESSED_MAGIC {
             continue;
@@ -228,17 +222,12 @@ pub fn compressed_entries(
             };
             entry.compression = Some(header.method);
         }
-        let length = match header.stored_size {
-            Some(_) => length,
-            None => {
-                header.header_size
-                    + header.method.stored_length(
-                        &file[bundle.start + header.header_size..bundle.end],
-                        header.size,
-                    )?
-            }
-        };
-        return Ok((entries, length));
+        if header.stored_size.is_some() {
+            return Ok((entries, length));
+        }
+        let packed = &file[bundle.start + header.header_size..bundle.end];
+        let packed_length = header.method.stored_length(packed, header.size)?;
+        return Ok((entries, header.header_size + packed_length));
     }
     Err(too_deep())
 }

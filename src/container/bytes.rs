@@ -32,6 +32,12 @@ pub fn claim(available: usize, offset: u64, size: u64, what: &str) -> Result<Ran
     }
 }
 
+/// The same for an offset in the part `outer` of a file, as a range of that file.
+pub fn claim_in(outer: &Range<usize>, offset: u64, size: u64, what: &str) -> Result<Range<usize>> {
+    let inner = claim(outer.len(), offset, size, what)?;
+    Ok(outer.start + inner.start..outer.start + inner.end)
+}
+
 pub fn slice<'a>(bytes: &'a [u8], offset: u64, size: u64, what: &str) -> Result<&'a [u8]> {
     Ok(&bytes[claim(bytes.len(), offset, size, what)?])
 }

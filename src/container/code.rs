@@ -6,8 +6,10 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use object::elf::{EM_AMDGPU, EM_CUDA, EM_IA_64, ET_REL, SHT_DYNSYM, SHT_SYMTAB};
+use object::ObjectSymbol;
+use object::elf::{EM_AMDGPU, EM_CUDA, EM_IA_64, SHT_DYNSYM, SHT_SYMTAB};
 
+use super::bytes::Budget;
 use super::data::Data;
 use super::elf::{self, Elf};
 use super::{Kernel, Relocation, Result, amd, error, identify, itanium, metal, nvidia};
@@ -61,7 +63,7 @@ pub struct CodeObject<'a> {
     pub(super) data: Data<'a>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct CodeSection<'a> {
     pub name: Cow<'a, str>,
     /// Its number in the file, as in [`Symbol::section`].
@@ -87,7 +89,7 @@ pub struct CodeSection<'a> {
     pub callees: Vec<usize>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Function<'a> {
     pub name: Cow<'a, str>,
     /// Offsets in the section's bytes. Without a size, a function runs up to the next one.
@@ -119,6 +121,25 @@ pub struct Symbol<'a> {
     pub(super) other: u8,
 }
 
+impl<'a> Symbol<'a> {
+    /// A symbol of a PE or Mach-O file, which gives it no size.
+    pub(super) fn read(
+        symbol: &impl ObjectSymbol<'a>,
+        kind: SymbolKind,
+        budget: &Budget,
+    ) -> Result<Symbol<'a>> {
+        Ok(Symbol {
+            name: budget.name(symbol.name_bytes()?)?,
+            kind,
+            section: symbol.section_index().map(|index| index.0),
+            address: symbol.address(),
+            size: 0,
+            global: symbol.is_global(),
+            other: 0,
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SymbolKind {
     Function,
@@ -141,6 +162,18 @@ impl<'a> CodeObject<'a> {
         }
     }
 
+    /// A linked PE or Mach-O file. Neither has target features, and their data is not read.
+    pub(super) fn new(
+        bytes: &'a [u8],
+        format: Format,
+        target: String,
+        sections: Vec<CodeSection<'a>>,
+        symbols: Vec<Symbol<'a>>,
+    ) -> CodeObject<'a> {
+        let (features, data) = Default::default();
+        CodeObject { bytes, format, target, features, relocatable: false, sections, symbols, data }
+    }
+
     fn from_elf(bytes: &'a [u8]) -> Result<CodeObject<'a>> {
         let file = Elf::parse(bytes)?;
         let (format, target, features) =
@@ -150,16 +183,16 @@ impl<'a> CodeObject<'a> {
                 "it has no section table; to read its code, use `dis --raw -t {target}`"
             ));
         }
-        let mut symbols = match file.has_relocations() {
-            true => file.symbols(SHT_SYMTAB)?,
-            false => file.defined_symbols(SHT_SYMTAB)?,
+        let mut symbols = match file.relocation_tables().next() {
+            Some(_) => file.symbols(SHT_SYMTAB)?,
+            None => file.defined_symbols(SHT_SYMTAB)?,
         };
         let sections = file.code_sections(&symbols)?;
         symbols.append(&mut file.defined_symbols(SHT_DYNSYM)?);
         if matches!(format, Format::Amd { .. }) {
             amd::type_entries(&mut symbols);
         }
-        let relocatable = file.header.kind == u64::from(ET_REL);
+        let relocatable = file.is_relocatable();
         // The code can be read without knowing what it refers to.
         let data = Data::read(&file).unwrap_or_default();
         let mut object =
@@ -203,17 +236,12 @@ impl<'a> CodeObject<'a> {
                     name: symbol.name.clone(),
                     range: start as usize..end as usize,
                     is_kernel: is_cubin && symbol.other & nvidia::ENTRY_SYMBOL != 0,
-                    wave64: false,
-                    has_scratch: false,
+                    ..Function::default()
                 });
                 next = start;
             }
             section.functions.reverse();
         }
-    }
-
-    pub(super) fn symbols_in(&self, section: usize) -> &[Symbol<'a>] {
-        symbols_in(&self.symbols, section)
     }
 
     /// The section index and offset of the function with this name.
@@ -249,7 +277,7 @@ impl<'a> CodeObject<'a> {
     }
 }
 
-fn symbols_in<'s, 'a>(symbols: &'s [Symbol<'a>], section: usize) -> &'s [Symbol<'a>] {
+pub(super) fn symbols_in<'s, 'a>(symbols: &'s [Symbol<'a>], section: usize) -> &'s [Symbol<'a>] {
     let rest = &symbols[symbols.partition_point(|symbol| symbol.section < Some(section))..];
     &rest[..rest.partition_point(|symbol| symbol.section == Some(section))]
 }
@@ -298,21 +326,7 @@ impl<'a> CodeSection<'a> {
                 "damaged: section {index} at {address:#x} runs past the last address"
             ));
         }
-        let (functions, relocations, jump_tables, spills, annotated) = Default::default();
-        Ok(CodeSection {
-            name,
-            index,
-            address,
-            file_offset,
-            bytes,
-            functions,
-            relocations,
-            jump_tables,
-            spills,
-            annotated,
-            registers: None,
-            callees: Vec::new(),
-        })
+        Ok(CodeSection { name, index, address, file_offset, bytes, ..CodeSection::default() })
     }
 
     /// The relocations that apply within a range of offsets, such as one instruction's.

@@ -50,7 +50,8 @@ fn check_limit(size: u64) -> Result<()> {
 pub struct Stream<'a> {
     reader: Box<dyn Read + Send + 'a>,
     position: u64,
-    claimed: u64,
+    /// The size that its header gives.
+    pub claimed: u64,
     /// Kept so that the entries after the damage fail at once, without decompressing it again.
     damage: Option<Error>,
 }

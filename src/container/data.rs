@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use object::elf::{SHF_ALLOC, SHT_DYNSYM, SHT_NOBITS, SHT_REL, SHT_RELA, SHT_SYMTAB};
+use object::elf::{SHT_DYNSYM, SHT_NOBITS, SHT_REL, SHT_RELA, SHT_SYMTAB};
 use rustc_hash::FxHashMap;
 
+use super::code::symbols_in;
 use super::elf::Elf;
 use super::nvidia::bank_of;
 use super::{CodeObject, CodeSection, Result, Symbol, bytes};
@@ -46,7 +47,7 @@ pub enum Referent<'o> {
 impl<'a> Data<'a> {
     pub(super) fn read(file: &Elf<'a>) -> Result<Data<'a>> {
         let all = file.sections.iter().enumerate();
-        let loaded = all.filter(|(_, s)| s.flags & u64::from(SHF_ALLOC) != 0 && !s.is_code());
+        let loaded = all.filter(|(_, s)| s.is_loaded() && !s.is_code());
         let mut data = Data::default();
         for (index, section) in loaded {
             let stored = bytes::slice(file.bytes, section.offset, section.size, "");
@@ -70,27 +71,25 @@ impl<'a> Data<'a> {
         }
         Ok(data)
     }
+
+    /// In a cubin, the sections that belong to this code section, or for 0, to all of them.
+    fn owned_by(&self, owner: usize) -> impl Iterator<Item = &DataSection<'a>> {
+        let first = self.sections.partition_point(|s| (s.address, s.owner) < (0, owner));
+        self.sections[first..].iter().take_while(move |section| section.owner == owner)
+    }
 }
 
 impl CodeObject<'_> {
     /// The constants that ptxas made for a cubin's code section, such as its jump tables.
     pub fn constant_banks(&self, code: &CodeSection) -> impl Iterator<Item = &DataSection<'_>> {
-        let sections = &self.data.sections;
-        let first = sections.partition_point(|s| (s.address, s.owner) < (0, code.index));
-        let owned = sections[first..].iter().take_while(|section| section.owner == code.index);
         // Bank 0 only makes room for the parameters.
-        owned.filter(|s| bank_of(&s.name) > Some(0))
+        self.data.owned_by(code.index).filter(|s| bank_of(&s.name) > Some(0))
     }
 
     /// The number and size of each constant bank that a cubin's kernel can read.
     pub fn bank_sizes(&self, code: &CodeSection) -> Vec<(u8, u64)> {
-        let sections = &self.data.sections;
-        let of = |owner: usize| {
-            let first = sections.partition_point(|s| (s.address, s.owner) < (0, owner));
-            sections[first..].iter().take_while(move |section| section.owner == owner)
-        };
         let bank = |section: &DataSection| Some((bank_of(&section.name)?, section.size));
-        of(code.index).chain(of(0)).filter_map(bank).collect()
+        self.data.owned_by(code.index).chain(self.data.owned_by(0)).filter_map(bank).collect()
     }
 
     /// The symbols whose addresses the loader puts in a cubin's common constant banks, in order of bank and offset.
@@ -128,7 +127,7 @@ impl CodeObject<'_> {
             code.chain(data).find(|&(.., start, bytes, size)| {
                 address.wrapping_sub(start) < size.max(bytes.len() as u64)
             })?;
-        let symbols = self.symbols_in(index);
+        let symbols = symbols_in(&self.symbols, index);
         let (before, after) = symbols.split_at(symbols.partition_point(|s| s.address <= address));
         let nearest = before.chunk_by(|a, b| a.address == b.address).next_back();
         let holds = |symbol: &&Symbol| address - symbol.address < symbol.size.max(1);

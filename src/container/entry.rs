@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use bstr::ByteSlice;
 
@@ -12,6 +12,7 @@ use super::nvidia::names;
 use super::{Error, Result, bundle, code, elf, error, identify, kpack, scan};
 use crate::display::printable;
 use crate::family::nvidia::chip;
+use crate::threads;
 
 /// What an entry holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,6 +133,12 @@ impl Entry {
             wrapper: None,
             archive: None,
         }
+    }
+
+    /// `id` is a target with its features, such as `gfx942:xnack-`.
+    pub(super) fn with_id(kind: EntryKind, id: &str, range: Range<usize>) -> Entry {
+        let (target, features) = id.split_at(id.find(':').unwrap_or(id.len()));
+        Entry { features: features.into(), ..Entry::new(kind, target, range) }
     }
 
     pub(super) fn damaged(at: usize, damage: Error) -> Entry {
@@ -283,7 +290,7 @@ impl<'a> Container<'a> {
         // A bomb could hold millions of names.
         let is_modest = entry.size <= 64 * stored.len() as u64;
         let stream = is_modest.then(|| Stream::open(method, stored, entry.size).ok()).flatten();
-        let tables = stream.and_then(|stream| names::string_tables(stream, entry.size));
+        let tables = stream.and_then(names::string_tables);
         tables.is_some_and(|tables| !tables.to_str_lossy().split('\0').any(wanted))
     }
 
@@ -301,7 +308,7 @@ impl<'a> Container<'a> {
                 None => read(&mut Stream::open(method, stored, entry.size)?, entry),
             },
             Storage::Bundled { ref bundle, layers, offset } => {
-                let mut open = self.open_bundle.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut open = threads::lock(&self.open_bundle);
                 let mut stream = match open.take() {
                     Some((at, stream)) if at == bundle.start && stream.position() <= offset => {
                         stream

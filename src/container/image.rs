@@ -1,7 +1,8 @@
 //! A code object as the driver loads it: its sections in their places, with its relocations applied.
 
-use object::elf::{SHF_ALLOC, SHT_DYNSYM, SHT_NOBITS, SHT_REL, SHT_RELA, SHT_SYMTAB};
+use object::elf::{SHT_DYNSYM, SHT_NOBITS, SHT_SYMTAB};
 
+use super::amd::relocation::{ABS64, RELATIVE64};
 use super::elf::{Elf, Section};
 use super::nvidia::bank_of;
 use super::{CodeObject, Format, Relocation, Result, error};
@@ -10,8 +11,6 @@ use crate::display::printable;
 const SIZE_LIMIT: u64 = 1 << 30;
 /// The room that a function gets which the file uses but does not have.
 pub const IMPORT_SIZE: u64 = 16;
-const AMD_ABSOLUTE: u32 = 3;
-const AMD_RELATIVE: u32 = 13;
 
 #[derive(Default)]
 pub struct Image {
@@ -36,9 +35,8 @@ impl CodeObject<'_> {
         for section in &file.sections {
             let is_others =
                 bank_of(&section.name).is_some() && section.info != 0 && section.info != kernel;
-            let is_loaded = section.flags & u64::from(SHF_ALLOC) != 0
-                && !section.name.starts_with(".nv.shared")
-                && !is_others;
+            let is_loaded =
+                section.is_loaded() && !section.name.starts_with(".nv.shared") && !is_others;
             let offset = if is_cubin { end.next_multiple_of(1024) } else { section.address };
             image.offsets.push(is_loaded.then_some(offset));
             end = end.max(if is_loaded { offset.saturating_add(section.size) } else { 0 });
@@ -56,10 +54,10 @@ impl CodeObject<'_> {
             }
         }
         let symbols = file.symbols(if is_cubin { SHT_SYMTAB } else { SHT_DYNSYM })?;
-        for table in file.sections.iter().filter(|table| matches!(table.kind, SHT_REL | SHT_RELA)) {
+        for table in file.relocation_tables() {
             let start = match is_cubin {
                 true => image.offsets.get(table.info).copied().flatten(),
-                false => (table.flags & u64::from(SHF_ALLOC) != 0).then_some(0),
+                false => table.is_loaded().then_some(0),
             };
             let Some(start) = start else { continue };
             for relocation in file.relocations(table, &symbols, 0)? {
@@ -115,7 +113,7 @@ impl Image {
                 .map_or(within, |offset| (base + offset).wrapping_add(within)),
         };
         let fields = match relocation.kind {
-            AMD_ABSOLUTE | AMD_RELATIVE if !is_cubin => vec![(0..64, address)],
+            ABS64 | RELATIVE64 if !is_cubin => vec![(0..64, address)],
             _ => {
                 let bank =
                     symbol.section.and_then(|index| bank_of(&file.sections.get(index)?.name));

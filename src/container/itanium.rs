@@ -92,27 +92,9 @@ fn read<'a>(bytes: &'a [u8], file: &impl Object<'a>, budget: &Budget) -> Result<
             _ if symbol.is_global() && is_in_code => SymbolKind::Function,
             _ => SymbolKind::Label,
         };
-        symbols.push(Symbol {
-            name: budget.name(symbol.name_bytes()?)?,
-            kind,
-            section,
-            address: symbol.address(),
-            size: 0,
-            global: symbol.is_global(),
-            other: 0,
-        });
+        symbols.push(Symbol::read(&symbol, kind, budget)?);
     }
-    let (target, features) = (TARGET.into(), String::new());
-    Ok(CodeObject {
-        data: Default::default(),
-        bytes,
-        format: Format::ItaniumPe,
-        target,
-        features,
-        relocatable: false,
-        sections,
-        symbols,
-    })
+    Ok(CodeObject::new(bytes, Format::ItaniumPe, TARGET.into(), sections, symbols))
 }
 
 /// Exports and the entry point name a function's descriptor, whose first word is its address.
@@ -207,14 +189,7 @@ fn add_unnamed_functions(object: &mut CodeObject, mut ranges: Vec<Range<u64>>) {
             });
             if !is_named && start < end && start % 16 == 0 {
                 let name = format!("sub_{:x}", range.start).into();
-                let (is_kernel, wave64, has_scratch) = Default::default();
-                section.functions.push(Function {
-                    name,
-                    range: start..end,
-                    is_kernel,
-                    wave64,
-                    has_scratch,
-                });
+                section.functions.push(Function { name, range: start..end, ..Function::default() });
             }
         }
         if section.functions.len() > named {

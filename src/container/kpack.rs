@@ -87,27 +87,15 @@ impl Archive {
         let start =
             bytes::claim(archive.len(), field(header, 8, 8), 1, "the archive's index")?.start;
         let index = unpack(&archive[start..], "the archive's index")?;
-        let (is_compressed, blobs) = match index["compression_scheme"].as_str().unwrap_or("none") {
+        let scheme = index["compression_scheme"].as_str().unwrap_or("none");
+        let claim = |blob: &Value| {
+            bytes::claim(start, number(blob, "offset")?, number(blob, "size")?, "a code object")
+        };
+        let blobs = match scheme {
             "none" => {
-                let claim = |blob: &Value| {
-                    bytes::claim(
-                        start,
-                        number(blob, "offset")?,
-                        number(blob, "size")?,
-                        "a code object",
-                    )
-                };
-                (
-                    false,
-                    index["blobs"]
-                        .as_array()
-                        .into_iter()
-                        .flatten()
-                        .map(claim)
-                        .collect::<Result<_>>()?,
-                )
+                index["blobs"].as_array().into_iter().flatten().map(claim).collect::<Result<_>>()?
             }
-            "zstd-per-kernel" => (true, frames(&archive[..start], number(&index, "zstd_offset")?)?),
+            "zstd-per-kernel" => frames(&archive[..start], number(&index, "zstd_offset")?)?,
             other => {
                 return Err(error!(
                     "the archive's compression, `{}`, is not known",
@@ -115,7 +103,7 @@ impl Archive {
                 ));
             }
         };
-        Ok(Archive { index, is_compressed, blobs })
+        Ok(Archive { is_compressed: scheme != "none", index, blobs })
     }
 }
 
@@ -152,10 +140,8 @@ pub fn entries(file: &[u8], range: Range<usize>, only: Option<&str>) -> Result<V
                 .get(index)
                 .ok_or_else(|| error!("damaged: the archive has no blob {index}"))?;
             let stored = range.start + blob.start..range.start + blob.end;
-            let id = shown(id.as_bytes());
-            let (target, features) = id.split_at(id.find(':').unwrap_or(id.len()));
-            let mut entry = Entry::new(EntryKind::Code, target, stored.clone());
-            (entry.features, entry.place) = (features.into(), shown(library.as_bytes()));
+            let mut entry = Entry::with_id(EntryKind::Code, &shown(id.as_bytes()), stored.clone());
+            entry.place = shown(library.as_bytes());
             let (kind, grows) = (WrapperKind::Kpack, range.len() == file.len());
             entry.wrapper =
                 Some(Wrapper { kind, range: range.clone(), padding_end: range.end, grows, index });

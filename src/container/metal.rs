@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use object::read::macho::MachOFile64;
-use object::{Endianness, Object, ObjectSection, ObjectSymbol};
+use object::{Endianness, Object, ObjectSection};
 
 use super::bytes::{self, Budget, field};
 use super::{
@@ -67,11 +67,9 @@ pub fn entries(file: &[u8], range: Range<usize>) -> Result<Vec<Entry>> {
         .enumerate()
     {
         let slice =
-            bytes::claim(bytes.len(), word(record, 8).into(), word(record, 12).into(), "the slice");
+            bytes::claim_in(&range, word(record, 8).into(), word(record, 12).into(), "the slice");
         budget.spend(slice.as_ref().map_or(0, Range::len))?;
-        let found = slice.and_then(|at| {
-            slice_entries(file, range.start + at.start..range.start + at.end, word(record, 0))
-        });
+        let found = slice.and_then(|slice| slice_entries(file, slice, word(record, 0)));
         for mut entry in found.unwrap_or_else(|damage| vec![Entry::damaged(range.start, damage)]) {
             let separator = if entry.place.is_empty() { "" } else { ", " };
             entry.place = format!("slice {}{separator}{}", index + 1, entry.place);
@@ -98,10 +96,8 @@ fn slice_entries(file: &[u8], range: Range<usize>, processor: u32) -> Result<Vec
         let (Some(stage), Some((offset, size @ 1..))) = (stage, section.file_range()) else {
             continue;
         };
-        let entry = match bytes::claim(range.len(), offset, size, "the section") {
-            Ok(at) => {
-                Entry::new(EntryKind::Code, target, range.start + at.start..range.start + at.end)
-            }
+        let entry = match bytes::claim_in(&range, offset, size, "the section") {
+            Ok(stored) => Entry::new(EntryKind::Code, target, stored),
             Err(damage) => Entry::damaged(range.start, damage),
         };
         entries.push(Entry { place: stage.into(), ..entry });
@@ -116,18 +112,8 @@ fn slice_entries(file: &[u8], range: Range<usize>, processor: u32) -> Result<Vec
 pub fn code_object(bytes: &[u8]) -> Result<CodeObject<'_>> {
     let file = MachOFile64::<Endianness>::parse(bytes)?;
     let budget = Budget::for_file(bytes);
-    let mut symbols = Vec::new();
-    for symbol in file.symbols() {
-        symbols.push(Symbol {
-            name: budget.name(symbol.name_bytes()?)?,
-            kind: SymbolKind::Function,
-            section: symbol.section_index().map(|index| index.0),
-            address: symbol.address(),
-            size: 0,
-            global: symbol.is_global(),
-            other: 0,
-        });
-    }
+    let symbols = file.symbols().map(|symbol| Symbol::read(&symbol, SymbolKind::Function, &budget));
+    let symbols = symbols.collect::<Result<Vec<_>>>()?;
     if processor(bytes) != Some(APPLE_GPU)
         && !symbols.iter().any(|symbol| symbol.name == "_agc.main")
     {
@@ -144,17 +130,7 @@ pub fn code_object(bytes: &[u8]) -> Result<CodeObject<'_>> {
             text.data()?,
         )?);
     }
-    let (target, features) = (target(bytes), String::new());
-    let mut object = CodeObject {
-        data: Default::default(),
-        bytes,
-        format: Format::MachO,
-        target,
-        features,
-        relocatable: false,
-        sections,
-        symbols,
-    };
+    let mut object = CodeObject::new(bytes, Format::MachO, target(bytes), sections, symbols);
     object.find_functions();
     for function in object.sections.iter_mut().flat_map(|section| &mut section.functions) {
         function.is_kernel = function.name == "_agc.main";

@@ -50,7 +50,6 @@ fn entry(package: &[u8], record: &[u8], property_size: usize, start: usize) -> R
     let id = id.map_or(String::new(), |pair| {
         shown(text(field(pair, 8, 8), if pair.len() > 16 { field(pair, 16, 8) } else { u64::MAX }))
     });
-    let (target, features) = id.split_at(id.find(':').unwrap_or(id.len()));
     let kind = match field(record, 0, 2) {
         1 | 3 => EntryKind::Code,
         2 => EntryKind::Bitcode,
@@ -58,8 +57,5 @@ fn entry(package: &[u8], record: &[u8], property_size: usize, start: usize) -> R
         6 => EntryKind::SpirV,
         _ => EntryKind::Other,
     };
-    Ok(Entry {
-        features: features.into(),
-        ..Entry::new(kind, target, start + image.start..start + image.end)
-    })
+    Ok(Entry::with_id(kind, &id, start + image.start..start + image.end))
 }

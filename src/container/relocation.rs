@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use object::elf::{EM_AMDGPU, EM_CUDA, EM_IA_64};
 
-use super::amd::relocation::TYPES as AMD;
+use super::amd::relocation::{ABS64, REL64, TYPES as AMD};
 use super::{Symbol, SymbolKind, itanium};
 use crate::display::printable;
 
@@ -99,8 +99,6 @@ impl Relocation<'_> {
 
     /// The bytes of an AMD instruction's literal that it fills in.
     pub fn literal_len(&self) -> usize {
-        const ABS64: u32 = 3;
-        const REL64: u32 = 5;
         if matches!(self.kind, ABS64 | REL64) { 8 } else { 4 }
     }
 

@@ -180,25 +180,19 @@ impl<'a> Container<'a> {
         effort: Effort,
     ) -> Result<Vec<u8>> {
         let stored = &self.bytes[wrapper.range.clone()];
-        let mut records = Vec::new();
+        let mut parts = Vec::new();
         let mut at = fatbin::HEADER_SIZE;
         while at < stored.len() {
             let record = Record::parse(stored, at)?;
             at += record.stored_size();
-            records.push(record);
+            parts.push(record);
         }
-        let mut parts = Vec::new();
-        for (index, record) in records.iter().enumerate() {
-            let mut part = record.to_owned();
-            if chosen.contains(&index) {
-                part.store(new, effort)?;
-                update_compatibility(&mut part.header, old, new)?;
-            }
-            parts.push(part);
+        for (_, part) in parts.iter_mut().enumerate().filter(|(index, _)| chosen.contains(index)) {
+            part.store(new, effort)?;
+            update_compatibility(part.header.to_mut(), old, new)?;
         }
-        let length = |parts: &[fatbin::OwnedRecord]| {
-            fatbin::HEADER_SIZE
-                + parts.iter().map(|part| part.header.len() + part.payload.len()).sum::<usize>()
+        let length = |parts: &[Record]| {
+            fatbin::HEADER_SIZE + parts.iter().map(Record::stored_size).sum::<usize>()
         };
         if effort == Effort::Utmost {
             // Room may be won by compressing the other entries harder.
@@ -214,7 +208,7 @@ impl<'a> Container<'a> {
                     .map(|other| other.index);
                 let needed = length(&parts) > wrapper.padding_end - wrapper.range.start;
                 if let Some(index) = index.filter(|index| needed && !chosen.contains(index)) {
-                    let mut smaller = records[index].to_owned();
+                    let mut smaller = parts[index].clone();
                     smaller.store(&self.load(entry)?, effort)?;
                     if smaller.payload.len() < parts[index].payload.len() {
                         parts[index] = smaller;
@@ -227,8 +221,8 @@ impl<'a> Container<'a> {
         let mut bytes = stored[..fatbin::HEADER_SIZE].to_vec();
         set_field(&mut bytes, 8, 8, (length(&parts) - fatbin::HEADER_SIZE) as u64)?;
         for part in parts {
-            bytes.extend(part.header);
-            bytes.extend(part.payload);
+            bytes.extend_from_slice(&part.header);
+            bytes.extend_from_slice(&part.payload);
         }
         Ok(bytes)
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use object::elf::{SHF_ALLOC, SHT_NOBITS, SHT_PROGBITS};
+use object::elf::{SHT_NOBITS, SHT_PROGBITS};
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection, SectionKind};
 
@@ -157,9 +157,7 @@ impl Scan<'_> {
             return self.region(range, Region::Mixed);
         }
         for section in file.sections.iter().filter(|section| section.kind != SHT_NOBITS) {
-            let is_data = section.kind == SHT_PROGBITS
-                && section.flags & u64::from(SHF_ALLOC) != 0
-                && !section.is_code();
+            let is_data = section.kind == SHT_PROGBITS && section.is_loaded() && !section.is_code();
             self.host_section(&range, &section.name, is_data, (section.offset, section.size))?;
         }
         Ok(())
@@ -212,9 +210,8 @@ impl Scan<'_> {
             return Ok(());
         }
         self.inside(shown(name.as_bytes()), host.start, |scan| {
-            let at = bytes::claim(host.len(), offset, size, "the section")?;
-            scan.budget.spend(at.len())?;
-            let range = host.start + at.start..host.start + at.end;
+            let range = bytes::claim_in(host, offset, size, "the section")?;
+            scan.budget.spend(range.len())?;
             let Some(id) = id else {
                 return scan.region(range, if is_device { Region::Device } else { Region::Mixed });
             };
@@ -236,8 +233,7 @@ impl Scan<'_> {
             self.budget.spend(member.name().len())?;
             self.inside(shown(member.name()), range.start, |scan| {
                 let (offset, size) = member.file_range();
-                let at = bytes::claim(range.len(), offset, size, "the member")?;
-                scan.contents(range.start + at.start..range.start + at.end).map(drop)
+                scan.contents(bytes::claim_in(&range, offset, size, "the member")?).map(drop)
             })?;
         }
         Ok(())

@@ -26,6 +26,11 @@ impl Mistake {
     pub fn new(lane: usize, message: impl Into<String>) -> Box<Mistake> {
         Box::new(Mistake { lane, message: message.into(), other: None })
     }
+
+    /// A mistake of several lanes, which is reported for the first.
+    pub fn among(lanes: u64, message: impl Into<String>) -> Box<Mistake> {
+        Mistake::new(lanes.trailing_zeros() as usize, message)
+    }
 }
 
 pub type Result<T> = std::result::Result<T, Box<Mistake>>;

@@ -43,10 +43,6 @@ impl<'a> Input<'a> {
 
 pub struct Buffer(pub Vec<u8>);
 
-fn hidden_name(argument: &Argument) -> Option<&str> {
-    argument.kind.as_deref()?.strip_prefix("hidden_")
-}
-
 impl Buffer {
     /// `addresses` has a place for each argument. Without declarations, each argument is aligned to its size.
     pub fn of(
@@ -142,7 +138,8 @@ impl Buffer {
         figures: &FxHashMap<String, u64>,
     ) {
         for argument in kernel.iter().flat_map(|kernel| &kernel.arguments) {
-            let value = match hidden_name(argument).unwrap_or("") {
+            let name = argument.kind.as_deref().and_then(|kind| kind.strip_prefix("hidden_"));
+            let value = match name.unwrap_or("") {
                 name if let Some(axis) = name.strip_prefix("block_count_") => {
                     figures.get(&format!("blocks {axis}")).copied()
                 }

@@ -273,9 +273,7 @@ impl Machine {
             }
             (Kind::Exit, _) => self.requests.push(Request::Exit(lanes)),
             (Kind::Pause, _) => self.requests.push(Request::Pause),
-            (Kind::Fail(message), _) => {
-                return Err(Mistake::new(lanes.trailing_zeros() as usize, &**message));
-            }
+            (Kind::Fail(message), _) => return Err(Mistake::among(lanes, &**message)),
             _ => {}
         }
         Ok(true)

@@ -4,17 +4,21 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use super::access::Spaces;
 use super::arguments::{Buffer, Input};
 use super::memory::{MOST_REGIONS, Memory, PRIVATE_WINDOW, Region, SHARED_WINDOW, base_of};
 use super::planner::Setting;
+use super::shared::Shared;
 use super::{Code, Launch, Site};
 use crate::analysis::LineTable;
-use crate::codec::{Syntax, Text};
-use crate::container::{CodeSection, Format, IMPORT_SIZE, Image, Kernel};
+use crate::codec::Text;
+use crate::container::{CodeSection, Format, IMPORT_SIZE, Image};
 use crate::display::printable;
 use crate::family::{Decoded, Disassembler, Semantics, Target};
 
 const IMAGE: usize = 3;
+/// The region of the first array. The others follow.
+pub const FIRST_ARRAY: usize = IMAGE + 1;
 /// A constant bank is this large, whatever part of it is used.
 const BANK_SIZE: usize = 1 << 16;
 const BANKS: u8 = 32;
@@ -39,14 +43,12 @@ pub struct Loaded<'a> {
     pub end: Option<u64>,
     pub shared_len: u64,
     pub private_len: u64,
-    /// The region of the first array. The others follow.
-    pub first_array: usize,
     lines: OnceLock<LineTable>,
 }
 
-fn region(name: &str, bytes: &[u8], is_constant: bool) -> Result<Region, String> {
-    Region::new(name, bytes, is_constant)
-        .ok_or_else(|| format!("there is not enough memory for {name}"))
+/// The address of a section, if it is loaded.
+fn start_of(section: &CodeSection, image: &Image) -> Option<u64> {
+    Some(base_of(IMAGE) + (*image.offsets.get(section.index)?)?)
 }
 
 impl<'a> Loaded<'a> {
@@ -63,35 +65,24 @@ impl<'a> Loaded<'a> {
                 target.name()
             ));
         }
-        let mut image = Image::default();
-        match code
-            .object
-            .filter(|object| matches!(object.format, Format::Amd { .. } | Format::Cubin { .. }))
-        {
-            Some(object) => {
-                image = object
-                    .image(base_of(IMAGE), section.index)
-                    .map_err(|cause| cause.to_string())?
+        let image = match code.object {
+            Some(object) if matches!(object.format, Format::Amd { .. } | Format::Cubin { .. }) => {
+                object.image(base_of(IMAGE), section.index).map_err(|cause| cause.to_string())?
             }
-            None => {
-                (image.bytes, image.offsets) = (
-                    section.bytes.to_vec(),
-                    (0..=section.index)
-                        .map(|index| (index == section.index).then_some(0))
-                        .collect(),
-                )
+            _ => {
+                let offsets =
+                    (0..=section.index).map(|index| (index == section.index).then_some(0));
+                Image {
+                    bytes: section.bytes.to_vec(),
+                    offsets: offsets.collect(),
+                    ..Image::default()
+                }
             }
-        }
-        let start = base_of(IMAGE)
-            + image
-                .offsets
-                .get(section.index)
-                .copied()
-                .flatten()
-                .ok_or("the kernel's section is not loaded")?;
+        };
+        let start = start_of(section, &image).ok_or("the kernel's section is not loaded")?;
         let mut memory = Memory::default();
         memory.regions.resize_with(IMAGE, Region::default);
-        memory.add(region("the file's code and data", &image.bytes, false)?);
+        memory.add(Region::new("the file's code and data", &image.bytes, false)?);
         let figures = [
             ("shared window", base_of(SHARED_WINDOW)),
             ("private window", base_of(PRIVATE_WINDOW)),
@@ -108,7 +99,6 @@ impl<'a> Loaded<'a> {
             end: code.object.is_none().then_some(start + section.bytes.len() as u64),
             shared_len: 0,
             private_len: 0,
-            first_array: 0,
             lines: OnceLock::new(),
         })
     }
@@ -116,7 +106,7 @@ impl<'a> Loaded<'a> {
     /// Checks the launch against what the kernel declares, and adds its memory.
     pub fn prepare(&mut self, launch: &Launch, inputs: &[Input]) -> Result<(), String> {
         let kernel = self.code.kernel;
-        self.size_memory(launch, kernel)?;
+        self.size_memory(launch)?;
         for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
             self.figures.insert(format!("blocks {name}"), launch.grid[axis].into());
             self.figures.insert(format!("threads {name}"), launch.block[axis].into());
@@ -128,32 +118,32 @@ impl<'a> Loaded<'a> {
             ("bare", kernel.is_none().into()),
         ];
         self.figures.extend(sizes.map(|(name, value)| (name.into(), value)));
-        self.first_array = self.memory.regions.len();
         let mut addresses = vec![0; inputs.len()];
         for (input, address) in inputs.iter().zip(&mut addresses) {
             if let Input::Array { name, bytes, element } = input {
                 let array = Region {
                     element: (*element).clamp(1, 16) as u8,
-                    ..region(&printable(name), bytes, false)?
+                    ..Region::new(&printable(name), bytes, false)?
                 };
                 *address = self.memory.add(array);
             }
             if self.memory.regions.len() + usize::from(BANKS) + 2 > MOST_REGIONS {
                 return Err(format!(
                     "there are more than {} arrays, which is the limit",
-                    self.memory.regions.len() - self.first_array - 1
+                    self.memory.regions.len() - FIRST_ARRAY - 1
                 ));
             }
         }
         let mut arguments = Buffer::of(kernel, inputs, &addresses)?;
         arguments.fill_hidden(kernel, launch, &self.figures);
         match self.target.property("launch-constants").map(str::to_owned) {
-            Some(places) => self.add_banks(&places, kernel, &arguments),
-            None => self.add_packet(launch, kernel, arguments),
+            Some(places) => self.add_banks(&places, &arguments),
+            None => self.add_packet(launch, arguments.0),
         }
     }
 
-    fn size_memory(&mut self, launch: &Launch, kernel: Option<&Kernel>) -> Result<(), String> {
+    fn size_memory(&mut self, launch: &Launch) -> Result<(), String> {
+        let kernel = self.code.kernel;
         let (threads, most) =
             (launch.threads(), kernel.and_then(|kernel| kernel.max_threads).unwrap_or(u64::MAX));
         if threads > most {
@@ -200,12 +190,8 @@ impl<'a> Loaded<'a> {
     }
 
     /// `places` says where in bank 0 each figure of the launch goes, as `name:offset`.
-    fn add_banks(
-        &mut self,
-        places: &str,
-        kernel: Option<&Kernel>,
-        arguments: &Buffer,
-    ) -> Result<(), String> {
+    fn add_banks(&mut self, places: &str, arguments: &Buffer) -> Result<(), String> {
+        let argument_base = self.code.kernel.and_then(|kernel| kernel.argument_base);
         // Bank 0 comes last, since it holds the addresses of others.
         for number in (0..BANKS).rev() {
             let stored = self
@@ -221,40 +207,27 @@ impl<'a> Loaded<'a> {
             {
                 let (name, offset) = (name.replace('-', " "), offset.parse().unwrap_or(0));
                 let figure = self.figures.get(&name).copied().unwrap_or(0).to_le_bytes();
+                let width =
+                    if name.ends_with("window") || name.starts_with("bank") { 8 } else { 4 };
                 let (offset, value) = match &*name {
-                    "arguments" => (
-                        kernel.and_then(|kernel| kernel.argument_base).unwrap_or(offset),
-                        &arguments.0[..],
-                    ),
-                    _ => (
-                        offset,
-                        &figure[..if name.ends_with("window") || name.starts_with("bank") {
-                            8
-                        } else {
-                            4
-                        }],
-                    ),
+                    "arguments" => (argument_base.unwrap_or(offset), &arguments.0[..]),
+                    _ => (offset, &figure[..width]),
                 };
                 let room =
                     bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..value.len()));
                 room.ok_or("the arguments do not fit constant bank 0")?.copy_from_slice(value);
             }
             let address =
-                self.memory.add(region(&format!("constant bank {number}"), &bytes, true)?);
+                self.memory.add(Region::new(&format!("constant bank {number}"), &bytes, true)?);
             self.figures.insert(format!("bank {number}"), address);
         }
         Ok(())
     }
 
     /// The arguments as memory of their own, and the HSA packet that AMD kernels may read.
-    fn add_packet(
-        &mut self,
-        launch: &Launch,
-        kernel: Option<&Kernel>,
-        Buffer(mut arguments): Buffer,
-    ) -> Result<(), String> {
+    fn add_packet(&mut self, launch: &Launch, mut arguments: Vec<u8>) -> Result<(), String> {
         arguments.resize(arguments.len() + ARGUMENT_SLACK, 0);
-        let address = self.memory.add(region("the arguments", &arguments, true)?);
+        let address = self.memory.add(Region::new("the arguments", &arguments, true)?);
         let mut packet = Buffer(vec![0; 64]);
         packet.put(2, 2, launch.dimensions());
         for axis in 0..3 {
@@ -268,9 +241,11 @@ impl<'a> Loaded<'a> {
         [(24, 4, self.private_len), (28, 4, self.shared_len), (40, 8, address)]
             .into_iter()
             .for_each(|(at, size, value)| packet.put(at, size, value));
-        let packet = self.memory.add(region("the dispatch packet", &packet.0, true)?);
+        let packet = self.memory.add(Region::new("the dispatch packet", &packet.0, true)?);
         self.figures.extend([("arguments".into(), address), ("dispatch".into(), packet)]);
-        if let Some((descriptor, id)) = kernel.and_then(|kernel| kernel.descriptor.as_ref()) {
+        if let Some((descriptor, id)) =
+            self.code.kernel.and_then(|kernel| kernel.descriptor.as_ref())
+        {
             let directives = descriptor.directives(id).into_iter();
             self.figures.extend(
                 directives.map(|(name, value)| (name.trim_start_matches(".amdhsa_").into(), value)),
@@ -289,6 +264,18 @@ impl<'a> Loaded<'a> {
         }
     }
 
+    /// What a wave can reach from the instruction at `pc`.
+    #[inline]
+    pub fn spaces<'s>(
+        &'s self,
+        shared: &'s mut Shared,
+        private: &'s mut [u32],
+        wave: usize,
+        pc: u64,
+    ) -> Spaces<'s> {
+        Spaces { memory: &self.memory, shared, private, private_len: self.private_len, wave, pc }
+    }
+
     /// The code section that holds an address, and the address of its start.
     fn section_at(&self, pc: u64) -> Option<(&'a CodeSection<'a>, u64)> {
         let sections = self
@@ -296,7 +283,7 @@ impl<'a> Loaded<'a> {
             .object
             .map_or(std::slice::from_ref(self.code.section), |object| &object.sections);
         sections.iter().find_map(|section| {
-            let start = base_of(IMAGE) + (*self.image.offsets.get(section.index)?)?;
+            let start = start_of(section, &self.image)?;
             (pc.wrapping_sub(start) < section.bytes.len() as u64).then_some((section, start))
         })
     }
@@ -306,19 +293,14 @@ impl<'a> Loaded<'a> {
         if self.section_at(pc).is_some() {
             return Ok(disassembler.decoded(&self.image.bytes, offset as usize, base_of(IMAGE)));
         }
-        Err(
-            match self
-                .image
-                .imports
-                .get((offset.wrapping_sub(self.image.bytes.len() as u64) / IMPORT_SIZE) as usize)
-            {
-                Some(name) => format!(
-                    "`{}` is called, which the driver supplies and which is not modelled",
-                    printable(name)
-                ),
-                None => "it has jumped or run to an address that holds no code".into(),
-            },
-        )
+        let import = offset.wrapping_sub(self.image.bytes.len() as u64) / IMPORT_SIZE;
+        Err(match self.image.imports.get(import as usize) {
+            Some(name) => format!(
+                "`{}` is called, which the driver supplies and which is not modelled",
+                printable(name)
+            ),
+            None => "it has jumped or run to an address that holds no code".into(),
+        })
     }
 
     pub fn register_name(&self, file: usize, number: u32) -> String {
@@ -326,12 +308,8 @@ impl<'a> Loaded<'a> {
         if file.count.is_some() { format!("{}{number}", file.name) } else { file.name.to_string() }
     }
 
-    pub fn site(&self, pc: u64) -> Site {
-        self.site_with(&mut Disassembler::new(&self.target, Syntax::Exact), pc)
-    }
-
     /// An instruction as a listing shows it.
-    pub fn site_with(&self, disassembler: &mut Disassembler, pc: u64) -> Site {
+    pub fn site(&self, disassembler: &mut Disassembler, pc: u64) -> Site {
         let Some((section, start)) = self.section_at(pc) else {
             return Site { address: pc, ..Site::default() };
         };

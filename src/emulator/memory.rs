@@ -40,17 +40,17 @@ pub struct Region {
 }
 
 impl Region {
-    /// Nothing if there is no room for it.
-    pub fn new(name: impl Into<String>, bytes: &[u8], is_constant: bool) -> Option<Region> {
+    pub fn new(name: &str, bytes: &[u8], is_constant: bool) -> Result<Region, String> {
         let mut words = Vec::new();
-        words.try_reserve_exact(bytes.len().div_ceil(4)).ok()?;
+        let room = words.try_reserve_exact(bytes.len().div_ceil(4));
+        room.map_err(|_| format!("there is not enough memory for {name}"))?;
         let (whole, rest) = bytes.as_chunks();
         let last = (!rest.is_empty())
             .then(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
         words.extend(
             whole.iter().copied().chain(last).map(|word| AtomicU32::new(u32::from_le_bytes(word))),
         );
-        Some(Region { name: name.into(), words, len: bytes.len() as u64, is_constant, element: 1 })
+        Ok(Region { name: name.into(), words, len: bytes.len() as u64, is_constant, element: 1 })
     }
 
     /// Copies its contents out, and says whether they differ from what was there.

@@ -29,7 +29,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde::Serialize;
 
 pub use self::arguments::Input;
-use self::load::Loaded;
+use self::load::{FIRST_ARRAY, Loaded};
 use self::plan::{Counts, Layout};
 use self::worker::Worker;
 use crate::codec::Syntax;
@@ -283,10 +283,7 @@ impl Code<'_> {
             loop {
                 let block = next.fetch_add(1, Relaxed);
                 if block >= launch.blocks().min(failed.load(Relaxed)) {
-                    return Ok(worker
-                        .counts()
-                        .filter(|(_, counts)| counts.runs > 0)
-                        .collect::<Vec<_>>());
+                    return Ok(worker.counts());
                 }
                 if let Err(fault) = worker.run_block(block, rows.take().filter(|_| block == 0)) {
                     failed.fetch_min(block, Relaxed);
@@ -309,7 +306,7 @@ impl Code<'_> {
             if let Input::Array { bytes, .. } = input { Some(bytes) } else { None }
         });
         let changed = arrays
-            .zip(&loaded.memory.regions[loaded.first_array..])
+            .zip(&loaded.memory.regions[FIRST_ARRAY..])
             .map(|(bytes, region)| region.copy_to(bytes))
             .collect();
         Ok(Report { changed, profile: profile(&loaded, results.into_iter().flatten().flatten()) })
@@ -321,7 +318,7 @@ fn profile(loaded: &Loaded, counts: impl Iterator<Item = (u64, Counts)>) -> Vec<
     let mut all: BTreeMap<u64, Count> = BTreeMap::new();
     for (pc, counts) in counts {
         let sum = all.entry(pc).or_insert_with(|| Count {
-            at: loaded.site_with(&mut disassembler, pc),
+            at: loaded.site(&mut disassembler, pc),
             runs: 0,
             lanes: 0,
             conflicts: 0,

@@ -1,7 +1,6 @@
 //! A wave's registers, and the paths that its lanes are on.
 
 use super::operations::{Lanes, MOST_LANES};
-use super::plan::Layout;
 
 pub const BARRIERS: usize = 32;
 
@@ -70,10 +69,9 @@ pub struct Wave {
 }
 
 impl Wave {
-    pub fn reset(&mut self, layout: &Layout, entry: u64, lanes: u64, private_words: usize) {
+    pub fn reset(&mut self, entry: u64, lanes: u64, private_words: usize) {
         self.registers.uniform.fill(0);
         self.registers.vector.iter_mut().for_each(|register| register.fill(0));
-        self.registers.grow(layout.registers.each_ref().map(Vec::len));
         self.private.clear();
         self.private.resize(private_words, 0);
         self.paths = vec![Path { pc: entry, lanes, state: State::Ready }];

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
 
-use super::access::{Mistake, Spaces};
+use super::access::Mistake;
 use super::barriers::Barriers;
 use super::execute::{Machine, Request, Runner};
 use super::load::Loaded;
@@ -96,19 +96,20 @@ impl<'a> Worker<'a> {
             (Ok(()), None) => return Ok(()),
         };
         let thread = (wave * self.loaded.lanes + mistake.lane) as u64;
+        let mut site = |pc| self.loaded.site(&mut self.disassembler, pc);
         Err(Box::new(Fault {
             message: mistake.message,
             block: super::coordinates(block, self.launch.grid),
             thread: super::coordinates(thread, self.launch.block),
-            at: self.loaded.site(pc),
-            other: mistake
-                .other
-                .map(|stamp| self.loaded.site(pc >> 32 << 32 | u64::from(stamp.pc))),
+            at: site(pc),
+            other: mistake.other.map(|stamp| site(pc >> 32 << 32 | u64::from(stamp.pc))),
         }))
     }
 
-    pub fn counts(&self) -> impl Iterator<Item = (u64, Counts)> {
-        self.plans.iter().map(|plan| (plan.address, plan.counts.get()))
+    /// The address and counts of each plan that has run.
+    pub fn counts(&self) -> Vec<(u64, Counts)> {
+        let all = self.plans.iter().map(|plan| (plan.address, plan.counts.get()));
+        all.filter(|(_, counts)| counts.runs > 0).collect()
     }
 
     fn run_waves(&mut self, mut rows: Option<&mut [u32]>) -> Result<(), Stop> {
@@ -132,20 +133,18 @@ impl<'a> Worker<'a> {
     }
 
     fn deadlock(&self, wave: usize) -> Stop {
-        let at_barrier = self.waves.iter().enumerate().find_map(|(wave, own)| {
-            own.paths.iter().find_map(|path| match path.state {
-                State::Waiting { barrier, at, .. } => Some((wave, at, path.lanes, format!("barrier {barrier} cannot be passed, since the threads that it waits for never arrive"))),
-                _ => None,
-            })
-        });
-        let path = self.waves[wave].paths[0];
-        let (wave, pc, lanes, message) = at_barrier.unwrap_or((
-            wave,
-            path.pc,
-            path.lanes,
-            "it waits for threads of its warp that never arrive".into(),
-        ));
-        (wave, pc, Mistake::new(lanes.trailing_zeros() as usize, message))
+        for (wave, own) in self.waves.iter().enumerate() {
+            for path in &own.paths {
+                if let State::Waiting { barrier, at, .. } = path.state {
+                    let message = format!(
+                        "barrier {barrier} cannot be passed, since the threads that it waits for never arrive"
+                    );
+                    return (wave, at, Mistake::among(path.lanes, message));
+                }
+            }
+        }
+        let Path { pc, lanes, .. } = self.waves[wave].paths[0];
+        (wave, pc, Mistake::among(lanes, "it waits for threads of its warp that never arrive"))
     }
 
     fn grow(&mut self) {
@@ -165,31 +164,18 @@ impl<'a> Worker<'a> {
         if self.start.is_none() {
             self.start = Some(
                 self.setting
-                    .start(&mut self.layout)
+                    .start(&loaded.target, &mut self.layout)
                     .map_err(|cause| (index, loaded.entry, Mistake::new(0, cause)))?,
             );
             self.grow();
         }
         let present = u64::MAX >> (64 - (self.launch.threads() - index as u64 * lanes).min(lanes));
         let wave = &mut self.waves[index];
-        wave.reset(
-            &self.layout,
-            loaded.entry,
-            present,
-            (loaded.private_len.div_ceil(4) * lanes) as usize,
-        );
+        wave.reset(loaded.entry, present, (loaded.private_len.div_ceil(4) * lanes) as usize);
         given
             .into_iter()
             .for_each(|(slot, value)| wave.registers.uniform[slot as usize] = value.into());
-        let (memory, shared) = (&loaded.memory, &mut self.shared);
-        let mut spaces = Spaces {
-            memory,
-            shared,
-            private: &mut wave.private,
-            private_len: loaded.private_len,
-            wave: index,
-            pc: loaded.entry,
-        };
+        let mut spaces = loaded.spaces(&mut self.shared, &mut wave.private, index, loaded.entry);
         let runner = Runner { lanes: present, alive: present, tally: 0, is_released: false };
         let done = self.start.iter().try_for_each(|plan| {
             self.machine.execute(
@@ -314,7 +300,7 @@ impl<'a> Worker<'a> {
                 "the block has run {} steps, which is the limit; if its loop is not endless, raise that",
                 self.launch.max_steps
             );
-            return Err(Mistake::new(path.lanes.trailing_zeros() as usize, message));
+            return Err(Mistake::among(path.lanes, message));
         }
         let traced = self
             .launch
@@ -327,15 +313,7 @@ impl<'a> Worker<'a> {
         if traced.is_some() {
             self.machine.writes = Some(Vec::new());
         }
-        let (memory, shared) = (&loaded.memory, &mut self.shared);
-        let mut spaces = Spaces {
-            memory,
-            shared,
-            private: &mut wave.private,
-            private_len: loaded.private_len,
-            wave: index,
-            pc: path.pc,
-        };
+        let mut spaces = loaded.spaces(&mut self.shared, &mut wave.private, index, path.pc);
         let runner = Runner {
             lanes: path.lanes,
             alive: wave.alive,
@@ -384,7 +362,7 @@ impl<'a> Worker<'a> {
                 (loaded.register_name(file, number), value)
             });
             (trace.show)(&Step {
-                at: loaded.site_with(&mut self.disassembler, path.pc),
+                at: loaded.site(&mut self.disassembler, path.pc),
                 writes: writes.collect(),
             });
         }
@@ -409,8 +387,7 @@ impl<'a> Worker<'a> {
             .loaded
             .decode(&mut self.disassembler, path.pc)
             .and_then(|found| self.setting.plan(&found, uniforms, &mut self.layout));
-        let plan =
-            plan.map_err(|cause| Mistake::new(path.lanes.trailing_zeros() as usize, cause))?;
+        let plan = plan.map_err(|cause| Mistake::among(path.lanes, cause))?;
         let variants = self.by_address.entry(path.pc).or_default();
         match variants.get(MOST_VARIANTS - 1) {
             Some(&last) => {

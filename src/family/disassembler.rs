@@ -49,7 +49,7 @@ impl<'t> Disassembler<'t> {
             printer: Printer::new(tables, syntax),
             sieve: None,
             pieces: Pieces::new(tables, syntax),
-            decoded: Decoded::default(),
+            decoded: Decoded::new(target, syntax),
             trace: Trace::default(),
             scratch: Text::default(),
         }
@@ -57,7 +57,7 @@ impl<'t> Disassembler<'t> {
 
     /// How many parts of instructions it holds.
     pub fn pieces_kept(&self) -> usize {
-        self.decoded.store.count()
+        self.decoded.pieces_kept()
     }
 
     /// Switches to a variant of the same target, such as its wave64 one, and keeps the caches.
@@ -204,12 +204,11 @@ impl<'t> Disassembler<'t> {
             Some(step) if !self.framing.has_bundles => (step.form, step.len),
             // Where all have one length, the pieces tell whether it is an instruction.
             _ if header.longest == u64::from(header.granule) => {
-                (self.tables.form(&word, self.syntax)?, header.granule as usize)
+                (self.printer.form(&word)?, header.granule as usize)
             }
             _ => self.printer.measure(&word)?,
         };
-        let control = self.framing.has_control.then(|| Control::of(&word));
-        (len <= room).then_some(Located { word, origin, form, len, control })
+        (len <= room).then_some(Located { word, origin, form, len })
     }
 
     /// All the bits that decide what stands at `offset`, and its length if it is an instruction, with a SASS control
@@ -230,7 +229,7 @@ impl<'t> Disassembler<'t> {
     /// An instruction's own bits, without those of the framing that no rule tests.
     #[inline]
     pub fn deciding_bits(&self, word: &Word, len: usize) -> Word {
-        *word & Word::low(8 * len as u32) & !self.tables.header.untested(self.syntax)
+        *word & Word::of_bytes(len) & !self.tables.header.untested(self.syntax)
     }
 
     /// The code address that an instruction names, which [`Disassembler::identify`] has found.

@@ -83,20 +83,21 @@ impl<'t> Encoder<'t> {
             return itanium::encode_line(self.slots(), line, base, evaluate, out);
         }
         let start = out.len();
-        let mut offset = 0;
         for text in instructions(line) {
             let address = base.wrapping_add((out.len() - start) as u64);
             let scope = &ScopeAt(evaluate, address);
             let result = data::encode(text, scope, out)
                 .unwrap_or_else(|| self.encode(text, address, scope, out).map(drop));
-            result.map_err(|error| EncodeError {
-                span: error.span.start + offset..error.span.end + offset,
-                ..error
-            })?;
-            offset += text.len() + " | ".len();
+            result.map_err(|error| within(line, text, error))?;
         }
         Ok(())
     }
+}
+
+/// Moves an error about `part` to its place in `text`.
+pub(super) fn within(text: &str, part: &str, error: EncodeError) -> EncodeError {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    EncodeError { span: start + error.span.start..start + error.span.end, ..error }
 }
 
 /// Splits at ` | `, except in an expression, and before a call such as `instskip(NEXT)`, which goes on with
@@ -107,10 +108,6 @@ fn instructions(line: &str) -> impl Iterator<Item = &str> {
             || rest[mnemonic_span(rest.as_bytes()).end..].starts_with('(')
     };
     let bars = line.match_indices(" | ").map(|(at, _)| at);
-    let mut start = 0;
-    bars.filter(move |&at| !goes_on(&line[at + 3..])).chain([line.len()]).map(move |end| {
-        let text = &line[start..end];
-        start = end + 3;
-        text
-    })
+    let ends = bars.filter(move |&at| !goes_on(&line[at + 3..])).chain([line.len()]);
+    ends.scan(0, |start, end| Some(&line[std::mem::replace(start, end + 3)..end]))
 }

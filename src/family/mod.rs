@@ -18,7 +18,7 @@ mod traced;
 pub use decoded::{
     Access, Decoded, DecodedOperand, Modifier, OperandKind, RegisterRun, Term, TermValue,
 };
-pub(crate) use decoded::{Located, Piece, Pieces, Store};
+pub(crate) use decoded::{Keeper, Located, Piece, Pieces, Store, TracedPiece, Wording};
 pub use disassembler::{Disassembler, Step};
 pub use encoder::Encoder;
 pub use framing::Framing;

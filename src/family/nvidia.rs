@@ -1,5 +1,6 @@
 //! SASS control codes, in CuAssembler's spelling: `[B0-----:R-:W2:Y:S04]`.
 
+use super::encoder::within;
 use crate::codec::{EncodeError, Parser, Scope, Syntax, Text, Trace};
 use crate::spec::tables::Tables;
 use crate::spec::{Cube, Word, low_mask};
@@ -257,10 +258,7 @@ pub(super) fn encode(
             wait: 0x3f,
         }
     });
-    let shift = |error: EncodeError| EncodeError {
-        span: error.span.start + start..error.span.end + start,
-        ..error
-    };
+    let shift = |error| within(text, body, error);
     let mut encoded = parser.encode(body, chosen.cube(), address, scope).map_err(shift)?;
     let mut trace = Trace::default();
     if control.is_none() && trace.run(tables, &encoded.word, address, Syntax::Exact).is_some() {

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::Framing;
+use crate::codec::Pages;
 use crate::spec::tables::{Family, Tables};
 use crate::spec::{Cube, Source, Spec, SpecError, Word, suggest};
 
@@ -21,23 +22,29 @@ struct Builtin {
     names: &'static [&'static str],
     /// An LZ4 block after its size. All the tables together would be three times the rest of the program.
     packed: &'static [u8],
-    blob: &'static OnceLock<Arc<Vec<u64>>>,
+    blob: &'static OnceLock<Arc<Pages>>,
 }
 
 impl Builtin {
-    fn unpack(&self) -> Arc<Vec<u64>> {
+    fn unpack(&self) -> Arc<Pages> {
         const INTACT: &str = "the build script wrote it";
         let (size, block) = lz4_flex::block::uncompressed_size(self.packed).expect(INTACT);
-        let mut blob = vec![0u64; size / 8];
-        lz4_flex::decompress_into(block, bytemuck::cast_slice_mut(&mut blob)).expect(INTACT);
+        let mut blob = Pages::new(size, 0);
+        lz4_flex::decompress_into(block, &mut blob).expect(INTACT);
         Arc::new(blob)
     }
+}
+
+fn blob_of(bytes: &[u8]) -> Arc<Pages> {
+    let mut blob = Pages::new(bytes.len(), bytes.len());
+    blob.copy_from_slice(bytes);
+    Arc::new(blob)
 }
 
 #[allow(unused_macros)]
 macro_rules! builtin {
     ($file:literal, $names:expr) => {{
-        static BLOB: OnceLock<Arc<Vec<u64>>> = OnceLock::new();
+        static BLOB: OnceLock<Arc<Pages>> = OnceLock::new();
         let packed = include_bytes!(concat!(env!("OUT_DIR"), "/", $file));
         Builtin { names: &$names, packed, blob: &BLOB }
     }};
@@ -77,14 +84,14 @@ pub enum TargetError {
 #[derive(Clone)]
 pub struct Target {
     name: Arc<str>,
-    blob: Arc<Vec<u64>>,
+    blob: Arc<Pages>,
     wave64: bool,
     /// Read when the first is asked for.
     properties: Arc<OnceLock<FxHashMap<Box<str>, Box<str>>>>,
 }
 
 impl Target {
-    fn new(name: &str, blob: Arc<Vec<u64>>) -> Target {
+    fn new(name: &str, blob: Arc<Pages>) -> Target {
         Target { name: name.into(), blob, wave64: false, properties: Arc::default() }
     }
 
@@ -144,18 +151,18 @@ impl Target {
                     hint: format!("; the spec has {}", listed()),
                 })?,
         };
-        Ok(Target::new(name, Arc::new(spec.compile(index)?)))
+        Ok(Target::new(name, blob_of(bytemuck::cast_slice(&spec.compile(index)?))))
     }
 
     /// Its tables, for `from_table_bytes` in the same version of isaloom.
     pub(crate) fn table_bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.blob)
+        &self.blob
     }
 
     /// A target that is not built in under each of its names, from what [`Target::table_bytes`] gave.
     #[cfg(feature = "playground")]
     pub(crate) fn from_table_bytes(names: &[String], bytes: &[u8]) -> Vec<Target> {
-        let blob = Arc::new(bytemuck::pod_collect_to_vec(bytes));
+        let blob = blob_of(bytes);
         names.iter().map(|name| Target::new(name, Arc::clone(&blob))).collect()
     }
 
@@ -213,11 +220,11 @@ impl Target {
 
     /// Whether the two are names for one instruction set.
     pub(crate) fn is_same_isa(&self, other: &Target) -> bool {
-        Arc::ptr_eq(&self.blob, &other.blob) || self.blob == other.blob
+        Arc::ptr_eq(&self.blob, &other.blob) || self.table_bytes() == other.table_bytes()
     }
 
     pub(crate) fn tables(&self) -> Tables<'_> {
-        Tables::view(&self.blob)
+        Tables::view(bytemuck::cast_slice(&self.blob))
     }
 
     /// The framing's bits, as far as they are the same for all instructions.

@@ -254,3 +254,21 @@ fn the_typed_instruction_agrees_with_the_trace() {
         }
     });
 }
+
+#[test]
+fn a_label_follows_its_instruction_and_a_copy_keeps_its_own() {
+    let target = Target::builtin("sm_90a").unwrap();
+    let code = target.encode("BRA 0x20", 0).unwrap();
+    let mut disassembler = Disassembler::new(&target, Syntax::Exact);
+    let label = |found: &super::Decoded| {
+        let operand = found.operands().last().unwrap();
+        (found.branch(), operand.number(), operand.text.to_string())
+    };
+    let wanted = |address: u64| (Some(address), Some(address as i64), format!("{address:#x}"));
+    // Its operands are first asked for after the decoder has moved on.
+    let copy = disassembler.decoded(&code, 0, 0x1000);
+    for base in [0x2000, 0, 0x3000] {
+        assert_eq!(label(disassembler.decode(&code, 0, base)), wanted(base + 0x20));
+    }
+    assert_eq!(label(&copy), wanted(0x1020));
+}

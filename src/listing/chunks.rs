@@ -68,12 +68,8 @@ pub fn split(
             let mut continues = false;
             while start < limit {
                 let reach = limit.min(start + size);
-                let before =
-                    section.functions.partition_point(|function| function.range.start <= reach);
-                let boundary =
-                    section.functions[..before].last().map(|function| function.range.start);
-                let boundary =
-                    boundary.filter(|&boundary| boundary > start + size / 2 && reach < limit);
+                let boundary = Some(function_start(section, reach))
+                    .filter(|&boundary| boundary > start + size / 2 && reach < limit);
                 let end = boundary.unwrap_or(reach);
                 chunks.push(Chunk {
                     section: index,
@@ -87,6 +83,11 @@ pub fn split(
         }
     }
     chunks
+}
+
+/// The start of the function that [`function_at`] finds, or else of the section.
+pub fn function_start(section: &CodeSection, offset: usize) -> usize {
+    function_at(section, offset).map_or(0, |function| function.range.start)
 }
 
 /// The last function that starts at or before `offset`.

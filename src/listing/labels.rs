@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::chunks::{Chunk, function_at};
+use super::chunks::{Chunk, function_start};
 use super::layout::Layout;
 use super::offsets::{Offsets, SharedOffsets};
 use super::{Subject, Worker};
@@ -43,14 +43,8 @@ pub struct Labels<'a> {
 /// The addresses that the branches in a chunk lead to.
 fn branches(disassembler: &mut Disassembler, sections: &[CodeSection], chunk: &Chunk) -> Vec<u64> {
     let section = &sections[chunk.section];
-    let anchor =
-        |offset: usize| function_at(section, offset).map_or(0, |function| function.range.start);
-    disassembler.branch_targets(
-        &section.bytes[..chunk.limit],
-        chunk.range.clone(),
-        section.address,
-        anchor,
-    )
+    let (code, anchor) = (&section.bytes[..chunk.limit], |offset| function_start(section, offset));
+    disassembler.branch_targets(code, chunk.range.clone(), section.address, anchor)
 }
 
 /// The addresses in a section that its relocations and jump tables lead to.

@@ -167,7 +167,7 @@ fn write_chunks(
     let render = |worker: &mut Worker, index: usize, from: Resume, mut text: Text| {
         let rendered = renderer.chunk(worker, &chunks[index], index == 0, from, &mut text);
         lock(&desks[worker.number]).latest = Some((index + 1, rendered.next));
-        (from, rendered, text)
+        (rendered, text)
     };
     let produce = |worker: &mut Worker, index: usize| {
         let (chunk, mut desk) = (&chunks[index], lock(&desks[worker.number]));
@@ -178,19 +178,17 @@ fn write_chunks(
         let guess = || renderer.guess_start(&mut worker.disassembler, chunk);
         let from = known.map_or_else(guess, |(_, from)| from);
         let text = spare.unwrap_or_else(|| Text::with_capacity(chunks::USUAL_TEXT));
-        (worker.number, render(worker, index, from, text))
+        (worker.number, from, render(worker, index, from, text))
     };
     threads::in_order(
         workers,
         (chunks.len(), Portion::of(renderer.target.family(), &options).run),
         produce,
-        |worker, index, (owner, (from, rendered, text))| {
+        |worker, index, (owner, from, (mut rendered, mut text))| {
             let chunk = &chunks[index];
-            let (_, rendered, text) =
-                match previous.filter(|&actual| chunk.continues && actual != from) {
-                    Some(actual) => render(worker, index, actual, text),
-                    None => (from, rendered, text),
-                };
+            if let Some(actual) = previous.filter(|&actual| chunk.continues && actual != from) {
+                (rendered, text) = render(worker, index, actual, text);
+            }
             (unknown, previous) = (unknown + rendered.unknown, Some(rendered.next));
             options.progress.inspect(|report| report(chunk.range.len()));
             let written = match options.colour && options.records.is_none() {

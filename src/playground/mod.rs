@@ -133,14 +133,14 @@ fn value(value: impl Serialize) -> Result<Vec<u8>> {
     struct Success<T> {
         value: T,
     }
-    serde_json::to_vec(&Success { value }).map_err(|error| error.to_string())
+    serde_json::to_vec(&Success { value }).map_err(message)
 }
 
 impl Workbench {
     /// Answers a request in JSON, which `bytes` came with.
     pub fn answer(&mut self, request: &[u8], bytes: Vec<u8>) -> Answer {
         let mut download = Vec::new();
-        let request = serde_json::from_slice(request).map_err(|error| error.to_string());
+        let request = serde_json::from_slice(request).map_err(message);
         let json = request.and_then(|request| self.serve(request, bytes, &mut download));
         Answer {
             json: json.unwrap_or_else(|error| json!({ "error": error }).to_string().into()),

@@ -97,10 +97,10 @@ impl Report {
         report
     }
 
-    /// `place` is a span of a text.
-    pub fn add_error(&mut self, message: &str, place: Option<(&Shown, Range<usize>)>) {
-        let place = place.and_then(|(shown, span)| shown.place(span));
-        self.add(Problem { severity: Severity::Error, message: message.into(), fix: None, place });
+    /// An error about the line that starts at `at`.
+    pub fn add_error(&mut self, message: String, shown: &Shown, at: usize) {
+        let place = shown.place(at..at);
+        self.add(Problem { severity: Severity::Error, message, fix: None, place });
     }
 
     fn add(&mut self, problem: Problem) {

@@ -54,7 +54,7 @@ pub fn disassemble(target: &Target, hex: &str) -> Result<(Translation, Option<Co
         match read(line) {
             Ok(found) => bytes.extend(found),
             Err(message) => {
-                report.add_error(&message, Some((&shown, start..start)));
+                report.add_error(message, &shown, start);
                 is_hex = false;
             }
         }

@@ -44,6 +44,11 @@ impl Bits {
     }
 }
 
+/// The bits that are set in any of these words.
+pub fn union(words: impl Iterator<Item = Word>) -> Word {
+    words.fold(Word::ZERO, |all, word| all | word)
+}
+
 /// A word as one number.
 pub fn hex(word: &Word) -> String {
     let digits = (0..word.extent().div_ceil(4).max(1)).rev().map(|digit| word.get(4 * digit, 4));

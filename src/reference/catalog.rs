@@ -6,19 +6,19 @@ use std::io::{self, Write};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::bits::Bits;
+use super::bits::{Bits, union};
 use super::example::{Sample, Sampler, syntax_of};
 use super::fields::{Layout, layout};
 use super::glossary::Glossary;
 use super::latency::{Latencies, Latency};
-use super::model::{Field, Form, Implicit, Purpose, Table};
+use super::model::{Field, Form, Implicit, Purpose, Table, text_of};
 use super::naming::Names;
 use super::renames::renames;
 use super::spans::spans;
-use super::spell::{Seen, Speller};
+use super::spell::Speller;
 use super::values::Valuer;
 use crate::family::itanium::Unit;
-use crate::family::{Family, Semantics, Target};
+use crate::family::{Semantics, Target};
 use crate::spec::tables::Rule;
 use crate::spec::{Cube, Word};
 
@@ -27,7 +27,6 @@ const SCHEMA: u32 = 1;
 
 pub struct Catalog {
     pub(super) target: Target,
-    pub(super) family: Family,
     pub(super) mnemonics: BTreeMap<String, Mnemonic>,
     /// Names from other targets, each with the name that it has here. Both lack an encoding's ending.
     pub(super) renames: BTreeMap<String, String>,
@@ -97,7 +96,6 @@ impl Catalog {
             (Speller::new(tables), Valuer::default(), Sampler::new(target));
         let mut catalog = Catalog {
             target: target.clone(),
-            family: target.family(),
             mnemonics: BTreeMap::new(),
             renames: BTreeMap::new(),
             unreachable: Vec::new(),
@@ -149,12 +147,7 @@ impl Catalog {
                     fixed,
                     ignored: Bits(Word::low(rule.form_bits.into()) & !used & !fixed.mask),
                     fields,
-                    constrained: Bits(
-                        layout
-                            .constraints
-                            .iter()
-                            .fold(Word::ZERO, |all, constraint| all | constraint.bits),
-                    ),
+                    constrained: Bits(union(layout.constraints.iter().map(|own| own.bits))),
                     implicit: implicit(
                         &speller,
                         rule,
@@ -168,9 +161,7 @@ impl Catalog {
                 found = true;
             }
             if !found {
-                catalog
-                    .unreachable
-                    .push(layout.signature.iter().map(|piece| piece.text.as_str()).collect());
+                catalog.unreachable.push(text_of(&layout.signature));
             }
         }
         let latencies = Latencies::of(&tables);
@@ -226,7 +217,7 @@ impl Catalog {
         let document = Document {
             schema: SCHEMA,
             target: target.name(),
-            family: self.family.name(),
+            family: target.family().name(),
             generation: target.property("generation"),
             products: target.property("products"),
             mnemonics,
@@ -239,15 +230,7 @@ impl Catalog {
 
 /// The signature without its modifiers and spaces: `LDTRAM_R_a[URI]`.
 fn key(mnemonic: &str, layout: &Layout) -> String {
-    let printed = |field: Option<usize>| {
-        field.is_none_or(|field| layout.fields[field].purpose == Purpose::Operand)
-    };
-    let text: String = layout
-        .signature
-        .iter()
-        .filter(|piece| printed(piece.field))
-        .map(|piece| piece.text.as_str())
-        .collect();
+    let text = text_of(layout.without_modifiers());
     let (head, operands) = text.split_once(' ').unwrap_or((&text, ""));
     let suffix = head.split('.').skip(1).filter(|part| !part.is_empty());
     let name = suffix.fold(mnemonic.to_owned(), |name, part| name + "." + part);
@@ -260,9 +243,8 @@ fn implicit<'t>(speller: &Speller<'t>, form: &Rule, known: &Cube) -> Vec<Implici
     let tables = &speller.tables;
     let mut by_role: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
     for &item in tables.facts(form).implicit.of(tables.items) {
-        let mut seen = Seen::default();
-        speller.full(item, known, &mut Vec::new(), &mut seen);
-        let names = seen.registers.iter().map(|(register, _)| speller.register_name(register));
+        let registers = speller.registers(item, known);
+        let names = registers.iter().map(|(register, _)| speller.register_name(register));
         by_role.entry(item.role().name()).or_default().extend(names);
     }
     let implicit =

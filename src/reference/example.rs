@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::bits::Bits;
+use super::bits::{Bits, union};
 use super::model::Example;
 use super::values::MAX_SELECTOR_BITS;
 use crate::codec::{Examples, Part, Printer, Syntax, Text, Trace, mnemonic_span};
@@ -128,13 +128,9 @@ impl<'t> Sampler<'t> {
         let mnemonic = mnemonic_span(self.trace.text.as_bytes());
         let letters = (0..=u8::MAX).filter(|&byte| is_word_byte(byte)).map(start::of);
         let letters = letters.fold(start::NUMBER, |all, letter| all | letter);
+        let rules = |node| tables.node(node).order.of(tables.ids).iter().map(|&id| tables.rule(id));
         let continues_word = |kind: Kind| match kind {
-            Kind::Choice { node } => tables
-                .node(node)
-                .order
-                .of(tables.ids)
-                .iter()
-                .any(|&rule| tables.rule(rule).starts & letters != 0),
+            Kind::Choice { node } => rules(node).any(|rule| rule.starts & letters != 0),
             _ => true,
         };
         let naming = self.trace.parts.iter().filter(|part| {
@@ -144,15 +140,10 @@ impl<'t> Sampler<'t> {
                 && continues_word(part.item.kind())
         });
         let own_bits = |part: &Part| match part.item.kind() {
-            Kind::Choice { node } => tables
-                .node(node)
-                .order
-                .of(tables.ids)
-                .iter()
-                .fold(Word::ZERO, |bits, &rule| bits | tables.tested(tables.rule(rule))),
+            Kind::Choice { node } => union(rules(node).map(|rule| tables.tested(rule))),
             _ => part.bits(tables),
         };
-        naming.fold(Word::ZERO, |bits, part| bits | own_bits(part)) & !tables.header.given
+        union(naming.map(own_bits)) & !tables.header.given
     }
 
     /// The bytes of a word, with whatever its family puts around it, and their text.

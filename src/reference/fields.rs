@@ -6,8 +6,9 @@
 
 use std::cmp::Reverse;
 
+use super::bits::union;
 use super::model::{Piece, Purpose};
-use super::spell::{Speller, leading_separator};
+use super::spell::{Speller, leading_separator, without_separators};
 use super::values::MAX_SELECTOR_BITS;
 use crate::family::nvidia;
 use crate::spec::tables::{Item, Kind, Role, Rule};
@@ -54,6 +55,7 @@ pub enum Source {
     Control(usize),
 }
 
+#[derive(Default)]
 pub struct Layout {
     pub signature: Vec<Piece>,
     /// The role of each operand that is printed.
@@ -83,13 +85,7 @@ pub fn layout(speller: &mut Speller, form: &Rule, context: &Cube, word: Option<&
         speller,
         word,
         operand: None,
-        layout: Layout {
-            signature: Vec::new(),
-            operands: Vec::new(),
-            fields: Vec::new(),
-            fixed,
-            constraints: Vec::new(),
-        },
+        layout: Layout { fixed, ..Layout::default() },
     };
     walk.rule(form, &fixed.or_else(context), Role::Modifier, true);
     let mut layout = walk.layout;
@@ -160,10 +156,8 @@ impl<'t> Walk<'_, 't> {
                     self.layout.fixed = self.layout.fixed.or_else(&tables.cube(rule.fixed));
                 }
                 let inner = self.speller.within(rule, known);
-                let covered = self
-                    .speller
-                    .children(rule)
-                    .fold(Word::ZERO, |all, child| all | self.speller.bits(child));
+                let covered =
+                    union(self.speller.children(rule).map(|child| self.speller.bits(child)));
                 let printed_elsewhere = self.printed & !self.speller.shape(item).printed;
                 let selector =
                     bits & (!covered | inner.mask) & !self.layout.fixed.mask & !printed_elsewhere;
@@ -250,10 +244,7 @@ impl<'t> Walk<'_, 't> {
         let speller = &*self.speller;
         let tables = speller.tables;
         let varying = |rule: &Rule| {
-            speller
-                .children(rule)
-                .filter(|&child| !speller.bits(child).is_zero())
-                .collect::<Vec<_>>()
+            speller.children(rule).filter(|&child| !speller.bits(child).is_zero()).count()
         };
         let atoms = |rule: &Rule| {
             speller
@@ -273,7 +264,7 @@ impl<'t> Walk<'_, 't> {
         let fullest = live.iter().copied().min_by_key(|rule| {
             let shape = speller.shape_of_rule(rule);
             (
-                Reverse((shape.operands, shape.atoms, varying(rule).len())),
+                Reverse((shape.operands, shape.atoms, varying(rule))),
                 tables.word(rule.fixed.mask).count(),
                 // Of two ways to write an address, `desc[UR][R]` says more about its parts than `[R+UR]`.
                 Reverse(if shape.atoms > 1 { letters(rule) } else { 0 }),
@@ -283,7 +274,7 @@ impl<'t> Walk<'_, 't> {
         let enter = match role {
             Role::Guard => false,
             Role::Modifier if shape.operands > 0 => true,
-            Role::Modifier if varying(fullest).len() > 1 => {
+            Role::Modifier if varying(fullest) > 1 => {
                 live.len() == 1 || bits.count() > MAX_SELECTOR_BITS
             }
             Role::Modifier => live.len() == 1 && tables.str(tables.node(node).name).is_empty(),
@@ -298,7 +289,7 @@ impl<'t> Walk<'_, 't> {
 
 /// A choice without the separators and braces around it.
 fn without_braces(brief: &str) -> &str {
-    let text = brief.trim_matches([' ', ',']);
+    let text = without_separators(brief);
     let inner = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
     // In `{a}{b}`, the first brace and the last are no pair.
     let inner = inner.filter(|inner| inner.find('{') <= inner.find('}'));
@@ -306,12 +297,19 @@ fn without_braces(brief: &str) -> &str {
 }
 
 impl Layout {
+    pub fn fields_and_constraints(&self) -> impl Iterator<Item = &Found> + Clone {
+        self.fields.iter().chain(&self.constraints)
+    }
+
+    /// The pieces of the signature that are constant or stand for an operand.
+    pub fn without_modifiers(&self) -> impl Iterator<Item = &Piece> {
+        let is_operand = move |field: usize| self.fields[field].purpose == Purpose::Operand;
+        self.signature.iter().filter(move |piece| piece.field.is_none_or(is_operand))
+    }
+
     /// An operand's part of the signature, without its modifiers: `c[I][R+I]`.
     pub fn shape_of(&self, operand: usize) -> String {
-        let is_modifier = |field: usize| self.fields[field].purpose != Purpose::Operand;
-        let pieces = self.signature.iter().filter(|piece| {
-            piece.operand == Some(operand) && !piece.field.is_some_and(is_modifier)
-        });
+        let pieces = self.without_modifiers().filter(|piece| piece.operand == Some(operand));
         pieces.flat_map(|piece| piece.text.chars()).filter(|&c| c != ' ').collect()
     }
 }

@@ -6,7 +6,6 @@
 
 mod bits;
 mod catalog;
-mod changes;
 mod contents;
 mod diagram;
 mod example;

@@ -44,6 +44,10 @@ pub struct Piece {
     pub operand: Option<usize>,
 }
 
+pub fn text_of<'p>(pieces: impl IntoIterator<Item = &'p Piece>) -> String {
+    pieces.into_iter().map(|piece| piece.text.as_str()).collect()
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Purpose {
@@ -206,7 +210,7 @@ pub struct Example {
 }
 
 fn joined<S: Serializer>(pieces: &[Piece], serializer: S) -> Result<S::Ok, S::Error> {
-    pieces.iter().map(|piece| piece.text.as_str()).collect::<String>().serialize(serializer)
+    text_of(pieces).serialize(serializer)
 }
 
 fn mask_and_value<S: Serializer>(cube: &Cube, serializer: S) -> Result<S::Ok, S::Error> {

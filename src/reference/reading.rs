@@ -1,12 +1,12 @@
 //! What each bit of one instruction means. `explain` draws it in a terminal, and the playground in a page.
 
-use super::bits::Bits;
+use super::bits::{Bits, union};
 use super::example::syntax_of;
 use super::fields::{Found, Layout, Source, layout};
 use super::glossary::Glossary;
-use super::model::Purpose;
+use super::model::{Purpose, text_of};
 use super::naming::{Name, Names};
-use super::spell::{Seen, Speller};
+use super::spell::{Speller, without_separators};
 use crate::codec::{Syntax, Text};
 use crate::display::printable;
 use crate::family::{Decoded, Disassembler, Semantics, Target, Traced, nvidia};
@@ -111,32 +111,23 @@ impl<'t> Reader<'t> {
         if is_slot && instruction.text.starts_with('.') {
             return only(format!("A bundle has 16 bytes, and the input ends after {available}."));
         }
-        let present = if is_slot {
-            Word::ONES
-        } else {
-            Word::low(8 * available.min(crate::spec::MAX_LEN) as u32)
-        };
+        let present = if is_slot { Word::ONES } else { Word::of_bytes(available) };
         let Some((form, syntax)) = nearest(&tables, &word, present) else {
             return only("No instruction can stand here.".into());
         };
         self.speller.syntax = syntax;
         let layout = layout(&mut self.speller, form, &self.context, Some(&word));
         let names = Names::of(&mut self.speller, &layout, &self.glossary.of(""));
-        let signature: String = names.signature.iter().map(|piece| piece.text.as_str()).collect();
         let mut remarks = vec![
             "This is no known instruction. The nearest form is:".into(),
-            printable(&signature).into(),
+            printable(&text_of(&names.signature)).into(),
         ];
 
         let needed = tables.length(form, form.bits);
-        let invalid = |field: &&Found| self.text_of(field, instruction).is_none();
         let invalid = layout
-            .fields
-            .iter()
-            .chain(&layout.constraints)
-            .filter(invalid)
-            .fold(Word::ZERO, |bits, field| bits | field.bits)
-            & present;
+            .fields_and_constraints()
+            .filter(|field| self.meaning(field, instruction).is_none());
+        let invalid = union(invalid.map(|field| field.bits)) & present;
         let differing = (word ^ layout.fixed.value) & layout.fixed.mask & present;
         if !differing.is_zero() {
             remarks.push(format!("Its fixed bits differ at {}.", Bits(differing)));
@@ -156,17 +147,15 @@ impl<'t> Reader<'t> {
     }
 
     /// What a field says in this instruction. Nothing if its value is invalid.
-    fn text_of(&self, field: &Found, instruction: &Traced) -> Option<String> {
-        let (Source::Item(item, _) | Source::Selector(item, _)) = field.source else {
-            let mut code = Text::default();
-            nvidia::print_control(&instruction.word, &mut code);
-            let Source::Control(index) = field.source else { return None };
-            return code
-                .as_str()
-                .trim_matches(['[', ']', ' '])
-                .split(':')
-                .nth(index)
-                .map(Into::into);
+    fn meaning(&self, field: &Found, instruction: &Traced) -> Option<String> {
+        let item = match field.source {
+            Source::Item(item, _) | Source::Selector(item, _) => item,
+            Source::Control(index) => {
+                let mut code = Text::default();
+                nvidia::print_control(&instruction.word, &mut code);
+                let mut parts = code.as_str().trim_matches(['[', ']', ' ']).split(':');
+                return parts.nth(index).map(Into::into);
+            }
         };
         // The printed text has the address in it, which the speller does not know.
         let printed = instruction.parts.iter().find(|part| part.item == item && !part.implicit);
@@ -178,14 +167,9 @@ impl<'t> Reader<'t> {
                     .choose(tables.node(node), &instruction.word, self.speller.syntax)
                     .map(|_| String::new())?
             }
-            (None, _) => self.speller.full(
-                item,
-                &Cube::of(instruction.word, Word::ONES),
-                &mut Vec::new(),
-                &mut Seen::default(),
-            )?,
+            (None, _) => self.speller.text(item, &Cube::of(instruction.word, Word::ONES))?,
         };
-        Some(printable(text.trim_matches([' ', ','])).into())
+        Some(printable(without_separators(&text)).into())
     }
 
     fn drawing(
@@ -198,7 +182,7 @@ impl<'t> Reader<'t> {
     ) -> Drawing {
         let whole = Word::low(length);
         let read = |(field, name): (&Found, Name)| ReadField {
-            meaning: match self.text_of(field, instruction) {
+            meaning: match self.meaning(field, instruction) {
                 None => "invalid".into(),
                 Some(text) if text.is_empty() => "(not printed)".into(),
                 Some(text) if field.purpose == Purpose::Operand => {

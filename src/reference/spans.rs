@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::bits::Bits;
 use super::fields::{Found, Layout, Source};
 use super::model::{Purpose, Span};
-use super::spell::{Seen, Speller};
+use super::spell::{Speller, without_separators};
 use super::values::MAX_SELECTOR_BITS;
 use crate::spec::Cube;
 
@@ -21,14 +21,11 @@ pub fn spans(speller: &Speller, layout: &Layout, field: &Found) -> Vec<Span> {
         return Vec::new();
     }
     let deciding = layout
-        .fields
-        .iter()
-        .chain(&layout.constraints)
+        .fields_and_constraints()
         .filter(|other| other.purpose != Purpose::Operand && !(other.bits & open.0).is_zero());
     let spell = |other: &Found, bits: &Cube| match other.source {
         Source::Item(item, known) => {
-            let text =
-                speller.full(item, &known.or_else(bits), &mut Vec::new(), &mut Seen::default())?;
+            let text = speller.text(item, &known.or_else(bits))?;
             // A modifier that other bits still leave open has no part in the count.
             Some(if text.contains(['{', '<']) { String::new() } else { text })
         }
@@ -37,15 +34,13 @@ pub fn spans(speller: &Speller, layout: &Layout, field: &Found) -> Vec<Span> {
     let (mut counts, mut spans) = (FxHashMap::default(), BTreeMap::<u32, Vec<String>>::new());
     for bits in (0..1 << open.0.count()).map(|value| open.holding(value)) {
         let text: Option<String> = deciding.clone().map(|other| spell(other, &bits)).collect();
-        let mut seen = Seen::default();
-        speller.full(item, &known.or_else(&bits), &mut Vec::new(), &mut seen);
-        let count = seen
-            .registers
+        let registers = speller.registers(item, &known.or_else(&bits));
+        let count = registers
             .first()
             .and_then(|(register, known)| speller.counts(register, known).pop_first());
         let Some((text, count)) = text.zip(count) else { continue };
         match counts.insert(text.clone(), count) {
-            None => spans.entry(count).or_default().push(text.trim_matches([' ', ',']).into()),
+            None => spans.entry(count).or_default().push(without_separators(&text).into()),
             Some(other) if other != count => return Vec::new(),
             Some(_) => {}
         }

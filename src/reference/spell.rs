@@ -1,7 +1,7 @@
 //! Spells an item when only some bits are known: `R7`, `r<0..127>{l|h}`, or in brief, `R`.
 
 use std::collections::BTreeSet;
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHasher};
@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHasher};
 use super::contents::Contents;
 use super::model::Range;
 use crate::codec::{Syntax, Text};
-use crate::spec::tables::{Format, Item, Kind, NONE, RegisterRef, Role, Rule, Tables, Value, flag};
+use crate::spec::tables::{Format, Item, Kind, RegisterRef, Role, Rule, Tables, Value, flag};
 use crate::spec::{Cube, Word, low_mask};
 
 /// Of more alternatives than this, only the first are spelled.
@@ -199,6 +199,18 @@ impl<'t> Speller<'t> {
         }
     }
 
+    /// The item in full, with no rules around it.
+    pub fn text(&self, item: Item, known: &Cube) -> Option<String> {
+        self.full(item, known, &mut Vec::new(), &mut Seen::default())
+    }
+
+    /// The registers that an item can name, each with what is known where it stands.
+    pub fn registers(&self, item: Item, known: &Cube) -> Vec<(&'t RegisterRef, Cube)> {
+        let mut seen = Seen::default();
+        self.full(item, known, &mut Vec::new(), &mut seen);
+        seen.registers
+    }
+
     /// The distinct spellings of a node's rules.
     pub fn alternatives(
         &self,
@@ -235,13 +247,9 @@ impl<'t> Speller<'t> {
                 seen.ranges.truncate(ranges);
                 if text.len() > MAX_REGISTER_TEXT {
                     let lowest = Cube::of(known.value, Word::ONES);
-                    let spell =
-                        |item| self.full(item, &lowest, &mut Vec::new(), &mut Seen::default());
-                    text = self
-                        .children(rule)
-                        .map(spell)
-                        .collect::<Option<String>>()
-                        .map_or(text, |first| first + " etc.");
+                    let first: Option<String> =
+                        self.children(rule).map(|item| self.text(item, &lowest)).collect();
+                    text = first.map_or(text, |first| first + " etc.");
                 }
                 let own = self.tables.facts(rule).registers.of(self.tables.registers);
                 seen.registers.extend(own.iter().map(|register| (register, known)));
@@ -290,7 +298,7 @@ impl<'t> Speller<'t> {
             }
             Kind::Label { .. } => Some("LABEL".into()),
             Kind::Choice { node } if open => self.brief_node(node, known),
-            _ => self.full(item, known, &mut Vec::new(), &mut Seen::default()),
+            _ => self.text(item, known),
         };
         self.brief.insert(key, text.clone());
         text
@@ -464,11 +472,6 @@ impl<'t> Speller<'t> {
             (None, _) => file.into(),
         }
     }
-
-    /// A register's file, if the registers in it are numbered.
-    pub fn numbered_file(&self, register: &RegisterRef) -> Option<&'t str> {
-        (register.index != NONE).then(|| self.tables.str(register.file))
-    }
 }
 
 pub fn words_in(text: &str) -> impl Iterator<Item = &str> {
@@ -481,14 +484,12 @@ pub fn add_once<T: PartialEq>(texts: &mut Vec<T>, text: T) {
     }
 }
 
+pub fn without_separators(text: &str) -> &str {
+    text.trim_matches([' ', ','])
+}
+
 /// The comma or space that a class prints before itself.
 pub fn leading_separator(text: &str) -> &str {
     let inner = text.trim_start_matches('{');
     &inner[..inner.len() - inner.trim_start_matches([' ', ',']).len()]
-}
-
-impl Seen<'_> {
-    pub fn path(&self) -> u64 {
-        self.path.finish()
-    }
 }

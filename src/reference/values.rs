@@ -1,16 +1,16 @@
 //! What a field can hold: its value table, its range, and the registers that it spans.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::BuildHasher;
-use std::ops::{BitAnd, BitOr};
+use std::hash::{BuildHasher, Hasher};
+use std::ops::BitAnd;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::bits::Bits;
+use super::bits::{Bits, union};
 use super::fields::{Found, Source};
 use super::model::{Registers, Row, Table, Values};
-use super::spell::{Seen, Speller};
-use crate::spec::tables::{Item, Kind, Rule, Run};
+use super::spell::{Seen, Speller, without_separators};
+use crate::spec::tables::{Item, Kind, NONE, Rule, Run};
 use crate::spec::{Cube, Word};
 
 /// A table has a row for each value of at most this many bits.
@@ -72,7 +72,7 @@ impl Valuer {
 
 fn of_selector(speller: &mut Speller, item: Item, known: &Cube, bits: Word) -> Values {
     let Kind::Choice { node } = item.kind() else { return Values::default() };
-    let own_tests = own_tests(speller, item, known).fold(Word::ZERO, BitOr::bitor) & bits;
+    let own_tests = union(own_tests(speller, item, known)) & bits;
     let selector = [bits, own_tests]
         .into_iter()
         .find(|bits| bits.count() <= MAX_SELECTOR_BITS)
@@ -106,7 +106,7 @@ fn of_item<'t>(
 
     // A table is by all of the field's bits if rules tell all its values apart, and otherwise by those that pick the rule.
     let tested_by_all = own_tests(speller, item, known).fold(Word::ONES, BitAnd::bitand);
-    let own_tests = own_tests(speller, item, known).fold(Word::ZERO, BitOr::bitor) & bits;
+    let own_tests = union(own_tests(speller, item, known)) & bits;
     let candidates = [
         (bits & !shape.tested).is_zero().then_some(bits),
         (!(shape.printed & bits & !own_tests).is_zero())
@@ -123,13 +123,13 @@ fn of_item<'t>(
             let mut seen = Seen::default();
             let allowed = around.iter().all(|rule| speller.tables.guards_allow(rule, known));
             let text = allowed.then(|| speller.full(item, known, &mut around, &mut seen))??;
-            Some((seen.path(), text))
+            Some((seen.path.finish(), text))
         })),
         None if bits.is_zero() || (range.is_some() && spellings.len() == 1) => None,
         None => {
             let row = |text: String| Row {
                 values: Vec::new(),
-                text: without_separators(&text),
+                text: without_separators(&text).into(),
                 last_text: None,
             };
             Some(Table { bits: Bits::default(), rows: spellings.into_iter().map(row).collect() })
@@ -151,20 +151,18 @@ fn own_tests<'t>(
     known: &Cube,
 ) -> impl Iterator<Item = Word> + use<'t> {
     let tables = speller.tables;
-    let live = if let Kind::Choice { node } = item.kind() {
-        speller.live(node, known)
-    } else {
-        Vec::new()
+    let live = match item.kind() {
+        Kind::Choice { node } => speller.live(node, known),
+        _ => Vec::new(),
     };
     live.into_iter().map(move |id| tables.tested(tables.rule(id)))
 }
 
 fn registers(speller: &Speller, seen: &Seen) -> Vec<Registers> {
     let mut files: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
-    for (register, known) in &seen.registers {
-        if let Some(file) = speller.numbered_file(register) {
-            files.entry(file).or_default().extend(speller.counts(register, known));
-        }
+    for (register, known) in seen.registers.iter().filter(|(register, _)| register.index != NONE) {
+        let counts = files.entry(speller.tables.str(register.file)).or_default();
+        counts.extend(speller.counts(register, known));
     }
     let registers = |(file, counts): (&str, BTreeSet<u32>)| Registers { file: file.into(), counts };
     files.into_iter().map(registers).filter(|registers| !registers.counts.is_empty()).collect()
@@ -195,7 +193,7 @@ fn tabulate(
     let mut alike: FxHashMap<u64, Vec<(u64, String)>> = FxHashMap::default();
     for value in 0..1 << selector.0.count() {
         if let Some((likeness, text)) = spell(&known.or_else(&selector.holding(value))) {
-            alike.entry(likeness).or_default().push((value, without_separators(&text)));
+            alike.entry(likeness).or_default().push((value, without_separators(&text).into()));
         }
     }
     let mut runs: Vec<Row> = alike.values().flat_map(|values| progressions(values)).collect();
@@ -211,10 +209,6 @@ fn tabulate(
         }
     }
     Table { bits: selector, rows }
-}
-
-fn without_separators(text: &str) -> String {
-    text.trim_matches([' ', ',']).into()
 }
 
 /// A row for each run of three or more evenly spaced values, and for each value left over.

@@ -16,12 +16,8 @@ pub fn reuse_shown(oracle: &mut dyn Oracle, models: &[Model]) -> Result<Vec<u128
     let examples = models
         .iter()
         .filter_map(|model| model.examples.iter().copied().find(|&word| shows(model, word)));
-    let with_stall = |example| {
-        (0..32).map(move |value| {
-            word::splice(example, STALL_AND_YIELD, word::deposit(value, STALL_AND_YIELD))
-        })
-    };
-    let words: Vec<Word> = examples.flat_map(with_stall).collect();
+    let words: Vec<Word> =
+        examples.flat_map(|word| word::settings(word, STALL_AND_YIELD)).collect();
     let answers = words.iter().zip(oracle.ask(Question::Text, &words)?);
     let shown = answers.filter(|(_, answer)| {
         answer.as_ref().is_some_and(|answer| answer.text.contains(REUSE_SUFFIX))
@@ -35,15 +31,12 @@ pub fn reuse_shown(oracle: &mut dyn Oracle, models: &[Model]) -> Result<Vec<u128
 
 /// For each word, tags that say which control codes the oracle lets it have.
 pub fn control_tags(oracle: &mut dyn Oracle, examples: &[Word]) -> Result<Vec<Limits>, Error> {
-    let variants = |&example: &Word| {
-        let paces = (0..32).map(move |pace| {
-            word::splice(example, STALL_AND_YIELD, word::deposit(pace, STALL_AND_YIELD))
-        });
+    let variants = |example: Word| {
+        let paces = word::settings(example, STALL_AND_YIELD);
         [example & !WRITE_BARRIER, example & !READ_BARRIER].into_iter().chain(paces)
     };
-    let examples: Vec<Word> = examples.iter().map(|example| example & !word::REUSE).collect();
-    let answers =
-        oracle.ask(Question::Text, &examples.iter().flat_map(variants).collect::<Vec<_>>())?;
+    let words: Vec<Word> = examples.iter().flat_map(|word| variants(word & !word::REUSE)).collect();
+    let answers = oracle.ask(Question::Text, &words)?;
     let limits = |answers: &[Option<_>]| Limits {
         barriers: [answers[0].is_some(), answers[1].is_some()],
         paces: (0..32).filter(|&pace| answers[2 + pace].is_some()).map(|pace| 1 << pace).sum(),

@@ -18,8 +18,7 @@ pub struct Opcodes(pub BTreeMap<Word, Vec<(Word, Reading)>>);
 impl Opcodes {
     /// Tries every opcode with a few bodies, and the relatives of those found with many.
     pub fn discover(oracle: &mut dyn Oracle, real: &[Word]) -> Result<Self, Error> {
-        let all: Vec<Word> =
-            (0..1 << OPCODE.count_ones()).map(|number| word::deposit(number, OPCODE)).collect();
+        let all: Vec<Word> = word::settings(0, OPCODE).collect();
         let mut found = Self(BTreeMap::new());
         found.ask(oracle, all.iter().flat_map(|&opcode| bodies(opcode, 0, 8)).collect())?;
         let mut words = Vec::new();

@@ -1,5 +1,7 @@
 //! A field: the bits of a word that make one number in its text, and how to find them from flips.
 
+use half::f16;
+
 use super::text::{Hole, Kind, NAN};
 use super::word::{self, Word, bit};
 
@@ -68,9 +70,9 @@ impl Coding {
             Coding::Relative => number.wrapping_add(address + 16),
             Coding::Plus(bias) => number.wrapping_add(bias.into()),
             Coding::Negated => number.wrapping_neg(),
-            Coding::F16 => widen(number, 5, 10),
-            Coding::F32 => widen(number, 8, 23),
-            Coding::F64 => widen(number, 11, 52),
+            Coding::F16 => float_bits(f16::from_bits(number as u16).into(), number >> 15),
+            Coding::F32 => float_bits(f32::from_bits(number as u32).into(), number >> 31),
+            Coding::F64 => float_bits(f64::from_bits(number), number >> 63),
         }
     }
 
@@ -83,11 +85,7 @@ impl Coding {
             Coding::Plus(bias) => printed.wrapping_sub(bias.into()),
             Coding::Negated => printed.wrapping_neg(),
             _ if float.is_nan() => return None,
-            Coding::F16 if float.is_infinite() => printed >> 63 << 15 | 0x7c00,
-            // Scaling lines the two exponents up, subnormal numbers included.
-            Coding::F16 => {
-                printed >> 63 << 15 | (float.abs() * 2f64.powi(15 - 1023)).to_bits() >> 42 & 0x7fff
-            }
+            Coding::F16 => u64::from(f16::from_f64(float).to_bits()),
             Coding::F32 => u64::from((float as f32).to_bits()),
             Coding::F64 => printed,
         };
@@ -95,20 +93,9 @@ impl Coding {
     }
 }
 
-/// The bits of the `f64` equal to a float of another size. A NaN keeps only its sign.
-fn widen(bits: u64, exponent_bits: u32, fraction_bits: u32) -> u64 {
-    let sign = (bits >> (exponent_bits + fraction_bits) & 1) << 63;
-    let fraction = bits & ((1 << fraction_bits) - 1);
-    let top = (1 << exponent_bits) - 1;
-    let exponent = bits >> fraction_bits & top;
-    sign | match (exponent == top, fraction) {
-        (true, 0) => f64::INFINITY.to_bits(),
-        (true, _) => NAN,
-        (false, _) => {
-            let unscaled = f64::from_bits(exponent << 52 | fraction << (52 - fraction_bits));
-            (unscaled * 2f64.powi(1023 - (top >> 1) as i32)).to_bits()
-        }
-    }
+/// A NaN keeps only its sign, which is given apart because a conversion may lose it.
+fn float_bits(float: f64, sign: u64) -> u64 {
+    if float.is_nan() { sign << 63 | NAN } else { float.to_bits() }
 }
 
 impl Run {

@@ -62,6 +62,10 @@ impl Model {
         self.slots.iter().map(|slot| &slot.table).chain(&self.gates)
     }
 
+    pub fn register_masks(&self) -> impl Iterator<Item = Word> {
+        self.fields.iter().filter(|field| field.kind.file().is_some()).map(|field| field.mask)
+    }
+
     /// Whether some table knows the word to be illegal.
     pub fn forbids(&self, word: Word) -> bool {
         self.tables().any(|table| table.at(word) == Cell::Illegal)
@@ -92,7 +96,7 @@ impl Model {
     }
 
     pub fn atoms_in(&self, cell: Cell) -> impl Iterator<Item = &Atom> {
-        let phrase = if let Cell::Value(phrase) = cell { phrase } else { 0 };
+        let phrase = cell.value().unwrap_or(0);
         self.phrases[phrase as usize].atoms.iter().map(|&atom| &self.atoms[atom as usize])
     }
 

@@ -17,11 +17,11 @@ const MOST_BITS: u32 = 10;
 /// The lowest register that probes use. Life ranges leave out `UR0` to `UR3`.
 const FIRST: u64 = 4;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    pub reads: bool,
-    pub writes: bool,
-    pub count: u32,
+#[derive(Clone, Copy)]
+struct Usage {
+    reads: bool,
+    writes: bool,
+    count: u32,
 }
 
 /// What was seen of one opcode's register fields: for each field, probes and their results.
@@ -52,23 +52,15 @@ impl Roles {
         let mut all: Vec<Self> = models.iter().map(|_| Self::default()).collect();
         let families: Vec<Vec<Vec<Word>>> =
             models.iter().map(|model| families(model, real)).collect();
-        observe(
-            oracle,
-            models,
-            &mut all,
-            families.iter().map(|families| families.concat()).collect(),
-        )?;
+        let apart = families.iter().map(|families| families.concat()).collect();
+        observe(oracle, models, &mut all, apart)?;
         let together = models.iter().zip(&all).zip(&families).map(|((model, roles), families)| {
             families.iter().flat_map(|family| roles.combinations(model, family)).collect()
         });
         let together = together.collect();
         observe(oracle, models, &mut all, together)?;
-        observe(
-            oracle,
-            models,
-            &mut all,
-            models.iter().map(|model| strays(model, real)).collect(),
-        )?;
+        let strays = models.iter().map(|model| strays(model, real)).collect();
+        observe(oracle, models, &mut all, strays)?;
         Ok(all)
     }
 
@@ -97,10 +89,7 @@ impl Roles {
             masks.push(groups.fold(changed, grown));
         }
         masks.retain(|mask| (1..=MOST_BITS).contains(&mask.count_ones()));
-        let settings = |mask: Word| {
-            (0..1 << mask.count_ones())
-                .map(move |value| word::splice(family[0], mask, word::deposit(value, mask)))
-        };
+        let settings = |mask: Word| word::settings(family[0], mask);
         let mut words: Vec<Word> = masks.into_iter().flat_map(settings).collect();
         words.sort_unstable();
         words.dedup();
@@ -110,19 +99,22 @@ impl Roles {
         words
     }
 
-    /// How a field is used in the words that `within` accepts, if life ranges ever showed it.
+    /// The role and count of a field in the words that `within` accepts, if life ranges ever showed it.
     pub fn of(
         &self,
         field: usize,
         model: &Model,
         within: impl Fn(Word) -> bool,
-    ) -> Option<(Usage, Count)> {
+    ) -> Option<(&'static str, Count)> {
         let seen: Vec<(Word, Usage)> =
             self.seen.get(&field)?.iter().copied().filter(|&(word, _)| within(word)).collect();
         // Life ranges call some source predicates written, such as the last of `LDGSTS`.
-        let is_source = can_be_negated(model, field);
-        let reads = is_source || seen.iter().any(|(_, usage)| usage.reads);
-        let writes = !is_source && seen.iter().any(|(_, usage)| usage.writes);
+        let writes = !can_be_negated(model, field) && seen.iter().any(|(_, usage)| usage.writes);
+        let role = match seen.iter().any(|(_, usage)| usage.reads) {
+            _ if !writes => "read",
+            true => "update",
+            false => "write",
+        };
         let most = seen.iter().map(|(_, usage)| usage.count).max().filter(|&most| most > 0)?;
         let table = |bits: Word| {
             let mut counts = BTreeMap::new();
@@ -150,17 +142,11 @@ impl Roles {
             bits &= if bits.count_ones() > MOST_BITS { !bit(index) } else { bits };
         }
         let counts = table(bits).1;
-        let nearest = |value: u128| {
-            let word = word::deposit(value, bits);
-            counts
-                .iter()
-                .min_by_key(|&(known, _)| (known ^ word).count_ones())
-                .map_or(most, |(_, &count)| count)
+        let nearest = |word: Word| {
+            let nearest = counts.iter().min_by_key(|&(known, _)| (known ^ word).count_ones());
+            nearest.map_or(most, |(_, &count)| count)
         };
-        Some((
-            Usage { reads, writes, count: most },
-            Count { bits, values: (0..1 << bits.count_ones()).map(nearest).collect() },
-        ))
+        Some((role, Count { bits, values: word::settings(0, bits).map(nearest).collect() }))
     }
 }
 
@@ -263,14 +249,11 @@ fn variants(model: &Model, base: Word) -> Vec<Word> {
     let mut words = vec![base];
     let mut spellings = vec![spelling(base)];
     for mask in varied_masks(model) {
-        let mut values: Vec<Word> =
-            (0..1 << mask.count_ones().min(12)).map(|value| word::deposit(value, mask)).collect();
-        values.sort_by_key(|value| ((value ^ base) & mask).count_ones());
-        let legal = values.into_iter().map(|value| word::splice(base, mask, value));
+        let mut near: Vec<Word> = word::settings(base, mask).take(1 << 12).collect();
+        near.sort_by_key(|word| (word ^ base).count_ones());
+        near.retain(|&word| model.allows(word) && model.mnemonic(word) == model.mnemonic(base));
         let start = words.len();
-        for word in
-            legal.filter(|&word| model.allows(word) && model.mnemonic(word) == model.mnemonic(base))
-        {
+        for word in near {
             if words.len() < start + 40 && !spellings.contains(&spelling(word)) {
                 spellings.push(spelling(word));
                 words.push(word);
@@ -363,38 +346,28 @@ fn observe(
         .flat_map(|(place, words)| words.iter().map(move |&word| (place, word)));
     let mut probes: Vec<(usize, Probe)> =
         each.map(|(place, word)| (place, Probe::new(&models[place], word, None))).collect();
+    let mut ask = |question, probes: &[(usize, Probe)]| {
+        oracle.ask(question, &probes.iter().map(|(_, probe)| probe.word).collect::<Vec<_>>())
+    };
     while !probes.is_empty() {
         // One illegal word would cost the whole batch its life ranges.
-        let mut legal = oracle
-            .ask(Question::Text, &probes.iter().map(|(_, probe)| probe.word).collect::<Vec<_>>())?
-            .into_iter();
+        let mut legal = ask(Question::Text, &probes)?.into_iter();
         probes.retain(|_| legal.next().flatten().is_some());
-        let answers = oracle.ask(
-            Question::Registers,
-            &probes.iter().map(|(_, probe)| probe.word).collect::<Vec<_>>(),
-        )?;
+        let answers = ask(Question::Registers, &probes)?;
         for ((place, probe), answer) in std::mem::take(&mut probes).into_iter().zip(answers) {
             let Some(answer) = answer else { continue };
             let touched: Vec<&str> = answer.text.split(' ').collect();
             for &(field, first, room) in &probe.operands {
                 let file = models[place].fields[field].kind.file().unwrap_or_default();
-                let run = |access: char| {
-                    (first..first + room)
-                        .take_while(|number| {
-                            touched.contains(&format!("{access}{file}{number}").as_str())
-                        })
-                        .count() as u32
+                let has = |access: char, number: u64| {
+                    touched.contains(&format!("{access}{file}{number}").as_str())
                 };
-                let (reads, writes) = (run('r'), run('w'));
+                let run = |access| (first..first + room).take_while(|&at| has(access, at)).count();
+                let (reads, writes) = (run('r') as u32, run('w') as u32);
                 let usage =
                     Usage { reads: reads > 0, writes: writes > 0, count: reads.max(writes) };
-                if room == 8
-                    && probe.operands.iter().any(|&(_, other, _)| {
-                        ['r', 'w'].iter().any(|access| {
-                            touched.contains(&format!("{access}{file}{}", other + 7).as_str())
-                        })
-                    })
-                {
+                let mut lasts = probe.operands.iter().map(|&(_, first, _)| first + 7);
+                if room == 8 && lasts.any(|last| has('r', last) || has('w', last)) {
                     probes.push((place, Probe::new(&models[place], probe.word, Some(field))));
                 } else {
                     all[place].seen.entry(field).or_default().push((probe.word, usage));

@@ -33,11 +33,11 @@ pub struct Axes {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Cell {
+pub enum Cell<T = u32> {
     /// Not seen yet, or impossible.
     Unknown,
     Illegal,
-    Value(u32),
+    Value(T),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -152,6 +152,20 @@ impl Axes {
     }
 }
 
+impl<T> Cell<T> {
+    pub fn value(self) -> Option<T> {
+        if let Cell::Value(value) = self { Some(value) } else { None }
+    }
+
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Cell<U> {
+        match self {
+            Cell::Unknown => Cell::Unknown,
+            Cell::Illegal => Cell::Illegal,
+            Cell::Value(value) => Cell::Value(change(value)),
+        }
+    }
+}
+
 impl Table {
     pub fn empty(axes: Axes) -> Self {
         Self { cells: vec![Cell::Unknown; axes.len()], axes }
@@ -161,10 +175,20 @@ impl Table {
         self.cells[self.axes.index(word)]
     }
 
+    /// The cell for a setting of the special fields and of the bits.
+    pub fn cell(&self, layer: usize, word: Word) -> Cell {
+        let bits = self.axes.bits;
+        self.cells[layer << bits.count_ones() | word::extract(word, bits) as usize]
+    }
+
+    pub fn legal_cells(&self) -> usize {
+        self.cells.iter().filter_map(|cell| cell.value()).count()
+    }
+
     /// The word's cell or, if that is unknown, the one it would have if no field were special.
     pub fn at_or_ordinary(&self, word: Word) -> Cell {
         match self.at(word) {
-            Cell::Unknown => self.cells[word::extract(word, self.axes.bits) as usize],
+            Cell::Unknown => self.cell(0, word),
             cell => cell,
         }
     }

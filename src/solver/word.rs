@@ -59,6 +59,11 @@ pub fn deposit(value: u128, mask: Word) -> Word {
     ones(mask).enumerate().fold(0, |word, (place, index)| word | (value >> place & 1) << index)
 }
 
+/// `word` with each setting of the bits under `mask`, in numerical order.
+pub fn settings(word: Word, mask: Word) -> impl Iterator<Item = Word> {
+    (0..1 << mask.count_ones()).map(move |value| word & !mask | deposit(value, mask))
+}
+
 /// A mask as the description language spells a field: `45:44++14:9`.
 pub fn spell(mask: Word) -> String {
     let mut pieces: Vec<String> = runs(mask)

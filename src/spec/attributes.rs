@@ -34,14 +34,11 @@ pub fn parse_rule(
         }
         let mut cursor = Cursor::new(token);
         if let Some(name) = token.text.strip_prefix(':') {
-            let unknown = || {
-                format!(
-                    "there is no layout `{name}`{}",
-                    suggest(name, layouts.keys().map(String::as_str))
-                )
-            };
-            pending
-                .extend(layouts.get(name).ok_or_else(|| token.span.error(unknown()))?.iter().rev());
+            let layout = layouts.get(name).ok_or_else(|| {
+                let hint = suggest(name, layouts.keys().map(String::as_str));
+                token.span.error(format!("there is no layout `{name}`{hint}"))
+            })?;
+            pending.extend(layout.iter().rev());
         } else if let Some(tag) = token.text.strip_prefix('+') {
             let (name, value) = tag.split_once('=').unwrap_or((tag, ""));
             rule.tags.retain(|(earlier, _)| earlier != name);

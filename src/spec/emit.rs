@@ -27,7 +27,6 @@ struct Summary {
     starts: u64,
     sizes: u64,
     bits: Word,
-
     labels: bool,
 }
 
@@ -94,7 +93,7 @@ fn number_bits(items: &[ir::Item]) -> Word {
 
 fn tested_given(program: &Program, syntax: Syntax) -> Word {
     let printed = all_rules(program).filter(|rule| rule.flags & syntax as u8 != 0);
-    let used = printed.flat_map(|rule| rule.pattern.masks().chain([number_bits(&rule.items)]));
+    let used = printed.map(|rule| rule.pattern.bits() | number_bits(&rule.items));
     used.fold(Word::ZERO, |all, bits| all | bits) & program.given
 }
 
@@ -103,8 +102,7 @@ fn tested_given(program: &Program, syntax: Syntax) -> Word {
 fn dormant_bits(program: &Program) -> (Word, Word) {
     let (mut triggered, mut triggers, mut awake) = (Word::ZERO, Word::ZERO, Word::ZERO);
     for rule in all_rules(program) {
-        let tested =
-            rule.pattern.masks().fold(Word::ZERO, |bits, mask| bits | mask) & program.given;
+        let tested = rule.pattern.bits() & program.given;
         match (rule.pattern.fixed.value & !program.given).bits().next() {
             Some(bit) if !tested.is_zero() => {
                 (triggered, triggers) = (triggered | tested, triggers | Word::single(bit))
@@ -223,7 +221,6 @@ impl Emitter {
                     starts: start::NUMBER,
                     sizes: sizes(*format, number),
                     bits: number.bits(),
-
                     labels: number.relative,
                 };
                 (Kind::Number { value: self.value(number), format: *format }, *role, summary)
@@ -261,7 +258,6 @@ impl Emitter {
                 all.sizes |= summary.sizes;
             }
             all.bits |= summary.bits;
-
             all.labels |= summary.labels;
         }
         (self.store(|arrays| &mut arrays.items, &packed), all)
@@ -325,7 +321,7 @@ impl Emitter {
             let cubes: Vec<CubeRef> = guard.iter().map(|cube| self.cube(cube)).collect();
             guards.push(self.store(|arrays| &mut arrays.cubes, &cubes));
         }
-        let tested = rule.pattern.masks().fold(Word::ZERO, |bits, mask| bits | mask);
+        let tested = rule.pattern.bits();
         let printed = rule.items.iter().filter_map(|item| {
             if let ir::Item::Number(_, number, _) = item { Some(number.bits()) } else { None }
         });

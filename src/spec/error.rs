@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::Source;
 
@@ -52,11 +52,14 @@ impl Diagnostic {
             snippet(&sources[span.source])
                 .annotation(AnnotationKind::Context.span(span.start..span.end).label(*label))
         });
-        Renderer::plain()
-            .render(&[Level::ERROR.primary_title(&self.message).element(primary).elements(notes)])
-            // The renderer leaves these, and a terminal obeys some of them.
-            .replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "\u{fffd}")
+        rendered(&[Level::ERROR.primary_title(&self.message).element(primary).elements(notes)])
     }
+}
+
+/// A message with its source lines, as text that is safe to print.
+pub fn rendered(groups: &[Group]) -> String {
+    // The renderer hides only the first 32 control characters, and a terminal obeys some of the others.
+    Renderer::plain().render(groups).replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "\u{fffd}")
 }
 
 /// Why a spec does not compile: its first errors, each with its source line.

@@ -66,29 +66,19 @@ pub fn lower(selection: &Selection, granule: u32) -> std::result::Result<Program
             Err(error) => errors.push(in_row(error, form.source)),
         }
     }
-    match ranked(&tested) {
-        Ok((ranking, dead)) => {
-            // One of a `len={..}` pair may be hidden, so long as the other is not.
-            let mut alive = tested.iter().zip(dead).collect::<Vec<_>>();
-            alive.dedup_by(|long, short| {
-                std::ptr::eq(long.0.source, short.0.source) && {
-                    short.1 &= long.1;
-                    true
-                }
-            });
-            errors.extend(
-                alive
-                    .iter()
-                    .filter(|(_, dead)| *dead)
-                    .map(|(form, _)| unreachable(form, &tested, &ranking)),
-            );
-            if errors.is_empty() {
-                return Ok(Program { given, nodes: lowerer.nodes, forms, ranking, mnemonics });
-            }
+    let (ranking, dead) = ranked(&tested).map_err(|faults| [&errors[..], &faults].concat())?;
+    // One of a `len={..}` pair may be hidden, so long as the other is not.
+    let mut first = 0;
+    for halves in tested.chunk_by(|short, long| std::ptr::eq(short.source, long.source)) {
+        if dead[first..][..halves.len()].iter().all(|&dead| dead) {
+            errors.push(unreachable(first, &tested, &ranking));
         }
-        Err(faults) => errors.extend(faults),
+        first += halves.len();
     }
-    Err(errors)
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    Ok(Program { given, nodes: lowerer.nodes, forms, ranking, mnemonics })
 }
 
 fn in_row(error: Diagnostic, rule: &ast::Rule) -> Diagnostic {
@@ -202,14 +192,10 @@ impl<'s> Lowerer<'s> {
             ast::Item::Text(text) => Item::Text(text.clone()),
             ast::Item::Number(format, expr, role) => Item::Number(*format, printed(expr)?, *role),
             ast::Item::Use(name, arguments, role) => match scope.argument(name) {
-                Some(Argument::Template(items))
-                    if arguments.is_empty() && *role == Role::Modifier =>
-                {
-                    return Ok(items.clone());
-                }
-                Some(Argument::Template(items)) if arguments.is_empty() => {
-                    self.group(items.clone(), *role)
-                }
+                Some(Argument::Template(items)) if arguments.is_empty() => match role {
+                    Role::Modifier => return Ok(items.clone()),
+                    _ => self.group(items.clone(), *role),
+                },
                 _ => Item::Choice(self.class(name, arguments, scope, span)?, *role),
             },
             ast::Item::Group(template, role) => {
@@ -237,13 +223,10 @@ impl<'s> Lowerer<'s> {
                 for (index, entry) in (0..).zip(entries) {
                     let mut pattern = Pattern::default();
                     if let Some(entry) = entry
-                        .as_ref()
-                        .filter(|_| pattern.require(field.cubes_between(index, index)))
+                        && pattern.require(field.cubes_between(index, index))
                     {
-                        rules.push(Rule {
-                            pattern,
-                            ..plain_rule(self.template(entry, scope, span)?)
-                        });
+                        let items = self.template(entry, scope, span)?;
+                        rules.push(Rule { pattern, ..plain_rule(items) });
                     }
                 }
                 Item::Choice(self.choice(rules, field.bits()), Role::Modifier)
@@ -325,13 +308,10 @@ impl<'s> Lowerer<'s> {
         span: Span,
     ) -> Result<NodeId> {
         let classes = &self.selection.classes;
-        let unknown = || {
-            format!(
-                "there is no class `{name}`{}",
-                suggest(name, classes.keys().map(String::as_str))
-            )
-        };
-        let (name, class) = classes.get_key_value(name).ok_or_else(|| span.error(unknown()))?;
+        let (name, class) = classes.get_key_value(name).ok_or_else(|| {
+            let hint = suggest(name, classes.keys().map(String::as_str));
+            span.error(format!("there is no class `{name}`{hint}"))
+        })?;
         if arguments.len() != class.parameters.len() {
             let expected = class.parameters.join(", ");
             return Err(
@@ -387,14 +367,10 @@ impl<'s> Lowerer<'s> {
         if let Some(rule) = dead.iter().position(|&dead| dead) {
             // A rule that loses only because of these arguments may win with others.
             if !folded {
-                return Err(unreachable(&live[rule], &live, &ranking));
+                return Err(unreachable(rule, &live, &ranking));
             }
-            live = live
-                .into_iter()
-                .zip(dead)
-                .filter(|(_, dead)| !dead)
-                .map(|(rule, _)| rule)
-                .collect();
+            let mut dead = dead.into_iter();
+            live.retain(|_| dead.next() == Some(false));
             ranking = ranked(&live).map_err(first_error)?.0;
         }
         let rules = live.iter().map(|rule| self.rule(rule)).collect::<Result<_>>()?;

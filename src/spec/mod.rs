@@ -32,7 +32,7 @@ mod word;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-pub use error::{SpecError, suggest};
+pub use error::{SpecError, rendered, suggest};
 use outline::Outline;
 pub use text::text_of;
 pub use word::{Cube, MAX_LEN, Word, low_mask};

@@ -7,28 +7,13 @@ use super::lexer::{Line, Token, span_of};
 use super::tables::Family;
 use super::{glossary, semantics};
 
-const KEYWORDS: [&str; 17] = [
-    "framing",
-    "target",
-    "group",
-    "on",
-    "given",
-    "let",
-    "layout",
-    "class",
-    "form",
-    "family",
-    "rows",
-    "about",
-    "chip",
-    "timing",
-    "registers",
-    "def",
-    "does",
+const KEYWORDS: [&str; 14] = [
+    "framing", "target", "group", "on", "given", "let", "layout", "class", "form", "family",
+    "rows", "about", "chip", "timing",
 ];
 
 fn keywords<'a>() -> impl Iterator<Item = &'a str> {
-    KEYWORDS.into_iter().chain(glossary::KEYWORDS)
+    KEYWORDS.into_iter().chain(semantics::KEYWORDS).chain(glossary::KEYWORDS)
 }
 
 /// An unindented line and the indented ones below it.
@@ -94,16 +79,13 @@ impl Outline {
             )
         };
         self.family = head.get(1).and_then(|name| Family::named(&name.text)).ok_or_else(usage)?;
-        self.granule = match &head[2..] {
-            [] => 1,
-            [granule] => granule
-                .text
-                .strip_prefix("granule=")
-                .and_then(|n| n.parse().ok())
-                .ok_or_else(usage)?,
-            _ => return Err(usage()),
+        let granule = match &head[2..] {
+            [] => Some(1),
+            [granule] => granule.text.strip_prefix("granule=").and_then(|n| n.parse().ok()),
+            _ => None,
         };
-        if (1..=16).contains(&self.granule) { Ok(()) } else { Err(usage()) }
+        self.granule = granule.filter(|n| (1..=16).contains(n)).ok_or_else(usage)?;
+        Ok(())
     }
 
     fn read_target(&mut self, head: &[Token]) -> Result<()> {
@@ -124,12 +106,12 @@ impl Outline {
     }
 
     fn read_group(&mut self, head: &[Token]) -> Result<()> {
-        let [_, name, equals, lists @ ..] = head else {
-            return Err(span_of(head).error("expected `group NAME = TARGETS`"));
+        let (name, lists) = match head {
+            [_, name, equals, lists @ ..] if equals.text == "=" && !lists.is_empty() => {
+                (name, lists)
+            }
+            _ => return Err(span_of(head).error("expected `group NAME = TARGETS`")),
         };
-        if equals.text != "=" || lists.is_empty() {
-            return Err(span_of(head).error("expected `group NAME = TARGETS`"));
-        }
         let list =
             lists.iter().map(|list| list.text.trim_matches(',')).collect::<Vec<_>>().join(",");
         let members =
@@ -198,23 +180,17 @@ fn declarations(lines: Vec<Line>, errors: &mut Vec<Diagnostic>) -> Vec<Declarati
     let mut found: Vec<Declaration> = Vec::new();
     let mut scope = None;
     for Line { indent, tokens } in lines {
-        let (first, indented) = (&tokens[0], indent > 0);
+        let first = &tokens[0];
         match (found.last_mut(), first.text.as_str()) {
-            // Semantics have blocks, so their lines keep their indent.
-            (Some(last), _)
-                if indented && semantics::KEYWORDS.contains(&last.head[0].text.as_str()) =>
-            {
-                let start = first.with_text(format!("\n{:indent$}", ""));
-                last.body.push([vec![start], tokens].concat())
-            }
-            (Some(last), _)
-                if indented
-                    && ["class", "family", "rows", "timing"]
-                        .contains(&last.head[0].text.as_str()) =>
-            {
-                last.body.push(tokens)
-            }
-            (Some(last), _) if indented => last.head.extend(tokens),
+            (Some(last), _) if indent > 0 => match last.head[0].text.as_str() {
+                // Semantics have blocks, so their lines keep their indent.
+                keyword if semantics::KEYWORDS.contains(&keyword) => {
+                    let start = first.with_text(format!("\n{:indent$}", ""));
+                    last.body.push([vec![start], tokens].concat())
+                }
+                "class" | "family" | "rows" | "timing" => last.body.push(tokens),
+                _ => last.head.extend(tokens),
+            },
             (_, "on") if tokens.len() == 2 => scope = Some(tokens[1].clone()),
             (_, keyword) if keyword != "on" && keywords().any(|known| known == keyword) => {
                 found.push(Declaration { scope: scope.clone(), head: tokens, body: Vec::new() })
@@ -223,10 +199,8 @@ fn declarations(lines: Vec<Line>, errors: &mut Vec<Diagnostic>) -> Vec<Declarati
                 errors.push(first.span.error("expected `on TARGETS`, with no spaces in the list"))
             }
             (_, other) => {
-                errors.push(first.span.error(format!(
-                    "`{other}` starts no declaration{}",
-                    suggest(other, keywords())
-                )))
+                let hint = suggest(other, keywords());
+                errors.push(first.span.error(format!("`{other}` starts no declaration{hint}")))
             }
         }
     }

@@ -32,11 +32,9 @@ impl Pattern {
         self.guards.iter().all(|guard| guard.iter().any(|cube| cube.overlaps(&self.fixed)))
     }
 
-    /// The bits of each separate test.
-    pub fn masks(&self) -> impl Iterator<Item = Word> {
-        let union =
-            |guard: &Vec<Cube>| guard.iter().fold(Word::ZERO, |bits, cube| bits | cube.mask);
-        std::iter::once(self.fixed.mask).chain(self.guards.iter().map(union))
+    /// The bits that it tests.
+    pub fn bits(&self) -> Word {
+        self.guards.iter().flatten().fold(self.fixed.mask, |bits, cube| bits | cube.mask)
     }
 
     /// The same words as a plain list of cubes.

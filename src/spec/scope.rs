@@ -52,44 +52,33 @@ impl<'a> Scope<'a> {
         }
         let inner = Scope { depth: self.depth + 1, ..*self };
         let field = |expr: &Expr| inner.value(expr)?.into_field();
-        match expr {
+        Number::of_field(match expr {
             &Expr::Bits { high, low } => {
                 let present =
-                    |at: &u32| self.cut.is_none_or(|cut| *at < cut || *at >= 8 * MAX_LEN as u32);
-                Number::of_field(
-                    (low..=high)
-                        .map(|at| Bit {
-                            at: Some(at).filter(present).map(|at| at as u8),
-                            flip: false,
-                        })
-                        .collect(),
-                )
+                    |at: u32| self.cut.is_none_or(|cut| at < cut || at >= 8 * MAX_LEN as u32);
+                let bit = |at: u32| Bit { at: present(at).then_some(at as u8), flip: false };
+                (low..=high).map(bit).collect()
             }
-            &Expr::Binary { value, width } => Number::of_field(
-                (0..width)
-                    .map(|at| Bit { at: None, flip: at < 64 && value >> at & 1 == 1 })
-                    .collect(),
-            ),
-            Expr::Constant(constant) => Ok(Number::constant(*constant)),
-            Expr::Pc => Ok(Number { relative: true, ..Number::constant(0) }),
-            Expr::Name(name) => inner.named(name),
+            &Expr::Binary { value, width } => (0..width)
+                .map(|at| Bit { at: None, flip: at < 64 && value >> at & 1 == 1 })
+                .collect(),
             Expr::Slice { of, high, low } => {
                 let whole = field(of)?;
-                let part = whole.get(*low as usize..=*high as usize);
-                Number::of_field(
-                    part.ok_or_else(|| {
-                        format!("this field has {} bits, so no bit {high}", whole.len())
-                    })?
-                    .to_vec(),
-                )
+                let missing = || format!("this field has {} bits, so no bit {high}", whole.len());
+                whole.get(*low as usize..=*high as usize).ok_or_else(missing)?.to_vec()
             }
-            Expr::Invert(of) => Number::of_field(
-                field(of)?.into_iter().map(|bit| Bit { flip: !bit.flip, ..bit }).collect(),
-            ),
-            Expr::Signed(of) => Ok(Number { signed: true, ..Number::of_field(field(of)?)? }),
-            Expr::Concat(pieces) => Number::of_field(
-                pieces.iter().rev().map(field).collect::<Result<Vec<_>>>()?.concat(),
-            ),
+            Expr::Invert(of) => {
+                field(of)?.into_iter().map(|bit| Bit { flip: !bit.flip, ..bit }).collect()
+            }
+            Expr::Concat(pieces) => {
+                pieces.iter().rev().map(field).collect::<Result<Vec<_>>>()?.concat()
+            }
+            Expr::Constant(constant) => return Ok(Number::constant(*constant)),
+            Expr::Pc => return Ok(Number { relative: true, ..Number::constant(0) }),
+            Expr::Name(name) => return inner.named(name),
+            Expr::Signed(of) => {
+                return Ok(Number { signed: true, ..Number::of_field(field(of)?)? });
+            }
             Expr::Pick(of, picks) => {
                 let chooser = Number::of_field(field(of)?)?;
                 if picks.len() as u128 != 1 << chooser.width() {
@@ -98,15 +87,13 @@ impl<'a> Scope<'a> {
                         chooser.width()
                     ));
                 }
-                Ok(Number {
-                    picks: picks.iter().map(|pick| inner.constant(pick)).collect::<Result<_>>()?,
-                    ..chooser
-                })
+                let picks = picks.iter().map(|pick| inner.constant(pick)).collect::<Result<_>>()?;
+                return Ok(Number { picks, ..chooser });
             }
             Expr::Arithmetic(left, operator, right) => {
-                inner.value(left)?.arithmetic(*operator, inner.value(right)?)
+                return inner.value(left)?.arithmetic(*operator, inner.value(right)?);
             }
-        }
+        })
     }
 
     fn named(&self, name: &str) -> Result<Number> {

@@ -115,12 +115,7 @@ impl Selector<'_> {
                 insert_new(&mut self.selection.lets, &name.text, name.span, whole_value(value)?)?
             }
             ("class", [name, rest @ ..]) => self.read_class(name, rest, body)?,
-            ("form", [_, ..]) => self.selection.forms.push(parse_rule(
-                &head[1..],
-                span_of(head),
-                &self.layouts,
-                None,
-            )?),
+            ("form", [_, ..]) => self.read_form(head, span_of(head), None)?,
             ("about", [names, text]) => {
                 let text = unquote(&text.text).replace("\\\"", "\"");
                 self.selection
@@ -175,16 +170,11 @@ impl Selector<'_> {
                 return Err(other.span.error("expected `first`, `=` or the end of the line"));
             }
         };
-        let mut rules = Vec::new();
+        let (subject, mut rules) = (parameters.first().copied(), Vec::new());
         let lines = std::iter::once(inline).chain(body.iter().map(Vec::as_slice));
         for tokens in lines.flat_map(|line| line.split(|token| token.text == "|")) {
             if let Some(tokens) = self.stamper.outline.select(tokens, self.stamper.target)? {
-                let rule = parse_rule(
-                    &tokens,
-                    span_of(&tokens),
-                    &self.layouts,
-                    parameters.first().copied(),
-                )?;
+                let rule = parse_rule(&tokens, span_of(&tokens), &self.layouts, subject)?;
                 rules.push(Rule { ordered: ordered || rule.ordered, ..rule });
             }
         }
@@ -203,19 +193,19 @@ impl Selector<'_> {
         for row in body.iter().filter(|line| !is_family_line(line)) {
             let lines = self.stamper.stamp(self.stamper.family(name)?, by, row, &shared);
             let result = lines.and_then(|lines| {
-                lines.iter().try_for_each(|line| self.read_stamped(line, span_of(row)))
+                lines.iter().try_for_each(|line| match line[0].text.as_str() {
+                    "form" => self.read_form(line, line[0].span, Some(span_of(row))),
+                    _ => self.read(line, &[], &mut Vec::new()),
+                })
             });
             errors.extend(result.err().map(|error| error.note(span_of(row), "for this row")));
         }
         Ok(())
     }
 
-    fn read_stamped(&mut self, line: &[Token], row: Span) -> Result<()> {
-        if line[0].text != "form" {
-            return self.read(line, &[], &mut Vec::new());
-        }
-        let form = parse_rule(&line[1..], line[0].span, &self.layouts, None)?;
-        self.selection.forms.push(Rule { row: Some(row), ..form });
+    fn read_form(&mut self, line: &[Token], span: Span, row: Option<Span>) -> Result<()> {
+        let form = parse_rule(&line[1..], span, &self.layouts, None)?;
+        self.selection.forms.push(Rule { row, ..form });
         Ok(())
     }
 }

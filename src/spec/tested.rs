@@ -125,9 +125,9 @@ pub fn ranked(rules: &[Tested]) -> std::result::Result<(Ranking, Vec<bool>), Vec
         .map_err(|faults| faults.into_iter().take(1000).map(explain).collect())
 }
 
-pub fn unreachable(rule: &Tested, all: &[Tested], ranking: &Ranking) -> Diagnostic {
-    let index = all.iter().position(|other| std::ptr::eq(other, rule)).unwrap_or_default();
-    let error = place(rule.source).error("this rule can never match: others win on all its words");
+pub fn unreachable(index: usize, all: &[Tested], ranking: &Ranking) -> Diagnostic {
+    let error =
+        place(all[index].source).error("this rule can never match: others win on all its words");
     ranking.rivals[index]
         .iter()
         .fold(error, |error, &rival| error.note(place(all[rival].source), "this one wins"))

@@ -47,6 +47,14 @@ impl Word {
         Word([limb(0), limb(64), limb(128), limb(192)])
     }
 
+    /// The bits of an instruction that is `len` bytes long.
+    #[inline(always)]
+    pub fn of_bytes(len: usize) -> Word {
+        // A window on these is quicker than shifts.
+        const EDGE: [[u8; MAX_LEN]; 2] = [[u8::MAX; MAX_LEN], [0; MAX_LEN]];
+        Word::load(&EDGE.as_flattened()[MAX_LEN - len.min(MAX_LEN)..])
+    }
+
     pub fn single(bit: u32) -> Word {
         Word::ZERO.with(bit, 1, 1)
     }

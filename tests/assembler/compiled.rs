@@ -56,3 +56,11 @@ fn addresses_in_data_are_left_to_the_loader() {
     assert_eq!(section(&file, ".text")[8..12], distance.to_le_bytes());
     assert_eq!(assemble(&source_of(&file)).built(), file);
 }
+
+#[test]
+fn a_common_symbol_is_global_unless_it_is_declared_local() {
+    let source = ".target gfx942\n.data\n.quad used\n.type typed,@object\n.local kept
+        .comm used,4,4\n.comm typed,4,4\n.comm kept,4,4\n.lcomm own,4";
+    let names = exported(&assemble(source).built()).into_iter().map(|(name, ..)| name);
+    assert_eq!(names.collect::<Vec<_>>(), ["typed", "used"]);
+}

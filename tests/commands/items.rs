@@ -61,7 +61,7 @@ fn an_encoding_error_names_the_operand_and_what_it_takes() {
     assert!(error("s_movk_i32 s0, 0x10000").contains("operand 2 of `s_movk_i32`: found `0x10000`"));
     assert!(
         error("s_add_u32 s0, 0x1234, 0x5678")
-            .contains("operand 3 of `s_add_u32`: `0x5678` shares its bits")
+            .contains("operand 3 of `s_add_u32`: `0x5678` differs from an earlier constant")
     );
     assert!(error("v_mov_b23 v0, v1").contains("did you mean `v_mov_b32`?"));
 }

@@ -246,3 +246,42 @@ fn a_procedure_s_unwind_entry_starts_at_its_label_and_loads_may_be_shortened() {
     let contents = |name| file.section_by_name(name).unwrap().data().unwrap();
     assert_eq!((contents(".comment"), contents(".data")), (&b"\0one\0"[..], &b"a@b\0"[..]));
 }
+
+#[test]
+fn srlz_is_added_where_gnu_as_adds_it() {
+    for (source, wanted) in [
+        ("rsm psr.ic; mov cr.iip=r8", "srlz.d"),
+        ("rsm psr.ic; mov r8=cr.itm", ""),
+        ("rsm psr.ic;; .serialize.data; mov cr.iip=r8", ""),
+        ("ssm psr.be; ld8 r8=[r9]", "srlz.d"),
+        ("ssm psr.be; lfetch [r9]", ""),
+        ("sum psr.be; ld8 r8=[r9]", ""),
+        ("ssm psr.dfh; getf.sig r8=f40", "srlz.d"),
+        ("ssm psr.dfh; getf.sig r8=f8", ""),
+        ("mov rr[r3]=r2; ttag r8=r9", "srlz.d"),
+        ("mov cr.pta=r2; ttag r8=r9", ""),
+        ("mov cr.iva=r2; mov r8=cr.iva", "srlz.i"),
+        ("itc.i r2; epc", "srlz.i"),
+        ("mov cr.dcr=r2; ld8.s r8=[r9]", "srlz.d"),
+        ("mov psr.l=r2; br.ret.sptk rp", "srlz.d"),
+        ("rsm psr.dt; br b6; ld8 r8=[r9]", ""),
+    ] {
+        let text = isaloom(&["decode"], &hex::encode(assemble(&["--raw"], source)));
+        let added: String =
+            text.split([' ', ';']).filter(|word| word.starts_with("srlz")).collect();
+        assert_eq!(added, wanted, "{source}");
+    }
+}
+
+#[test]
+fn a_number_in_a_branch_of_an_object_is_a_distance_unless_a_listing_has_it() {
+    let code = |branch: &str| {
+        let file = assemble(&[], &format!(".skip 32\n{branch}\n.org 96\nthere:\nlater = 64"));
+        let file = object::File::parse(&*file).unwrap();
+        file.section_by_name(".text").unwrap().data().unwrap().to_vec()
+    };
+    let wanted = code("br there;;");
+    assert_eq!(code("br 64;;"), wanted);
+    assert_eq!(code("br later;;"), wanted);
+    assert_eq!(code("[MIB] nop.m 0 | nop.i 0 | br 96;;"), wanted);
+}

@@ -84,3 +84,13 @@ fn records_have_modifiers_control_codes_and_values() {
         (&json!("float"), &json!(-0.5))
     );
 }
+
+#[test]
+fn a_spec_s_quotes_and_backslashes_are_escaped() {
+    let folder = crate::common::Folder::new();
+    let forms = r#"form "say \"{dec 6:0 read}\\" len=1 7=1"#;
+    folder.write("toy.isa", format!("framing plain granule=1\ntarget toy\n{forms}\n"));
+    folder.write("code", [0x85]);
+    let line = folder.ok("dis --spec toy.isa --raw -t toy --format json code");
+    assert_eq!(serde_json::from_str::<Value>(&line).unwrap()["text"], r#"say "5\"#);
+}

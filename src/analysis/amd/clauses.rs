@@ -58,11 +58,7 @@ pub fn check_soft(program: &Program, drafts: &mut Drafts) {
             };
             let draft =
                 Draft::inserting("clause", consumer, message, Repair::Idle(1)).after(consumer - 1);
-            if features.contains("xnack+") {
-                drafts.add(draft, 0, 0)
-            } else {
-                drafts.warn(draft, 0)
-            }
+            if features.contains("xnack+") { drafts.add(draft) } else { drafts.warn(draft, 0) }
         }
     }
 }
@@ -79,13 +75,8 @@ pub fn clause_around(program: &Program, node: usize) -> Option<usize> {
 pub fn check_hard(program: &Program, drafts: &mut Drafts) {
     for (start, node) in program.reachable() {
         let Class::Clause(count) = traits(&node.facts).class else { continue };
-        let members = program
-            .nodes
-            .iter()
-            .map(|node| &*node.facts)
-            .enumerate()
-            .skip(start + 1)
-            .take(count.into());
+        let facts = program.nodes.iter().map(|node| &*node.facts);
+        let mut members = facts.enumerate().skip(start + 1).take(count.into());
         let unit = members.clone().next().map(|(_, facts)| traits(facts).unit);
         let fits = |facts: &Facts| {
             let is_filler = traits(facts).class == Class::ScalarNop
@@ -95,12 +86,12 @@ pub fn check_hard(program: &Program, drafts: &mut Drafts) {
                     && facts.flow == Flow::Next
                     && !matches!(unit, Some(Unit::Scalar | Unit::Program))
         };
-        if let Some((stranger, _)) = members.into_iter().find(|(_, facts)| !fits(facts)) {
+        if let Some((stranger, _)) = members.find(|(_, facts)| !fits(facts)) {
             let message = "this stands in a clause of other instructions";
             let draft =
                 Draft::at("clause", stranger, message, "shorten the `s_clause`, or take it out")
                     .after(start);
-            drafts.add(draft.repaired_by(Repair::DropProducer), 1, 0);
+            drafts.keep(draft.repaired_by(Repair::DropProducer), 1, Some(0));
         }
     }
 }

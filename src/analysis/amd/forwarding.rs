@@ -3,10 +3,11 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::pipeline::{Dependency, Unit};
-use super::wait_states::{is_source, traits};
+use super::wait_states::{sources, traits};
 use crate::analysis::amd::registers::{EXEC, VECTOR};
 use crate::analysis::check::follow::{Follower, Pending};
 use crate::analysis::check::{Draft, Drafts, Repair};
+use crate::analysis::facts::Facts;
 use crate::analysis::program::Program;
 use crate::analysis::registers::Span;
 
@@ -23,20 +24,16 @@ struct Progress {
     later: [Option<Span>; BETWEEN_WRITES as usize + 1],
 }
 
-impl Pending for Progress {
-    fn is_covered(&self, mut by: impl Iterator<Item = Self>) -> bool {
-        by.any(|other| other == *self)
-    }
+impl Pending for Progress {}
+
+fn vector_result(facts: &Facts) -> Option<Span> {
+    facts.writes().map(|access| access.span).find(|span| span.overlaps(VECTOR))
 }
 
 pub fn check(program: &Program, drafts: &mut Drafts) {
     let mut follower = Follower::new(program);
     for (origin, node) in program.reachable().filter(|(_, node)| traits(&node.facts).is_vector()) {
-        let Some(first) =
-            node.facts.writes().map(|access| access.span).find(|span| span.overlaps(VECTOR))
-        else {
-            continue;
-        };
+        let Some(first) = vector_result(&node.facts) else { continue };
         let start = Progress { vectors: 0, exec_changed: false, later: [None; 3] };
         follower.follow([(origin, start)], |_, consumer, progress| {
             let facts = &program.nodes[consumer].facts;
@@ -51,9 +48,7 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
                 progress.exec_changed |= unit == Unit::Scalar && facts.overwrites(EXEC);
                 return Continue(());
             }
-            let reads = |span: Span| {
-                facts.accesses.iter().any(|access| is_source(access) && access.span.overlaps(span))
-            };
+            let reads = |span| sources(facts, span);
             let mut recent = (0..)
                 .zip(progress.later)
                 .filter(|(at, _)| progress.vectors <= at + 1 + BEFORE_READ);
@@ -62,13 +57,8 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
                     "{} and another source were written under different exec masks",
                     program.files.name(first)
                 );
-                let draft = Draft::inserting(
-                    "hazard",
-                    consumer,
-                    message,
-                    Repair::WaitAlu(Dependency::VectorResult),
-                );
-                drafts.add(draft.after(origin), 0, 0);
+                let repair = Repair::WaitAlu(Dependency::VectorResult);
+                drafts.add(Draft::inserting("hazard", consumer, message, repair).after(origin));
                 return Break(());
             }
             if let Some(slot) = progress
@@ -76,7 +66,7 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
                 .get_mut(usize::from(progress.vectors))
                 .filter(|_| progress.exec_changed)
             {
-                *slot = facts.writes().map(|access| access.span).find(|span| span.overlaps(VECTOR));
+                *slot = vector_result(facts);
             }
             progress.vectors += 1;
             let is_too_late = progress.vectors

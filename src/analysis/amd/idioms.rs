@@ -11,8 +11,8 @@ use crate::family::Decoded;
 /// How many instructions may stand between the one that gets the program counter and the last add.
 const REACH: usize = 16;
 
-/// The bytes in which such a sequence ends.
-const SEQUENCE: usize = 12 * (REACH + 1);
+/// The bytes in which such a sequence usually ends, and those in which any does.
+const SEQUENCE: [usize; 2] = [20, 12 * (REACH + 1)];
 
 /// The part of a 64-bit number that an instruction adds to.
 #[derive(Clone, Copy, PartialEq)]
@@ -85,8 +85,7 @@ fn additions(nodes: &[Node], start: usize) -> Option<([usize; 2], u64, bool, boo
         // RDNA4 sign-extends the high half first, so only an add ends the search.
         let at = later.find(|&at| {
             let facts = &nodes[at].facts;
-            let is_add =
-                facts.addition.is_some() && facts.reads().any(|read| read.span.overlaps(register));
+            let is_add = facts.addition.is_some() && facts.reads_any(register);
             let mut others =
                 facts.accesses.iter().filter(|access| access.operand.is_some() && !is_add);
             let is_high = |access: &Access| access.span.start == pair.start + 1;
@@ -127,11 +126,13 @@ impl Analyzer<'_> {
 
     /// The sequence that starts at an offset of a section, with the offsets of its adds in place of their indices.
     pub fn pc_relative(&mut self, section: &CodeSection, offset: usize) -> Option<PcRelative> {
-        let range = offset..section.bytes.len().min(offset + SEQUENCE);
-        let routine = Routine { object: None, section, function: None, range };
-        let nodes = self.nodes(&routine, Depth::Outline);
-        let found = PcRelative::at(&routine, &nodes, 0)?;
-        Some(PcRelative { adds: found.adds.map(|add| nodes[add].offset), ..found })
+        SEQUENCE.into_iter().find_map(|len| {
+            let range = offset..section.bytes.len().min(offset + len);
+            let routine = Routine { object: None, section, function: None, range };
+            let nodes = self.nodes(&routine, Depth::Outline);
+            let found = PcRelative::at(&routine, &nodes, 0)?;
+            Some(PcRelative { adds: found.adds.map(|add| nodes[add].offset), ..found })
+        })
     }
 }
 
@@ -146,23 +147,15 @@ pub fn long_jump(routine: &Routine, before: &[Node], pair: Span) -> Option<u64> 
 /// In an object that has yet to be linked, a sequence with no distance has lost its relocation.
 pub fn check_relocated(program: &Program, drafts: &mut Drafts) {
     let routine = program.routine;
-    let starts = (0..program.nodes.len())
-        .filter(|_| routine.object.is_some_and(|object| object.relocatable));
-    for (start, found) in
-        starts.filter_map(|start| Some((start, PcRelative::at(routine, &program.nodes, start)?)))
-    {
+    if !routine.object.is_some_and(|object| object.relocatable) {
+        return;
+    }
+    for start in 0..program.nodes.len() {
+        let Some(found) = PcRelative::at(routine, &program.nodes, start) else { continue };
         if found.adds[0] != start && found.address == Some(program.address(start + 1)) {
             let message = "this adds nothing to the program counter, and no relocation fills it in";
-            drafts.add(
-                Draft::at(
-                    "bad-relocation",
-                    found.adds[0],
-                    message,
-                    "reuse the address that the original sequence computes",
-                ),
-                0,
-                0,
-            );
+            let fix = "reuse the address that the original sequence computes";
+            drafts.add(Draft::at("bad-relocation", found.adds[0], message, fix));
         }
     }
 }

@@ -6,21 +6,11 @@ use crate::analysis::facts::Access;
 use crate::analysis::registers::Span;
 
 impl Pair<'_> {
-    fn is_addend(&self, access: &Access) -> bool {
-        Some(access.span) == traits(self.consumer).addend
-            && matches!(access.operand, Some(0 | 3))
-            && access.reads()
-    }
-
     /// CDNA1 has its results in AGPRs alone, which only two moves can reach.
     pub(super) fn on_cdna1(&mut self, result: Span) {
         let (first, second) = (traits(self.producer), traits(self.consumer));
-        let addend = self
-            .consumer
-            .accesses
-            .iter()
-            .find(|access| self.is_addend(access))
-            .map(|access| access.operand);
+        let addend = self.consumer.reads().find(|access| second.is_addend(access));
+        let addend = addend.map(|access| access.operand);
         let [as_addend, as_factor] = match (first.unit, first.class) {
             (Unit::Matrix, _) => [if second.addend == Some(result) { 0 } else { 2 }, 4],
             (_, Class::AccWrite) => [1, 3],
@@ -72,10 +62,7 @@ impl Pair<'_> {
 
     pub(super) fn between_matrices(&mut self, result: Span) {
         let (first, second) = (traits(self.producer), traits(self.consumer));
-        let is_addend = |access: &Access| {
-            Some(access.span) == second.addend && matches!(access.operand, Some(0 | 3))
-        };
-        let is_factor = |access: &Access| access.reads() && !is_addend(access);
+        let is_factor = |access: &Access| access.reads() && !second.is_addend(access);
         self.on(result, self.matrix_latency(), "read as a factor", is_factor);
         let (passes, is_cdna2) = (first.passes, self.chip == Chip::Cdna2);
         let states = match (first.class, second.class) {
@@ -96,6 +83,7 @@ impl Pair<'_> {
                     + u8::from(self.chip == Chip::Cdna4 && (passes > 2 || class == Class::Xdl))
             }
         };
-        self.on(result, states, "read as the addend", |access| access.reads() && is_addend(access));
+        let is_addend = |access: &Access| access.reads() && second.is_addend(access);
+        self.on(result, states, "read as the addend", is_addend);
     }
 }

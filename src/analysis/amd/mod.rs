@@ -19,7 +19,6 @@ use self::wait_states::Chip;
 use super::check::{Draft, Drafts, Traits, counters};
 use super::conventions::{Budget, Conventions, Examined};
 use super::facts::Access;
-use super::nvidia::timing::Timing;
 use super::program::{Node, Program};
 use super::registers::{File, Span};
 use super::remarks::Remark;
@@ -36,13 +35,7 @@ impl Conventions for Amd {
         registers::FILES
     }
 
-    fn read_traits(
-        &self,
-        instruction: &Decoded,
-        accesses: &[Access],
-        _: Option<&Timing>,
-        traits: &mut Traits,
-    ) {
+    fn read_traits(&self, instruction: &Decoded, accesses: &[Access], traits: &mut Traits) {
         traits.counters = counters::Traits::of(instruction);
         traits.pipeline = pipeline::Traits::of(instruction, accesses);
     }
@@ -105,11 +98,7 @@ fn check_hazards(program: &Program, target: &Target, drafts: &mut Drafts) {
         program.reachable().find(|(_, node)| node.facts.traits.pipeline.banks_registers)
     {
         let message = "the waits and hazards of this function were not checked, since it uses registers past v255";
-        return drafts.add(
-            Draft::at("not-checked", node, message, "check them by other means"),
-            0,
-            0,
-        );
+        return drafts.add(Draft::at("not-checked", node, message, "check them by other means"));
     }
     let chip = Chip::of(target);
     let hazards: Vec<&str> = target.property("hazards").unwrap_or("").split('/').collect();

@@ -4,20 +4,17 @@ use super::pipeline::{Class, Group, Unit};
 use super::wait_states::traits;
 use crate::analysis::amd::registers::VECTOR;
 use crate::analysis::check::{Draft, Drafts, ILLEGAL_OPERANDS};
-use crate::analysis::facts::Facts;
-use crate::analysis::program::Program;
+use crate::analysis::facts::{Access, Facts};
+use crate::analysis::program::{Node, Program};
 use crate::family::Target;
 
 fn fault(facts: &Facts, bus: usize) -> Option<(String, &'static str)> {
     let traits = traits(facts);
-    let operand = |place: u8| {
-        facts.accesses.iter().find(|access| access.operand == Some(place)).map(|access| access.span)
-    };
     if let Some(rule) = &traits.illegal {
         return Some((rule.to_string(), "choose other operands"));
     }
     if traits.unit == Unit::Matrix
-        && let Some((result, addend)) = operand(0).zip(traits.addend)
+        && let Some((result, addend)) = facts.operand(0).zip(traits.addend)
         && result.len() > 4
         && result != addend
         && result.overlaps(addend)
@@ -38,7 +35,7 @@ pub fn check(program: &Program, target: &Target, drafts: &mut Drafts) {
     let bus = target.figure("constant-bus").map_or(usize::MAX, |count| count as usize);
     for (consumer, node) in program.reachable() {
         if let Some((message, fix)) = fault(&node.facts, bus) {
-            drafts.add(Draft::at(ILLEGAL_OPERANDS, consumer, message, fix), 0, 0);
+            drafts.add(Draft::at(ILLEGAL_OPERANDS, consumer, message, fix));
         }
     }
     if target.property("hazards").is_some_and(|names| names.contains("shift64")) {
@@ -48,30 +45,15 @@ pub fn check(program: &Program, target: &Target, drafts: &mut Drafts) {
 
 /// A 64-bit shift on CDNA2 misreads its amount from the last register that the wave has.
 fn check_shifts(program: &Program, drafts: &mut Drafts) {
-    let vectors =
-        || program.reachable().flat_map(|(_, node)| &node.facts.accesses).map(|access| access.span);
-    let Some(end) = vectors()
-        .filter(|span| span.end <= VECTOR.start + 256)
-        .map(|span| span.end)
-        .max()
-        .filter(|end| end % 8 == 0)
-    else {
-        return;
-    };
-    for (consumer, node) in
-        program.reachable().filter(|(_, node)| traits(&node.facts).class == Class::Shift64)
-    {
-        if node
-            .facts
-            .accesses
-            .iter()
-            .any(|access| access.operand == Some(1) && access.span.end == end)
-        {
+    let accesses = program.reachable().flat_map(|(_, node)| &node.facts.accesses);
+    let ends = accesses.map(|access| access.span.end).filter(|&end| end <= VECTOR.start + 256);
+    let Some(end) = ends.max().filter(|end| end % 8 == 0) else { return };
+    let is_amount = |access: &Access| access.operand == Some(1) && access.span.end == end;
+    for (consumer, Node { facts, .. }) in program.reachable() {
+        if traits(facts).class == Class::Shift64 && facts.accesses.iter().any(is_amount) {
             let message = "a 64-bit shift misreads its amount from the last register of the last block of eight";
-            drafts.warn(
-                Draft::at("hazard", consumer, message, "move the amount to a lower register"),
-                0,
-            );
+            let fix = "move the amount to a lower register";
+            drafts.warn(Draft::at("hazard", consumer, message, fix), 0);
         }
     }
 }

@@ -136,6 +136,10 @@ impl Traits {
         matches!(self.unit, Unit::Vector | Unit::Matrix)
     }
 
+    pub fn is_addend(&self, access: &Access) -> bool {
+        Some(access.span) == self.addend && matches!(access.operand, Some(0 | 3))
+    }
+
     pub fn waits_for(&self, dependency: Dependency) -> bool {
         matches!(self.class, Class::WaitAlu(counts) if counts & dependency as u16 == 0)
     }
@@ -267,14 +271,16 @@ fn scalar_registers(instruction: &Decoded, class: Class) -> u8 {
     }
     let mut sources = Vec::new();
     let mut add = |source| sources.extend((!sources.contains(&source)).then_some(source));
-    for operand in instruction.operands().filter(|operand| operand.access != Use::Write) {
+    for (place, operand) in
+        instruction.operands().enumerate().filter(|(_, operand)| operand.access != Use::Write)
+    {
         // Such as `src_vccz`, which is another source than the register that it depends on.
-        let value = Some(&*operand.text).filter(|text| text.contains("src_"));
+        let value = operand.text.split(['-', '|', '(', ')']).find(|word| word.starts_with("src_"));
         match (value, operand.registers.first().map(|run| &*run.file)) {
             // A lane's number in m0 takes another way, and so does the data of `lds_direct`.
             (None, None | Some("v" | "a")) | (Some(_), Some("m0")) => {}
-            (None, Some("m0")) if class == Class::Lane => {}
-            (Some(name), _) => add(Source::Value(name.trim_matches(['-', '|']))),
+            (None, Some("m0")) if class == Class::Lane && place == 2 => {}
+            (Some(name), _) => add(Source::Value(name)),
             (None, _) => add(Source::Registers(&operand.registers)),
         }
     }

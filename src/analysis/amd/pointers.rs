@@ -6,6 +6,9 @@ use crate::container::{CodeObject, CodeSection, Function, Referent};
 use crate::display::{printable, readable};
 use crate::spec::Cube;
 
+/// How many words are searched at a time.
+const STRETCH: usize = 256;
+
 fn describe(object: &CodeObject, address: u64) -> Option<String> {
     Some(match object.referent(address)? {
         Referent::Symbol(name, 0) => format!("<{}>", readable(name)),
@@ -53,10 +56,15 @@ fn candidates(
     let words = section.bytes[function.range.clone()].as_chunks::<4>().0;
     forms.iter().flat_map(move |form| {
         let (mask, value) = (form.mask.get(0, 32) as u32, form.value.get(0, 32) as u32);
-        let found = words
-            .iter()
-            .enumerate()
-            .filter(move |(_, word)| u32::from_le_bytes(**word) & mask == value);
-        found.map(|(index, _)| function.range.start + 4 * index)
+        let passes = move |word: &[u8; 4]| u32::from_le_bytes(*word) & mask == value;
+        // With no early exit, a stretch is tested by vector instructions.
+        let stretches = words.chunks(STRETCH).zip((0..).step_by(STRETCH));
+        let stretches = stretches.filter(move |(words, _)| {
+            words.iter().fold(0, |count, word| count + u32::from(passes(word))) != 0
+        });
+        let found = stretches
+            .flat_map(|(words, first)| words.iter().zip(first..))
+            .filter(move |(word, _)| passes(word));
+        found.map(|(_, index)| function.range.start + 4 * index)
     })
 }

@@ -150,11 +150,8 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
         pass_block(program, block, entries[block], |consumer, dependency| {
             let message = "a scalar register that a vector instruction has read is written, and may be read here before that is done";
             let resource = 32 + (dependency as u16).trailing_zeros() as u8;
-            drafts.add(
-                Draft::inserting("hazard", consumer, message, Repair::WaitAlu(dependency)),
-                resource,
-                0,
-            );
+            let draft = Draft::inserting("hazard", consumer, message, Repair::WaitAlu(dependency));
+            drafts.keep(draft, resource, Some(0));
         });
     }
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::pipeline::{Class, Dependency, Group, Unit};
-use super::wait_states::{is_source, traits};
+use super::wait_states::{sources, traits};
 use crate::analysis::amd::registers::{EXEC, M0, SCALAR, VCC, VECTOR};
 use crate::analysis::check::follow::{Follower, Pending};
 use crate::analysis::check::{Draft, Drafts, Repair};
@@ -26,11 +26,7 @@ enum Turn {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Counts(u8, u8);
 
-impl Pending for Counts {
-    fn is_covered(&self, mut by: impl Iterator<Item = Self>) -> bool {
-        by.any(|other| other == *self)
-    }
-}
+impl Pending for Counts {}
 
 struct Rule {
     /// As in `chip hazards`.
@@ -58,12 +54,20 @@ fn wait(dependency: Dependency) -> Turn {
     Turn::Completes(Repair::WaitAlu(dependency))
 }
 
-fn sources(facts: &Facts, span: Span) -> bool {
-    facts.accesses.iter().any(|access| is_source(access) && access.span.overlaps(span))
-}
-
 fn reaches_memory(facts: &Facts) -> bool {
     matches!(traits(facts).unit, Unit::Memory | Unit::Share)
+}
+
+/// The same without exports, which only send registers out.
+fn accesses_memory(facts: &Facts) -> bool {
+    reaches_memory(facts) && traits(facts).group != Group::Export
+}
+
+/// Whether a memory instruction has surely read its sources once this one has issued.
+fn frees_sources(facts: &Facts) -> bool {
+    traits(facts).is_vector()
+        || traits(facts).waits_for(Dependency::MemorySource)
+        || facts.traits.counters.waits_for_all()
 }
 
 /// 1 for LDS and 2 for other vector memory.
@@ -181,9 +185,7 @@ const RULES: [Rule; 16] = [
             when(access.writes() && access.span.overlaps(VCC) && halves.count() == 1)
         },
         turn: |facts, _, _, _| match facts.flow {
-            Flow::Jump if facts.reads().any(|access| access.span.overlaps(VCC)) => {
-                line("s_mov_b64 vcc, vcc")
-            }
+            Flow::Jump if facts.reads_any(VCC) => line("s_mov_b64 vcc, vcc"),
             _ => ends_if(facts.overwrites(VCC)),
         },
     },
@@ -195,8 +197,7 @@ const RULES: [Rule; 16] = [
         },
         turn: |facts, _, _, files| match traits(facts).class {
             Class::Permlane => {
-                let source = facts.accesses.iter().find(|access| access.operand == Some(1));
-                let name = source.map_or("v0".into(), |access| files.name(access.span));
+                let name = facts.operand(1).map_or("v0".into(), |span| files.name(span));
                 line(&format!("v_mov_b32 {name}, {name}"))
             }
             class => ends_if(traits(facts).is_vector() && class != Class::VectorNop),
@@ -206,12 +207,7 @@ const RULES: [Rule; 16] = [
         name: "memory-scalar-write",
         message: "# is overwritten before a memory instruction has read it",
         begins: |facts, access| {
-            when(
-                reaches_memory(facts)
-                    && traits(facts).group != Group::Export
-                    && access.reads()
-                    && access.span.overlaps(SCALAR),
-            )
+            when(accesses_memory(facts) && access.reads() && access.span.overlaps(SCALAR))
         },
         turn: |facts, span, _, _| match traits(facts).unit {
             Unit::Scalar | Unit::ScalarMemory
@@ -221,11 +217,7 @@ const RULES: [Rule; 16] = [
             {
                 wait(Dependency::MemorySource)
             }
-            _ => ends_if(
-                traits(facts).is_vector()
-                    || traits(facts).waits_for(Dependency::MemorySource)
-                    || facts.traits.counters.waits_for_all(),
-            ),
+            _ => ends_if(frees_sources(facts)),
         },
     },
     Rule {
@@ -360,23 +352,11 @@ const RULES: [Rule; 16] = [
     Rule {
         name: "direct-load",
         message: "# is overwritten while a memory instruction still uses it",
-        begins: |facts, access| {
-            when(
-                reaches_memory(facts)
-                    && traits(facts).group != Group::Export
-                    && access.span.overlaps(VECTOR),
-            )
-        },
+        begins: |facts, access| when(accesses_memory(facts) && access.span.overlaps(VECTOR)),
         turn: |facts, span, _, _| match traits(facts).class {
             Class::Direct(_, true) => Turn::Ends,
             Class::Direct(..) if facts.overwrites(span) => wait(Dependency::MemorySource),
-            _ => {
-                let has_waited = traits(facts).waits_for(Dependency::MemorySource)
-                    || facts.traits.counters.waits_for_all();
-                ends_if(
-                    traits(facts).is_vector() || traits(facts).group == Group::Export || has_waited,
-                )
-            }
+            _ => ends_if(frees_sources(facts) || traits(facts).group == Group::Export),
         },
     },
     Rule {
@@ -410,7 +390,7 @@ const RULES: [Rule; 16] = [
                 *writer = u8::from(computes && facts.overwrites(span)) << u8::from(is_vector);
                 return ends_if(!computes && facts.overwrites(span));
             }
-            match computes && facts.reads().any(|access| access.span.overlaps(span)) {
+            match computes && facts.reads_any(span) {
                 true if is_vector || *writer == 1 => wait(pending),
                 reads => {
                     ends_if(reads || traits(facts).waits_for(pending) || facts.overwrites(span))
@@ -446,11 +426,8 @@ pub fn check(program: &Program, hazards: &[&str], is_wave64: bool, drafts: &mut 
                     Turn::GoesOn if facts.known => return Continue(()),
                     Turn::Completes(repair) => {
                         let message = rule.message.replace('#', &program.files.name(span));
-                        drafts.add(
-                            Draft::inserting("hazard", consumer, message, repair).after(producer),
-                            resource,
-                            0,
-                        );
+                        let draft = Draft::inserting("hazard", consumer, message, repair);
+                        drafts.keep(draft.after(producer), resource, Some(0));
                     }
                     _ => {}
                 }

@@ -33,16 +33,15 @@ pub enum Chip {
 impl Chip {
     /// Nothing for RDNA, which interlocks these cases.
     pub fn of(target: &Target) -> Option<Chip> {
-        let names = [
-            ("gcn3", Chip::Gcn3),
-            ("gcn", Chip::Gcn5),
-            ("cdna1", Chip::Cdna1),
-            ("cdna2", Chip::Cdna2),
-            ("cdna3", Chip::Cdna3),
-            ("cdna4", Chip::Cdna4),
-        ];
-        let name = target.property("wait-states")?;
-        names.into_iter().find(|(known, _)| *known == name).map(|(_, chip)| chip)
+        Some(match target.property("wait-states")? {
+            "gcn3" => Chip::Gcn3,
+            "gcn" => Chip::Gcn5,
+            "cdna1" => Chip::Cdna1,
+            "cdna2" => Chip::Cdna2,
+            "cdna3" => Chip::Cdna3,
+            "cdna4" => Chip::Cdna4,
+            _ => return None,
+        })
     }
 }
 
@@ -69,6 +68,10 @@ pub(super) fn traits(facts: &Facts) -> &Traits {
 
 pub(super) fn is_source(access: &Access) -> bool {
     access.reads() && access.operand.is_some()
+}
+
+pub(super) fn sources(facts: &Facts, span: Span) -> bool {
+    facts.accesses.iter().any(|access| is_source(access) && access.span.overlaps(span))
 }
 
 impl Pair<'_> {
@@ -163,11 +166,9 @@ impl Pair<'_> {
             self.on(result, 2, "read by a memory instruction", is_source);
         }
         if is_dot && second.unit != Unit::Matrix {
-            let accumulates = second.addend.filter(|_| first.class == second.class);
-            self.on(result, 3, "read", |access| {
-                access.reads()
-                    && !(Some(access.span) == accumulates && matches!(access.operand, Some(0 | 3)))
-            });
+            let accumulates =
+                |access: &Access| first.class == second.class && second.is_addend(access);
+            self.on(result, 3, "read", |access| access.reads() && !accumulates(access));
             if first.class != second.class {
                 self.on(result, 3, "overwritten", Access::writes);
             }
@@ -286,9 +287,7 @@ pub fn check(program: &Program, chip: Chip, drafts: &mut Drafts) {
                 *passed += u8::from(jump.is_some_and(|jump| jump != index));
                 let consumer = &*program.nodes[index].facts;
                 *jump = jump_after_branch(program, index);
-                if concerns
-                    .is_none_or(|sieve| sieve & (consumer.sieves[0] | consumer.sieves[1]) != 0)
-                {
+                if concerns.is_none_or(|sieve| sieve & consumer.sieve() != 0) {
                     let mut pair = Pair {
                         chip,
                         producer,
@@ -300,11 +299,8 @@ pub fn check(program: &Program, chip: Chip, drafts: &mut Drafts) {
                     if pair.need.states > *passed {
                         let missing = pair.need.states - *passed;
                         let draft = draft(program, (origin, index), pair.need, *passed);
-                        drafts.keep(
-                            draft,
-                            0,
-                            Some(missing).filter(|_| pair.need.deed != AFTER_PACKED),
-                        );
+                        let is_error = pair.need.deed != AFTER_PACKED;
+                        drafts.keep(draft, 0, is_error.then_some(missing));
                         return Break(());
                     }
                 }

@@ -2,7 +2,7 @@
 
 use super::{Draft, Drafts};
 use crate::analysis::facts::Flow;
-use crate::analysis::program::{Node, Program};
+use crate::analysis::program::{Node, Program, named_node};
 
 /// Reports each run of bytes that can be reached, and of which nothing is known.
 pub fn check_decoded(program: &Program, drafts: &mut Drafts) {
@@ -14,13 +14,8 @@ pub fn check_decoded(program: &Program, drafts: &mut Drafts) {
             1 => "1 byte that can be reached is no known instruction".into(),
             _ => format!("{bytes} bytes that can be reached are no known instruction"),
         };
-        let draft = Draft::at(
-            "unknown-instruction",
-            run[0],
-            message,
-            "branch around data, or check that this is the code's target",
-        );
-        drafts.add(draft, 0, 0);
+        let fix = "branch around data, or check that this is the code's target";
+        drafts.add(Draft::at("unknown-instruction", run[0], message, fix));
     }
 }
 
@@ -33,27 +28,21 @@ pub fn check_branches(program: &Program, drafts: &mut Drafts) {
         let offset = usize::try_from(target.wrapping_sub(section.address)).unwrap_or(usize::MAX);
         let mut producer = None;
         let message = if routine.range.contains(&offset) {
-            let hit = program.nodes.partition_point(|node| node.offset <= offset) - 1;
-            if program.nodes[hit].offset == offset {
+            if named_node(routine, &program.nodes, consumer).is_some() {
                 continue;
             }
-            producer = Some(hit);
+            producer = Some(program.nodes.partition_point(|node| node.offset <= offset) - 1);
             format!("the branch to {target:#x} lands in the middle of an instruction")
         } else if offset >= section.bytes.len()
             && node.facts.flow == Flow::Jump
-            && routine.function.is_some_and(|function| function.is_kernel)
+            && routine.is_kernel()
         {
             format!("the branch to {target:#x} leaves the code")
         } else {
             continue;
         };
-        let draft = Draft::at(
-            "bad-branch",
-            consumer,
-            message,
-            "branch to a label, and let the assembler work out the distance",
-        );
-        drafts.add(Draft { producer, ..draft }, 0, 0);
+        let fix = "branch to a label, and let the assembler work out the distance";
+        drafts.add(Draft { producer, ..Draft::at("bad-branch", consumer, message, fix) });
     }
 }
 
@@ -67,53 +56,33 @@ pub fn check_end(program: &Program, drafts: &mut Drafts) {
         node.facts.known && is_last || node.facts.traits.pads
     };
     let Some((end, _)) = program.reachable().find(goes_on) else { return };
-    let block = &program.nodes[program.graph.blocks[program.graph.block_of(end)].nodes.start..=end];
-    let first = end + 1 - block.len();
+    let first = program.graph.block_with(end).nodes.start;
     // A compiler writes nothing after a trap, or after a call that never returns.
     let follows_call =
         first.checked_sub(1).is_some_and(|before| program.nodes[before].facts.flow == Flow::Call);
-    if follows_call || block.iter().any(|node| node.facts.traits.traps) {
+    if follows_call || program.nodes[first..=end].iter().any(|node| node.facts.traits.traps) {
         return;
     }
     let last = (first..=end)
         .rfind(|&node| !program.nodes[node].facts.accesses.is_empty())
         .unwrap_or(first);
-    drafts.add(
-        Draft::at(
-            "no-end",
-            last,
-            "the code runs on past the end of its function",
-            "end it with an exit, a return or a branch",
-        ),
-        0,
-        0,
-    );
+    let message = "the code runs on past the end of its function";
+    drafts.add(Draft::at("no-end", last, message, "end it with an exit, a return or a branch"));
 }
 
 /// A relocation needs a field to fill in, and so tells when its label has been left on another instruction.
 pub fn check_relocations(program: &Program, drafts: &mut Drafts) {
-    let routine = program.routine;
-    let relocations =
-        routine.section.relocations_in(routine.range.start as u64..routine.range.end as u64);
-    for relocation in relocations {
+    for relocation in program.routine.relocations() {
         let consumer =
             program.nodes.partition_point(|node| node.offset as u64 <= relocation.offset) - 1;
         let node = &program.nodes[consumer];
         if node.facts.known
             && !program.conventions.takes_relocation(program, consumer, relocation)
-            && program.graph.blocks[program.graph.block_of(consumer)].is_reachable()
+            && program.graph.block_with(consumer).is_reachable()
         {
             let message = "a relocation applies to this instruction, which has no field for it";
-            drafts.add(
-                Draft::at(
-                    "bad-relocation",
-                    consumer,
-                    message,
-                    "keep each `.Li` label on the line of its own instruction",
-                ),
-                0,
-                0,
-            );
+            let fix = "keep each `.Li` label on the line of its own instruction";
+            drafts.add(Draft::at("bad-relocation", consumer, message, fix));
         }
     }
 }

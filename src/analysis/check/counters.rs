@@ -221,7 +221,7 @@ impl Step {
         let traits = &facts.traits.counters;
         let stops_all = !facts.known || traits.is_barrier || facts.flow == Flow::Return;
         Step {
-            sieve: facts.sieves[0] | facts.sieves[1],
+            sieve: facts.sieve(),
             stops: if stops_all { u16::MAX } else { traits.waited },
             queues: if traits.in_order { traits.raises } else { 0 },
         }
@@ -415,7 +415,9 @@ fn meet(
     let draft =
         |message: String| Draft::inserting("missing-wait", consumer, message, wait).after(producer);
     match clash {
-        Clash::Mistake(message) => drafts.add(draft(message), counter as u8, u8::MAX - later),
+        Clash::Mistake(message) => {
+            drafts.keep(draft(message), counter as u8, Some(u8::MAX - later))
+        }
         Clash::Doubt(message) => drafts.warn(draft(message), counter as u8),
         Clash::Aside(message) => {
             drafts.warn(draft(message), counter as u8);

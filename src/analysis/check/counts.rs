@@ -51,7 +51,7 @@ impl Counts<'_> {
             let message = format!("{subject} is beyond the {count} registers that are declared");
             let draft = Draft::at("register-count", node, message, (budget.fix)(needed));
             let repair = budget.can_raise.then(|| repair(Figure::Registers(name), needed));
-            drafts.add(Draft { repair, ..draft }, resource, 0);
+            drafts.keep(Draft { repair, ..draft }, resource, Some(0));
         }
         let Some(kernel) = kernel else { return };
         let (Peak { count: needed, node }, _) = self.peak(|usage| usage.barriers);
@@ -59,7 +59,7 @@ impl Counts<'_> {
             let message = format!("barrier {} is beyond the {count} that are declared", needed - 1);
             let draft =
                 Draft::at("barrier-count", node, message, format!("declare at least {needed}"));
-            drafts.add(draft.repaired_by(Repair::Follow(Figure::Barriers, needed)), 0, 0);
+            drafts.add(draft.repaired_by(Repair::Follow(Figure::Barriers, needed)));
         }
         check_counts(kernel, |name| self.registers(name).0.count, drafts);
     }

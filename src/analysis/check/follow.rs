@@ -24,14 +24,12 @@ const STRETCH: usize = if cfg!(test) { 64 } else { 2048 };
 /// What a path carries. It should sort after those that cover it, and after what it was before.
 pub trait Pending: Copy + Ord {
     /// Whether paths in those states find all that a path in this one would.
-    fn is_covered(&self, by: impl Iterator<Item = Self>) -> bool;
-}
-
-impl Pending for () {
-    fn is_covered(&self, mut by: impl Iterator<Item = ()>) -> bool {
-        by.next().is_some()
+    fn is_covered(&self, mut by: impl Iterator<Item = Self>) -> bool {
+        by.any(|other| other == *self)
     }
 }
+
+impl Pending for () {}
 
 /// The greatest goes on first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

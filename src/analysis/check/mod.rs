@@ -145,9 +145,10 @@ impl Traits {
         let has_number = terms.any(|term| {
             term.bracket > 0 || matches!(term.value, TermValue::Number(_) | TermValue::Float(..))
         });
+        let timing = timing.map(|timing| timing.traits(instruction, accesses)).unwrap_or_default();
         let mut traits =
-            Traits { sets_register_count, pads, traps, has_number, ..Traits::default() };
-        conventions.read_traits(instruction, accesses, timing, &mut traits);
+            Traits { timing, sets_register_count, pads, traps, has_number, ..Traits::default() };
+        conventions.read_traits(instruction, accesses, &mut traits);
         traits
     }
 }
@@ -221,15 +222,16 @@ impl Drafts {
         self.0.into_values().map(|(_, draft)| draft)
     }
 
-    /// `resource` tells apart the things that one instruction may have to wait for.
-    pub fn add(&mut self, draft: Draft, resource: u8, demand: u8) {
-        self.keep(draft, resource, Some(demand));
+    /// Adds an error that needs neither a resource nor a demand to tell it from others.
+    pub fn add(&mut self, draft: Draft) {
+        self.keep(draft, 0, Some(0));
     }
 
     pub fn warn(&mut self, draft: Draft, resource: u8) {
         self.keep(draft, resource, None);
     }
 
+    /// `resource` tells apart the things that one instruction may have to wait for.
     pub fn keep(&mut self, draft: Draft, resource: u8, demand: Option<u8>) {
         let key = (draft.consumer, draft.kind, resource);
         if self.0.get(&key).is_none_or(|(kept, _)| *kept < demand) {
@@ -265,13 +267,9 @@ impl Analyzer<'_> {
     pub fn check(&mut self, routine: &Routine, kernel: Option<&Kernel>) -> Vec<Finding> {
         self.timing();
         let program = self.program(routine);
-        self.findings(&program, kernel)
-    }
-
-    pub(super) fn findings(&mut self, program: &Program, kernel: Option<&Kernel>) -> Vec<Finding> {
-        let drafts = self.drafts(program, kernel).0.into_values();
+        let drafts = self.drafts(&program, kernel).0.into_values();
         let mut findings: Vec<Finding> =
-            drafts.map(|(demand, draft)| self.finding(program, demand, draft)).collect();
+            drafts.map(|(demand, draft)| self.finding(&program, demand, draft)).collect();
         findings.sort_by_key(|finding| finding.severity);
         findings
     }
@@ -284,10 +282,8 @@ impl Analyzer<'_> {
         }
         let fix = match &draft.repair {
             Some(repair) if draft.fix.is_empty() => {
-                format!(
-                    "put `{}` before the consumer",
-                    repair::lines(&[repair], self.target).join("` and `")
-                )
+                let lines = repair::lines(&[repair], self.target).join("` and `");
+                format!("put `{lines}` before the consumer")
             }
             _ => draft.fix,
         };

@@ -94,8 +94,7 @@ pub fn lines(repairs: &[&Repair], target: &Target) -> Vec<String> {
 /// Leaves out the repairs that an earlier one most likely makes needless. Any that was needed after all is
 /// found again by the next check.
 pub fn sparing(program: &Program, mut drafts: Vec<Draft>) -> Vec<Draft> {
-    let graph = &program.graph;
-    let block = |draft: &Draft| &graph.blocks[graph.block_of(draft.node())];
+    let block = |draft: &Draft| program.graph.block_with(draft.node());
     drafts.sort_by_cached_key(|draft| {
         (block(draft).descendants.start, draft.node(), draft.repair.clone())
     });

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::facts::{Depth, Facts, Flow};
-use crate::analysis::program::{Node, node_at, span_of};
+use crate::analysis::program::{Node, node_at, span_of, table_entries};
 use crate::analysis::{Analyzer, Routine};
 use crate::container::Referent;
 use crate::display::printable;
@@ -122,7 +122,6 @@ impl Analyzer<'_> {
                 key(&instruction, framing, ignore, is_address)
             };
             let key = match node.facts.known {
-                false => shown.clone(),
                 // The template and the stop are not part of the facts.
                 true if framing.has_bundles => listing.push([&make_key(), &names]),
                 true if has_holes || framing.has_control => {
@@ -134,17 +133,13 @@ impl Analyzer<'_> {
                     }
                     let known =
                         self.keys.entry((Arc::as_ptr(&node.facts).addr(), ignore, is_address));
-                    start
-                        ..listing
-                            .push([
-                                &known.or_insert_with(|| (node.facts.clone(), make_key())).1,
-                                &names,
-                            ])
-                            .end
+                    let (_, key) = known.or_insert_with(|| (node.facts.clone(), make_key()));
+                    start..listing.push([key, &names]).end
                 }
-                true => shown.clone(),
+                _ => shown.clone(),
             };
-            let targets = target.into_iter().chain(table_targets(routine, &nodes, node));
+            let entries = table_entries(routine, &nodes, index).into_iter().flatten();
+            let targets = target.into_iter().chain(entries);
             listing.targets.extend(targets.map(|to| (index as u32, to as u32)));
             listing.lines.push(Line { address: routine.address_of(node.offset), shown, key });
         }
@@ -152,14 +147,6 @@ impl Analyzer<'_> {
         listing.add_constants(routine, &nodes);
         listing
     }
-}
-
-/// The instructions that an indirect branch's table leads to, in the table's order.
-fn table_targets(routine: &Routine, nodes: &[Node], node: &Node) -> impl Iterator<Item = usize> {
-    let (tables, base) = (&routine.section.jump_tables, routine.section.address);
-    let table = tables.binary_search_by_key(&(node.offset as u64), |table| table.branch);
-    let offsets = table.into_iter().flat_map(|at| &tables[at].targets);
-    offsets.filter_map(move |&offset| node_at(routine, nodes, base.wrapping_add(offset)))
 }
 
 /// The symbols of an instruction's relocations, and what lies at the place `outside` that it names.

@@ -97,7 +97,7 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
         let conflict = accesses()
             .find_map(|access| Some((group.conflict(program, (facts, access))?, access.reads())));
         if let Some(((producer, common), reads)) = conflict {
-            drafts.add(draft(program, (producer, consumer), common, reads), 0, 0);
+            drafts.add(draft(program, (producer, consumer), common, reads));
             // The fix starts a new group here.
             group = Group::default();
         }

@@ -5,7 +5,6 @@ pub mod groups;
 use super::check::{Drafts, Traits};
 use super::conventions::{Budget, Conventions, Examined};
 use super::facts::Access;
-use super::nvidia::timing::Timing;
 use super::registers::{File, Span, named, numbered};
 use super::usage::Usage;
 use crate::family::Decoded;
@@ -23,13 +22,7 @@ impl Conventions for Itanium {
         FILES
     }
 
-    fn read_traits(
-        &self,
-        instruction: &Decoded,
-        _: &[Access],
-        _: Option<&Timing>,
-        traits: &mut Traits,
-    ) {
+    fn read_traits(&self, instruction: &Decoded, _: &[Access], traits: &mut Traits) {
         traits.groups = groups::Traits::of(instruction);
     }
 

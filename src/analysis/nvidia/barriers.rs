@@ -59,31 +59,6 @@ fn fix(claim: &Claim, hold: &Hold) -> String {
     }
 }
 
-/// What any instruction of a routine does to registers.
-struct Touched {
-    written: Set,
-    /// A call or a return may touch any.
-    leaves: bool,
-}
-
-impl Touched {
-    fn of(program: &Program) -> Touched {
-        let (mut written, facts) = (Set::default(), program.nodes.iter().map(|node| &node.facts));
-        facts
-            .clone()
-            .flat_map(|facts| facts.writes())
-            .for_each(|access| written.insert(access.span));
-        Touched {
-            written,
-            leaves: facts.into_iter().any(|facts| matches!(facts.flow, Flow::Call | Flow::Return)),
-        }
-    }
-
-    fn may_clash_with(&self, claim: &Claim) -> bool {
-        self.leaves || !matches!(claim.held, Held::Source(span) if !self.written.overlaps(span))
-    }
-}
-
 /// Follows the holds that have one claim.
 struct Checker<'a> {
     program: &'a Program<'a>,
@@ -161,7 +136,7 @@ impl Checker<'_> {
         };
         let Some(excuse) = self.excuse(hold, consumer, clash) else {
             let (message, rank) = clash.mistake(&self.program.files);
-            drafts.add(draft(message), resource, rank);
+            drafts.keep(draft(message), resource, Some(rank));
             return Break(true);
         };
         let subject = clash.subject(&self.program.files);
@@ -180,11 +155,14 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
         })
         .collect();
     taken.sort_unstable();
-    let touched = Touched::of(program);
+    let written = Set::of_all(steps.iter().flat_map(|step| step.facts.writes()));
+    // A call or a return may touch any register.
+    let leaves = steps.iter().any(|step| matches!(step.facts.flow, Flow::Call | Flow::Return));
     let (mut checkers, mut origins) = (Vec::new(), Vec::new());
     for alike in taken.chunk_by(|a, b| a.0 == b.0) {
         let checker = Checker { program, steps: &steps, claim: alike[0].0 };
-        if touched.may_clash_with(&checker.claim) && checker.has_rival(alike[0].1 + 1) {
+        let is_safe = matches!(checker.claim.held, Held::Source(span) if !written.overlaps(span));
+        if (leaves || !is_safe) && checker.has_rival(alike[0].1 + 1) {
             origins.extend(alike.iter().map(|&(_, origin, hold)| (checkers.len(), origin, hold)));
             checkers.push(checker);
         }

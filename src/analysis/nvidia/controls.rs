@@ -7,6 +7,7 @@ use crate::analysis::nvidia::stalls::{Cause, Haste, Lookback};
 use crate::analysis::nvidia::timing::{Order, Timing};
 use crate::analysis::program::Program;
 use crate::analysis::registers::Span;
+use crate::display::counted;
 use crate::family::nvidia::{Control, ControlLimits};
 
 /// No more instructions than this stand between a `.reuse` and the read that it is for.
@@ -43,11 +44,8 @@ pub fn illegality(limits: ControlLimits, control: Control) -> Option<(String, &'
 pub fn check_legal(program: &Program, drafts: &mut Drafts) {
     for (consumer, node) in program.reachable().filter(|(_, node)| node.facts.known) {
         if let Some((message, fix)) = illegality(node.facts.traits.sass.limits, node.control) {
-            drafts.add(
-                Draft::at("illegal-control", consumer, message, fix).repaired_by(Repair::Schedule),
-                0,
-                0,
-            );
+            let draft = Draft::at("illegal-control", consumer, message, fix);
+            drafts.add(draft.repaired_by(Repair::Schedule));
         }
     }
 }
@@ -61,23 +59,22 @@ pub fn check_stalls(program: &Program, timing: &Timing, drafts: &mut Drafts) {
                 return;
             }
             let deed = match cause {
-                Cause::Registers(Order::ReadAfterWrite, span) => {
-                    format!("{} is read", program.files.name(span))
-                }
-                Cause::Registers(Order::WriteAfterWrite, span) => {
-                    format!("{} is written again", program.files.name(span))
-                }
-                Cause::Registers(Order::WriteAfterRead, span) => {
-                    format!("{} is overwritten", program.files.name(span))
+                Cause::Registers(order, span) => {
+                    let verb = match order {
+                        Order::ReadAfterWrite => "read",
+                        Order::WriteAfterWrite => "written again",
+                        Order::WriteAfterRead => "overwritten",
+                    };
+                    format!("{} is {verb}", program.files.name(span))
                 }
                 Cause::Barrier(barrier) => format!("barrier {barrier} is waited for"),
                 Cause::Leaves => return,
             };
-            let unit = if cycles == 1 { "cycle" } else { "cycles" };
-            let message = format!("{deed} after {cycles} {unit}, and needs {}", bounds.least);
+            let passed = counted(cycles.into(), "cycle");
+            let message = format!("{deed} after {passed}, and needs {}", bounds.least);
             let fix = format!("raise the stalls between the two by {}", bounds.safe - cycles);
             let draft = Draft::at("short-stall", consumer, message, fix).after(producer);
-            drafts.add(draft.repaired_by(Repair::Schedule), 0, bounds.least - cycles);
+            drafts.keep(draft.repaired_by(Repair::Schedule), 0, Some(bounds.least - cycles));
         });
     }
 }
@@ -89,7 +86,7 @@ pub fn stale_reuse(program: &Program, keeper: usize, block: usize) -> Option<(us
         let mut is_stale = facts.overwrites(span);
         for later in (keeper + 1..program.graph.blocks[block].nodes.end).take(REUSE_REACH) {
             let facts = &program.nodes[later].facts;
-            if facts.reads().any(|access| access.span.overlaps(span)) {
+            if facts.reads_any(span) {
                 return is_stale.then_some((later, span));
             }
             is_stale |= facts.overwrites(span);
@@ -108,7 +105,7 @@ pub fn check_reuse(program: &Program, drafts: &mut Drafts) {
             let draft =
                 Draft::at("stale-reuse", consumer, message, "take `.reuse` off the producer")
                     .after(keeper);
-            drafts.add(draft.repaired_by(Repair::Schedule), 0, 0);
+            drafts.add(draft.repaired_by(Repair::Schedule));
         }
     }
 }

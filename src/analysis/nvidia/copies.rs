@@ -87,6 +87,6 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
         let fix =
             format!("put `DEPBAR.LE SB{barrier}, 0x0` before the consumer and its block barrier");
         let draft = Draft::at("missing-wait", consumer, message, fix).after(producer);
-        drafts.add(draft, barrier, 0);
+        drafts.keep(draft, barrier, Some(0));
     }
 }

@@ -116,7 +116,7 @@ impl Waits {
     }
 }
 
-fn bit(barrier: Option<u8>) -> u8 {
+pub fn bit(barrier: Option<u8>) -> u8 {
     barrier.map_or(0, |barrier| 1 << barrier)
 }
 
@@ -209,8 +209,7 @@ impl Hold {
         };
         // Uniform registers are read at issue, unless they are all that a read barrier can be for.
         let reads_uniform_late = control.read.is_some()
-            && (matches!(traits.queue, Queue::Own(_))
-                || !facts.reads().any(|access| access.span.overlaps(sass::GENERAL)));
+            && (matches!(traits.queue, Queue::Own(_)) || !facts.reads_any(sass::GENERAL));
         let registers = facts.accesses.iter().filter_map(move |access| {
             if access.writes() {
                 // An atomic's predicate tells of its address, and so is known once that has been read.

@@ -18,9 +18,9 @@ pub mod traits;
 mod warpgroup;
 
 use self::timing::Timing;
-use super::check::{Draft, Drafts, Traits};
+use super::check::{Drafts, Traits};
 use super::conventions::{Budget, Conventions, Examined};
-use super::facts::{Access, Flow};
+use super::facts::{Access, Accesses, Flow};
 use super::graph::Cuts;
 use super::liveness::{Abi, Rules};
 use super::program::{Node, Program};
@@ -31,7 +31,6 @@ use super::{Analyzer, Routine};
 use crate::codec::Syntax;
 use crate::container::{CodeObject, CodeSection, Function, Relocation};
 use crate::family::{Decoded, Target};
-use copies::Part;
 
 /// A kernel has at least this many SASS registers, as from ptxas.
 const FEWEST_SASS_REGISTERS: u64 = 4;
@@ -46,7 +45,7 @@ impl Conventions for Nvidia {
         registers::FILES
     }
 
-    fn complete_accesses(&self, instruction: &Decoded, files: &Files, accesses: &mut Vec<Access>) {
+    fn complete_accesses(&self, instruction: &Decoded, files: &Files, accesses: &mut Accesses) {
         registers::add_masked_predicates(instruction, files, accesses);
     }
 
@@ -62,15 +61,7 @@ impl Conventions for Nvidia {
         Some(Timing::of(target))
     }
 
-    fn read_traits(
-        &self,
-        instruction: &Decoded,
-        accesses: &[Access],
-        timing: Option<&Timing>,
-        traits: &mut Traits,
-    ) {
-        traits.timing =
-            timing.map(|timing| timing.traits(instruction, accesses)).unwrap_or_default();
+    fn read_traits(&self, instruction: &Decoded, accesses: &[Access], traits: &mut Traits) {
         traits.queues = queues::Traits::of(instruction, accesses);
         traits.sass = traits::Traits::of(instruction);
     }
@@ -155,13 +146,6 @@ impl Conventions for Nvidia {
     ) -> Vec<Remark> {
         analyzer.name_pointers(object, only)
     }
-}
-
-/// The waits and barriers that are missing, as repairs.
-fn missing_waits(program: &Program) -> impl Iterator<Item = Draft> + use<> {
-    let mut drafts = Drafts::default();
-    barriers::check(program, &mut drafts);
-    drafts.into_all()
 }
 
 impl Analyzer<'_> {

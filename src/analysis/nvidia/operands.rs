@@ -2,7 +2,6 @@
 
 use super::traits::Constant;
 use crate::analysis::check::{Draft, Drafts};
-use crate::analysis::facts::Flow;
 use crate::analysis::nvidia::registers as sass;
 use crate::analysis::program::Program;
 use crate::analysis::registers::{Set, Span};
@@ -29,27 +28,15 @@ pub fn check_alignment(program: &Program, drafts: &mut Drafts) {
                     "{} must start at a multiple of {step}",
                     program.files.name(access.span)
                 );
-                drafts.add(
-                    Draft::at("misaligned", consumer, message, "choose other registers"),
-                    0,
-                    0,
-                );
+                drafts.add(Draft::at("misaligned", consumer, message, "choose other registers"));
             }
         }
         if let Some(Constant { offset: Some(offset), width, .. }) = node.facts.traits.sass.constant
             && offset % i64::from(width) != 0
         {
             let message = format!("a constant of {width} bytes can't be at {offset:#x}");
-            drafts.add(
-                Draft::at(
-                    "misaligned",
-                    consumer,
-                    message,
-                    format!("use an offset that is a multiple of {width}"),
-                ),
-                1,
-                0,
-            );
+            let fix = format!("use an offset that is a multiple of {width}");
+            drafts.keep(Draft::at("misaligned", consumer, message, fix), 1, Some(0));
         }
     }
 }
@@ -84,28 +71,16 @@ pub fn check_constants(program: &Program, drafts: &mut Drafts) {
             }
             Some(_) => continue,
         };
-        drafts.add(Draft::at("undeclared", consumer, message, fix), 0, 0);
+        drafts.add(Draft::at("undeclared", consumer, message, fix));
     }
 }
 
 /// A kernel starts with nothing in its registers.
 pub fn check_written(program: &Program, drafts: &mut Drafts) {
-    let calls_out = || {
-        program
-            .reachable()
-            .any(|(at, node)| node.facts.flow == Flow::Call && program.callee(at).is_none())
-    };
-    if !program.routine.is_kernel()
-        || program.reachable().any(|(_, node)| !node.facts.known)
-        || calls_out()
-    {
+    if !program.is_closed() || program.reachable().any(|(_, node)| !node.facts.known) {
         return;
     }
-    let mut written = Set::default();
-    program
-        .reachable()
-        .flat_map(|(_, node)| node.facts.writes())
-        .for_each(|access| written.insert(access.span));
+    let mut written = Set::of_all(program.reachable().flat_map(|(_, node)| node.facts.writes()));
     for (consumer, node) in program.reachable().filter(|(_, node)| node.facts.runs()) {
         // The compiler leaves a part of a wide operand undefined where that does not matter.
         let unwritten =
@@ -115,16 +90,8 @@ pub fn check_written(program: &Program, drafts: &mut Drafts) {
                 "{} is read, and nothing in the kernel writes it",
                 program.files.name(span)
             );
-            drafts.add(
-                Draft::at(
-                    "never-written",
-                    consumer,
-                    message,
-                    "write it first, or read another register",
-                ),
-                0,
-                0,
-            );
+            let fix = "write it first, or read another register";
+            drafts.add(Draft::at("never-written", consumer, message, fix));
             written.insert(span);
         }
     }

@@ -1,6 +1,6 @@
 //! The registers that the rules of SASS speak of.
 
-use crate::analysis::facts::Access;
+use crate::analysis::facts::{Access, Accesses};
 use crate::analysis::liveness::Abi;
 use crate::analysis::program::Program;
 use crate::analysis::registers::{File, Files, Set, Span, named, numbered};
@@ -43,7 +43,7 @@ pub fn abi(program: &Program, declared: Option<u64>) -> Abi {
 }
 
 /// The operands `PR` and `UPR` stand for the predicates in a mask.
-pub fn add_masked_predicates(instruction: &Decoded, files: &Files, accesses: &mut Vec<Access>) {
+pub fn add_masked_predicates(instruction: &Decoded, files: &Files, accesses: &mut Accesses) {
     for (index, operand) in instruction.operands().enumerate() {
         let file = match operand.name() {
             Some("PR") => PREDICATES,

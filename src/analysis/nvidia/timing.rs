@@ -203,14 +203,8 @@ impl Timing {
         let own =
             if tables.notes("timing").any(|(table, _)| table.ends_with(&own)) { &own } else { "" };
         let rows = |name: &str| -> Vec<&str> {
-            let of = |name: &str| {
-                tables
-                    .notes("timing")
-                    .filter(|(table, _)| *table == name)
-                    .map(|(_, row)| row)
-                    .collect()
-            };
-            of(&format!("{name}{}", if name == "classes" { "" } else { own }))
+            let name = format!("{name}{}", if name == "classes" { "" } else { own });
+            tables.notes("timing").filter(|(table, _)| *table == name).map(|(_, row)| row).collect()
         };
         let mut timing =
             Timing { classes: Classes::new(rows("classes").into_iter()), ..Timing::default() };
@@ -263,6 +257,9 @@ impl Timing {
             let own: Vec<_> =
                 cells.iter().filter(|cell| (cell.order, cell.file) == (order, file)).collect();
             if order == Order::ReadAfterWrite {
+                // Each reader of a predicate takes it at another stage, so a row says little of one that it lacks.
+                let soonest = own.iter().filter_map(|cell| cell.least).min();
+                let soonest = soonest.filter(|_| FILES[file].0.ends_with('P')).unwrap_or(u8::MAX);
                 let of_class = |first: usize| {
                     let row = own.iter().filter(|cell| cell.classes[0] == first);
                     let sure = row.clone().filter(|cell| cell.least.is_some());
@@ -275,18 +272,9 @@ impl Timing {
                     let least =
                         row.filter(is_data).map(|cell| cell.least.unwrap_or(cell.safe)).min();
                     let least = least.filter(|_| sure.clone().any(|cell| is_data(&cell)));
-                    Bounds { least: least.unwrap_or(1), safe: safe.unwrap_or(longest) }
+                    Bounds { least: least.unwrap_or(1).min(soonest), safe: safe.unwrap_or(longest) }
                 };
                 results[file] = (0..count).map(of_class).collect();
-                // Each reader of a predicate takes it at another stage, so a row says little of one that it lacks.
-                let soonest = own
-                    .iter()
-                    .filter_map(|cell| cell.least)
-                    .min()
-                    .filter(|_| FILES[file].0.ends_with('P'));
-                results[file]
-                    .iter_mut()
-                    .for_each(|bounds| bounds.least = bounds.least.min(soonest.unwrap_or(u8::MAX)));
             }
             let unseen = |at: usize| {
                 let (first, second) = (results[file][at / count], results[file][at % count]);

@@ -88,20 +88,18 @@ fn check_waits(
                         "{} is {deed} while a matrix product still has it",
                         program.files.name(access.span)
                     );
-                    let draft =
-                        |fix| Draft::at("warpgroup", consumer, message, fix).after(producer);
                     let draft = match groups.checked_sub(1) {
-                        None => draft(
-                            "close the group with `gsb0`, and wait for it before the consumer"
-                                .into(),
-                        ),
+                        None => {
+                            let fix =
+                                "close the group with `gsb0`, and wait for it before the consumer";
+                            Draft::at("warpgroup", consumer, message, fix)
+                        }
                         Some(pending) => {
                             let wait = format!("WARPGROUP.DEPBAR.LE gsb0, {pending:#x}");
-                            draft(format!("put `{wait}` before the consumer"))
-                                .repaired_by(Repair::Insert(wait))
+                            Draft::inserting("warpgroup", consumer, message, Repair::Insert(wait))
                         }
                     };
-                    drafts.add(draft, 0, MOST_GROUPS - *groups);
+                    drafts.keep(draft.after(producer), 0, Some(MOST_GROUPS - *groups));
                     return Break(());
                 }
             }
@@ -118,28 +116,19 @@ fn check_fences(program: &Program, spans: impl Iterator<Item = Span>, drafts: &m
             if part(facts) == Warpgroup::Arrives {
                 return Break(());
             }
-            if !multiplies(facts)
-                || span.is_some_and(|span| !facts.reads().any(|access| access.span.overlaps(span)))
-            {
+            if !multiplies(facts) || span.is_some_and(|span| !facts.reads_any(span)) {
                 return Continue(());
             }
             let fix = format!("put `{FENCE}` before the product");
-            let draft = match span {
-                None => Draft::at(
-                    "warpgroup",
-                    consumer,
-                    "no fence comes before this matrix product",
-                    fix,
-                ),
-                Some(span) => {
-                    let message = format!(
-                        "{} is written, and no fence follows before this matrix product",
-                        program.files.name(span)
-                    );
-                    Draft::at("warpgroup", consumer, message, fix).after(producer)
+            let message = match span.map(|span| program.files.name(span)) {
+                None => "no fence comes before this matrix product".into(),
+                Some(name) => {
+                    format!("{name} is written, and no fence follows before this matrix product")
                 }
             };
-            drafts.add(draft.repaired_by(Repair::Insert(FENCE.into())), 1, 0);
+            let producer = span.and(Some(producer));
+            let draft = Draft { producer, ..Draft::at("warpgroup", consumer, message, fix) };
+            drafts.keep(draft.repaired_by(Repair::Insert(FENCE.into())), 1, Some(0));
             Break(())
         });
     };

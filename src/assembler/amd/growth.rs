@@ -8,7 +8,6 @@ use rmpv::Value;
 use super::metadata_note;
 use crate::assembler::Assembler;
 use crate::assembler::diagnostic::{Origin, Outcome, Problem};
-use crate::assembler::expression::Expr;
 use crate::assembler::fixup::FixupKind;
 use crate::assembler::parameter::Parameter;
 use crate::assembler::symbols::Definition;
@@ -139,7 +138,7 @@ impl Assembler<'_> {
             Some(())
         })?;
         if let FixupKind::Descriptor(kernel) = &mut self.fixups[index].kind {
-            kernel.set_field(ARGUMENT_SIZE, Expr::number((offset + parameter.size).cast_signed()));
+            kernel.set_field(ARGUMENT_SIZE, (offset + parameter.size).cast_signed());
         }
         self.symbols[parameter.symbol].definition = Definition::Number(offset.cast_signed());
         Ok(())

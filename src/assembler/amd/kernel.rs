@@ -8,7 +8,7 @@ use crate::analysis::Figure;
 use crate::assembler::control::Block;
 use crate::assembler::cursor::{Cursor, split_word};
 use crate::assembler::diagnostic::{Origin, Outcome, Problem};
-use crate::assembler::expression::{Expr, Space};
+use crate::assembler::expression::Space;
 use crate::assembler::fixup::{Fixup, FixupKind, Operand};
 use crate::assembler::symbols::{Attributes, Definition, SymbolId};
 use crate::assembler::value::{Base, Unknown, Value};
@@ -33,9 +33,9 @@ impl Kernel {
         self.fields.iter().find(|(own, _)| own == name).map(|(_, operand)| operand)
     }
 
-    pub(super) fn set_field(&mut self, name: &str, expr: Expr) {
+    pub(super) fn set_field(&mut self, name: &str, number: i64) {
         self.fields.retain(|(own, _)| own != name);
-        self.fields.insert(0, (name.into(), Operand { expr, origin: self.origin.clone() }));
+        self.fields.insert(0, (name.into(), Operand::number(number, self.origin.clone())));
     }
 }
 
@@ -80,8 +80,7 @@ impl Assembler<'_> {
         let machine = self.machine()?;
         let is_wave64 = machine.wave_size_stated && machine.wave64 && self.amd.has_two_wave_sizes();
         if is_wave64 && fields.iter().all(|(name, _)| name != WAVE_SIZE_32) {
-            let zero = Operand { expr: Expr::number(0), origin: origin.clone() };
-            fields.insert(0, (WAVE_SIZE_32.into(), zero));
+            fields.insert(0, (WAVE_SIZE_32.into(), Operand::number(0, origin.clone())));
         }
         let entry = self.symbols.intern(Space::Labels, &name);
         self.ledger.declarations.insert(name.to_string(), origin.clone());
@@ -119,7 +118,7 @@ impl Assembler<'_> {
                 self.sections[code].align = self.sections[code].align.max(ENTRY_ALIGN);
             }
             let kernel = &mut self.symbols[entry].attributes;
-            let size = Some(Rc::new((Expr::number(Descriptor::SIZE as i64), origin.clone())));
+            let size = Some(Rc::new(Operand::number(Descriptor::SIZE as i64, origin.clone())));
             let attributes = Attributes { kind: STT_OBJECT, size, ..kernel.clone() };
             if kernel.visibility == STV_DEFAULT {
                 kernel.visibility = STV_PROTECTED;
@@ -145,19 +144,11 @@ impl Assembler<'_> {
         let at_block = |message: String| Problem::from(&kernel.origin, message);
         let mut fields = Vec::new();
         for (name, operand) in &kernel.fields {
-            let number = self.number_of(self.value_of(operand)?);
-            let number = number.map_err(|why| Problem::from(&operand.origin, self.explain(why)))?;
-            fields.push((name.as_str(), number.cast_unsigned()));
+            fields.push((name.as_str(), self.final_number(operand)?.cast_unsigned()));
         }
         let stated_distance = fields.pop_if(|(name, _)| *name == RAW_ENTRY_OFFSET);
-        for (&figure, &count) in self
-            .ledger
-            .amendments
-            .figures
-            .get(&*self.symbols[kernel.entry].name)
-            .into_iter()
-            .flatten()
-        {
+        let figures = self.ledger.amendments.figures.get(&*self.symbols[kernel.entry].name);
+        for (&figure, &count) in figures.into_iter().flatten() {
             if let Figure::Registers(file) = figure {
                 raise(&mut fields, file, count);
             }

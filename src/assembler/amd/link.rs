@@ -17,7 +17,7 @@ use crate::assembler::section::SectionId;
 use crate::assembler::value::Base;
 use crate::codec::Place;
 use crate::container::elf::RelocationEntry;
-use crate::container::elf::records::{FileHeader, Record, Segment, SymbolEntry, table_bytes};
+use crate::container::elf::records::{FileHeader, Record, Segment, SymbolEntry};
 
 const PAGE: u64 = 0x1000;
 
@@ -55,9 +55,8 @@ impl Assembler<'_> {
     pub(in crate::assembler) fn amd_code_object(&mut self) -> Outcome<Vec<u8>> {
         let header = FileHeader { kind: elf::ET_DYN.into(), ..self.amd_header()? };
         self.export_descriptors();
-        let sources: Vec<SectionId> = self.sections.ids().collect();
         let tables = self.loader_tables();
-        let mut outputs = self.outputs(&sources, &tables);
+        let mut outputs = self.outputs(&tables);
         let segments = self.place(&mut outputs);
         self.resolve_fixups(&mut |assembler, reference| assembler.link_amd(reference, &tables));
 
@@ -82,7 +81,7 @@ impl Assembler<'_> {
         self.write_sections(header, &segments, outputs)
     }
 
-    fn outputs(&self, sources: &[SectionId], tables: &Tables) -> Vec<Output> {
+    fn outputs(&self, tables: &Tables) -> Vec<Output> {
         let (mut outputs, mut by_name) = (Vec::<Output>::new(), FxHashMap::default());
         for id in self.sections.ids() {
             let (section, name) = (&self.sections[id], output_name(&self.sections[id].name));
@@ -98,8 +97,8 @@ impl Assembler<'_> {
         }
         outputs.sort_by_key(|output| {
             let (group, header) = (group(output), &output.header);
-            let after_tables =
-                group == Group::ReadOnly && sources.binary_search(&output.members[0].0).is_ok();
+            // The source's own sections were all added before the first table.
+            let after_tables = group == Group::ReadOnly && output.members[0].0 < tables.dynsym;
             (group, !header.is(elf::SHT_NOTE), after_tables, header.is(elf::SHT_NOBITS))
         });
         outputs
@@ -176,13 +175,8 @@ impl Assembler<'_> {
             dynamic
                 .map(|output| around(segment(elf::PT_DYNAMIC, elf::PF_R | elf::PF_W, 8), output)),
         );
-        let read_only = segment(elf::PT_GNU_RELRO, elf::PF_R, 1);
-        segments.extend(relro.map(|load| Segment {
-            kind: read_only.kind,
-            flags: read_only.flags,
-            align: 1,
-            ..load
-        }));
+        let (kind, flags) = (elf::PT_GNU_RELRO.into(), elf::PF_R.into());
+        segments.extend(relro.map(|load| Segment { kind, flags, align: 1, ..load }));
         segments.push(segment(elf::PT_GNU_STACK, elf::PF_R | elf::PF_W, 0));
         segments.extend(
             outputs
@@ -245,15 +239,7 @@ impl Assembler<'_> {
             entry.binding *= u64::from(self.is_exported(id));
             entries.push(entry);
         }
-        let locals = entries.iter().filter(|entry| entry.binding == 0).count() as u64;
-        let symtab = self.add_table(".symtab", elf::SHT_SYMTAB, 0, 8, 0);
-        let strtab = self.add_table(".strtab", elf::SHT_STRTAB, 0, 1, 0);
-        self.sections[symtab].bytes = table_bytes(entries, self.encoding);
-        self.sections[symtab].entry_size = SymbolEntry::size(self.encoding) as u64;
-        self.sections[strtab].bytes = strings;
-        let mut table = Output::new(".symtab", symtab, &self.sections[symtab]);
-        (table.header.link, table.header.info) = (outputs.len() as u64 + 2, locals);
-        outputs.extend([table, Output::new(".strtab", strtab, &self.sections[strtab])]);
+        outputs.extend(self.symbol_outputs(entries, strings, outputs.len() as u64 + 1));
         Ok(())
     }
 }

@@ -124,26 +124,15 @@ impl Assembler<'_> {
             [gnu, system_v].map(|shape| shape.table(&names, self.encoding).unwrap_or_default());
 
         let (entry_size, strings_len) = (SymbolEntry::size(self.encoding), strings.len());
-        let dynsym = self.add_table(
-            ".dynsym",
-            elf::SHT_DYNSYM,
-            SHF_ALLOC,
-            8,
-            (symbols.len() + 1) * entry_size,
-        );
-        let [gnu, system_v, dynstr] = [
-            (".gnu.hash", elf::SHT_GNU_HASH, 8, gnu),
-            (".hash", elf::SHT_HASH, 4, system_v),
-            (".dynstr", elf::SHT_STRTAB, 1, strings),
-        ]
-        .map(|(name, kind, align, bytes)| {
-            let id = self.add_table(name, kind, SHF_ALLOC, align, 0);
-            self.sections[id].bytes = bytes;
-            id
-        });
-        let relocations = self.add_table(".rela.dyn", elf::SHT_RELA, SHF_ALLOC, 8, 0);
-        let dynamic = self.add_table(".dynamic", elf::SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, 8, 0);
-        let got = self.add_table(".got", elf::SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, 8, 0);
+        let entries = vec![0; (symbols.len() + 1) * entry_size];
+        let dynsym = self.add_table(".dynsym", elf::SHT_DYNSYM, SHF_ALLOC, 8, entries);
+        let gnu = self.add_table(".gnu.hash", elf::SHT_GNU_HASH, SHF_ALLOC, 8, gnu);
+        let system_v = self.add_table(".hash", elf::SHT_HASH, SHF_ALLOC, 4, system_v);
+        let dynstr = self.add_table(".dynstr", elf::SHT_STRTAB, SHF_ALLOC, 1, strings);
+        let relocations = self.add_table(".rela.dyn", elf::SHT_RELA, SHF_ALLOC, 8, Vec::new());
+        let writable = SHF_ALLOC | SHF_WRITE;
+        let dynamic = self.add_table(".dynamic", elf::SHT_DYNAMIC, writable, 8, Vec::new());
+        let got = self.add_table(".got", elf::SHT_PROGBITS, writable, 8, Vec::new());
         let (pointers, got_offsets) = self.pointers(got);
         let relative = pointers.iter().filter(|pointer| pointer.symbol.is_none()).count();
         let (mut tags, relocation_size) = (Vec::new(), RelocationEntry::size(self.encoding, true));

@@ -98,7 +98,7 @@ pub fn apply_modifier(modifier: &str, address: i64, field: i64) -> Result<i64, S
 impl Assembler<'_> {
     /// Defines the symbols that LLVM defines for the target.
     pub(super) fn prepare_amd(&mut self) {
-        let name = self.instructions.machine.as_ref().map_or("", |machine| machine.target().name());
+        let name = self.target().map_or("", |target| target.name());
         self.amd.id = TargetId::parse(&format!("{name}{}", self.options.features)).ok();
         self.amd.id.take_if(|_| self.family != Family::Amd);
         let Some(id) = self.amd.id else { return };

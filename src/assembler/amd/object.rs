@@ -13,11 +13,7 @@ impl Assembler<'_> {
     pub(in crate::assembler) fn amd_object(&mut self) -> Outcome<Vec<u8>> {
         let (header, mut relocations) = (self.amd_header()?, Vec::new());
         self.export_descriptors();
-        self.resolve_fixups(&mut |assembler, reference| {
-            let (number, relocation) = assembler.relocate_amd(reference)?;
-            relocations.extend(relocation);
-            Ok(number)
-        });
+        self.resolve_fixups(&mut |this, reference| this.relocate_amd(reference, &mut relocations));
         for fixup in &self.fixups {
             let FixupKind::Descriptor(kernel) = &fixup.kind else { continue };
             // The distance counts from the descriptor, and not from its field.
@@ -34,16 +30,20 @@ impl Assembler<'_> {
         self.relocatable_object(header, relocations)
     }
 
-    /// The number to encode for a reference, and the relocation that corrects it, if it needs one.
-    fn relocate_amd(&self, reference: &Reference) -> Result<(i64, Option<Relocation>), String> {
+    /// The number to encode for a reference. The relocation that corrects it, if it needs one, goes to `out`.
+    fn relocate_amd(
+        &self,
+        reference: &Reference,
+        out: &mut Vec<Relocation>,
+    ) -> Result<i64, String> {
         let Reference { fixup, term, expr, modifier, value } = *reference;
         let is_branch = term.is_some_and(|term| term.place == Place::Label);
         let is_near = value.base == Base::Section(fixup.section);
         let field = self.field_address(reference);
         let (number, kind) = match modifier {
-            None if is_branch && is_near => return Ok((value.offset, None)),
+            None if is_branch && is_near => return Ok(value.offset),
             Some("rel32" | "rel64") if is_near && expr.modifier.is_none() => {
-                return Ok((value.offset.wrapping_sub(field), None));
+                return Ok(value.offset.wrapping_sub(field));
             }
             None if is_branch => (field + 4, REL16),
             None if term.is_some_and(|term| term.literal_len() == 8) => (0, ABS64),
@@ -58,9 +58,7 @@ impl Assembler<'_> {
         let (anchor, addend) =
             self.anchor(reference, modifier.is_some_and(|m| m.contains("got")))?;
         let (section, offset) = (fixup.section, field.cast_unsigned());
-        Ok((
-            number,
-            Some(Relocation { section, offset, kind, anchor, addend, thread_local: false }),
-        ))
+        out.push(Relocation { section, offset, kind, anchor, addend, thread_local: false });
+        Ok(number)
     }
 }

@@ -98,8 +98,13 @@ pub fn alternatives(text: &str, number: Number) -> Vec<String> {
         let line = format!("{mnemonic} {} {}", items[..count].join(", "), items[count..].join(" "));
         line.trim_end().to_owned()
     };
-    let mut lines: Vec<String> = (most.min(1)..=most).rev().map(spell).collect();
+    // Without the comma before it, an item with a sign would join the last one in a sum.
+    let is_signed = |item: &String| item.starts_with(['-', '+']);
+    let least = items.iter().rposition(is_signed).map_or(most.min(1), |last| last + 1);
+    let mut lines: Vec<String> = (least..=most).rev().map(spell).collect();
     // An export has no comma after its target.
-    lines.extend(lines.clone().iter().map(|line| line.replacen(", ", " ", 1)));
+    if !items.get(1).is_some_and(is_signed) {
+        lines.extend(lines.clone().iter().map(|line| line.replacen(", ", " ", 1)));
+    }
     lines
 }

@@ -1,25 +1,21 @@
 //! What else in a cubin has to agree with its edited code.
 
-use object::elf::{EM_CUDA, ET_REL};
+use object::elf::ET_REL;
 
 use crate::analysis::Figure;
 use crate::assembler::Assembler;
 use crate::assembler::diagnostic::{Outcome, Problem};
+use crate::assembler::nvidia::placed_attributes;
 use crate::assembler::value::Base;
 use crate::container::elf::records::{FileHeader, Record, SectionHeader};
-use crate::container::nvidia::attribute::{Attribute, INFO_SECTION, id};
+use crate::container::nvidia::attribute::{INFO_SECTION, id};
 
-/// Up to this version, a code section's flags count its barriers. Later, an attribute does.
-const LAST_ABI_WITH_BARRIER_FLAGS: u64 = 7;
 const BARRIER_FLAGS_SHIFT: u32 = 20;
 
 impl Assembler<'_> {
     pub(super) fn follow_barriers(&mut self) {
         let description = &mut self.description;
-        let has_flags = description
-            .header
-            .as_ref()
-            .is_some_and(|(header, _)| header.abi_version <= LAST_ABI_WITH_BARRIER_FLAGS);
+        let has_flags = description.has_barrier_flags();
         for at in 0..description.parts.len() {
             let (info, header) = (description.parts[at].section, description.parts[at].original);
             let Some(&owner) =
@@ -34,14 +30,9 @@ impl Assembler<'_> {
                 continue;
             };
             let bytes = &mut self.sections[info].bytes;
-            let attributes = Attribute::parse_all(bytes).unwrap_or_default();
-            let place = attributes.iter().position(|attribute| attribute.id == id::NUM_BARRIERS);
-            match place.map(|place| {
-                attributes[..place]
-                    .iter()
-                    .map(|attribute| 4 + attribute.data().len())
-                    .sum::<usize>()
-            }) {
+            let attributes = placed_attributes(bytes).unwrap_or_default();
+            let found = attributes.iter().find(|(attribute, _)| attribute.id == id::NUM_BARRIERS);
+            match found.map(|(_, place)| place.start) {
                 Some(offset) => bytes[offset + 2] = count as u8,
                 None if has_flags => {
                     code.original.flags = code.original.flags & !(0x1f << BARRIER_FLAGS_SHIFT)
@@ -54,17 +45,13 @@ impl Assembler<'_> {
 
     /// The driver starts a function at the start of its section, wherever its symbol is.
     pub(super) fn check_function_starts(&mut self) {
+        if !self.description.is_cubin() {
+            return;
+        }
         let starts = self.description.function_starts.iter().filter(|start| start.offset == 0);
-        let started: rustc_hash::FxHashSet<_> = starts
-            .filter_map(|start| if let Base::Section(id) = start.base { Some(id) } else { None })
-            .collect();
-        for id in self.sections.ids().filter(|id| !started.contains(id)) {
-            if let Some(origin) = self
-                .ledger
-                .declarations
-                .get(&self.sections[id].name)
-                .filter(|_| self.description.machine() == u64::from(EM_CUDA))
-            {
+        let started: rustc_hash::FxHashSet<_> = starts.map(|start| start.base).collect();
+        for id in self.sections.ids().filter(|&id| !started.contains(&Base::Section(id))) {
+            if let Some(origin) = self.ledger.declarations.get(&self.sections[id].name) {
                 self.report(Problem::from(
                     origin,
                     "a function must start its section: nothing can come before its label",

@@ -22,11 +22,7 @@ enum Run {
 impl Assembler<'_> {
     pub(super) fn lay_out_cubin(&mut self) {
         // Before sm_90, one segment has the code and all the constants.
-        let is_split = self
-            .instructions
-            .machine
-            .as_ref()
-            .is_some_and(|machine| machine.target().property("cubin-has-compat").is_some());
+        let is_split = self.target().and_then(|own| own.property("cubin-has-compat")).is_some();
         let (description, sections) = (&mut self.description, &self.sections);
         let Some((header, _)) = &mut description.header else { return };
         let run = |part: &Part| match &part.original {

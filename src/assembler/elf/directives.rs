@@ -10,7 +10,6 @@ use crate::assembler::diagnostic::{Outcome, Problem};
 use crate::assembler::expression::Space;
 use crate::assembler::fixup::{Fixup, FixupKind};
 use crate::assembler::section::Section;
-use crate::assembler::symbols::Definition;
 use crate::assembler::{Assembler, Format};
 use crate::container::Relocation;
 use crate::container::amd::TargetId;
@@ -196,7 +195,7 @@ impl Assembler<'_> {
             return Err(Problem::new("`.elf` must come before the sections"));
         }
         self.format = Format::Described;
-        let so_far = self.description.header.as_ref().map(|(header, _)| *header);
+        let so_far = self.description.file_header();
         let header: FileHeader = self.record(so_far.unwrap_or_default(), operands, &mut [])?;
         self.encoding = header.encoding();
         if header.machine == u64::from(object::elf::EM_AMDGPU) {
@@ -272,11 +271,11 @@ impl Assembler<'_> {
             .function_starts
             .extend(start.filter(|_| entry.kind == u64::from(STT_FUNC)));
         if let Ok(name) = str::from_utf8(&name) {
-            let id = self.symbols.intern(space, name);
-            if let Definition::Undefined = self.symbols[id].definition {
-                let index = offset / SymbolEntry::size(self.encoding);
-                self.symbols[id].definition = Definition::Number(index as i64);
-            }
+            self.symbols.define_index(
+                space,
+                name,
+                (offset / SymbolEntry::size(self.encoding)) as u64,
+            );
         }
         let origin = self.input.origin();
         self.part()?.symbols.push(SymbolName { name, offset, hint: entry.name_at, origin });

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 use std::path::Path;
-use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use crate::assembler::control::{Block, Brackets};
 use crate::assembler::cursor::Cursor;
-use crate::assembler::diagnostic::{Frame, Origin, Outcome, Problem, Provenance, Text};
+use crate::assembler::diagnostic::{Frame, Origin, Outcome, Problem};
 use crate::assembler::source::{Fragment, Layout, Scope, digest, write_source};
 use crate::assembler::{Assembler, Format};
 use crate::container::{CodeObject, Container, EntryKind};
@@ -23,8 +22,7 @@ impl Assembler<'_> {
     /// `SECTION [, START, END]`
     fn fragment(&mut self, operands: &mut Cursor) -> Outcome<Fragment> {
         let (part, mut range) = (self.count(operands)? as usize, None);
-        if operands.eat(',') {
-            let start = self.count(operands)?;
+        if let Some(start) = self.optional_count(operands)? {
             operands.expect(',')?;
             range = Some((start, self.count(operands)?));
         }
@@ -91,15 +89,8 @@ impl Assembler<'_> {
             (Scope::Without(self.description.fragments.keys().copied().collect()), Vec::new());
         write_source(&object, target, layout, scope, &mut text).map_err(|cause| fail(&cause))?;
         let content = String::from_utf8_lossy(&text).into_owned();
-        let provenance =
-            Provenance::File(format!("the rest of {}", original.path.display()).into());
-        let range = 0..content.len();
-        self.run(
-            &Rc::new(Frame {
-                text: Rc::new(Text { content: content.into(), provenance }),
-                caller: None,
-            }),
-            range,
-        )
+        let path = format!("the rest of {}", original.path.display());
+        let frame = Frame::of_file(path.into(), content.into(), None);
+        self.run(&frame, 0..frame.text.content.len())
     }
 }

@@ -9,7 +9,6 @@ use crate::assembler::diagnostic::{Origin, Outcome, Problem};
 use crate::assembler::expression::{Expr, Space};
 use crate::assembler::fixup::{Fixup, FixupKind, Operand};
 use crate::assembler::section::SectionId;
-use crate::assembler::symbols::Definition;
 use crate::assembler::value::Base;
 use crate::container::elf::records::{Record, SectionHeader, Segment, SymbolEntry};
 use crate::family::Family;
@@ -18,11 +17,11 @@ use crate::family::Family;
 const MOST_SECTIONS: u64 = 0xff00;
 
 impl Assembler<'_> {
-    /// Makes a section of the source a part of the file, and returns its index. `header` needs only its links.
+    /// Makes a section of the source a part of the file, and returns its index.
     pub(in crate::assembler) fn adopt(
         &mut self,
         id: SectionId,
-        header: SectionHeader,
+        [link, info]: [u64; 2],
         origin: &Origin,
     ) -> Outcome<u64> {
         let (description, section) = (&mut self.description, &self.sections[id]);
@@ -38,7 +37,9 @@ impl Assembler<'_> {
             flags: section.flags.into(),
             align: section.align,
             entry_size: section.entry_size,
-            ..header
+            link,
+            info,
+            ..SectionHeader::default()
         };
         let identity = Some((index, section.name.clone().into_bytes()));
         description.by_index.insert(index, description.parts.len());
@@ -92,12 +93,8 @@ impl Assembler<'_> {
             }));
         }
         part.gained += 1;
-        let id = self
-            .symbols
-            .intern(if kind == SHT_SYMTAB { Space::Symtab } else { Space::Dynsym }, name);
-        if let Definition::Undefined = self.symbols[id].definition {
-            self.symbols[id].definition = Definition::Number(index.cast_signed());
-        }
+        let space = if kind == SHT_SYMTAB { Space::Symtab } else { Space::Dynsym };
+        self.symbols.define_index(space, name, index);
         Ok(index)
     }
 
@@ -130,7 +127,7 @@ impl Assembler<'_> {
                     "a new section cannot hold addresses, since the loader would not correct them",
                 ));
             }
-            self.adopt(id, SectionHeader::default(), &origin)?;
+            self.adopt(id, [0, 0], &origin)?;
         }
         Ok(())
     }
@@ -140,14 +137,9 @@ impl Assembler<'_> {
         for (id, origin) in std::mem::take(&mut self.description.declared) {
             let (name, attributes) =
                 (self.symbols[id].name.clone(), self.symbols[id].attributes.clone());
-            if self
-                .symbols
-                .find(Space::Symtab, &name)
-                .or(self.symbols.find(Space::Dynsym, &name))
-                .is_some_and(|known| {
-                    !matches!(self.symbols[known].definition, Definition::Undefined)
-                })
-            {
+            let known =
+                self.symbols.find(Space::Symtab, &name).or(self.symbols.find(Space::Dynsym, &name));
+            if known.is_some_and(|known| self.symbols[known].is_defined()) {
                 return Err(Problem::from(
                     &origin,
                     format!("the file has a `{name}` already; change its `.symbol` line instead"),
@@ -175,7 +167,7 @@ impl Assembler<'_> {
             };
             let place = [
                 (section != 0).then(|| self.symbols.mention(id)),
-                attributes.size.map(|size| size.0.clone()),
+                attributes.size.map(|size| size.expr.clone()),
             ];
             let has = |kind: u32| self.description.parts.iter().any(|part| part.original.is(kind));
             let is_exported = has(SHT_DYNSYM)
@@ -193,8 +185,7 @@ impl Assembler<'_> {
     /// Appends each name that its string table lacks.
     pub(super) fn gain_names(&mut self) {
         let description = &self.description;
-        let section_names =
-            description.header.as_ref().map_or(0, |(header, _)| header.section_names);
+        let section_names = description.file_header().map_or(0, |header| header.section_names);
         let sections = description
             .parts
             .iter()

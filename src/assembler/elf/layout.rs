@@ -3,7 +3,7 @@
 //! Everything keeps its place until something before it outgrows the room it had. From there on,
 //! offsets and addresses shift alike, by a multiple of every alignment in the file.
 
-use object::elf::{EM_CUDA, PT_LOAD, SHT_NOBITS};
+use object::elf::{PT_LOAD, SHT_NOBITS};
 use rustc_hash::FxHashMap;
 
 use super::Part;
@@ -70,19 +70,17 @@ impl Assembler<'_> {
         self.name_symbols()?;
         self.follow_barriers();
         self.check_symbol_tables()?;
-        if self.description.machine() != u64::from(EM_CUDA) {
+        if !self.description.is_cubin() {
             self.place_new_sections();
         } else if !lost.is_empty() || self.description.parts.iter().any(|part| part.is_new) {
-            let sized = |part: &Part| SectionHeader {
-                size: self.sections[part.section].len(),
-                ..part.original
+            let kept = |part: &Part| match part.shares {
+                Some(_) => part.original,
+                None => SectionHeader { size: self.sections[part.section].len(), ..part.original },
             };
-            let kept =
-                |part: &Part| if part.shares.is_some() { part.original } else { sized(part) };
             self.check_moves(&self.description.parts.iter().map(kept).collect::<Vec<_>>())?;
             self.lay_out_cubin();
         }
-        let (header, extents) = (self.header(), self.place_parts()?);
+        let extents = self.place_parts()?;
         let mut shifts = vec![0; self.description.parts.len()];
         for extent in &extents {
             if let Content::Part(at) = extent.content {
@@ -96,7 +94,7 @@ impl Assembler<'_> {
             (section.address, section.file_offset) = (header.address, header.offset);
         }
         self.resolve_fixups(&mut link_in_place);
-        let mut file = self.write_described(header, &extents, &headers)?;
+        let mut file = self.write_described(&extents, &headers)?;
         if !self.meter.only_measures() {
             self.check_target(&file)?;
             self.compare_with_original(&file)?;
@@ -110,13 +108,9 @@ impl Assembler<'_> {
         Ok(file)
     }
 
-    fn header(&self) -> Option<FileHeader> {
-        self.description.header.as_ref().map(|(header, _)| *header)
-    }
-
     fn part_with_index(&self, index: u64, asker: &Origin) -> Outcome<&Part> {
-        let at = self.description.by_index.get(&index);
-        at.map(|&at| &self.description.parts[at])
+        self.description
+            .part(index)
             .ok_or_else(|| Problem::from(asker, format!("no `.elf_section` has index {index}")))
     }
 
@@ -194,7 +188,7 @@ impl Assembler<'_> {
         let extent =
             |content, offset, old_len, len| Extent { content, offset, old_len, len, shift: 0 };
         let mut extents = Vec::new();
-        if let Some(header) = self.header() {
+        if let Some(header) = description.file_header() {
             let sections = description.by_index.len() as u64;
             // With more sections than the field can count, it holds zero.
             let old_sections =
@@ -254,13 +248,10 @@ impl Assembler<'_> {
 
     fn section_headers(&self, shifts: &[u64]) -> Outcome<Vec<SectionHeader>> {
         let description = &self.description;
-        let names_index = match self.header().map_or(0, |header| header.section_names) {
-            0xffff => {
-                description.by_index.get(&0).map_or(0, |&at| description.parts[at].original.link)
-            }
-            index => index,
+        let names = match description.file_header().map_or(0, |header| header.section_names) {
+            0xffff => description.part(description.part(0).map_or(0, |first| first.original.link)),
+            index => description.part(index),
         };
-        let names = description.by_index.get(&names_index).map(|&at| &description.parts[at]);
         let strings =
             StringIndex::new(names.map_or(&[], |part| &self.sections[part.section].bytes));
         let moved = |(part, &shift): (&Part, &u64)| {
@@ -320,15 +311,10 @@ impl Assembler<'_> {
         }
     }
 
-    fn write_described(
-        &self,
-        header: Option<FileHeader>,
-        extents: &[Extent],
-        headers: &[SectionHeader],
-    ) -> Outcome<Vec<u8>> {
+    fn write_described(&self, extents: &[Extent], headers: &[SectionHeader]) -> Outcome<Vec<u8>> {
         let (description, encoding) = (&self.description, self.encoding);
         let start = |extent: &Extent| extent.offset.wrapping_add(extent.shift);
-        let mut header = header.unwrap_or_default();
+        let mut header = description.file_header().unwrap_or_default();
         header.segment_count = description.segments.len() as u64;
         if header.section_count != 0 {
             header.section_count = description.by_index.len() as u64;

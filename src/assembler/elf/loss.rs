@@ -1,21 +1,22 @@
 //! Sections and symbols that a described file loses: those whose lines or labels are gone, and what hangs on them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use object::elf::{EM_CUDA, SHF_ALLOC, SHF_INFO_LINK, SHT_NULL, SHT_REL, SHT_RELA, SHT_SYMTAB};
-use rustc_hash::FxHashSet;
+use object::elf::{SHF_ALLOC, SHF_INFO_LINK, SHT_NULL, SHT_REL, SHT_RELA, SHT_SYMTAB};
 
 use super::Part;
 use crate::assembler::Assembler;
 use crate::assembler::diagnostic::{Outcome, Problem};
 use crate::assembler::expression::Space;
+use crate::assembler::nvidia::placed_attributes;
 use crate::assembler::section::{Section, SectionId};
 use crate::assembler::symbols::Definition;
 use crate::assembler::value::Base;
 use crate::container::elf::RelocationEntry;
 use crate::container::elf::records::{Record, SectionHeader, SymbolEntry};
 use crate::container::nvidia::CALL_GRAPH;
-use crate::container::nvidia::attribute::{Attribute, INFO_SECTION};
+use crate::container::nvidia::attribute::INFO_SECTION;
 
 impl Assembler<'_> {
     /// Takes runs of bytes, which are in order, out of a section, with what was to be filled in there.
@@ -41,9 +42,9 @@ impl Assembler<'_> {
 
     /// Leaves a null section for each that is missing, and for each that belongs to one, so that no index changes.
     /// Returns their indices.
-    pub(super) fn lose_sections(&mut self) -> Outcome<FxHashSet<u64>> {
+    pub(super) fn lose_sections(&mut self) -> Outcome<BTreeSet<u64>> {
         let Some((header, origin)) = self.description.header.clone() else {
-            return Ok(FxHashSet::default());
+            return Ok(BTreeSet::new());
         };
         let count = self
             .description
@@ -51,7 +52,7 @@ impl Assembler<'_> {
             .keys()
             .map(|index| index + 1)
             .fold(header.section_count, u64::max);
-        let mut lost = FxHashSet::default();
+        let mut lost = BTreeSet::new();
         for index in (0..count).filter(|index| !self.description.by_index.contains_key(index)) {
             // A source that lacks its last line may have been cut by accident.
             if index >= header.section_count
@@ -62,9 +63,7 @@ impl Assembler<'_> {
             }
             lost.insert(index);
         }
-        let mut missing: Vec<u64> = lost.iter().copied().collect();
-        missing.sort_unstable();
-        for index in missing {
+        for &index in &lost {
             self.reports.note(&origin, || format!("section {index} is left out"));
             let section = self.sections.add(Section { align: 1, ..Section::default() });
             self.description.by_index.insert(index, self.description.parts.len());
@@ -80,10 +79,8 @@ impl Assembler<'_> {
         {
             return Err(Problem::from(origin, "no earlier `.elf_section` has this index"));
         }
-        let is_cubin = header.machine == u64::from(EM_CUDA);
-        for at in (0..self.description.parts.len()).filter(|_| !lost.is_empty()).collect::<Vec<_>>()
-        {
-            let part = &mut self.description.parts[at];
+        let is_cubin = self.description.is_cubin();
+        for part in &mut self.description.parts {
             let (own, section) = (part.original, part.section);
             let is_attached = own.has(SHF_INFO_LINK)
                 || own.is(SHT_REL)
@@ -104,7 +101,7 @@ impl Assembler<'_> {
     }
 
     /// Takes out each symbol whose section or label is gone.
-    pub(super) fn lose_symbols(&mut self, sections: &FxHashSet<u64>) -> Outcome {
+    pub(super) fn lose_symbols(&mut self, sections: &BTreeSet<u64>) -> Outcome {
         let size = SymbolEntry::size(self.encoding);
         let value_at = SymbolEntry::position("value")
             .map_or(0, |field| SymbolEntry::FIELDS[field].place(self.encoding).start);
@@ -138,8 +135,7 @@ impl Assembler<'_> {
     }
 
     fn drop_symbols(&mut self, table: usize, is_lost: &[bool]) -> Outcome {
-        let (size, is_cubin) =
-            (SymbolEntry::size(self.encoding), self.description.machine() == u64::from(EM_CUDA));
+        let (size, is_cubin) = (SymbolEntry::size(self.encoding), self.description.is_cubin());
         let part = &mut self.description.parts[table];
         let (section, index, symbols) = (
             part.section,
@@ -195,11 +191,7 @@ impl Assembler<'_> {
         });
         if header.is(SHT_REL) || header.is(SHT_RELA) {
             let size = RelocationEntry::size(encoding, header.is(SHT_RELA));
-            let patched = self
-                .description
-                .by_index
-                .get(&header.info)
-                .map(|&at| &self.description.parts[at].original);
+            let patched = self.description.part(header.info).map(|part| &part.original);
             for (entry, start) in bytes.chunks_exact_mut(size).zip((0..).step_by(size)) {
                 let old = RelocationEntry::read(entry, encoding);
                 match old.symbol {
@@ -222,17 +214,10 @@ impl Assembler<'_> {
                 }
             }
         } else if header.is(INFO_SECTION) && header.info == 0 {
-            let mut start = 0;
-            for attribute in Attribute::parse_all(bytes).unwrap_or_default() {
-                let end = start + 4 + attribute.data().len();
-                runs.extend(
-                    attribute
-                        .words()
-                        .first()
-                        .filter(|&&symbol| lost(symbol.into()))
-                        .map(|_| start..end),
-                );
-                start = end;
+            for (attribute, place) in placed_attributes(bytes).unwrap_or_default() {
+                if attribute.words().first().is_some_and(|&symbol| lost(symbol.into())) {
+                    runs.push(place);
+                }
             }
         } else if header.is(CALL_GRAPH) {
             let callers = bytes.chunks_exact(8).zip((0..).step_by(8));

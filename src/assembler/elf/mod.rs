@@ -94,21 +94,19 @@ impl Part {
         original: SectionHeader,
         origin: Origin,
     ) -> Part {
-        let (shares, fixed, moved, follows_code, symbols, hash, is_new, gained) =
-            Default::default();
         Part {
             section,
             identity,
             original,
             origin,
-            shares,
-            fixed,
-            moved,
-            follows_code,
-            symbols,
-            hash,
-            is_new,
-            gained,
+            shares: None,
+            fixed: None,
+            moved: None,
+            follows_code: false,
+            symbols: Vec::new(),
+            hash: None,
+            is_new: false,
+            gained: 0,
         }
     }
 }
@@ -122,8 +120,12 @@ struct SymbolName {
 }
 
 impl Description {
+    fn part(&self, index: u64) -> Option<&Part> {
+        self.by_index.get(&index).map(|&at| &self.parts[at])
+    }
+
     pub fn section_with_index(&self, index: i64) -> Option<SectionId> {
-        self.by_index.get(&index.cast_unsigned()).map(|&at| self.parts[at].section)
+        Some(self.part(index.cast_unsigned())?.section)
     }
 
     pub fn index_of(&self, section: SectionId) -> Option<u64> {
@@ -138,10 +140,10 @@ impl Description {
         })
     }
 
-    /// Gives a symbol table its first entry.
-    pub fn start_symbols(&mut self, table: SectionId, origin: &Origin) {
+    /// Gives the symbol table with this index its first entry.
+    pub fn start_symbols(&mut self, table: u64, origin: &Origin) {
         let symbol = SymbolName { name: Vec::new(), offset: 0, hint: 0, origin: origin.clone() };
-        self.parts[self.by_section[&table]].symbols.push(symbol);
+        self.parts[self.by_index[&table]].symbols.push(symbol);
     }
 
     /// Whether it is one piece of code, without any header.
@@ -158,8 +160,21 @@ impl Description {
         !self.original_sizes.is_empty()
     }
 
+    fn file_header(&self) -> Option<FileHeader> {
+        self.header.as_ref().map(|(header, _)| *header)
+    }
+
     fn machine(&self) -> u64 {
-        self.header.as_ref().map_or(0, |(header, _)| header.machine)
+        self.file_header().map_or(0, |header| header.machine)
+    }
+
+    fn is_cubin(&self) -> bool {
+        self.machine() == u64::from(EM_CUDA)
+    }
+
+    /// Up to version 7 of a cubin, a code section's flags count its barriers. Later, an attribute does.
+    pub fn has_barrier_flags(&self) -> bool {
+        self.file_header().is_some_and(|header| header.abi_version <= 7)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What an edit to a described file would break: moves that are refused, and tables left stale.
 
-use object::elf::{EM_CUDA, SHF_ALLOC, SHT_DYNSYM, SHT_GNU_HASH, SHT_HASH, SHT_SYMTAB};
+use object::elf::{SHF_ALLOC, SHT_DYNSYM, SHT_GNU_HASH, SHT_HASH, SHT_SYMTAB};
 
 use super::{Mark, Part};
 use crate::assembler::Assembler;
@@ -36,8 +36,7 @@ impl Assembler<'_> {
     /// Lets `.symbol` lines come and go where nothing counts on the indices of the others.
     pub(super) fn check_symbol_tables(&mut self) -> Outcome {
         let (size, description) = (SymbolEntry::size(self.encoding), &mut self.description);
-        let counts_on_indices =
-            description.numbers_symbols || description.machine() == u64::from(EM_CUDA);
+        let counts_on_indices = description.numbers_symbols || description.is_cubin();
         let is_hash = |part: &&Part| part.original.is(SHT_HASH) || part.original.is(SHT_GNU_HASH);
         let hashed: Vec<u64> = description
             .parts
@@ -65,13 +64,9 @@ impl Assembler<'_> {
                     "these symbols cannot change, since their hash table is kept as data",
                 ));
             }
-            let mut entries = bytes
-                .chunks(size)
-                .filter_map(|bytes| SymbolEntry::read(bytes, self.encoding))
-                .collect::<Vec<_>>()
-                .into_iter();
-            part.original.info =
-                entries.rposition(|entry| entry.binding == 0).map_or(0, |last| last as u64 + 1);
+            let entries = SymbolEntry::read_all(bytes, self.encoding).zip(1..);
+            let locals = entries.filter(|(entry, _)| entry.binding == 0);
+            part.original.info = locals.last().map_or(0, |(_, count)| count);
         }
         Ok(())
     }
@@ -127,12 +122,8 @@ impl Assembler<'_> {
     /// A distance from the program counter holds only after the very instruction that its label is on, and so not
     /// in a copy of the lines.
     pub(super) fn check_pc_sequences(&mut self) {
-        let Some(machine) =
-            self.instructions.machine.as_ref().filter(|_| self.family == Family::Amd)
-        else {
-            return;
-        };
-        let mut disassembler = Disassembler::new(machine.target(), Syntax::Exact);
+        let Some(target) = self.target().filter(|_| self.family == Family::Amd) else { return };
+        let mut disassembler = Disassembler::new(target, Syntax::Exact);
         let mut problems = Vec::new();
         for fixup in &self.fixups {
             let FixupKind::Instruction(line) = &fixup.kind else { continue };

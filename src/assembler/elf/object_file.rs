@@ -1,11 +1,11 @@
 //! What every new ELF file needs: symbol entries, a table of section names, and the writing.
 
-use object::elf::{SHF_ALLOC, SHN_ABS, SHT_NOBITS, SHT_STRTAB, STB_LOCAL};
+use object::elf::{SHF_ALLOC, SHN_ABS, SHT_NOBITS, SHT_STRTAB, SHT_SYMTAB, STB_LOCAL};
 
 use super::tables::add_string;
 use crate::assembler::diagnostic::{Outcome, Problem};
 use crate::assembler::section::{Section, SectionId};
-use crate::assembler::symbols::{Definition, SymbolId};
+use crate::assembler::symbols::SymbolId;
 use crate::assembler::value::Base;
 use crate::assembler::{Assembler, zeroed};
 use crate::container::elf::records::{
@@ -51,23 +51,37 @@ impl Output {
 }
 
 impl Assembler<'_> {
-    /// Adds a section that the file format calls for, of `len` zeros for now.
+    /// Adds a section that the file format calls for.
     pub(in crate::assembler) fn add_table(
         &mut self,
         name: &str,
         kind: u32,
         flags: u32,
         align: u64,
-        len: usize,
+        bytes: Vec<u8>,
     ) -> SectionId {
-        self.sections.add(Section {
-            name: name.to_owned(),
-            kind,
-            flags,
-            align,
-            bytes: vec![0; len],
-            ..Section::default()
-        })
+        let name = name.to_owned();
+        self.sections.add(Section { name, kind, flags, align, bytes, ..Section::default() })
+    }
+
+    pub(super) fn table_output(&mut self, name: &str, kind: u32, bytes: Vec<u8>) -> Output {
+        let id = self.add_table(name, kind, 0, if kind == SHT_STRTAB { 1 } else { 8 }, bytes);
+        Output::new(name, id, &self.sections[id])
+    }
+
+    /// `.symtab`, which is to have this index, and `.strtab`, which follows it.
+    pub(in crate::assembler) fn symbol_outputs(
+        &mut self,
+        entries: Vec<SymbolEntry>,
+        strings: Vec<u8>,
+        index: u64,
+    ) -> [Output; 2] {
+        let locals = entries.iter().filter(|entry| entry.binding == 0).count() as u64;
+        let mut table =
+            self.table_output(".symtab", SHT_SYMTAB, table_bytes(entries, self.encoding));
+        (table.header.link, table.header.info) = (index + 1, locals);
+        table.header.entry_size = SymbolEntry::size(self.encoding) as u64;
+        [table, self.table_output(".strtab", SHT_STRTAB, strings)]
     }
 
     /// The symbols that belong in a symbol table: those that are declared global, and those that
@@ -76,8 +90,7 @@ impl Assembler<'_> {
         let listed = self.symbols.iter().filter(|(_, symbol)| {
             let temporary = [".L", ".amdgcn."].iter().any(|start| symbol.name.starts_with(start))
                 || symbol.name.starts_with(|c: char| c.is_ascii_digit());
-            let defined = !matches!(symbol.definition, Definition::Undefined);
-            symbol.attributes.binding != STB_LOCAL || (defined && !temporary)
+            symbol.attributes.binding != STB_LOCAL || (symbol.is_defined() && !temporary)
         });
         listed.map(|(id, _)| id).collect()
     }
@@ -92,13 +105,7 @@ impl Assembler<'_> {
         let value = self.symbol_value(id, 0).map_err(|unknown| {
             Problem::new(format!("`{}` has no value: {}", symbol.name, self.explain(unknown)))
         })?;
-        let size = match attributes.size.as_deref() {
-            Some((expr, origin)) => {
-                (self.evaluate(&expr.steps).and_then(|size| self.number_of(size)))
-                    .map_err(|unknown| Problem::from(origin, self.explain(unknown)))?
-            }
-            None => 0,
-        };
+        let size = attributes.size.as_deref().map_or(Ok(0), |size| self.final_number(size))?;
         Ok(SymbolEntry {
             kind: attributes.kind.into(),
             binding: attributes.binding.into(),
@@ -124,13 +131,12 @@ impl Assembler<'_> {
         if outputs.len() >= 0xfe00 {
             return Err(Problem::new("a new ELF file can have at most 65,000 sections"));
         }
-        let (encoding, names) = (self.encoding, self.add_table(".shstrtab", SHT_STRTAB, 0, 1, 0));
-        let table = &mut self.sections[names].bytes;
+        let (encoding, mut table) = (self.encoding, vec![0]);
         for output in &mut outputs {
-            output.header.name_at = add_string(table, &output.name);
+            output.header.name_at = add_string(&mut table, &output.name);
         }
-        let name_at = add_string(table, ".shstrtab");
-        let mut names = Output::new(".shstrtab", names, &self.sections[names]);
+        let name_at = add_string(&mut table, ".shstrtab");
+        let mut names = self.table_output(".shstrtab", SHT_STRTAB, table);
         names.header.name_at = name_at;
         outputs.push(names);
 

@@ -39,8 +39,7 @@ impl Original {
 
 impl Assembler<'_> {
     pub(super) fn original_checksum(&mut self, operands: &mut Cursor) -> Outcome {
-        let file = self.count(operands)?;
-        let text = if operands.eat(',') { Some(self.count(operands)?) } else { None };
+        let (file, text) = (self.count(operands)?, self.optional_count(operands)?);
         self.description.original = Some(Original { file, text, origin: self.input.origin() });
         Ok(())
     }
@@ -65,13 +64,10 @@ impl Assembler<'_> {
 
     /// The header tells a loader what the code is for, so it must name the target of the instructions.
     pub(super) fn check_target(&self, file: &[u8]) -> Outcome {
-        let (Some((_, origin)), Some(machine)) =
-            (&self.description.header, &self.instructions.machine)
-        else {
+        let (Some((_, origin)), Some(target)) = (&self.description.header, self.target()) else {
             return Ok(());
         };
         let Some(stated) = target_of(file) else { return Ok(()) };
-        let target = machine.target();
         let name = self.description.target.as_deref().unwrap_or(target.name());
         // AMD's loader takes only the very chip, even where two have one instruction set.
         let is_kin = |stated: Target| target.family() != Family::Amd && stated.is_same_isa(target);

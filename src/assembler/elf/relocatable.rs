@@ -12,7 +12,7 @@ use crate::assembler::section::{Group, SectionId};
 use crate::assembler::symbols::{Symbol, SymbolId};
 use crate::assembler::value::Base;
 use crate::container::elf::RelocationEntry;
-use crate::container::elf::records::{FileHeader, Record, SymbolEntry, table_bytes};
+use crate::container::elf::records::{FileHeader, SymbolEntry};
 
 /// What a relocation counts from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -53,7 +53,7 @@ impl Assembler<'_> {
         groups.dedup();
         let first = groups.len() as u64 + 1;
         let indices: FxHashMap<SectionId, u64> = sections.iter().copied().zip(first..).collect();
-        let symbols = self.symbol_table(&sections, &indices, &relocations, &groups)?;
+        let symbols = self.symbol_table(&indices, &relocations, &groups)?;
         let mut outputs: Vec<Output> =
             sections.iter().map(|&id| self.output(id, &indices)).collect();
         let mut members: FxHashMap<_, Vec<u64>> = FxHashMap::default();
@@ -61,18 +61,8 @@ impl Assembler<'_> {
             members.entry(self.sections[*id].group).or_default().push(indices[id]);
         }
 
-        let (symtab_index, locals) = (
-            outputs.len() as u64 + first,
-            symbols.entries.partition_point(|entry| entry.binding == 0),
-        );
-        let mut symtab = self.table_output(
-            ".symtab",
-            elf::SHT_SYMTAB,
-            table_bytes(symbols.entries, self.encoding),
-        );
-        (symtab.header.link, symtab.header.info, symtab.header.entry_size) =
-            (symtab_index + 1, locals as u64, SymbolEntry::size(self.encoding) as u64);
-        outputs.extend([symtab, self.table_output(".strtab", elf::SHT_STRTAB, symbols.strings)]);
+        let symtab_index = outputs.len() as u64 + first;
+        outputs.extend(self.symbol_outputs(symbols.entries, symbols.strings, symtab_index));
 
         let mut tables = vec![Vec::new(); sections.len()];
         for Relocation { section, offset, kind, anchor, addend, .. } in relocations {
@@ -124,16 +114,9 @@ impl Assembler<'_> {
         output
     }
 
-    fn table_output(&mut self, name: &str, kind: u32, bytes: Vec<u8>) -> Output {
-        let id = self.add_table(name, kind, 0, if kind == elf::SHT_STRTAB { 1 } else { 8 }, 0);
-        self.sections[id].bytes = bytes;
-        Output::new(name, id, &self.sections[id])
-    }
-
     /// The sections, then the local symbols, then the global ones, as ELF requires.
     fn symbol_table(
         &self,
-        sections: &[SectionId],
         indices: &FxHashMap<SectionId, u64>,
         relocations: &[Relocation],
         groups: &[Group],
@@ -156,16 +139,13 @@ impl Assembler<'_> {
         symbols.extend(used.filter(|&id| seen.insert(id)));
 
         let (mut strings, mut rows) = (vec![0], vec![(Anchor::Nothing, SymbolEntry::default())]);
-        rows.extend(sections.iter().map(|&id| {
-            (
+        for id in self.sections.ids() {
+            let (kind, section) = (elf::STT_SECTION.into(), indices[&id]);
+            rows.push((
                 Anchor::Section(id),
-                SymbolEntry {
-                    kind: elf::STT_SECTION.into(),
-                    section: indices[&id],
-                    ..SymbolEntry::default()
-                },
-            )
-        }));
+                SymbolEntry { kind, section, ..SymbolEntry::default() },
+            ));
+        }
         for id in symbols {
             let mut entry = self.symbol_table_entry(id, &|section| indices[&section])?;
             let Symbol { name, attributes, .. } = &self.symbols[id];

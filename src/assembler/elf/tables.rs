@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 use crate::container::elf::records::Encoding;
 use crate::container::elf::string_at;
 
-/// The string that starts at `offset` of a string table.
 /// Finds strings in a finished table.
 pub struct StringIndex<'t> {
     table: &'t [u8],
@@ -40,11 +39,8 @@ impl<'t> StringIndex<'t> {
     }
 }
 
-/// Appends `name` to a string table that is being built, and returns its offset.
+/// Appends `name` to a string table that starts with an empty string, and returns its offset.
 pub fn add_string(table: &mut Vec<u8>, name: &str) -> u64 {
-    if table.is_empty() {
-        table.push(0);
-    }
     if name.is_empty() {
         return 0;
     }

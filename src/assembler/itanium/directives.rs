@@ -4,9 +4,11 @@ use object::elf;
 use rustc_hash::FxHashSet;
 
 use super::Style;
+use super::settling::Serialization;
 use crate::assembler::cursor::Cursor;
 use crate::assembler::diagnostic::{Outcome, Problem};
-use crate::assembler::expression::{Expr, Space};
+use crate::assembler::expression::Space;
+use crate::assembler::fixup::Operand;
 use crate::assembler::section::section_name;
 use crate::assembler::symbols::SymbolId;
 use crate::assembler::{Assembler, Format};
@@ -42,7 +44,7 @@ impl Assembler<'_> {
             ".rotp" => self.name_rotating('p', operands)?,
             ".sdata" | ".sbss" => {
                 self.close_bundle()?;
-                self.section_directive(".section", &mut Cursor::new(name))?;
+                self.enter_section(name, None);
             }
             ".alias" => {
                 let id = self.symbols.intern(Space::Labels, &operands.name()?);
@@ -76,13 +78,9 @@ impl Assembler<'_> {
                 }
             }
             // These tell GNU as which stops it need not add or ask for.
-            ".mem.offset"
-            | ".radix"
-            | ".ln"
-            | ".reg.val"
-            | ".entry"
-            | ".serialize.data"
-            | ".serialize.instruction" => drop(operands.take_rest()),
+            ".mem.offset" | ".radix" | ".ln" | ".reg.val" | ".entry" => drop(operands.take_rest()),
+            ".serialize.data" => self.bundler.unsettled.settle(Serialization::Data),
+            ".serialize.instruction" => self.bundler.unsettled.settle(Serialization::Instruction),
             _ if name.starts_with(".pred.") => drop(operands.take_rest()),
             _ => {
                 return Ok(
@@ -99,14 +97,12 @@ impl Assembler<'_> {
         self.align(16, None, u64::MAX)?;
         self.bundler.unwind.open(self.sections.here());
         let was_open = !std::mem::take(&mut self.bundler.declared.procedure).is_empty();
-        loop {
+        operands.list(|operands| {
             let name = operands.name()?;
             self.attributes(&name)?.kind = elf::STT_FUNC;
             self.bundler.declared.procedure.push(self.symbols.intern(Space::Labels, &name));
-            if !operands.eat(',') {
-                break;
-            }
-        }
+            Ok(())
+        })?;
         if was_open {
             Err(Problem::new("the `.proc` before this one has no `.endp`"))
         } else {
@@ -133,7 +129,7 @@ impl Assembler<'_> {
                     self.symbols[id].name
                 )));
             };
-            let size = (Expr::number(here.offset - start.offset), self.input.origin());
+            let size = Operand::number(here.offset - start.offset, self.input.origin());
             self.symbols[id].attributes.size.get_or_insert(size.into());
         }
         Ok(())
@@ -150,15 +146,11 @@ impl Assembler<'_> {
         operands.name()?;
         operands.expect(',')?;
         let size = self.count(operands)?;
-        let align = if operands.eat(',') {
-            self.count(operands)?
-        } else {
-            size.clamp(1, 16).next_power_of_two()
-        };
+        let align = self.optional_count(operands)?.unwrap_or(size.clamp(1, 16).next_power_of_two());
         if !align.is_power_of_two() {
             return Err(Problem::new("an alignment is a power of two"));
         }
-        let size = (Expr::number(size.cast_signed()), self.input.origin());
+        let size = Operand::number(size.cast_signed(), self.input.origin());
         let attributes = self.attributes(&name)?;
         (attributes.binding, attributes.kind, attributes.size) =
             (elf::STB_GLOBAL, elf::STT_OBJECT, Some(size.into()));

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::settling::{STATES, Serialization};
+use super::settling::StateUses;
 use crate::codec::{Syntax, Trace, lineage};
 use crate::family::Target;
 use crate::family::itanium::{Conduct, Encodings, GroupAccess, Unit};
@@ -41,15 +41,14 @@ pub struct Facts {
     register_stack: bool,
     /// Whether the predicates that it writes cannot both be true afterwards.
     excludes: bool,
-    /// Each has a bit for each of [`STATES`].
-    pub unsettles: u8,
-    pub relies_on: u8,
-    pub settles: Option<Serialization>,
-    /// The control register that it moves from, and the one that it moves to.
-    pub control: [Option<u32>; 2],
+    pub states: StateUses,
 }
 
 impl Facts {
+    pub fn always_leaves(&self) -> bool {
+        self.leaves && self.guard.is_none()
+    }
+
     fn written(&self) -> impl Iterator<Item = &Register> {
         self.writes.iter().map(|(register, _)| register)
     }
@@ -82,28 +81,8 @@ impl Facts {
             accesses(has_role).into_iter().map(|(register, _)| register).collect::<Vec<_>>()
         };
         let guard = registers(|role| role == Role::Guard).first().map(|&(_, number)| number);
-        let control = [Role::Read, Role::Write].map(|role| {
-            let moved = uses.iter().filter(|_| tag("kind") == Some("move"));
-            moved.into_iter().find(|used| used.file == "cr" && used.role == role)?.first
-        });
-        let is_access =
-            matches!(tag("kind"), Some("load" | "store" | "atomic")) || tag("translates").is_some();
-        let bits =
-            |flags: [bool; 4]| flags.into_iter().rfold(0, |bits, flag| bits << 1 | u8::from(flag));
         Facts {
-            unsettles: bits(STATES.map(|state| {
-                tags.iter().any(|(name, _)| name.strip_prefix("unsettles-") == Some(state))
-            })),
-            relies_on: bits([
-                is_access,
-                tag("kind") == Some("float"),
-                control[0].is_some(),
-                tag("needs-fetch").is_some(),
-            ]),
-            settles: tag("settles").map(|what| {
-                if what == "all" { Serialization::Instruction } else { Serialization::Data }
-            }),
-            control,
+            states: StateUses::of(&tags, &uses),
             unit,
             is_branch: unit == Unit::B && (tag("kind") != Some("other") || tag("flow").is_some()),
             closes_group: tag("group") == Some("last"),
@@ -199,7 +178,7 @@ impl Group {
         if facts.leaves {
             // A taken branch ends the group, and one that is not taken writes nothing.
             self.opposites.clear();
-            if facts.guard.is_none() {
+            if facts.always_leaves() {
                 self.end();
             }
             return;

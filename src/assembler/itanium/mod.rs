@@ -282,13 +282,20 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    /// Whether a number in a branch is a distance, as to GNU as. In a listing's bundle and in bare code it is an address.
+    pub(super) fn takes_distances(&self) -> bool {
+        self.format == Format::Object
+            && !self.listing.is_open
+            && self.bundler.open.is_some_and(|(_, style)| style != Style::Listed)
+    }
+
     fn place_with_symbols(&mut self, text: &str) -> Outcome {
         if self.bundler.open.is_none() {
             self.open_bundle(Templates::defined(), Style::Automatic)?;
         }
         // Every unit is tried before a word is taken for a symbol, or an M slot would read
         // `mov r1=ip` as the address of something called `ip`.
-        let (address, machine) = (self.address(), self.machine()?);
+        let (address, machine) = (self.label_origin(), self.machine()?);
         let (encodings, findings) = self
             .try_symbols(|scope| machine.encoder(false).slots().on_any(text, address, scope))
             .map_err(|error| {
@@ -305,7 +312,7 @@ impl Assembler<'_> {
         let group = &self.bundler.group;
         let finds_stops = is_automatic && !self.bundler.explicit;
         if let Some(serialization) =
-            self.bundler.unsettled.serialization_before(&facts).filter(|_| finds_stops)
+            self.bundler.unsettled.serialization_before(&facts.states).filter(|_| finds_stops)
         {
             self.serialize(serialization)?;
             return self.place_with_symbols(text);
@@ -337,7 +344,11 @@ impl Assembler<'_> {
         let packer = *packer;
         self.note_slot(slot, &packer)?;
         self.bundler.group.add(&facts);
-        self.bundler.unsettled.add(&facts);
+        self.bundler.unsettled.add(&facts.states);
+        // GNU as follows no branch, and takes what comes after one to start afresh.
+        if facts.always_leaves() {
+            self.bundler.unsettled.settle(Serialization::Instruction);
+        }
         if !is_listed && facts.closes_group {
             self.stop();
         }

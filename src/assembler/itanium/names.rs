@@ -91,23 +91,21 @@ impl Names {
 impl Assembler<'_> {
     /// An instruction as the encoder knows it.
     pub(super) fn respell<'t>(&mut self, text: &'t str) -> Outcome<Cow<'t, str>> {
-        let (head, sizes) = self.respell_alloc(text)?;
+        let alloc = Frame::split_alloc(text);
+        if let Some((_, sizes)) = alloc {
+            let operands = &mut Cursor::new(sizes);
+            self.set_frame(operands)?;
+            operands.finish()?;
+        }
+        let head = alloc.map_or(text, |(head, _)| head);
         // In a source from `dis`, every name is a symbol of the file, whatever it looks like.
         let mut respelled =
             if self.format == Format::Described { head.into() } else { self.replace_names(head)? };
-        if let Some(sizes) = sizes {
-            respelled.to_mut().push_str(&sizes);
+        // The encoder takes three sizes that stand for an `alloc`'s four.
+        if alloc.is_some() {
+            respelled.to_mut().push_str(&self.bundler.names.frame.operands());
         }
         Ok(respelled)
-    }
-
-    /// Takes the four sizes off an `alloc`, and gives the three that stand for them.
-    fn respell_alloc<'t>(&mut self, text: &'t str) -> Outcome<(&'t str, Option<String>)> {
-        let Some((head, sizes)) = Frame::split_alloc(text) else { return Ok((text, None)) };
-        let operands = &mut Cursor::new(sizes);
-        self.set_frame(operands)?;
-        operands.finish()?;
-        Ok((head, Some(self.bundler.names.frame.operands())))
     }
 
     /// `INPUTS, LOCALS, OUTPUTS, ROTATING`
@@ -192,7 +190,7 @@ impl Assembler<'_> {
             _ => (16, 64),
         };
         self.bundler.names.arrays.retain(|_, array| array.file != file);
-        loop {
+        operands.list(|operands| {
             let name = operands.word("a name")?;
             operands.expect('[')?;
             let len = self.count(operands)?;
@@ -205,9 +203,7 @@ impl Assembler<'_> {
             }
             self.bundler.names.arrays.insert(name.into(), Array { file, first, len });
             first += len;
-            if !operands.eat(',') {
-                return Ok(());
-            }
-        }
+            Ok(())
+        })
     }
 }

@@ -67,9 +67,7 @@ impl Assembler<'_> {
         let (mut decoder, mut relocations) =
             (Disassembler::new(target, Syntax::Vendor), Vec::new());
         self.resolve_fixups(&mut |assembler, reference| {
-            let (number, relocation) = assembler.relocate(reference, &mut decoder)?;
-            relocations.extend(relocation);
-            Ok(number)
+            assembler.relocate(reference, &mut decoder, &mut relocations)
         });
         for id in self.sections.ids() {
             // These must stay within reach of `gp`.
@@ -81,12 +79,13 @@ impl Assembler<'_> {
         self.relocatable_object(FileHeader { machine, flags, ..FileHeader::default() }, relocations)
     }
 
-    /// The number to encode for a reference, and the relocation that corrects it, if it needs one.
+    /// The number to encode for a reference. The relocation that corrects it, if it needs one, goes to `out`.
     fn relocate(
         &self,
         reference: &Reference,
         decoder: &mut Disassembler,
-    ) -> Result<(i64, Option<Relocation>), String> {
+        out: &mut Vec<Relocation>,
+    ) -> Result<i64, String> {
         let Reference { fixup, term, modifier, value, .. } = *reference;
         let operator = modifier.unwrap_or("");
         if let Base::Undefined(id) = value.base
@@ -114,7 +113,7 @@ impl Assembler<'_> {
                     return Err("a branch takes a label, with no operator".into());
                 }
                 _ if stays && value.base == Base::Section(fixup.section) => {
-                    return Ok((value.offset, None));
+                    return Ok(value.offset);
                 }
                 Some(kind) => (fixup.offset as i64, kind),
                 None => return Err("a prediction takes a label in its own section".into()),
@@ -125,9 +124,7 @@ impl Assembler<'_> {
             (0, number_kind(operator, &field)?)
         };
         let offset = (fixup.offset + slot) as u64;
-        Ok((
-            number,
-            Some(Relocation { section: fixup.section, offset, kind, anchor, addend, thread_local }),
-        ))
+        out.push(Relocation { section: fixup.section, offset, kind, anchor, addend, thread_local });
+        Ok(number)
     }
 }

@@ -103,7 +103,7 @@ impl Assembler<'_> {
             self.sections.find_or_add(&format!(".text.{name}"))
         };
         let attributes =
-            self.add_table(&format!(".nv.info.{name}"), INFO_SECTION, SHF_INFO_LINK, 4, 0);
+            self.add_table(&format!(".nv.info.{name}"), INFO_SECTION, SHF_INFO_LINK, 4, Vec::new());
         self.sections.enter(code);
         self.ledger.declarations.insert(self.sections[code].name.clone(), origin.clone());
         self.sass.open = Some((outer, 0));
@@ -176,9 +176,7 @@ impl Assembler<'_> {
     fn launch_bound(&mut self, id: u8, operands: &mut Cursor) -> Outcome {
         let mut sizes = [self.count(operands)?, 1, 1];
         for size in &mut sizes[1..] {
-            if operands.eat(',') {
-                *size = self.count(operands)?;
-            }
+            *size = self.optional_count(operands)?.unwrap_or(1);
         }
         if !(1..=MOST_THREADS).contains(&sizes.into_iter().fold(1, u64::saturating_mul)) {
             return Err(Problem::new("a block has 1 to 1,024 threads"));

@@ -9,6 +9,8 @@ mod kernel;
 mod spelling;
 mod tables;
 
+use std::ops::Range;
+
 pub use self::dialect::Nvidia;
 pub use self::kernel::State;
 use super::cursor::{Cursor, split_word};
@@ -18,6 +20,7 @@ use super::symbols::Definition;
 use super::{Assembler, Format};
 use crate::analysis::Figure;
 use crate::codec::Syntax;
+use crate::container;
 use crate::container::nvidia::attribute::Attribute;
 use crate::family::{Disassembler, Family};
 
@@ -42,6 +45,15 @@ pub fn split_sass(text: &str) -> (&str, &str) {
     }
     let (mnemonic, operands) = split_word(rest);
     (mnemonic, operands.trim_start())
+}
+
+/// The attributes of a section, each with the bytes that it takes.
+pub fn placed_attributes(section: &[u8]) -> container::Result<Vec<(Attribute<'_>, Range<usize>)>> {
+    let placed = Attribute::parse_all(section)?.into_iter().scan(0..0, |place, attribute| {
+        *place = place.end..place.end + 4 + attribute.data().len();
+        Some((attribute, place.clone()))
+    });
+    Ok(placed.collect())
 }
 
 /// The symbol that `.registers` defines in the section of this index.

@@ -5,6 +5,7 @@
 use object::elf::{self, SHF_ALLOC, SHF_INFO_LINK, SHT_SYMTAB};
 
 use super::kernel::{Kernel, attribute};
+use super::placed_attributes;
 use crate::analysis::Analyzer;
 use crate::assembler::diagnostic::{Origin, Outcome, Problem};
 use crate::assembler::expression::{Expr, Space};
@@ -15,7 +16,7 @@ use crate::assembler::value::{Base, Value};
 use crate::assembler::{Assembler, Format};
 use crate::container::elf::Note;
 use crate::container::elf::records::{FileHeader, Record, SectionHeader, Segment, SymbolEntry};
-use crate::container::nvidia::attribute::{Attribute, COMPAT_SECTION, INFO_SECTION, id};
+use crate::container::nvidia::attribute::{COMPAT_SECTION, INFO_SECTION, id};
 use crate::container::nvidia::{CALL_GRAPH, ENTRY_SYMBOL};
 
 /// The first versions of CUDA that wrote each version of the format.
@@ -36,49 +37,39 @@ fn note(kind: u32, mut content: Vec<u8>) -> Vec<u8> {
     Note::bytes(b"NVIDIA Corp", kind, &content)
 }
 
-fn linked(link: u64, info: u64) -> SectionHeader {
-    SectionHeader { link, info, ..SectionHeader::default() }
-}
-
 impl Assembler<'_> {
-    /// Adds a section with these bytes to the file, and returns it with its index.
+    /// Adds a section with these bytes to the file, and returns its index.
     fn new_part(
         &mut self,
         name: &str,
         [kind, flags]: [u32; 2],
         bytes: Vec<u8>,
-        links: SectionHeader,
+        links: [u64; 2],
         origin: &Origin,
-    ) -> Outcome<(SectionId, u64)> {
-        let id = self.add_table(
-            name,
-            kind,
-            flags,
-            if kind == SHT_SYMTAB {
-                8
-            } else if kind <= elf::SHT_STRTAB && kind != elf::SHT_PROGBITS {
-                1
-            } else {
-                4
-            },
-            0,
-        );
-        let section = &mut self.sections[id];
-        section.bytes = bytes;
-        section.entry_size =
-            if kind == SHT_SYMTAB { 24 } else { 8 * u64::from(kind == CALL_GRAPH) };
-        Ok((id, self.adopt(id, links, origin)?))
+    ) -> Outcome<u64> {
+        let (align, entry_size) = match kind {
+            SHT_SYMTAB => (8, 24),
+            elf::SHT_STRTAB => (1, 0),
+            CALL_GRAPH => (4, 8),
+            _ => (4, 0),
+        };
+        let id = self.add_table(name, kind, flags, align, bytes);
+        self.sections[id].entry_size = entry_size;
+        self.adopt(id, links, origin)
     }
 
-    fn section_symbol(&mut self, id: SectionId, section: u64, origin: &Origin) -> Outcome<u64> {
-        let (name, kind) = (self.sections[id].name.clone(), elf::STT_SECTION.into());
-        self.append_symbol(
-            SHT_SYMTAB,
-            &name,
-            SymbolEntry { kind, section, ..SymbolEntry::default() },
-            [None, None],
-            origin,
-        )
+    /// Makes a section a part of the file with a symbol of its own, and returns the section's index.
+    fn adopt_with_symbol(
+        &mut self,
+        id: SectionId,
+        links: [u64; 2],
+        origin: &Origin,
+    ) -> Outcome<u64> {
+        let (section, name) = (self.adopt(id, links, origin)?, self.sections[id].name.clone());
+        let entry =
+            SymbolEntry { kind: elf::STT_SECTION.into(), section, ..SymbolEntry::default() };
+        self.append_symbol(SHT_SYMTAB, &name, entry, [None, None], origin)?;
+        Ok(section)
     }
 
     /// Describes a cubin that has no kernel yet.
@@ -122,26 +113,25 @@ impl Assembler<'_> {
         };
         (self.format, self.description.header) =
             (Format::Described, Some((header, origin.clone())));
-        let null = self.add_table("", elf::SHT_NULL, 0, 0, 0);
-        self.adopt(null, linked(0, 0), &origin)?;
+        let null = self.add_table("", elf::SHT_NULL, 0, 0, Vec::new());
+        self.adopt(null, [0, 0], &origin)?;
         self.sections[null].align = 1;
         for name in [".shstrtab", ".strtab"] {
-            self.new_part(name, [elf::SHT_STRTAB, 0], vec![0], linked(0, 0), &origin)?;
+            self.new_part(name, [elf::SHT_STRTAB, 0], vec![0], [0, 0], &origin)?;
         }
-        let (table, symbols) =
-            self.new_part(".symtab", [SHT_SYMTAB, 0], vec![0; 24], linked(2, 1), &origin)?;
-        self.description.start_symbols(table, &origin);
-        self.new_part(".nv.info", [INFO_SECTION, 0], Vec::new(), linked(symbols, 0), &origin)?;
+        let symbols = self.new_part(".symtab", [SHT_SYMTAB, 0], vec![0; 24], [2, 1], &origin)?;
+        self.description.start_symbols(symbols, &origin);
+        self.new_part(".nv.info", [INFO_SECTION, 0], Vec::new(), [symbols, 0], &origin)?;
         let lists = words(&[0, u32::MAX, 0, u32::MAX - 1, 0, u32::MAX - 2, 0, u32::MAX - 3]);
-        self.new_part(".nv.callgraph", [CALL_GRAPH, 0], lists, linked(symbols, 0), &origin)?;
+        self.new_part(".nv.callgraph", [CALL_GRAPH, 0], lists, [symbols, 0], &origin)?;
         if version >= 8 {
             // The tool's name, and its version, branch and arguments, which are empty.
             let tool = note(2000, [&words(&[2, 0, 1, 0, 0, 0])[..], b"\0isaloom\0"].concat());
-            let (_, tool) = self.new_part(
+            let tool = self.new_part(
                 ".note.nv.tkinfo",
                 [elf::SHT_NOTE, 0x200_0000],
                 tool,
-                linked(0, 0),
+                [0, 0],
                 &origin,
             )?;
             let (mut flags, mut compat) = (0x100_0000, 0);
@@ -150,24 +140,18 @@ impl Assembler<'_> {
                 let records = [
                     words(&[0x0902 | u32::from(is_specific) << 16, 0x1_0202, 0x0302]),
                     attribute(0x0b, &[0, 0]),
-                ];
-                compat = self
-                    .new_part(
-                        ".nv.compat",
-                        [COMPAT_SECTION, 0],
-                        records.concat(),
-                        linked(0, 0),
-                        &origin,
-                    )?
-                    .1;
+                ]
+                .concat();
+                compat =
+                    self.new_part(".nv.compat", [COMPAT_SECTION, 0], records, [0, 0], &origin)?;
                 flags |= SHF_INFO_LINK;
             }
             let code = note(1000, words(&[sm << 16 | 2, CUDA_13]));
-            let (_, index) = self.new_part(
+            let index = self.new_part(
                 ".note.nv.cuinfo",
                 [elf::SHT_NOTE, flags],
                 code,
-                linked(tool, compat),
+                [tool, compat],
                 &origin,
             )?;
             // The top byte of the file's flags says where this note is.
@@ -178,12 +162,10 @@ impl Assembler<'_> {
 
     /// Gives each label in a bank of constants a symbol, by which the host finds it.
     fn name_constants(&mut self, origin: &Origin) -> Outcome {
-        for id in self
-            .sections
-            .ids()
-            .filter(|&id| self.sections[id].name.starts_with(".nv.constant"))
-            .collect::<Vec<_>>()
-        {
+        for id in self.sections.ids() {
+            if !self.sections[id].name.starts_with(".nv.constant") {
+                continue;
+            }
             let (mut end, kind) = (self.sections[id].len(), elf::STT_OBJECT.into());
             if end > BANK_BYTES {
                 return Err(Problem::from(
@@ -192,8 +174,7 @@ impl Assembler<'_> {
                 ));
             }
             self.sections[id].align = self.sections[id].align.max(4);
-            let section = self.adopt(id, linked(0, 0), origin)?;
-            self.section_symbol(id, section, origin)?;
+            let section = self.adopt_with_symbol(id, [0, 0], origin)?;
             let listed = self
                 .listed_symbols()
                 .into_iter()
@@ -246,29 +227,17 @@ impl Assembler<'_> {
             .description
             .find(|header, _| header.is(SHT_SYMTAB))
             .ok_or_else(|| Problem::from(origin, "only a cubin can gain a kernel"))?;
-        let index = self.adopt(*code, linked(symbols, 0), origin)?;
-        self.section_symbol(*code, index, origin)?;
-        self.adopt(kernel.attributes, linked(symbols, index), origin)?;
+        let index = self.adopt_with_symbol(*code, [symbols, 0], origin)?;
+        self.adopt(kernel.attributes, [symbols, index], origin)?;
         let (flags, bank) = (SHF_ALLOC | SHF_INFO_LINK, vec![0; self.argument_base()? as usize]);
-        let (bank, bank_index) = self.new_part(
-            &format!(".nv.constant0.{name}"),
-            [elf::SHT_PROGBITS, flags],
-            bank,
-            linked(0, index),
-            origin,
-        )?;
-        self.section_symbol(bank, bank_index, origin)?;
+        let bank =
+            self.add_table(&format!(".nv.constant0.{name}"), elf::SHT_PROGBITS, flags, 4, bank);
+        self.adopt_with_symbol(bank, [0, index], origin)?;
         if let (size @ 1.., align) = kernel.shared {
-            let shared = self.add_table(
-                &format!(".nv.shared.{name}"),
-                elf::SHT_NOBITS,
-                flags | elf::SHF_WRITE,
-                align,
-                0,
-            );
+            let (name, flags) = (format!(".nv.shared.{name}"), flags | elf::SHF_WRITE);
+            let shared = self.add_table(&name, elf::SHT_NOBITS, flags, align, Vec::new());
             self.sections[shared].reserved = size;
-            let shared_index = self.adopt(shared, linked(0, index), origin)?;
-            self.section_symbol(shared, shared_index, origin)?;
+            self.adopt_with_symbol(shared, [0, index], origin)?;
         }
         Ok(index)
     }
@@ -293,8 +262,7 @@ impl Assembler<'_> {
         let symbol = self.append_symbol(SHT_SYMTAB, name, entry, [None, size], origin)? as u32;
         self.description.function_starts.push(Value { base: Base::Section(*code), offset: 0 });
 
-        let is_old =
-            self.description.header.as_ref().is_some_and(|(header, _)| header.abi_version <= 7);
+        let is_old = self.description.has_barrier_flags();
         let mut own = attribute(id::CUDA_API_VERSION, &[if is_old { CUDA_12 } else { CUDA_13 }]);
         own.extend(
             target
@@ -346,12 +314,9 @@ impl Assembler<'_> {
             .and_then(|id| self.symbol_value(id, 0).ok()?.absolute());
         let symbol =
             symbol.ok_or_else(|| fail("the kernel's bank of constants has no symbol"))? as u32;
-        let (mut base, mut count, mut places, mut at) =
-            (self.sections[bank].len(), 0, Vec::new(), 0);
-        let mut end = 0;
-        for found in Attribute::parse_all(&self.sections[info].bytes)
-            .map_err(|cause| fail(&cause.to_string()))?
-        {
+        let (mut base, mut end, mut count) = (self.sections[bank].len(), 0, 0);
+        let (attributes, mut places) = (placed_attributes(&self.sections[info].bytes), Vec::new());
+        for (found, at) in attributes.map_err(|cause| fail(&cause.to_string()))? {
             match (found.id, &found.words()[..]) {
                 (id::PARAM_CBANK, &[_, place]) => {
                     (base, end) = (u64::from(place & 0xffff), u64::from(place >> 16))
@@ -365,11 +330,10 @@ impl Assembler<'_> {
                 _ => {}
             }
             places.extend(match found.id {
-                id::PARAM_CBANK => Some(at + 10),
-                id::CBANK_PARAM_SIZE => Some(at + 2),
+                id::PARAM_CBANK => Some(at.start + 10),
+                id::CBANK_PARAM_SIZE => Some(at.start + 2),
                 _ => None,
             });
-            at += 4 + found.data().len();
         }
         let offset = end.next_multiple_of(parameter.align);
         let size = offset + parameter.size;
@@ -384,13 +348,8 @@ impl Assembler<'_> {
         let bytes = &mut self.sections[info].bytes;
         if places.is_empty() {
             places = vec![bytes.len() + 2, bytes.len() + 14];
-            bytes.extend(
-                [
-                    vec![3, id::CBANK_PARAM_SIZE, 0, 0],
-                    attribute(id::PARAM_CBANK, &[symbol, base as u32]),
-                ]
-                .concat(),
-            );
+            bytes.extend([3, id::CBANK_PARAM_SIZE, 0, 0]);
+            bytes.extend(attribute(id::PARAM_CBANK, &[symbol, base as u32]));
         }
         places
             .into_iter()

@@ -162,9 +162,8 @@ impl<'t> LineCodec<'t> {
         }
         let comments = content.after.split("//").next().filter(|rest| rest.contains("0x"));
         let text = match (row.text, comments) {
-            ("", None) => return Ok(None),
             ("", Some(comments)) if comments.trim_start().starts_with("/*") => comments,
-            ("", Some(_)) => return Ok(None),
+            ("", _) => return Ok(None),
             (text, _) => text,
         };
         Ok(Some((address, [row.bytes, hex::parse(text, family)?].concat())))

@@ -89,10 +89,8 @@ impl Assembler<'_> {
             &before[before.ceil_char_boundary(before.len().saturating_sub(COLUMN_BYTES))..];
         let after = &rest[text.len()..rest.floor_char_boundary(text.len() + COLUMN_BYTES)];
         let parts = [before.rsplit('\n').next().unwrap_or(""), text, after];
-        let (previous, machine) =
-            (self.listing.last.last().copied(), self.instructions.machine.as_ref());
-        let Some(row) = machine.and_then(|machine| Row::read(parts, previous, machine.target()))
-        else {
+        let previous = self.listing.last.last().copied();
+        let Some(row) = self.target().and_then(|target| Row::read(parts, previous, target)) else {
             let is_remembered =
                 self.remembered_instruction(self.instructions.cache.key(text), text);
             return if is_remembered { Ok(()) } else { self.statement(text, block) };

@@ -1,10 +1,13 @@
 //! Turns what the scheduler and the repairs ask for into control codes and amendments, and says what was done.
 
+use rustc_hash::FxHashMap;
+
 use super::lines::Line;
 use super::{ROUNDS, Review, SPARING_ROUNDS};
 use crate::analysis::{Change, Figure, Finding, Repair, Routine, Scheduled};
 use crate::assembler::Format;
 use crate::assembler::diagnostic::Problem;
+use crate::assembler::section::SectionId;
 use crate::codec::Syntax;
 use crate::family::nvidia::REUSE_BITS;
 use crate::family::{Disassembler, Family};
@@ -21,20 +24,16 @@ impl<'r> Review<'r, '_> {
             }
         }
         let repairs_all = self.assembler.options.checks.fix;
-        let open: Vec<u64> = self
-            .places
-            .within(routine, routine.range.clone())
-            .iter()
-            .filter(|(_, line)| line.is_open)
-            .map(|(at, _)| *at)
-            .collect();
+        let open =
+            self.places.within(routine, routine.range.clone()).iter().filter(|line| line.is_open);
+        let open: Vec<usize> = open.map(|line| self.places.offset(routine, line)).collect();
         if self.is_amended || open.is_empty() && !repairs_all {
             return;
         }
         let start = routine.section.file_offset;
         let schedule = self.analyzer.schedule(
             routine,
-            |offset| open.binary_search(&(start + offset as u64)).is_ok(),
+            |offset| open.binary_search(&offset).is_ok(),
             repairs_all,
         );
         let fillers = schedule
@@ -126,32 +125,38 @@ impl<'r> Review<'r, '_> {
     /// LLVM's `name@rel32@lo+4` counts on its distance from `s_getpc_b64`, so nothing may come between.
     fn is_in_fixed_sequence(&mut self, routine: &Routine, offset: usize) -> bool {
         let mut next = self.places.within(routine, offset..offset + 12).iter();
-        next.any(|(_, line)| self.counts_from_pc.contains(&(line.section, line.offset as usize)))
+        next.any(|line| self.labelled().get(&(line.section, line.offset as usize)) == Some(&true))
             && !self.analyzer.gets_pc(routine, offset)
     }
 
     /// A branch of the routine whose target is written as a number.
     fn counted_distance(&self, routine: &Routine) -> Option<&'r Line> {
         let assembler = &*self.assembler;
-        let mut disassembler =
-            Disassembler::new(assembler.instructions.machine.as_ref()?.target(), Syntax::Exact);
-        let start = routine.section.file_offset;
-        let lines = self.places.within(routine, routine.range.clone()).iter();
-        let is_counted = |&&(at, line): &&(u64, &Line)| {
-            let decoded =
-                disassembler.decode(routine.code(), (at - start) as usize, routine.section.address);
+        let mut disassembler = Disassembler::new(assembler.target()?, Syntax::Exact);
+        self.places.within(routine, routine.range.clone()).iter().find(|line| {
+            let at = self.places.offset(routine, line);
+            let decoded = disassembler.decode(routine.code(), at, routine.section.address);
             let offset = assembler.family.framing().bundle_start(line.offset as usize);
             decoded.branch().is_some()
-                && !routine.is_relocated(at - start..at - start + decoded.size() as u64)
-                && !self.labelled.contains(&(line.section, offset))
-        };
-        lines.clone().find(is_counted).map(|&(_, line)| line)
+                && !routine.is_relocated(at as u64..(at + decoded.size()) as u64)
+                && !self.labelled().contains_key(&(line.section, offset))
+        })
+    }
+
+    fn labelled(&self) -> &FxHashMap<(SectionId, usize), bool> {
+        let fixups = self.assembler.fixups.iter();
+        self.labelled.get_or_init(|| {
+            fixups.map(|own| ((own.section, own.offset), own.is_relative())).collect()
+        })
     }
 
     /// Says how the source was amended.
     pub(super) fn note_amendments(&mut self) {
         let assembler = &mut *self.assembler;
-        for &(_, line) in self.places.0.iter().filter(|(_, line)| line.inserted.is_none()) {
+        if assembler.ledger.amendments.is_empty() {
+            return;
+        }
+        for line in self.places.lines.iter().filter(|line| line.inserted.is_none()) {
             let Some(amendment) = assembler.ledger.amendments.lines.get(&line.number).cloned()
             else {
                 continue;

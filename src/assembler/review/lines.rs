@@ -71,6 +71,8 @@ pub struct Ledger {
     /// By name.
     pub originals: FxHashMap<String, Original>,
     pub lines: Vec<Line>,
+    /// Whether nothing will read those of a new file.
+    pub is_unread: bool,
     /// Whether there were too many to keep.
     pub is_cut: bool,
     next: u32,
@@ -85,7 +87,8 @@ impl Assembler<'_> {
     #[inline]
     fn note_line(&mut self, offset: usize, is_open: bool, inserted: Option<u8>) {
         let (ledger, span) = (&mut self.ledger, &self.input.current.span);
-        if ledger.lines.len() >= limits::REVIEWED && self.format != Format::Described {
+        let most = if ledger.is_unread { 0 } else { limits::REVIEWED };
+        if ledger.lines.len() >= most && self.format != Format::Described {
             ledger.is_cut = true;
             return;
         }
@@ -150,7 +153,7 @@ impl Assembler<'_> {
         }
         let offset = self.sections.active().bytes.len();
         self.note_instruction(offset, text);
-        match descriptor.zip(text.rsplit_once('[')) {
+        match descriptor.and_then(|register| Some((register, text.rsplit_once('[')?))) {
             Some((register, (head, address))) => {
                 self.instruction(&format!("{head}desc(UR{register})[{address}"))
             }

@@ -8,15 +8,15 @@ pub mod lines;
 pub mod originals;
 mod verdict;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use self::lines::Line;
 use super::diagnostic::Problem;
-use super::fixup::Fixup;
 use super::section::SectionId;
-use super::{Assembler, Format};
+use super::{Assembler, Format, Options};
 use crate::analysis::{Analyzer, FINDING_KINDS, Routine, Stretch, Subject};
 use crate::family::Family;
 
@@ -58,19 +58,31 @@ impl Checks {
 }
 
 /// The instructions of the source, ordered by their offsets in the file.
-struct Places<'l>(Vec<(u64, &'l Line)>);
+#[derive(Clone, Copy)]
+struct Places<'l> {
+    lines: &'l [Line],
+    /// Each section's offset in the file.
+    starts: &'l FxHashMap<SectionId, u64>,
+}
 
 impl<'l> Places<'l> {
-    fn within(&self, routine: &Routine, offsets: Range<usize>) -> &[(u64, &'l Line)] {
+    /// An instruction's offset in its routine's section.
+    fn offset(&self, routine: &Routine, line: &Line) -> usize {
+        (self.starts[&line.section] + u64::from(line.offset) - routine.section.file_offset) as usize
+    }
+
+    fn within(&self, routine: &Routine, offsets: Range<usize>) -> &'l [Line] {
         let [start, end] = [offsets.start, offsets.end].map(|offset| {
-            self.0.partition_point(|(at, _)| *at < routine.section.file_offset + offset as u64)
+            let at = routine.section.file_offset + offset as u64;
+            self.lines
+                .partition_point(|line| self.starts[&line.section] + u64::from(line.offset) < at)
         });
-        &self.0[start..end]
+        &self.lines[start..end]
     }
 
     /// The line of the instruction at an offset of the routine's section. Data has none.
     fn at(&self, routine: &Routine, offset: usize) -> Option<&'l Line> {
-        self.within(routine, offset..offset + 1).first().map(|&(_, line)| line)
+        self.within(routine, offset..offset + 1).first()
     }
 }
 
@@ -79,16 +91,23 @@ struct Review<'r, 'a> {
     assembler: &'r mut Assembler<'a>,
     analyzer: Analyzer<'r>,
     places: Places<'r>,
-    /// The instructions that name a label, by section and offset.
-    labelled: FxHashSet<(SectionId, usize)>,
-    /// Those of them that take a distance from their own place, as `name@rel32@lo` does.
-    counts_from_pc: FxHashSet<(SectionId, usize)>,
+    /// The instructions that name a label, by section and offset, and whether they take a distance from their own
+    /// place, as `name@rel32@lo` does.
+    labelled: OnceCell<FxHashMap<(SectionId, usize), bool>>,
     round: usize,
     /// Whether the source has to be assembled again.
     is_amended: bool,
 }
 
 impl<'a> Assembler<'a> {
+    /// Call it once the family is known.
+    pub(super) fn prepare_review(&mut self) {
+        let Options { checks, placements, .. } = self.options;
+        let is_asked = checks.fix || checks.strict || placements.is_some();
+        self.ledger.is_unread =
+            !is_asked && !self.family.framing().has_control && checks.allows(ALL_KINDS);
+    }
+
     /// Returns whether the source has been amended, so that `file` is out of date.
     pub(super) fn review(&mut self, file: &mut [u8], round: usize) -> bool {
         let (checks, Some(machine)) = (&self.options.checks, &self.instructions.machine) else {
@@ -117,22 +136,17 @@ impl<'a> Assembler<'a> {
             return false;
         }
         let target = machine.variant(machine.wave64);
-        let lines = std::mem::take(&mut self.ledger.lines);
-        let mut places: Vec<_> = lines
-            .iter()
-            .map(|line| (self.sections[line.section].file_offset + u64::from(line.offset), line))
-            .collect();
-        places.sort_by_key(|&(at, _)| at);
-        let place = |fixup: &Fixup| (fixup.section, fixup.offset);
-        let labelled = self.fixups.iter().map(place).collect();
-        let counts_from_pc =
-            self.fixups.iter().filter(|own| own.is_relative()).map(place).collect();
+        let mut lines = std::mem::take(&mut self.ledger.lines);
+        let place = |line: &Line| self.sections[line.section].file_offset + u64::from(line.offset);
+        if !lines.is_sorted_by_key(place) {
+            lines.sort_by_key(place);
+        }
+        let starts = self.sections.ids().map(|id| (id, self.sections[id].file_offset)).collect();
         let mut review = Review {
             assembler: self,
             analyzer: Analyzer::new(target),
-            places: Places(places),
-            labelled,
-            counts_from_pc,
+            places: Places { lines: &lines, starts: &starts },
+            labelled: OnceCell::new(),
             round,
             is_amended: false,
         };

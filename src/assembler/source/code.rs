@@ -178,16 +178,13 @@ pub fn decode(file: &mut File, target: &Target, kernels: &[Kernel]) -> usize {
             continue;
         }
         let (bytes, address, mut code) = (part.bytes, part.header.address, Code::default());
-        for (&(_, entry), _) in wave_sizes.range((index, 0)..(index + 1, 0)) {
+        for &Kernel { entry: (_, entry), preloads, .. } in
+            kernels.iter().filter(|kernel| kernel.entry.0 == index)
+        {
             code.entries.insert(entry);
+            code.preloading.extend(preloads.then_some(entry));
             bounds.entry(entry as usize).or_default();
         }
-        code.preloading.extend(
-            kernels
-                .iter()
-                .filter(|kernel| kernel.entry.0 == index && kernel.preloads)
-                .map(|kernel| kernel.entry.1),
-        );
         bounds.entry(bytes.len()).or_default();
         let (mut offset, mut open) = (0, 0);
         for (end, opened) in bounds {

@@ -182,7 +182,7 @@ fn write_part(file: &File, index: usize, out: &mut Sieve<impl Write>) -> io::Res
     let fields = part.header.spell();
     match part.name {
         Some(name) => {
-            let head = [index.to_string(), quoted(name).to_string()];
+            let head = [index.to_string(), quoted(name)];
             write!(out, "\n{}", directive(".elf_section", &[&head, &fields[..]].concat()))?
         }
         None => write!(out, "\n{}", directive(".piece", &fields))?,

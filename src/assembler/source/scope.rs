@@ -51,7 +51,7 @@ impl Scope<'_> {
 
 /// What tells a code object from any other.
 pub fn digest(object: &[u8]) -> String {
-    Sha256::digest(object).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(object))
 }
 
 /// All that belongs to the chosen functions alone.

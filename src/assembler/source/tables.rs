@@ -144,7 +144,7 @@ fn symbol_lines(file: &mut File, table: usize) -> Option<String> {
             }
             entry.value = 0;
         }
-        let operands = [vec![quoted(name).to_string()], entry.spell()].concat();
+        let operands = [vec![quoted(name)], entry.spell()].concat();
         let _ = writeln!(text, "\t{}{places}", super::directive(".symbol", &operands));
     }
     Some(text)

@@ -103,6 +103,34 @@ impl LlvmMc {
         Ok(texts)
     }
 
+    /// The bytes of each line. One that llvm-mc refuses, or crashes on, has none.
+    fn assemble_batch(&self, batch: &[&str]) -> Result<Vec<Vec<u8>>> {
+        let mut input = String::new();
+        // A comment is LLVM's note that an operand is invalid.
+        for (index, line) in batch.iter().enumerate().filter(|(_, line)| !line.contains("/*")) {
+            writeln!(input, "case{index}: {line}")?;
+        }
+        writeln!(input, "case{}:", batch.len())?;
+        let (mut made, mut index) = (vec![Vec::new(); batch.len()], 0);
+        for line in self.run("-show-encoding", &input)?.lines() {
+            if let Some(label) = line.strip_prefix("case").and_then(|rest| rest.strip_suffix(':')) {
+                index = label.parse()?;
+            } else if let Some((_, list)) = line.split_once("encoding: [") {
+                let byte = |text: &str| u8::from_str_radix(text.strip_prefix("0x")?, 16).ok();
+                let bytes: Option<_> = list.trim_end_matches(']').split(',').map(byte).collect();
+                made[index] = bytes.unwrap_or_default();
+            }
+        }
+        // A crash loses the lines after it, and some before. They are halved until the culprit stands alone.
+        if index < batch.len() && batch.len() > 1 {
+            made.truncate(index);
+            for half in batch[index..].chunks((batch.len() - index).div_ceil(2)) {
+                made.extend(self.assemble_batch(half)?);
+            }
+        }
+        Ok(made)
+    }
+
     fn disassemble(&self, words: &[Vec<u8>], on_crash: OnCrash) -> Result<Vec<Case>> {
         let words: Vec<&[u8]> = words.iter().map(Vec::as_slice).filter(|word| safe(word)).collect();
         let disassemble = |batch| self.disassemble_batch(batch, on_crash);
@@ -184,31 +212,10 @@ impl Reference for LlvmMc {
     }
 
     fn assemble(&self, lines: &[&str]) -> Result<Vec<Vec<u8>>> {
-        let assemble_batch = |batch: &[&str]| {
-            let mut input = String::new();
-            for (index, line) in batch.iter().enumerate() {
-                // A comment is LLVM's note that an operand is invalid.
-                if !line.contains("/*") {
-                    writeln!(input, "case{index}: {line}")?;
-                }
-            }
-            let (mut made, mut index) = (vec![Vec::new(); batch.len()], 0);
-            for line in self.run("-show-encoding", &input)?.lines() {
-                if let Some(label) =
-                    line.strip_prefix("case").and_then(|rest| rest.strip_suffix(':'))
-                {
-                    index = label.parse()?;
-                } else if let Some((_, list)) = line.split_once("encoding: [") {
-                    let byte = |text: &str| u8::from_str_radix(text.strip_prefix("0x")?, 16).ok();
-                    let bytes: Option<_> =
-                        list.trim_end_matches(']').split(',').map(byte).collect();
-                    made[index] = bytes.unwrap_or_default();
-                }
-            }
-            Ok(made)
-        };
         let batches: Result<_> =
-            threads::try_each(threads::available(), lines.chunks(BATCH), assemble_batch);
+            threads::try_each(threads::available(), lines.chunks(BATCH), |batch| {
+                self.assemble_batch(batch)
+            });
         Ok(batches?.concat())
     }
 }

@@ -98,6 +98,12 @@ pub fn parse(words: &[String]) -> Result<Vec<Argument>> {
 }
 
 impl Argument {
+    /// An array's path, and the bytes of its file as they are now.
+    pub fn file(&self) -> Option<(&Path, &[u8])> {
+        let Argument::Array(path, array) = self else { return None };
+        Some((path, &array.file))
+    }
+
     pub fn input(&mut self) -> Input<'_> {
         match self {
             Argument::Bytes(bytes) => Input::Bytes(bytes.clone()),

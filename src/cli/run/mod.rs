@@ -13,10 +13,11 @@ use anyhow::{Context, Result, bail, ensure};
 use self::arguments::{Argument, read_array};
 use super::objects::{InputArgs, Object, Objects};
 use super::options::{JobsArgs, KernelArgs};
-use super::output::{Output, report, write_file};
+use super::output::{Output, create_folder, report, write_file};
 use super::routines::Format;
 use super::{Usage, progress};
 use crate::display::{readable, write_json};
+use crate::threads::lock;
 use crate::{Count, Function, Launch, Step};
 
 #[derive(clap::Args)]
@@ -161,9 +162,7 @@ impl Args {
         let mut arguments = arguments::parse(&self.arguments)?;
         let mut inputs = self.input.target.inputs(&[&self.file]);
         inputs.extend(self.registers.clone());
-        inputs.extend(arguments.iter().filter_map(|argument| {
-            if let Argument::Array(path, _) = argument { Some(path.clone()) } else { None }
-        }));
+        inputs.extend(arguments.iter().filter_map(Argument::file).map(|(path, _)| path.into()));
         let mut registers = self
             .registers
             .as_deref()
@@ -184,9 +183,7 @@ impl Args {
         }
         let out = Mutex::new(Output::open(None, &inputs)?);
         // A closed pipe must not stop the kernel, whose arrays are the result.
-        let show = |step: &Step| {
-            drop(self.show_step(&mut *out.lock().unwrap_or_else(PoisonError::into_inner), step))
-        };
+        let show = |step: &Step| drop(self.show_step(&mut *lock(&out), step));
         let mut launch = self.launch(lanes);
         let bar = progress::blocks(launch.blocks(), self.trace.is_none());
         let tick = || bar.inc(1);
@@ -201,17 +198,9 @@ impl Args {
         let mut out = out.into_inner().unwrap_or_else(PoisonError::into_inner);
         let _ = out.flush();
         let done = result?;
-        let arrays = arguments.iter().filter_map(|argument| {
-            if let Argument::Array(path, array) = argument {
-                Some((&**path, &array.file))
-            } else {
-                None
-            }
-        });
-        let mut changed: Vec<_> = arrays
-            .zip(done.changed)
-            .filter_map(|(array, changed)| changed.then_some(array))
-            .collect();
+        let arrays = arguments.iter().filter_map(Argument::file).zip(done.changed);
+        let mut changed: Vec<_> =
+            arrays.filter_map(|(array, changed)| changed.then_some(array)).collect();
         if let (Some((path, array)), Some(rows)) = (&mut registers, &rows)
             && array.data() != bytemuck::cast_slice::<u32, u8>(rows)
         {
@@ -233,15 +222,14 @@ impl Args {
         launch
     }
 
-    fn write_arrays(&self, changed: &[(&Path, &Vec<u8>)], inputs: &[PathBuf]) -> Result<()> {
+    fn write_arrays(&self, changed: &[(&Path, &[u8])], inputs: &[PathBuf]) -> Result<()> {
         let Some(folder) = &self.output else {
             changed.iter().for_each(|(path, _)| {
                 report("note", format_args!("{} changed; `-o DIR` would keep it", path.display()))
             });
             return Ok(());
         };
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("cannot create {}", folder.display()))?;
+        create_folder(folder)?;
         changed.iter().try_for_each(|(path, file)| {
             write_file(&folder.join(path.file_name().unwrap_or_default()), file, inputs)
         })

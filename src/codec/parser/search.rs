@@ -527,7 +527,7 @@ impl<'a, 't> Search<'a, 't> {
         let Some((word, len)) = settled.filter(|&(_, len)| fits(len)) else {
             return self.fail(self.text.len(), Cause::Reserved(known.value), &Then::End);
         };
-        let word = word & (Word::low(8 * len as u32) | self.tables.header.given);
+        let word = word & (Word::of_bytes(len) | self.tables.header.given);
         self.goal = Goal::Encode(Some(Encoded { word, len, relative: self.relative }));
         true
     }

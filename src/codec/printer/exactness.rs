@@ -201,7 +201,7 @@ impl<'t> Exactness<'t> {
         (len, address): (usize, u64),
     ) -> Option<Annotation> {
         let given = Cube::of(*word, self.tables.header.given);
-        let own = Word::low(8 * len as u32) & !given.mask;
+        let own = Word::of_bytes(len) & !given.mask;
         let mut annotation = Annotation::default();
         loop {
             let Some(encoded) = self.parser.attempt(text, given, annotation, address) else {
@@ -233,7 +233,7 @@ impl<'t> Exactness<'t> {
     fn judge(&mut self, word: &Word, form: u32) -> u32 {
         let Survey { path, len, .. } = self.survey;
         let Account { fixed, guarded, numbers, immediates, relative, .. } = self.survey.account;
-        let (given, whole) = (self.tables.header.given, Word::low(8 * len as u32));
+        let (given, whole) = (self.tables.header.given, Word::of_bytes(len));
         let (determined, tested) = (fixed | numbers, fixed | guarded);
         let (loose, settled) = self.survey.loose(&self.tables);
         let short_bits = self.tables.rule(form).short_bits;

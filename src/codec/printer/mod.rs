@@ -281,6 +281,12 @@ impl<'t> Printer<'t> {
         Some(plain.printed)
     }
 
+    /// The form that `word` has if its operands are right.
+    #[inline(always)]
+    pub fn form(&mut self, word: &Word) -> Option<u32> {
+        Some(self.plans.find(word, &mut self.runner.programs)?.form)
+    }
+
     /// The form of the instruction in `word`, and its length in bytes.
     #[inline(always)]
     pub fn measure(&mut self, word: &Word) -> Option<(u32, usize)> {

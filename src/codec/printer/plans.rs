@@ -184,7 +184,7 @@ fn cases(tables: &Tables, form: &Rule) -> Option<Vec<Cube>> {
 /// What the rivals that look past a form's `len` bytes have in common within them. If there are none, no
 /// word of the form is in it; if text can depend on more given bits than the framing's lowest byte, all are.
 fn contested(tables: &Tables, form: &Rule, len: u8) -> Cube {
-    let own = Word::low(8 * u32::from(len)) | tables.header.given;
+    let own = Word::of_bytes(len.into()) | tables.header.given;
     if !(tables.header.tested_given[0] & !Word([0, 0, 0, 0xff])).is_zero() {
         return Cube::ANY;
     }

@@ -145,7 +145,7 @@ impl<'t> Programs<'t> {
         let rivals = form.rivals.of(tables.ids).iter().map(|&rival| tables.rule(rival));
         let used = rivals.chain([form]).fold(earlier, |used, rule| used | tables.tested(rule));
         let label = tables.word(tables.value(value).bits);
-        let whole = Word::low(8 * tables.length(form, bits) as u32) | tables.header.given;
+        let whole = Word::of_bytes(tables.length(form, bits)) | tables.header.given;
         // Whether a long form needs `!len` depends on its label.
         ((used & label).is_zero() && form.short_bits == 0).then(|| self.keys.of(&(whole & !label)))
     }

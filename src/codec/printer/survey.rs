@@ -90,7 +90,7 @@ impl Survey {
     /// The bits that the text does not determine, at their defaults, and whether no rule tests them.
     pub fn loose(&self, tables: &Tables) -> (Cube, bool) {
         let Account { fixed, guarded, numbers, defaults, .. } = self.account;
-        let mask = Word::low(8 * self.len as u32) & !(fixed | numbers | tables.header.given);
+        let mask = Word::of_bytes(self.len) & !(fixed | numbers | tables.header.given);
         (Cube::of(defaults.value, mask), (guarded & mask).is_zero())
     }
 

@@ -252,15 +252,18 @@ impl Descriptor {
 
     /// The first of the two SGPRs that point to the arguments, if any do.
     pub fn argument_pointer(&self, target: &TargetId) -> Option<u64> {
-        let before = [4 * u64::from(!target.has_architected_scratch()), 2, 2];
-        let first = (0..).zip(before).map(|(bit, size)| self.get(bits(PROPERTIES, bit, 1)) * size);
-        (self.get(bits(PROPERTIES, 3, 1)) != 0).then(|| first.sum())
+        (self.get(bits(PROPERTIES, 3, 1)) != 0).then(|| self.enabled_sgprs(target).take(3).sum())
+    }
+
+    /// How many user SGPRs each property takes, in the order in which they lie.
+    fn enabled_sgprs(&self, target: &TargetId) -> impl Iterator<Item = u64> {
+        let manual = u64::from(!target.has_architected_scratch());
+        let sizes = [4 * manual, 2, 2, 2, 2, 2 * manual, 1];
+        (0..).zip(sizes).map(|(bit, size)| self.get(bits(PROPERTIES, bit, 1)) * size)
     }
 
     fn implied_user_sgprs(&self, target: &TargetId) -> u64 {
-        let manual = u64::from(!target.has_architected_scratch());
-        let sizes = [4 * manual, 2, 2, 2, 2, 2 * manual, 1];
-        let enabled = (0..).zip(sizes).map(|(bit, size)| self.get(bits(PROPERTIES, bit, 1)) * size);
+        let enabled = self.enabled_sgprs(target);
         enabled.sum::<u64>() + if On::Preload.holds(target) { self.get(PRELOAD_LENGTH) } else { 0 }
     }
 

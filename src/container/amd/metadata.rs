@@ -290,9 +290,8 @@ fn scalar(text: String, tag: Option<Tag>, is_text: bool) -> Result<Value, String
 
 /// What LLVM takes a scalar for, quoted or not, if not for text.
 fn infer(text: &str) -> Option<Value> {
-    match text {
-        "true" | "false" => return Some((text == "true").into()),
-        _ => {}
+    if let Ok(truth) = text.parse::<bool>() {
+        return Some(truth.into());
     }
     let magnitude = text.strip_prefix('-').unwrap_or(text);
     let float = || match text.parse::<f64>().ok()? {

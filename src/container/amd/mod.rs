@@ -9,12 +9,10 @@ mod target;
 use rmpv::ValueRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::SymbolKind;
-
 use super::bytes::shown;
 use super::elf::Elf;
 use super::kernel::Stated;
-use super::{Argument, CodeObject, Kernel, Result, Symbol, error};
+use super::{Argument, CodeObject, Kernel, Result, Symbol, SymbolKind, error};
 pub use descriptor::Descriptor;
 pub use target::TargetId;
 
@@ -97,14 +95,19 @@ fn text(map: &ValueRef, key: &str) -> Option<String> {
     Some(String::from_utf8_lossy(text.as_bytes()).into_owned())
 }
 
-/// Memory and wave size come from the descriptor, which the hardware obeys. Register counts come
-/// from the metadata if there is any, since the descriptor has them only rounded up.
 /// False if a glance at a file shows that no kernel's metadata counts a spill. Reading all of it takes far longer.
 pub fn may_spill(file: &[u8]) -> bool {
     const KEY: &[u8] = b"gpr_spill_count";
-    memchr::memmem::find_iter(file, KEY).any(|at| file.get(at + KEY.len()) != Some(&0))
+    let counts = |note: &[u8]| {
+        memchr::memmem::find_iter(note, KEY).any(|at| note.get(at + KEY.len()) != Some(&0))
+    };
+    let notes =
+        Elf::parse(file).and_then(|file| file.notes(metadata::NOTE_OWNER, metadata::NOTE_TYPE));
+    notes.is_ok_and(|notes| notes.into_iter().any(counts))
 }
 
+/// Memory and wave size come from the descriptor, which the hardware obeys. Register counts come
+/// from the metadata if there is any, since the descriptor has them only rounded up.
 pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
     let target = TargetId::of_file(&file.header);
     let notes = file.notes(metadata::NOTE_OWNER, metadata::NOTE_TYPE)?;
@@ -123,13 +126,8 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
         })?;
         let record = records.remove(&format!("{name}.kd")).unwrap_or(&ValueRef::Nil);
         let wave_size = match target {
-            Some(target) => {
-                if descriptor.wave64(&target) {
-                    64
-                } else {
-                    32
-                }
-            }
+            Some(target) if descriptor.wave64(&target) => 64,
+            Some(_) => 32,
             None => number(record, ".wavefront_size").unwrap_or(0) as u32,
         };
         Ok(Kernel {
@@ -145,8 +143,6 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
                 .filter_map(|key| number(record, key))
                 .reduce(u64::saturating_add),
             granted: target.map(|target| granted(&descriptor, &target)).unwrap_or_default(),
-            barriers: None,
-            argument_base: None,
             required_block: match list(record, ".reqd_workgroup_size") {
                 [x, y, z] => Some([x, y, z].map(|size| size.as_u64().unwrap_or(0) as u32)),
                 _ => None,
@@ -158,7 +154,6 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
                 wave_size: number(record, ".wavefront_size"),
             }),
             is_left_out: *record == ValueRef::Nil && !notes.is_empty(),
-            strays: Vec::new(),
             descriptor: target.map(|target| (descriptor, target)),
             shared_memory: descriptor.group_segment_size(),
             scratch_memory: descriptor.private_segment_size(),
@@ -168,6 +163,7 @@ pub(super) fn kernels(file: &Elf, object: &CodeObject) -> Result<Vec<Kernel>> {
             argument_size: number(record, ".kernarg_segment_size")
                 .unwrap_or(descriptor.kernarg_size()),
             arguments: list(record, ".args").iter().map(argument).collect(),
+            ..Kernel::default()
         })
     };
     let mut kernels =

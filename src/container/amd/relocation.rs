@@ -4,6 +4,8 @@ pub const ABS64: u32 = 3;
 pub const REL32: u32 = 4;
 pub const REL64: u32 = 5;
 pub const ABS32: u32 = 6;
+const GOTPCREL: u32 = 7;
+const REL32_HI: u32 = 11;
 pub const RELATIVE64: u32 = 13;
 pub const REL16: u32 = 14;
 
@@ -16,11 +18,11 @@ pub const TYPES: &[(u32, &str, &str)] = &[
     (REL32, "R_AMDGPU_REL32", ""),
     (REL64, "R_AMDGPU_REL64", "@rel64"),
     (ABS32, "R_AMDGPU_ABS32", ""),
-    (7, "R_AMDGPU_GOTPCREL", "@gotpcrel"),
+    (GOTPCREL, "R_AMDGPU_GOTPCREL", "@gotpcrel"),
     (8, "R_AMDGPU_GOTPCREL32_LO", "@gotpcrel32@lo"),
     (9, "R_AMDGPU_GOTPCREL32_HI", "@gotpcrel32@hi"),
     (10, "R_AMDGPU_REL32_LO", "@rel32@lo"),
-    (11, "R_AMDGPU_REL32_HI", "@rel32@hi"),
+    (REL32_HI, "R_AMDGPU_REL32_HI", "@rel32@hi"),
     (RELATIVE64, "R_AMDGPU_RELATIVE64", ""),
     (REL16, "R_AMDGPU_REL16", ""),
 ];
@@ -35,7 +37,7 @@ pub fn asked_by(modifier: &str) -> Option<u32> {
     }
 }
 
-/// Whether a modifier asks for a distance from its own place.
+/// Whether a modifier asks for a distance from its own place: to the symbol, or to its entry in the GOT.
 pub fn is_relative(modifier: &str) -> bool {
-    matches!(asked_by(modifier), Some(REL32 | REL64 | 7..=11))
+    matches!(asked_by(modifier), Some(REL32 | REL64 | GOTPCREL..=REL32_HI))
 }

@@ -2,7 +2,7 @@
 
 use rmpv::ValueRef;
 
-use super::metadata;
+use super::{member, metadata};
 use crate::display::printable;
 
 #[derive(Clone, Copy)]
@@ -90,13 +90,13 @@ fn check(value: &ValueRef, kind: Kind, place: &str) -> Result<(), String> {
             return numbered
                 .try_for_each(|(item, n)| check(item, *kind, &format!("item {n} of {place}")));
         }
-        (Map(required, optional), ValueRef::Map(pairs)) => {
+        (Map(required, optional), ValueRef::Map(_)) => {
             let all = required.iter().map(|keys| (keys, true));
             for (&(keys, kind), is_required) in all.chain(optional.iter().map(|keys| (keys, false)))
             {
                 for key in keys.split(' ') {
-                    match pairs.iter().find(|(own, _)| text(own) == Some(key)) {
-                        Some((_, value)) => check(value, kind, &format!("`{key}` in {place}"))?,
+                    match member(value, key) {
+                        Some(value) => check(value, kind, &format!("`{key}` in {place}"))?,
                         None if is_required => return Err(format!("{place} has no `{key}`")),
                         None => {}
                     }

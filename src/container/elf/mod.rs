@@ -38,6 +38,10 @@ impl Section<'_> {
     pub fn is_code(&self) -> bool {
         self.flags & u64::from(elf::SHF_EXECINSTR) != 0 && self.kind != elf::SHT_NOBITS
     }
+
+    pub fn is_loaded(&self) -> bool {
+        self.flags & u64::from(elf::SHF_ALLOC) != 0
+    }
 }
 
 pub struct Elf<'a> {
@@ -108,7 +112,7 @@ impl<'a> Elf<'a> {
         bytes::slice(self.bytes, offset, size, "").ok()
     }
 
-    fn is_relocatable(&self) -> bool {
+    pub fn is_relocatable(&self) -> bool {
         self.header.kind == u64::from(elf::ET_REL)
     }
 
@@ -122,8 +126,8 @@ impl<'a> Elf<'a> {
         self.read_symbols(kind, |section| !matches!(section, elf::SHN_UNDEF | elf::SHN_ABS))
     }
 
-    pub fn has_relocations(&self) -> bool {
-        self.sections.iter().any(|section| matches!(section.kind, elf::SHT_REL | elf::SHT_RELA))
+    pub fn relocation_tables(&self) -> impl Iterator<Item = &Section<'a>> {
+        self.sections.iter().filter(|section| matches!(section.kind, elf::SHT_REL | elf::SHT_RELA))
     }
 
     /// The symbols whose `st_shndx` is `wanted`.
@@ -189,8 +193,7 @@ impl<'a> Elf<'a> {
                 bytes,
             )?);
         }
-        for table in self.sections.iter().filter(|s| matches!(s.kind, elf::SHT_REL | elf::SHT_RELA))
-        {
+        for table in self.relocation_tables() {
             let is_static =
                 self.sections.get(table.link).is_some_and(|s| s.kind == elf::SHT_SYMTAB);
             if let (true, Ok(at)) = (is_static, code.binary_search_by_key(&table.info, |s| s.index))
@@ -242,10 +245,9 @@ impl<'a> Elf<'a> {
         for section in self.sections_of(elf::SHT_NOTE) {
             for note in Note::all_in(self.data(section)?, self.encoding()) {
                 let note = note?;
-                found.extend(
-                    (note.owner.strip_suffix(b"\0") == Some(owner) && note.kind == kind)
-                        .then_some(note.content),
-                );
+                if note.owner.strip_suffix(b"\0") == Some(owner) && note.kind == kind {
+                    found.push(note.content);
+                }
             }
         }
         Ok(found)

@@ -1,5 +1,6 @@
 //! Fatbins: a header, then entries that each have a header and a payload.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::container::bytes::{self, field, set_field};
@@ -17,10 +18,11 @@ const ARCHITECTURE_SPECIFIC: u64 = 0x10_0000;
 const FAMILY_SPECIFIC: u64 = 0x20_0000;
 
 /// One entry as it is stored.
+#[derive(Clone)]
 pub struct Record<'a> {
-    pub header: &'a [u8],
+    pub header: Cow<'a, [u8]>,
     /// With its padding.
-    pub payload: &'a [u8],
+    pub payload: Cow<'a, [u8]>,
 }
 
 impl<'a> Record<'a> {
@@ -36,15 +38,15 @@ impl<'a> Record<'a> {
         let header = bytes::slice(fatbin, at as u64, header_size, "an entry's header")?;
         let payload =
             bytes::slice(fatbin, at as u64 + header_size, field(start, 8, 8), "an entry")?;
-        Ok(Record { header, payload })
+        Ok(Record { header: header.into(), payload: payload.into() })
     }
 
     pub fn stored_size(&self) -> usize {
         self.header.len() + self.payload.len()
     }
 
-    pub fn compression(&self) -> Option<Compression> {
-        match field(self.header, 40, 8) {
+    fn compression(&self) -> Option<Compression> {
+        match field(&self.header, 40, 8) {
             _ if self.header.len() < 64 => None,
             flags if flags & ZSTD != 0 => Some(Compression::Zstd),
             flags if flags & LZ4 != 0 => Some(Compression::Lz4),
@@ -54,29 +56,29 @@ impl<'a> Record<'a> {
 
     /// The entry, given where the payload starts in the file.
     fn entry(&self, start: usize) -> Entry {
-        let kind = match field(self.header, 0, 2) {
+        let kind = match field(&self.header, 0, 2) {
             1 => EntryKind::Ptx,
             2 => EntryKind::Code,
             8 => EntryKind::LtoIr,
             _ => EntryKind::Other,
         };
-        let suffix = match field(self.header, 40, 8) {
+        let suffix = match field(&self.header, 40, 8) {
             flags if flags & ARCHITECTURE_SPECIFIC != 0 => "a",
             flags if flags & FAMILY_SPECIFIC != 0 => "f",
             _ => "",
         };
         let range = start..start + self.payload.len();
         let mut entry =
-            Entry::new(kind, &format!("sm_{}{suffix}", field(self.header, 28, 4)), range.clone());
+            Entry::new(kind, &format!("sm_{}{suffix}", field(&self.header, 28, 4)), range.clone());
         entry.storage = Storage::Padded(range);
         // LTO IR is scrambled after compression, so it can only be handed on as it is stored.
         if let Some(method) = self.compression().filter(|_| kind != EntryKind::LtoIr) {
             entry.compression = Some(method);
-            entry.size = field(self.header, 56, 8);
+            entry.size = field(&self.header, 56, 8);
             match bytes::claim(
                 self.payload.len(),
                 0,
-                field(self.header, 16, 4),
+                field(&self.header, 16, 4),
                 "the compressed data",
             ) {
                 Ok(data) => entry.storage = Storage::Compressed(method, start..start + data.end),
@@ -86,33 +88,22 @@ impl<'a> Record<'a> {
         entry
     }
 
-    pub fn to_owned(&self) -> OwnedRecord {
-        OwnedRecord { header: self.header.to_vec(), payload: self.payload.to_vec() }
-    }
-}
-
-pub struct OwnedRecord {
-    pub header: Vec<u8>,
-    pub payload: Vec<u8>,
-}
-
-impl OwnedRecord {
     /// Makes `contents` the payload, compressed as the header says.
     pub fn store(&mut self, contents: &[u8], effort: Effort) -> Result<()> {
-        match (Record { header: &self.header, payload: &[] }).compression() {
+        match self.compression() {
             Some(method) => {
-                self.payload = compress(method, contents, effort)?;
-                set_field(&mut self.header, 16, 4, self.payload.len() as u64)?;
-                set_field(&mut self.header, 56, 8, contents.len() as u64)?;
+                self.payload = compress(method, contents, effort)?.into();
+                set_field(self.header.to_mut(), 16, 4, self.payload.len() as u64)?;
+                set_field(self.header.to_mut(), 56, 8, contents.len() as u64)?;
             }
-            None => self.payload = contents.to_vec(),
+            None => self.payload = contents.to_vec().into(),
         }
         self.pad(self.payload.len().next_multiple_of(8) - self.payload.len())
     }
 
     pub fn pad(&mut self, zeros: usize) -> Result<()> {
-        self.payload.resize(self.payload.len() + zeros, 0);
-        set_field(&mut self.header, 8, 8, self.payload.len() as u64)
+        self.payload.to_mut().extend(std::iter::repeat_n(0, zeros));
+        set_field(self.header.to_mut(), 8, 8, self.payload.len() as u64)
     }
 }
 

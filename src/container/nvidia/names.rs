@@ -14,9 +14,9 @@ const NULL_SYMBOL: &[u8] = &[0; 24];
 const STEP: u64 = 128 << 10;
 const MOST_READ: u64 = 16 << 20;
 
-/// The string tables of the cubin of `size` bytes in `stream`. Nothing if it is laid out another way.
-pub fn string_tables(mut stream: Stream, size: u64) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
+/// The string tables of the cubin in `stream`. Nothing if it is laid out another way.
+pub fn string_tables(mut stream: Stream) -> Option<Vec<u8>> {
+    let (mut bytes, size) = (Vec::new(), stream.claimed);
     while stream.position() < size.min(MOST_READ) {
         let unseen = bytes.len().max(HEADER_SIZE);
         stream.append(STEP.min(size - stream.position()), &mut bytes).ok()?;

@@ -26,7 +26,7 @@ impl<'a> Planner<'a> {
             return Ok(input);
         }
         let retyped = |planner: &mut Self, value: &Value<'a>, to| {
-            Ok::<_, String>(Value::Number(to, planner.number(value.clone())?.1))
+            Ok::<_, String>(Value::Number(to, planner.number(value)?.1))
         };
         match (name, &arguments[..]) {
             ("none", []) => Ok(Value::None),
@@ -50,7 +50,7 @@ impl<'a> Planner<'a> {
                 ))
             }
             ("digit", [Value::Text(word), at]) => {
-                let at = self.known(at.clone())? as usize;
+                let at = self.known(at)? as usize;
                 Ok(Value::int(word.chars().nth(at).and_then(|c| c.to_digit(16)).unwrap_or(0)))
             }
             ("launch", [Value::Text(figure)]) => Ok(Value::int(
@@ -60,14 +60,14 @@ impl<'a> Planner<'a> {
             ("bits", [value]) => retyped(self, value, Type::Int),
             ("as_f64", [value]) => retyped(self, value, Type::F64),
             ("as_f32", [value]) => {
-                let low = self.apply("&", vec![value.clone(), Value::int(u32::MAX)])?;
+                let low = self.apply("&", &[value.clone(), Value::int(u32::MAX)])?;
                 retyped(self, &low, Type::F32)
             }
             ("f32", [value @ Value::Number(Type::F32, _)])
             | ("f64", [value @ Value::Number(Type::F64, _)]) => Ok(value.clone()),
             ("decode", [bits, Value::Text(format)]) => self.apply(
                 "decode bits",
-                vec![bits.clone(), position(FORMATS.iter().map(|own| own.name), format)?],
+                &[bits.clone(), position(FORMATS.iter().map(|own| own.name), format)?],
             ),
             ("encode", [value, Value::Text(format), Value::Text(rounding)]) => {
                 let (format, rounding) = (
@@ -75,12 +75,12 @@ impl<'a> Planner<'a> {
                     position(ROUNDINGS.map(|own| own.0), rounding)?,
                 );
                 let value = self.builtin("f64", vec![value.clone()])?;
-                self.apply("encode bits", vec![value, format, rounding])
+                self.apply("encode bits", &[value, format, rounding])
             }
             ("fma", [factors @ .., Value::Text(rounding)]) => {
-                self.apply(&format!("fma {rounding}"), factors.into())
+                self.apply(&format!("fma {rounding}"), factors)
             }
-            _ if !named(name).is_empty() => self.apply(name, arguments),
+            _ if !named(name).is_empty() => self.apply(name, &arguments),
             _ => self.effect(name, &arguments),
         }
     }
@@ -105,7 +105,7 @@ impl<'a> Planner<'a> {
                 Value::int(instruction.address().cast_signed() + instruction.size() as i64)
             }
             ("tag", [Value::Text(name)]) => text(instruction.tag(name).unwrap_or("")),
-            ("field", [high, low]) => match (self.known(high.clone())?, self.known(low.clone())?) {
+            ("field", [high, low]) => match (self.known(high)?, self.known(low)?) {
                 (high @ 0..192, low @ 0..192) if (0..64).contains(&(high - low)) => Value::int(
                     instruction.word.get(low as u32, (high - low + 1) as u32).cast_signed(),
                 ),
@@ -154,12 +154,12 @@ impl<'a> Planner<'a> {
             ("alive", []) => self.graph.value(Kind::Alive, Vec::new(), true, all),
             ("tally", []) => self.graph.value(Kind::Tally, Vec::new(), true, u64::MAX),
             ("ballot", [value]) => {
-                let value = self.integer(value.clone())?;
+                let value = self.integer(value)?;
                 let lanes = self.graph.ballot(value);
                 self.graph.integer("&", &[lanes, self.mask])
             }
             ("known", [register]) => {
-                let register = self.integer(register.clone())?;
+                let register = self.integer(register)?;
                 let Some(&Kind::Register(slot)) =
                     self.graph.kind(register).filter(|_| self.graph.is_uniform(register))
                 else {
@@ -174,10 +174,10 @@ impl<'a> Planner<'a> {
                 Input::Known(value)
             }
             ("shuffle" | "first" | "spread", [value, rest @ ..]) => {
-                let (own, value) = self.number(value.clone())?;
+                let (own, value) = self.number(value)?;
                 let moved = match (name, rest) {
                     ("shuffle", [lane]) => {
-                        let lane = self.integer(lane.clone())?;
+                        let lane = self.integer(lane)?;
                         self.graph.shuffle(value, lane)
                     }
                     ("first", []) => self.graph.first(value, self.mask),
@@ -188,6 +188,6 @@ impl<'a> Planner<'a> {
             }
             _ => return Ok(None),
         };
-        Ok(Some(Value::Number(Type::Int, input)))
+        Ok(Some(Value::integer(input)))
     }
 }

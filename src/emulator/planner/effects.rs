@@ -5,7 +5,6 @@ use std::rc::Rc;
 use super::graph::Input;
 use super::{Planner, Result, Value};
 use crate::emulator::memory::WIDEST_ACCESS;
-use crate::emulator::operations::Type;
 use crate::emulator::plan::{Kind, Shape};
 
 impl<'a> Planner<'a> {
@@ -37,7 +36,7 @@ impl<'a> Planner<'a> {
                 return self.atomic(inputs, shape, (function, more), name != "atomic");
             }
             ("jump", [target]) => {
-                let target = self.integer(target.clone())?;
+                let target = self.integer(target)?;
                 self.graph.effect(
                     Kind::Jump,
                     vec![self.mask, target],
@@ -47,11 +46,11 @@ impl<'a> Planner<'a> {
             }
             ("converge", [lanes, anywhere]) => {
                 inputs.push(self.in_each_lane(lanes)?);
-                Kind::Converge { anywhere: self.known(anywhere.clone())? != 0 }
+                Kind::Converge { anywhere: self.known(anywhere)? != 0 }
             }
             ("arrive", [_, _, _]) | ("wait", [_]) => {
                 for value in arguments {
-                    inputs.push(self.uniform(value.clone())?);
+                    inputs.push(self.uniform(value)?);
                 }
                 if name == "wait" { Kind::Wait } else { Kind::Arrive }
             }
@@ -69,7 +68,7 @@ impl<'a> Planner<'a> {
     }
 
     fn in_each_lane(&mut self, value: &Value<'a>) -> Result<Input> {
-        let input = self.integer(value.clone())?;
+        let input = self.integer(value)?;
         Ok(self.graph.spread(input))
     }
 
@@ -79,11 +78,8 @@ impl<'a> Planner<'a> {
         alignment: &Value<'a>,
         least: &Value<'a>,
     ) -> Result<Shape> {
-        let (bytes, alignment, least) = (
-            self.known(bytes.clone())?,
-            self.known(alignment.clone())?,
-            self.known(least.clone())?,
-        );
+        let (bytes, alignment, least) =
+            (self.known(bytes)?, self.known(alignment)?, self.known(least)?);
         let is_size =
             matches!(bytes, 1 | 2) || bytes % 4 == 0 && (4..=WIDEST_ACCESS as i64).contains(&bytes);
         if !is_size
@@ -98,7 +94,7 @@ impl<'a> Planner<'a> {
     }
 
     fn load(&mut self, address: &Value<'a>, shape: Shape) -> Result<Value<'a>> {
-        let (address, count) = (self.integer(address.clone())?, shape.bytes.div_ceil(4));
+        let (address, count) = (self.integer(address)?, shape.bytes.div_ceil(4));
         if let Input::Known(address) = address
             && let Some(words) = self.setting.memory.constant(address, shape)
         {
@@ -110,10 +106,7 @@ impl<'a> Planner<'a> {
         let load = self.graph.effect(Kind::Load(shape), vec![self.mask, address], is_uniform);
         let possible = u64::MAX >> (64 - 8 * shape.bytes.min(4));
         let word = |index| {
-            Value::Number(
-                Type::Int,
-                self.graph.value(Kind::Word(index), vec![load], is_uniform, possible),
-            )
+            Value::integer(self.graph.value(Kind::Word(index), vec![load], is_uniform, possible))
         };
         Ok(Value::List((0..count).map(word).collect()))
     }
@@ -126,11 +119,8 @@ impl<'a> Planner<'a> {
         is_retried: bool,
     ) -> Result<Value<'a>> {
         let unknowns = self.graph.unknowns();
-        let result = self.call(
-            function,
-            [&unknowns.map(|input| Value::Number(Type::Int, input)), more].concat(),
-        )?;
-        let result = self.integer(result)?;
+        let result = self.call(function, [&unknowns.map(Value::integer), more].concat())?;
+        let result = self.integer(&result)?;
         let formula = self
             .graph
             .formula(unknowns, result, is_retried)
@@ -138,14 +128,7 @@ impl<'a> Planner<'a> {
         let formula =
             formula.ok_or("an atomic must have 4 or 8 bytes, and use nothing but its arguments")?;
         let atomic = self.graph.effect(Kind::Atomic(shape, Rc::new(formula)), inputs, false);
-        Ok(Value::Number(
-            Type::Int,
-            self.graph.value(
-                Kind::Word(0),
-                vec![atomic],
-                false,
-                u64::MAX >> (64 - 8 * shape.bytes),
-            ),
-        ))
+        let possible = u64::MAX >> (64 - 8 * shape.bytes);
+        Ok(Value::integer(self.graph.value(Kind::Word(0), vec![atomic], false, possible)))
     }
 }

@@ -64,11 +64,11 @@ impl<'a> Planner<'a> {
             }
             Expression::Unary("!", value) => {
                 let holds = self.condition(value)?;
-                Ok(Value::Number(Type::Int, self.graph.integer("==", &[holds, Input::Known(0)])))
+                Ok(Value::integer(self.graph.integer("==", &[holds, Input::Known(0)])))
             }
             Expression::Unary(operator, value) => {
                 let value = self.evaluate(value)?;
-                self.apply(operator, vec![value])
+                self.apply(operator, &[value])
             }
             Expression::Binary(operator @ ("&&" | "||"), sides) => {
                 let (left, is_or) = (self.condition(&sides[0])?, *operator == "||");
@@ -76,7 +76,7 @@ impl<'a> Planner<'a> {
                     return Ok(Value::int(is_or));
                 }
                 let right = self.condition(&sides[1])?;
-                Ok(Value::Number(Type::Int, self.graph.integer(&operator[..1], &[left, right])))
+                Ok(Value::integer(self.graph.integer(&operator[..1], &[left, right])))
             }
             Expression::Binary(operator, sides) => {
                 let (left, right) = (self.evaluate(&sides[0])?, self.evaluate(&sides[1])?);
@@ -85,12 +85,8 @@ impl<'a> Planner<'a> {
             Expression::Choice(parts) => match self.condition(&parts[0])? {
                 Input::Known(holds) => self.evaluate(&parts[if holds != 0 { 1 } else { 2 }]),
                 holds => {
-                    let sides = vec![
-                        Value::Number(Type::Int, holds),
-                        self.evaluate(&parts[1])?,
-                        self.evaluate(&parts[2])?,
-                    ];
-                    self.apply("?", sides)
+                    let (then, otherwise) = (self.evaluate(&parts[1])?, self.evaluate(&parts[2])?);
+                    self.apply("?", &[Value::integer(holds), then, otherwise])
                 }
             },
             Expression::Index(parts) => {
@@ -124,7 +120,7 @@ impl<'a> Planner<'a> {
                 Value::List(a.iter().chain(b.iter()).cloned().collect())
             }
             ("..", from, to) => {
-                let (from, to) = (self.known(from)?, self.known(to)?);
+                let (from, to) = (self.known(&from)?, self.known(&to)?);
                 if to.saturating_sub(from) > LONGEST_LIST {
                     return Err(format!(
                         "the semantics make a list of more than {LONGEST_LIST} items"
@@ -133,9 +129,9 @@ impl<'a> Planner<'a> {
                 self.steps += to.saturating_sub(from).max(0) as usize;
                 Value::List((from..to).map(Value::int).collect())
             }
-            (">", a, b) => self.apply("<", vec![b, a])?,
-            (">=", a, b) => self.apply("<=", vec![b, a])?,
-            (_, a, b) => self.apply(operator, vec![a, b])?,
+            (">", a, b) => self.apply("<", &[b, a])?,
+            (">=", a, b) => self.apply("<=", &[b, a])?,
+            (_, a, b) => self.apply(operator, &[a, b])?,
         })
     }
 
@@ -143,20 +139,19 @@ impl<'a> Planner<'a> {
         let outside = || "this form of the instruction is not modelled".to_owned();
         match whole {
             Value::Text(text) => {
-                let letter = text.get(self.known(index)? as usize..).and_then(|rest| rest.get(..1));
+                let letter =
+                    text.get(self.known(&index)? as usize..).and_then(|rest| rest.get(..1));
                 Ok(Value::Text(letter.unwrap_or("").into()))
             }
-            Value::List(items) => match self.integer(index)? {
+            Value::List(items) => match self.integer(&index)? {
                 Input::Known(at) => items.get(at as usize).cloned().ok_or_else(outside),
                 // An index past the end gives the first item.
                 index => (1..).zip(items.iter().skip(1)).try_fold(
                     items.first().cloned().ok_or_else(outside)?,
                     |chosen, (at, item)| {
-                        let is_it = Value::Number(
-                            Type::Int,
-                            self.graph.integer("==", &[index, Input::Known(at)]),
-                        );
-                        self.apply("?", vec![is_it, item.clone(), chosen])
+                        let is_it =
+                            Value::integer(self.graph.integer("==", &[index, Input::Known(at)]));
+                        self.apply("?", &[is_it, item.clone(), chosen])
                     },
                 ),
             },
@@ -169,15 +164,15 @@ impl<'a> Planner<'a> {
                     file.is_uniform,
                     u64::MAX >> (64 - file.bits),
                 );
-                Ok(Value::Number(Type::Int, value))
+                Ok(Value::integer(value))
             }
         }
     }
 
     /// Picks the operation that has these types. A constant takes the type of the floats beside it.
-    pub(super) fn apply(&mut self, name: &str, arguments: Vec<Value<'a>>) -> Result<Value<'a>> {
+    pub(super) fn apply(&mut self, name: &str, arguments: &[Value<'a>]) -> Result<Value<'a>> {
         let numbers: Vec<(Type, Input)> =
-            arguments.into_iter().map(|value| self.number(value)).collect::<Result<_>>()?;
+            arguments.iter().map(|value| self.number(value)).collect::<Result<_>>()?;
         let candidates =
             || named(name).iter().filter(|&&index| OPERATIONS[index].inputs.len() == numbers.len());
         let is_exact = |index: &&usize| {
@@ -215,18 +210,18 @@ impl<'a> Planner<'a> {
     }
 
     /// An operand stands for what the spec's `read` makes of it, and a register file for its register 0.
-    pub(super) fn number(&mut self, value: Value<'a>) -> Result<(Type, Input)> {
-        let read = match value {
+    pub(super) fn number(&mut self, value: &Value<'a>) -> Result<(Type, Input)> {
+        let read = match *value {
             Value::Number(own, input) => return Ok((own, input)),
             Value::None => return Ok((Type::Int, Input::Known(0))),
-            Value::Operand(_) => self.call("read", vec![value])?,
-            Value::File(_) => self.index(value, Value::int(0))?,
+            Value::Operand(_) => self.call("read", vec![value.clone()])?,
+            Value::File(_) => self.index(value.clone(), Value::int(0))?,
             _ => return Err("the semantics use a text or a list as a number".into()),
         };
-        self.deeper(|planner| planner.number(read))
+        self.deeper(|planner| planner.number(&read))
     }
 
-    pub(super) fn integer(&mut self, value: Value<'a>) -> Result<Input> {
+    pub(super) fn integer(&mut self, value: &Value<'a>) -> Result<Input> {
         match self.number(value)? {
             (Type::Int, input) => Ok(input),
             _ => Err("the semantics use a float as an integer".into()),
@@ -234,12 +229,12 @@ impl<'a> Planner<'a> {
     }
 
     /// One value for the wave: that of the first lane that runs.
-    pub(super) fn uniform(&mut self, value: Value<'a>) -> Result<Input> {
+    pub(super) fn uniform(&mut self, value: &Value<'a>) -> Result<Input> {
         let input = self.integer(value)?;
         Ok(self.graph.first(input, self.mask))
     }
 
-    pub(super) fn known(&mut self, value: Value<'a>) -> Result<i64> {
+    pub(super) fn known(&mut self, value: &Value<'a>) -> Result<i64> {
         match self.integer(value)? {
             Input::Known(value) => Ok(value.cast_signed()),
             Input::Node(_) => {
@@ -251,7 +246,7 @@ impl<'a> Planner<'a> {
     /// 0 or 1.
     pub(super) fn condition(&mut self, expression: &'a Expression) -> Result<Input> {
         let value = self.evaluate(expression)?;
-        let input = self.integer(value)?;
+        let input = self.integer(&value)?;
         Ok(self.graph.integer("!=", &[input, Input::Known(0)]))
     }
 

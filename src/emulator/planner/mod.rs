@@ -18,6 +18,8 @@ use self::operands::{Marks, Operand};
 use super::memory::Memory;
 use super::operations::Type;
 use super::plan::{Kind, Layout, Plan};
+use crate::codec::Syntax;
+use crate::family::Target;
 use crate::family::{Decoded, Semantics};
 use crate::spec::semantics::{Expression, Name, Procedure, Statement};
 
@@ -40,7 +42,12 @@ enum Value<'a> {
 
 impl Value<'_> {
     fn int(value: impl Into<i64>) -> Self {
-        Value::Number(Type::Int, Input::Known(value.into().cast_unsigned()))
+        Value::integer(Input::Known(value.into().cast_unsigned()))
+    }
+
+    /// An integer that need not be constant.
+    fn integer(input: Input) -> Self {
+        Value::Number(Type::Int, input)
     }
 }
 
@@ -93,15 +100,15 @@ impl Setting<'_> {
         planner.operands = operands::values(instruction.operands().zip(0..));
         planner.name = self.semantics.plain_name(mnemonic).into();
         let mask = planner.call("guard", Vec::new())?;
-        planner.mask = planner.uniform(mask)?;
+        planner.mask = planner.uniform(&mask)?;
         planner.run(mnemonic, planner.operands.clone())?;
         planner.marks.require_all_read()?;
         Ok(planner.finish())
     }
 
     /// The plan that sets up a wave.
-    pub fn start(&self, layout: &mut Layout) -> Result<Plan> {
-        let nothing = Decoded::default();
+    pub fn start(&self, target: &Target, layout: &mut Layout) -> Result<Plan> {
+        let nothing = Decoded::new(target, Syntax::Exact);
         let mut planner = Planner::new(self, &nothing, &[], layout);
         planner.call("start", Vec::new())?;
         Ok(planner.finish())
@@ -166,7 +173,7 @@ impl<'a> Planner<'a> {
                         "optional",
                         vec![rest[0].clone(), Value::Text(parameter.name.clone())],
                     )?;
-                    self.known(verdict)? != 0
+                    self.known(&verdict)? != 0
                 };
             let value = match takes {
                 true => rest
@@ -299,7 +306,7 @@ impl<'a> Planner<'a> {
             }
             Statement::When(mask, body) => {
                 let mask = self.evaluate(mask)?;
-                let mask = [self.uniform(mask)?, Input::Known(self.graph.all_lanes())];
+                let mask = [self.uniform(&mask)?, Input::Known(self.graph.all_lanes())];
                 let outer = std::mem::replace(&mut self.mask, self.graph.integer("&", &mask));
                 let returned = self.block(body);
                 self.mask = outer;
@@ -329,9 +336,8 @@ impl<'a> Planner<'a> {
             && let Some(at) = self.variable(name).filter(|&at| self.variables[at].is_local)
         {
             for condition in self.variables[at].conditions..self.conditions.len() {
-                let condition = Value::Number(Type::Int, self.conditions[condition]);
-                value =
-                    self.apply("?", vec![condition, value, self.variables[at].value.clone()])?;
+                let condition = Value::integer(self.conditions[condition]);
+                value = self.apply("?", &[condition, value, self.variables[at].value.clone()])?;
             }
             self.variables[at].value = value;
             return Ok(());
@@ -355,7 +361,7 @@ impl<'a> Planner<'a> {
             }
             (whole @ (Value::Operand(_) | Value::File(_)), Some(index)) => {
                 let (file, slot) = self.register(&whole, index)?;
-                let (file, value) = (&self.setting.semantics.files[file], self.integer(value)?);
+                let (file, value) = (&self.setting.semantics.files[file], self.integer(&value)?);
                 self.graph.write(slot, file.is_uniform, file.bits, self.mask, value);
                 Ok(())
             }

@@ -33,6 +33,12 @@ impl<'a> Operand<'a> {
         self.term.map_or(&self.whole.terms, std::slice::from_ref)
     }
 
+    /// Its suffixes, and the functions around it.
+    fn words(self) -> impl Iterator<Item = &'a str> {
+        let suffixes = self.terms().iter().flat_map(|term| &term.suffixes);
+        suffixes.chain(&self.whole.functions).map(|word| &**word)
+    }
+
     fn runs(&self) -> &'a [RegisterRun] {
         match self.term.map(|term| &term.value) {
             None => &self.whole.registers,
@@ -71,9 +77,8 @@ impl<'a> Marks<'a> {
                 (operand.inverted, "inverted"),
             ];
             let flags = flags.into_iter().filter_map(|(is_set, name)| is_set.then_some(name));
-            let words =
-                operand.terms.iter().flat_map(|term| &term.suffixes).chain(&operand.functions);
-            marks.extend(flags.chain(words.map(|word| &**word)).map(|name| (Some(place), name)));
+            let words = Operand { whole: operand, term: None, place }.words();
+            marks.extend(flags.chain(words).map(|name| (Some(place), name)));
         }
         Marks(marks)
     }
@@ -148,19 +153,13 @@ impl<'a> Planner<'a> {
             "negated" => Value::int(whole.negated),
             "absolute" => Value::int(whole.absolute),
             "inverted" => Value::int(whole.inverted),
-            _ => Value::int(
-                terms
-                    .iter()
-                    .flat_map(|term| &term.suffixes)
-                    .chain(&whole.functions)
-                    .any(|word| &**word == name),
-            ),
+            _ => Value::int(operand.words().any(|word| word == name)),
         }
     }
 
     /// The file and slot of a register that is counted from the start of a file, or from an operand's first.
     pub(super) fn register(&mut self, whole: &Value<'a>, index: Value<'a>) -> Result<(usize, u32)> {
-        let (semantics, mut index) = (self.setting.semantics, self.known(index)?);
+        let (semantics, mut index) = (self.setting.semantics, self.known(&index)?);
         let file = match whole {
             &Value::File(file) => file,
             Value::Operand(operand) => {

@@ -1,28 +1,32 @@
 //! The typed instruction: what it is and what it touches, without its line of text.
 //!
 //! An instruction is a few *pieces*, each an operand or a group of modifiers. A piece depends on few bits and
-//! recurs often, so it is worked out once and then shared. Only a new piece or a label allocates.
+//! recurs often, so it is worked out once and then shared. Only a new piece allocates.
 
 mod cache;
 mod modifier;
 mod operand;
 mod piece;
 mod plan;
+mod shared;
+mod wording;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use cache::{Located, Pieces, Store};
+pub(crate) use cache::{Keeper, Located, Pieces, Store};
 pub use modifier::Modifier;
 pub use operand::{DecodedOperand, OperandKind, Term, TermValue};
-pub(crate) use piece::Piece;
-use piece::tag_bit;
+pub(crate) use piece::{Piece, TracedPiece};
 use serde::Serialize;
+use shared::{Shared, Sharing, tag_bit};
 use smol_str::SmolStr;
+pub(crate) use wording::Wording;
 
+use super::Target;
 use super::nvidia::Control;
 use crate::spec::Word;
-use crate::spec::tables::Role;
+use crate::spec::tables::{Role, Syntax};
 
 /// What an instruction does with an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -107,8 +111,6 @@ impl fmt::Display for RegisterRun {
 pub(crate) struct Touch {
     pub run: RegisterRun,
     pub role: Role,
-    /// The place of its operand in its piece. The guard and implicit operands have none.
-    pub operand: Option<u8>,
 }
 
 impl Touch {
@@ -124,35 +126,20 @@ impl Touch {
 }
 
 /// One instruction, or bytes that are none, as a [`Decoder`](crate::Decoder) gives it.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Decoded {
+    target: Arc<Target>,
+    syntax: Syntax,
     pub(super) address: u64,
     pub(super) len: usize,
     /// The bits that the spec saw.
     pub(crate) word: Word,
-    control: Option<Control>,
+    has_control: bool,
     pub(super) ends_group: bool,
     /// A decoder's own holds all the pieces that it has met, so that decoding counts no references.
-    pub(super) store: Store<Shared>,
+    store: Store<Shared>,
     /// Those of all its pieces.
     tag_bits: u64,
-}
-
-/// A piece, with what saves a look at it.
-#[derive(Clone)]
-pub(super) struct Shared {
-    piece: Arc<Piece>,
-    tag_bits: u64,
-    reads: bool,
-    writes: bool,
-}
-
-impl Shared {
-    fn new(piece: Piece) -> Shared {
-        let [reads, writes] =
-            [Touch::reads, Touch::writes].map(|has| piece.touches.iter().any(has));
-        Shared { tag_bits: piece.tag_bits, reads, writes, piece: piece.into() }
-    }
 }
 
 fn distinct<'a>(runs: impl Iterator<Item = &'a RegisterRun>) -> Vec<&'a RegisterRun> {
@@ -163,17 +150,31 @@ fn distinct<'a>(runs: impl Iterator<Item = &'a RegisterRun>) -> Vec<&'a Register
 }
 
 impl Decoded {
+    /// One that holds no instruction yet.
+    pub(crate) fn new(target: &Target, syntax: Syntax) -> Decoded {
+        let (address, len, word, ends_group, store, tag_bits) = Default::default();
+        let (has_control, target) = (target.framing().has_control, Arc::new(target.clone()));
+        Decoded { target, syntax, address, len, word, has_control, ends_group, store, tag_bits }
+    }
+
+    pub(super) fn pieces_kept(&self) -> usize {
+        self.store.count()
+    }
+
     /// Takes the pieces of an instruction, or none for data.
     #[inline]
     pub(super) fn fill(&mut self, instruction: Option<&Located>, pieces: &mut Pieces) {
-        pieces.find(instruction, &mut self.store, Shared::new);
+        pieces.find(instruction, &mut self.store, &mut Sharing);
         self.tag_bits = self.store.own().fold(0, |bits, own| bits | own.tag_bits);
-        self.control = instruction.and_then(|found| found.control).filter(|_| self.is_known());
     }
 
     #[inline(always)]
     fn pieces(&self) -> impl DoubleEndedIterator<Item = &Piece> + Clone {
-        self.store.own().map(|own| &*own.piece)
+        self.store.own().map(Shared::piece)
+    }
+
+    fn wordings(&self) -> impl Iterator<Item = &Wording> {
+        self.store.own().map(|own| own.wording(&self.target, self.syntax, &self.word))
     }
 
     /// An Itanium bundle's three slots are at +0, +6 and +12, as in objdump.
@@ -194,17 +195,17 @@ impl Decoded {
 
     /// The first word, without modifiers.
     pub fn mnemonic(&self) -> Option<&str> {
-        self.pieces().find_map(|piece| piece.mnemonic.as_deref())
+        self.wordings().find_map(|own| own.mnemonic.as_deref())
     }
 
     /// The predicate that it runs under, if one is printed.
     pub fn guard(&self) -> Option<&DecodedOperand> {
-        self.pieces().find_map(|piece| piece.guard.as_deref())
+        self.wordings().find_map(|own| own.guard.as_deref())
     }
 
     /// All that it prints besides the guard, the mnemonic and the operands.
     pub fn modifiers(&self) -> impl Iterator<Item = &Modifier> {
-        self.pieces().flat_map(|piece| &piece.modifiers)
+        self.wordings().flat_map(|own| &own.modifiers)
     }
 
     /// The first modifier of this name, which has no leading dot.
@@ -219,20 +220,21 @@ impl Decoded {
 
     /// The operands that are printed, in order.
     pub fn operands(&self) -> impl Iterator<Item = &DecodedOperand> {
-        self.pieces().flat_map(|piece| &piece.operands)
+        self.wordings().flat_map(|own| &own.operands)
     }
 
     /// What it reads, the guard and implicit operands included. A run may come more than once.
     #[inline]
     pub fn reads(&self) -> impl Iterator<Item = &RegisterRun> + Clone {
-        let touches = self.store.own().filter(|own| own.reads).flat_map(|own| &own.piece.touches);
+        let touches = self.store.own().filter(|own| own.reads).flat_map(|own| &own.piece().touches);
         touches.filter(|touch| touch.reads()).map(|touch| &touch.run)
     }
 
     /// What it writes, implicit operands included. A run may come more than once.
     #[inline]
     pub fn writes(&self) -> impl Iterator<Item = &RegisterRun> + Clone {
-        let touches = self.store.own().filter(|own| own.writes).flat_map(|own| &own.piece.touches);
+        let touches =
+            self.store.own().filter(|own| own.writes).flat_map(|own| &own.piece().touches);
         touches.filter(|touch| touch.writes()).map(|touch| &touch.run)
     }
 
@@ -243,7 +245,7 @@ impl Decoded {
 
     /// A SASS instruction's control code.
     pub fn control(&self) -> Option<Control> {
-        self.control
+        (self.has_control && self.is_known()).then(|| Control::of(&self.word))
     }
 
     /// Whether a stop follows an Itanium instruction.
@@ -260,7 +262,7 @@ impl Decoded {
 
     fn find_tag(&self, name: &str, bit: u64) -> Option<&str> {
         let tagged = self.store.own().filter(|own| own.tag_bits & bit != 0);
-        tagged.rev().find_map(|own| own.piece.tag(name))
+        tagged.rev().find_map(|own| own.piece().tag(name))
     }
 
     /// All of the spec's tags, with their values.
@@ -273,24 +275,17 @@ impl Decoded {
         tags
     }
 
-    pub(crate) fn touch_count(&self) -> usize {
-        self.pieces().map(|piece| piece.touches.len()).sum()
-    }
-
     /// Visits its registers, each with its operand and the place of that among all the printed ones.
     pub(crate) fn for_each_touch<'a>(
         &'a self,
         mut visit: impl FnMut(&'a Touch, Option<(u8, &'a DecodedOperand)>),
     ) {
         let mut start = 0;
-        for piece in self.pieces() {
-            for touch in &piece.touches {
-                visit(
-                    touch,
-                    touch.operand.map(|at| (start + at, &piece.operands[usize::from(at)])),
-                );
+        for (piece, wording) in self.pieces().zip(self.wordings()) {
+            for (touch, at) in piece.touches.iter().zip(&wording.operand_of_touch) {
+                visit(touch, at.map(|at| (start + at, &wording.operands[usize::from(at)])));
             }
-            start += piece.operands.len() as u8;
+            start += wording.operands.len() as u8;
         }
     }
 
@@ -304,6 +299,6 @@ impl Decoded {
 
     /// The first number among its operands, or in one of them, that a field holds.
     pub(crate) fn immediate(&self) -> Option<i64> {
-        self.pieces().find_map(|piece| piece.immediate)
+        self.wordings().find_map(|own| own.immediate)
     }
 }

@@ -135,6 +135,7 @@ impl DecodedOperand {
             if let TermValue::Register(run) = &field.value
                 && !operand.registers.contains(run)
             {
+                operand.registers.reserve_exact(1);
                 operand.registers.push(run.clone());
             }
         }

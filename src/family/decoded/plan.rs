@@ -3,6 +3,8 @@
 //! A class that holds several operands is opened up, since their combinations would seldom recur. Where the
 //! word chooses its rule, the plan forks.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use crate::codec::Stretch;
@@ -21,7 +23,7 @@ pub struct Group {
 #[derive(Clone, Copy)]
 pub struct Lookup {
     pub group: u32,
-    /// True if its text depends on the instruction's address, so that it cannot be kept.
+    /// True if its text depends on the instruction's address.
     pub has_label: bool,
     pub bits: Word,
 }
@@ -51,9 +53,15 @@ struct Contents {
     /// The most that are printed at once.
     operands: u32,
     has_label: bool,
+    has_number: bool,
 }
 
 impl Contents {
+    /// True of several operands, and of modifiers that depend on an operand's bits, as an alias may.
+    fn seldom_recurs(self) -> bool {
+        self.operands > 1 || self.operands == 0 && !self.has_number && self.bits.count() > 16
+    }
+
     fn and(self, other: Contents) -> Contents {
         Contents { operands: self.operands + other.operands, ..self.or(other) }
     }
@@ -63,15 +71,16 @@ impl Contents {
             bits: self.bits | other.bits,
             operands: self.operands.max(other.operands),
             has_label: self.has_label || other.has_label,
+            has_number: self.has_number || other.has_number,
         }
     }
 }
 
 pub struct Planner<'t> {
-    tables: Tables<'t>,
-    syntax: Syntax,
+    pub tables: Tables<'t>,
+    pub syntax: Syntax,
     pub plans: Vec<Plan>,
-    pub groups: Vec<Group>,
+    pub groups: Vec<Arc<Group>>,
     /// By form: its first plan, or [`NONE`] until that is needed.
     firsts: Vec<u32>,
     lookups: FxHashMap<Group, Lookup>,
@@ -151,7 +160,7 @@ impl<'t> Planner<'t> {
                 }
                 Stretch::Printed(item)
                     if let Kind::Choice { node } = item.kind()
-                        && self.class(node).operands > 1 =>
+                        && self.class(node).seldom_recurs() =>
                 {
                     let class = self.tables.node(node);
                     if let Some(rule) = self.tables.decided(class, &known, self.syntax) {
@@ -201,7 +210,7 @@ impl<'t> Planner<'t> {
             });
         let bits = bits & !tables.header.untested(self.syntax);
         let lookup = Lookup { group: self.groups.len() as u32, has_label, bits };
-        self.groups.push(group.clone());
+        self.groups.push(group.clone().into());
         self.lookups.insert(group, lookup);
         lookup
     }
@@ -228,7 +237,12 @@ impl<'t> Planner<'t> {
 
     fn number(&self, value: u32) -> Contents {
         let value = self.tables.value(value);
-        Contents { bits: self.tables.word(value.bits), operands: 0, has_label: value.relative != 0 }
+        Contents {
+            bits: self.tables.word(value.bits),
+            operands: 0,
+            has_label: value.relative != 0,
+            has_number: true,
+        }
     }
 
     fn class(&mut self, id: u32) -> Contents {
@@ -237,7 +251,7 @@ impl<'t> Planner<'t> {
         }
         let (tables, node) = (self.tables, self.tables.node(id));
         let has_label = node.flags & u32::from(flag::LABEL) != 0;
-        let own = Contents { bits: tables.word(node.bits), operands: 0, has_label };
+        let own = Contents { bits: tables.word(node.bits), has_label, ..Contents::default() };
         let contents =
             node.rules.of(tables.rules).iter().fold(own, |all, rule| all.or(self.rule(rule)));
         *self.classes.entry(id).or_insert(contents)

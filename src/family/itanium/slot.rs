@@ -121,17 +121,18 @@ fn data_operands(text: &str) -> Option<&str> {
     (name.eq_ignore_ascii_case("data8") && operands.starts_with([' ', '\t'])).then_some(operands)
 }
 
+/// The number that is all of `text`, unless it is negative.
+pub(super) fn natural(text: &str) -> Option<u64> {
+    let (value, len) = integer(text.trim().as_bytes())?;
+    u64::try_from(value).ok().filter(|_| len == text.trim().len())
+}
+
 /// A slot given as a number. A long instruction may give both of its slots.
 fn data(operands: &str, unit: Unit) -> Option<u128> {
-    let slot = |text: &str| {
-        let (value, len) = integer(text.as_bytes())?;
-        u128::try_from(value).ok().filter(|&value| len == text.len() && value <= SLOT_MASK)
-    };
+    let slot = |text: &str| natural(text).map(u128::from).filter(|&value| value <= SLOT_MASK);
     match operands.split_once(',') {
-        None => slot(operands.trim()),
-        Some((first, last)) if unit == Unit::X => {
-            Some(slot(first.trim())? << SLOT_BITS | slot(last.trim())?)
-        }
+        None => slot(operands),
+        Some((first, last)) if unit == Unit::X => Some(slot(first)? << SLOT_BITS | slot(last)?),
         Some(_) => None,
     }
 }

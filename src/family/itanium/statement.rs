@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
+use super::slot::natural;
 use super::{Encodings, Frame, Packer, Position, SlotEncoder, Templates, Unit};
 use crate::codec::EncodeError;
-use crate::codec::format::integer;
 use crate::family::data;
-use crate::family::encoder::{Evaluate, ScopeAt};
+use crate::family::encoder::{Evaluate, ScopeAt, within};
 
 /// An instruction with what the framing puts around it. Any of the three may be missing.
 pub struct Statement<'t> {
@@ -43,11 +43,7 @@ pub fn slots_of(line: &str) -> impl Iterator<Item = &str> {
 /// Respells what only the framing can read.
 fn respell(text: &str) -> Result<Cow<'_, str>, &'static str> {
     if let Some((head, sizes)) = Frame::split_alloc(text) {
-        let size = |text: &str| {
-            let (value, len) = integer(text.as_bytes())?;
-            u64::try_from(value).ok().filter(|_| len == text.len())
-        };
-        let sizes: Option<Vec<u64>> = sizes.split(',').map(str::trim).map(size).collect();
+        let sizes: Option<Vec<u64>> = sizes.split(',').map(natural).collect();
         let sizes =
             sizes.and_then(|sizes| sizes.try_into().ok()).ok_or("expected four register counts")?;
         return Ok(format!("{head}{}", Frame::new(sizes)?.operands()).into());
@@ -149,12 +145,6 @@ impl Line<'_, '_, '_> {
         self.close();
         self.place(text)
     }
-}
-
-/// Moves an error about `part` to its place in `text`.
-fn within(text: &str, part: &str, error: EncodeError) -> EncodeError {
-    let start = part.as_ptr().addr() - text.as_ptr().addr();
-    EncodeError { span: start + error.span.start..start + error.span.end, ..error }
 }
 
 /// Appends the bundles of a line as `decode` prints it. `address` is that of the first.

@@ -1,5 +1,6 @@
 //! The JSON of the pieces that have been met, and which of it belongs in the line that is being written.
 
+use prefetch_index::prefetch_index;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use smallvec::SmallVec;
@@ -7,7 +8,9 @@ use smol_str::SmolStr;
 
 use super::{push_json, write_escaped};
 use crate::codec::{Pen, Text};
-use crate::family::{DecodedOperand, OperandKind, Piece, RegisterRun, TermValue};
+use crate::family::{
+    DecodedOperand, Keeper, OperandKind, Piece, RegisterRun, TermValue, TracedPiece, Wording,
+};
 
 /// The largest block that a fragment is copied in.
 const BLOCK: usize = 128;
@@ -85,7 +88,7 @@ impl Fragments {
         Fragment { start: start as u32, len: (self.json.len() - start) as u32, identity, list }
     }
 
-    /// Labels are never kept, so this runs for every branch. serde would take four times as long.
+    /// This runs for every branch, since a label depends on its place. serde would take four times as long.
     fn operand(&mut self, operand: &DecodedOperand) -> Fragment {
         let runs: OfPiece = operand.registers.iter().map(|run| self.run(run)).collect();
         self.serialise(List::Operands, 0, |json| {
@@ -171,16 +174,19 @@ fn write_value(operand: &DecodedOperand, json: &mut Text) {
     }
 }
 
-impl Fragments {
+impl Keeper for Fragments {
+    type Kept = OfPiece;
+
     #[inline(never)]
-    pub fn keep(&mut self, piece: Piece) -> OfPiece {
+    fn keep(&mut self, traced: &TracedPiece) -> OfPiece {
+        let (piece, wording) = (Piece::of(traced), Wording::of(traced));
         let mut all = OfPiece::new();
-        all.extend(piece.mnemonic.map(|name| self.member(List::Head, "mnemonic", &name)));
-        all.extend(piece.guard.map(|guard| self.member(List::Head, "guard", &guard.text)));
-        for modifier in &piece.modifiers {
+        all.extend(wording.mnemonic.map(|name| self.member(List::Head, "mnemonic", &name)));
+        all.extend(wording.guard.map(|guard| self.member(List::Head, "guard", &guard.text)));
+        for modifier in &wording.modifiers {
             all.push(self.serialise(List::Modifiers, 0, |json| push_json(modifier, json)));
         }
-        all.extend(piece.operands.iter().map(|operand| self.operand(operand)));
+        all.extend(wording.operands.iter().map(|operand| self.operand(operand)));
         for touch in &piece.touches {
             let read = self.run(&touch.run);
             all.extend(touch.reads().then_some(read));
@@ -191,10 +197,14 @@ impl Fragments {
         self.json.reserve(BLOCK);
         all
     }
+}
 
+impl Fragments {
     #[inline(always)]
     pub fn add(&mut self, piece: &OfPiece) {
         for &(mut fragment) in piece {
+            prefetch_index(self.json.as_bytes(), fragment.start as usize);
+            prefetch_index(self.json.as_bytes(), fragment.start as usize + BLOCK - 1);
             let list = &mut self.line[fragment.list as usize];
             match (fragment.list, &list[..]) {
                 (_, []) => {}

@@ -6,6 +6,7 @@
 mod fragments;
 
 use serde::Serialize;
+use wide::u8x16;
 
 use self::fragments::{Fragments, List, OfPiece};
 use crate::codec::{Pen, Syntax, Text};
@@ -37,7 +38,7 @@ pub struct Record<'a> {
     /// From its first byte on.
     pub code: &'a [u8],
     pub len: usize,
-    pub text: &'a [u8],
+    pub text: &'a Text,
     /// Nothing for data.
     pub instruction: Option<&'a Located>,
 }
@@ -48,6 +49,7 @@ pub struct RecordWriter<'t> {
     fragments: Fragments,
     /// The start of each line, as far as its address.
     opening: Text,
+    has_control: bool,
 }
 
 /// A spec's templates hold only printable ASCII, so these two are all that an instruction's text can need escaped.
@@ -60,6 +62,22 @@ fn write_escaped(text: &[u8], pen: &mut Pen) {
         done += at + 1;
     }
     pen.push(&text[done..]);
+}
+
+/// The same for an instruction's text, which nearly always fits one block with nothing to escape.
+#[inline(always)]
+fn write_line(text: &Text, pen: &mut Pen) {
+    const BLOCK: usize = 96;
+    let is_plain = |block: &[u8; BLOCK]| {
+        let vectors = block.as_chunks().0.iter().map(|&bytes| u8x16::from_array(bytes));
+        let marks = vectors
+            .map(|bytes| bytes.simd_eq(u8x16::splat(b'"')) | bytes.simd_eq(u8x16::splat(b'\\')));
+        marks.fold(u8x16::ZERO, |all, one| all | one).to_bitmask() == 0
+    };
+    match text.block().is_some_and(is_plain) {
+        true => pen.push_part::<BLOCK>(text, 0, text.len()),
+        false => write_escaped(text.as_bytes(), pen),
+    }
 }
 
 fn push_json(value: &impl Serialize, out: &mut Text) {
@@ -100,7 +118,13 @@ impl<'t> RecordWriter<'t> {
     pub fn new(target: &'t Target, syntax: Syntax) -> Self {
         let pieces = Pieces::new(target.tables(), syntax);
         let (store, fragments, opening) = Default::default();
-        RecordWriter { pieces, store, fragments, opening }
+        RecordWriter {
+            pieces,
+            store,
+            fragments,
+            opening,
+            has_control: target.framing().has_control,
+        }
     }
 
     /// Says where the next instructions stand.
@@ -113,13 +137,13 @@ impl<'t> RecordWriter<'t> {
 
     /// Writes a record and a newline. `extra` may add members, each with a comma after it.
     pub fn write(&mut self, record: &Record, extra: impl FnOnce(&mut Text), out: &mut Text) {
-        let RecordWriter { pieces, store, fragments, opening } = self;
+        let RecordWriter { pieces, store, fragments, opening, has_control } = self;
         if fragments.size() > MOST_STORED {
             *fragments = Fragments::default();
             pieces.forget(store);
         }
         fragments.begin_line();
-        pieces.find(record.instruction, store, |piece| fragments.keep(piece));
+        pieces.find(record.instruction, store, fragments);
         let instruction = record.instruction.filter(|_| store.has_instruction());
         for piece in store.own() {
             fragments.add(piece);
@@ -135,14 +159,14 @@ impl<'t> RecordWriter<'t> {
                 pen.push(",\"bytes\":\"");
                 pen.push_hex_bytes(code, len);
                 pen.push("\",\"text\":\"");
-                write_escaped(text, pen);
+                write_line(text, pen);
                 pen.push("\",");
                 if instruction.is_none() {
                     pen.push("\"mnemonic\":null,");
                 }
                 fragments.write::<48>(List::Head, pen);
-                if let Some(control) = instruction.and_then(|found| found.control) {
-                    write_control(control, pen);
+                if let Some(found) = instruction.filter(|_| *has_control) {
+                    write_control(Control::of(&found.word), pen);
                 }
                 pen.push("\"modifiers\":[");
                 fragments.write::<64>(List::Modifiers, pen);

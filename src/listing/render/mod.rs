@@ -7,7 +7,7 @@ mod vendor;
 
 pub use quick::Recent;
 
-use super::chunks::{Chunk, function_at};
+use super::chunks::{Chunk, function_at, function_start};
 use super::labels::{Labels, Name};
 use super::layout::Layout;
 use super::offsets::Offsets;
@@ -47,7 +47,6 @@ pub struct Renderer<'a> {
 struct Walk<'a, 'w, 't> {
     renderer: &'a Renderer<'a>,
     disassembler: &'w mut Disassembler<'t>,
-    tables: Tables<'a>,
     family: Family,
     index: usize,
     section: &'a CodeSection<'a>,
@@ -74,17 +73,11 @@ struct Walk<'a, 'w, 't> {
 impl Renderer<'_> {
     pub fn guess_start(&self, disassembler: &mut Disassembler, chunk: &Chunk) -> Resume {
         let section = &self.subject.sections[chunk.section];
-        let anchor =
-            function_at(section, chunk.range.start).map_or(0, |function| function.range.start);
-        let code = &section.bytes[..chunk.limit];
-        Resume {
-            offset: if chunk.continues {
-                disassembler.resynchronise(code, anchor, chunk.range.start)
-            } else {
-                chunk.range.start
-            },
-            depth: 0,
+        let (code, mut offset) = (&section.bytes[..chunk.limit], chunk.range.start);
+        if chunk.continues {
+            offset = disassembler.resynchronise(code, function_start(section, offset), offset);
         }
+        Resume { offset, depth: 0 }
     }
 
     /// Replaces the text with the chunk's.
@@ -116,7 +109,6 @@ impl Renderer<'_> {
         let mut walk = Walk {
             renderer: self,
             disassembler,
-            tables: self.tables,
             family: self.tables.family(),
             index: chunk.section,
             section,
@@ -138,7 +130,6 @@ impl Renderer<'_> {
             nesting,
             recent,
             records,
-
             recorded: None,
         };
         let mut functions = &section.functions
@@ -229,9 +220,9 @@ impl<'a> Walk<'a, '_, '_> {
     fn record(&mut self, code: &[u8], is_in_function: bool) -> Step {
         let (Renderer { target, options, .. }, section) = (self.renderer, self.section);
         let (offset, function) = (self.at.offset, self.function.filter(|_| is_in_function));
+        self.scratch.clear();
+        let step = self.disassembler.print(code, offset, section.address, &mut self.scratch);
         if let Some(search) = options.search {
-            self.scratch.clear();
-            let step = self.disassembler.print(code, offset, section.address, &mut self.scratch);
             let is_found =
                 step.known && (search.matches)(self.scratch.as_str()[step.body..].trim_start());
             if is_found && !search.as_json {
@@ -259,14 +250,12 @@ impl<'a> Walk<'a, '_, '_> {
                 function: function.map(|function| &*function.name),
             });
         }
-        self.scratch.clear();
-        let step = self.disassembler.print(code, offset, section.address, &mut self.scratch);
         let instruction = self.disassembler.locate((code, offset, section.address), Some(&step));
         let record = Record {
             address: section.address.wrapping_add(offset as u64),
             code: &code[offset..],
             len: step.len,
-            text: self.scratch.as_bytes(),
+            text: &self.scratch,
             instruction: instruction.as_ref(),
         };
         let extra =

@@ -72,7 +72,7 @@ impl<'a> Walk<'a, '_, '_> {
         bytes: &[u8],
         start: usize,
     ) -> bool {
-        let Renderer { layout, labels, subject, .. } = *self.renderer;
+        let Renderer { layout, labels, subject, ref tables, .. } = *self.renderer;
         let Some(relocation) = relocations.first().filter(|_| self.family == Family::Nvidia) else {
             return false;
         };
@@ -89,14 +89,8 @@ impl<'a> Walk<'a, '_, '_> {
             return false;
         };
         let end = self.out.len();
-        let printed = relocated::print(
-            self.disassembler,
-            &self.tables,
-            bytes,
-            relocation,
-            &spelling,
-            self.out,
-        );
+        let printed =
+            relocated::print(self.disassembler, tables, bytes, relocation, &spelling, self.out);
         printed.map(|()| self.out.move_tail(end, start..end)).is_some()
     }
 

@@ -1,11 +1,10 @@
 //! Lines in our own layout.
 
 use super::quick::Code;
-use super::{Renderer, Walk};
-use crate::codec::Text;
+use super::{Renderer, Resume, Walk};
 use crate::display::printable;
+use crate::family::Step;
 use crate::family::itanium::BUNDLE_LEN;
-use crate::family::{Family, Step};
 use crate::listing::comment::Comments;
 use crate::listing::layout::{Layout, own_margin};
 use crate::spec::MAX_LEN;
@@ -40,8 +39,7 @@ impl Walk<'_, '_, '_> {
 
     /// Writes our own layout up to `stop`, with its local labels but nothing to note beside the lines.
     pub(super) fn plain_lines(&mut self, code: &[u8], stop: usize) {
-        let (family, locals) = (self.family, self.locals);
-        let (base, nests) = (self.section.address, &self.renderer.indents);
+        let (base, locals, nests) = (self.section.address, self.locals, &self.renderer.indents);
         while self.at.offset < stop {
             self.define_locals(self.at.offset);
             let quick = Code { bytes: code, base, locals, depth: self.at.depth, nests };
@@ -52,9 +50,9 @@ impl Walk<'_, '_, '_> {
                 self.find_local(label);
             }
             if self.at.offset < stop.min(self.local) {
-                let (offset, start) = (self.at.offset, self.out.len());
-                let (step, _) = self.begin_own_line(family, code, offset);
-                end_own_line(family, start, (code, offset, base), &step, self.out);
+                let start = self.out.len();
+                let (step, _) = self.begin_own_line(code);
+                self.end_own_line(code, start, &step);
                 self.unknown += if step.known { 0 } else { step.len };
                 self.at.offset += step.len;
             }
@@ -78,10 +76,10 @@ impl Walk<'_, '_, '_> {
 
     pub(super) fn own_line(&mut self, code: &[u8]) -> Step {
         let (offset, start) = (self.at.offset, self.out.len());
-        let (step, text) = self.begin_own_line(self.family, code, offset);
+        let (step, text) = self.begin_own_line(code);
         let relocations = self.take_relocations(step.len);
         let shown = self.show_relocation(relocations, &code[offset..][..step.len], text);
-        end_own_line(self.family, start, (code, offset, self.section.address), &step, self.out);
+        self.end_own_line(code, start, &step);
         // Notes follow the comment, so its newline has to wait.
         self.out.truncate(self.out.len() - 1);
         for relocation in relocations.iter().skip(shown.into()) {
@@ -105,8 +103,8 @@ impl Walk<'_, '_, '_> {
 
     /// Starts a line of our own layout: the indentation, then the text with its label.
     #[inline(always)]
-    fn begin_own_line(&mut self, family: Family, code: &[u8], offset: usize) -> (Step, usize) {
-        let (start, depth) = (self.out.len(), self.at.depth);
+    fn begin_own_line(&mut self, code: &[u8]) -> (Step, usize) {
+        let (family, start, Resume { offset, depth }) = (self.family, self.out.len(), self.at);
         let indent = |depth: u8| own_margin(family, offset) + 2 * usize::from(depth);
         if depth == 0 {
             self.out.push_block(&[b' '; 16], indent(0))
@@ -127,27 +125,24 @@ impl Walk<'_, '_, '_> {
         }
         (step, start + indent(depth))
     }
-}
 
-#[inline(always)]
-fn end_own_line(
-    family: Family,
-    start: usize,
-    (code, offset, base): (&[u8], usize, u64),
-    step: &Step,
-    out: &mut Text,
-) {
-    let rest = &code[offset..];
-    let len = match family.framing().has_bundles {
-        // A bundle's bytes all stand beside its first slot.
-        true if !offset.is_multiple_of(BUNDLE_LEN)
-            && code.len() >= offset.next_multiple_of(BUNDLE_LEN) =>
-        {
-            0
-        }
-        true if rest.len() >= BUNDLE_LEN => BUNDLE_LEN,
-        _ => step.len,
-    };
-    out.push(if step.known { family.framing().terminator } else { "" });
-    Comments::new(base, offset).push(family, start, (offset, rest, len), out);
+    /// Ends the line that began at `start`.
+    #[inline(always)]
+    fn end_own_line(&mut self, code: &[u8], start: usize, step: &Step) {
+        let (family, offset) = (self.family, self.at.offset);
+        let rest = &code[offset..];
+        let len = match family.framing().has_bundles {
+            // A bundle's bytes all stand beside its first slot.
+            true if !offset.is_multiple_of(BUNDLE_LEN)
+                && code.len() >= offset.next_multiple_of(BUNDLE_LEN) =>
+            {
+                0
+            }
+            true if rest.len() >= BUNDLE_LEN => BUNDLE_LEN,
+            _ => step.len,
+        };
+        self.out.push(if step.known { family.framing().terminator } else { "" });
+        let comments = Comments::new(self.section.address, offset);
+        comments.push(family, start, (offset, rest, len), self.out);
+    }
 }

@@ -2,9 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::{Shelf, form, grouped};
+use super::{Shelf, changes, form, grouped};
 use crate::reference::catalog::{Catalog, Mnemonic};
-use crate::reference::changes;
 use crate::reference::latency::{Cycles, Latency};
 
 /// Longer semantics start folded, so that the forms are in view.

@@ -12,6 +12,7 @@
 //! playground/                    if it has been built
 //! ```
 
+mod changes;
 mod form;
 mod index;
 mod mnemonic;
@@ -61,7 +62,7 @@ pub fn write_site(
     write: Sink,
 ) -> io::Result<()> {
     let frame = Frame { has_playground: playground.is_some() };
-    let families = catalogs.chunk_by(|a, b| a.family == b.family);
+    let families = catalogs.chunk_by(|a, b| a.target.family() == b.target.family());
     let shelves: Vec<Shelf> = families.map(|catalogs| Shelf::new(catalogs, frame)).collect();
     shelves.iter().try_for_each(|shelf| shelf.write(jobs, write))?;
     playground.map_or(Ok(()), |playground| playground.write(&shelves, frame, jobs, write))?;
@@ -89,7 +90,7 @@ impl<'a> Shelf<'a> {
             other_names,
             functions: Functions::of(catalogs),
             frame,
-            family: catalogs[0].family,
+            family: catalogs[0].target.family(),
             catalogs,
             target_files: file_names(catalogs.iter().map(Catalog::target)),
             mnemonic_files: file_names(
@@ -189,15 +190,15 @@ impl Frame {
     }
 }
 
-/// Equal values together, in the order in which they first come, each with the targets that have it.
-fn grouped<'c, T: Eq + std::hash::Hash + Copy>(
-    values: impl Iterator<Item = (T, &'c Catalog)>,
-) -> Vec<(T, Vec<&'c Catalog>)> {
+/// Equal values together, in the order in which they first come, each with what has it, such as targets.
+fn grouped<T: Eq + std::hash::Hash + Copy, O>(
+    values: impl Iterator<Item = (T, O)>,
+) -> Vec<(T, Vec<O>)> {
     let (mut groups, mut positions) = (Vec::new(), rustc_hash::FxHashMap::default());
-    for (value, catalog) in values {
+    for (value, owner) in values {
         let position = *positions.entry(value).or_insert(groups.len());
         groups.extend((position == groups.len()).then(|| (value, Vec::new())));
-        groups[position].1.push(catalog);
+        groups[position].1.push(owner);
     }
     groups
 }

@@ -189,19 +189,15 @@ impl Writer<'_> {
             .max_by_key(|text| text.iter().filter(is_field).count())
             .map_or(&[][..], Vec::as_slice);
         let is = |token: &Token, wanted: &str| matches!(token, Token::Text(text) if text == wanted);
-        let fields = fullest
-            .iter()
-            .filter_map(|token| if let Token::Field(field) = token { Some(*field) } else { None });
-        let kinds: String = fields
-            .map(|field| {
-                let wide = if self.operands.counts[field] == "#1" { "" } else { "x" };
-                let kind = self.operands.fields[field].kind;
-                kind.file()
-                    .map_or(if kind == Kind::Hex { "Imm" } else { "Float" }.to_owned(), |file| {
-                        file.to_owned() + wide
-                    })
+        let kind = |token: &Token| {
+            let &Token::Field(field) = token else { return None };
+            let wide = if self.operands.counts[field] == "#1" { "" } else { "x" };
+            Some(match self.operands.fields[field].kind {
+                Kind::Hex => "Imm".to_owned(),
+                kind => kind.file().map_or("Float".to_owned(), |file| file.to_owned() + wide),
             })
-            .collect();
+        };
+        let kinds: String = fullest.iter().filter_map(kind).collect();
         let core =
             match fullest.iter().position(|token| is(token, "[")).map(|at| fullest[..at].last()) {
                 _ if kinds.is_empty() => return name_from_words(piece, self.mnemonic),
@@ -336,16 +332,10 @@ impl Values {
 
     pub fn spell(&self) -> String {
         let number =
-            |value: u128| if value > 255 { format!("{value:#x}") } else { value.to_string() };
-        let range = |run: &[u128]| match run {
-            [first, _, .., last] => format!("{}..{}", number(*first), number(*last)),
-            _ => run.iter().map(|&value| number(value)).collect::<Vec<_>>().join(","),
-        };
+            |&value: &u128| if value > 255 { format!("{value:#x}") } else { value.to_string() };
         match self {
             Values::Pattern(digits) => format!("0b{digits}"),
-            Values::List(values) => {
-                values.chunk_by(|a, b| a + 1 == *b).map(range).collect::<Vec<_>>().join(",")
-            }
+            Values::List(values) => template::ranges(values.chunk_by(|a, b| a + 1 == *b), number),
         }
     }
 }

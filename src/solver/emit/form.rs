@@ -3,12 +3,12 @@
 use super::class::{Values, Writer};
 use super::habits::{Census, Habits};
 use super::library::Library;
-use super::piece::{Entry, Piece, Token};
+use super::piece::{Piece, Token};
 use super::rules::{self, Rule};
 use super::template::{self, Operands};
 use crate::solver::model::{Atom, Label, Model, Phrase};
 use crate::solver::roles::{Count, Roles};
-use crate::solver::table::{Axes, Cell, Table};
+use crate::solver::table::{Axes, Table};
 use crate::solver::text::{self, HOLE, Kind, Zone};
 use crate::solver::word::{self, BODY, REUSE, Word};
 use crate::solver::{Solution, mnemonics};
@@ -75,19 +75,11 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn new(model: &'a Model, roles: &Roles, case: &'a Rule, mnemonic: &'a str) -> Self {
+        let usual = if mnemonics::takes_pairs(mnemonic) { 2 } else { 1 };
         let usage = (0..model.fields.len()).map(|field| {
             match roles.of(field, model, |word| model.mnemonic(word) == Some(mnemonic)) {
-                Some((usage, count)) if usage.writes => {
-                    (Some(if usage.reads { "update" } else { "write" }), count)
-                }
-                Some((_, count)) => (Some("read"), count),
-                None => (
-                    None,
-                    Count {
-                        bits: 0,
-                        values: vec![if mnemonics::takes_pairs(mnemonic) { 2 } else { 1 }],
-                    },
-                ),
+                Some((role, count)) => (Some(role), count),
+                None => (None, Count { bits: 0, values: vec![usual] }),
             }
         });
         Self { model, case, mnemonic, usage: usage.collect() }
@@ -141,16 +133,8 @@ impl<'a> Builder<'a> {
             mask |= field.mask;
         }
         // A default reads better as the value of a whole register field.
-        let registers = self
-            .model
-            .fields
-            .iter()
-            .filter(|field| field.kind.file().is_some())
-            .map(|field| field.mask);
-        let preset = registers
-            .filter(|field| field & habits.default != 0)
-            .fold(habits.default, |all, field| all | field)
-            & !mask;
+        let touched = self.model.register_masks().filter(|field| field & habits.default != 0);
+        let preset = touched.fold(habits.default, |all, field| all | field) & !mask;
         let ignored = BODY & !mask & !writer.used & !preset | solution.idle;
         Form {
             mnemonic: self.mnemonic.to_owned(),
@@ -182,18 +166,9 @@ impl<'a> Builder<'a> {
 
     /// A table where this form's bits are fixed and the `cleared` ones are zero.
     fn restrict(&self, table: &Table, cleared: Word, spell: impl Fn(u32) -> Vec<Token>) -> Piece {
-        let bits = table.axes.bits;
-        let axes =
-            Axes { bits: bits & !self.case.mask & !cleared, fields: table.axes.fields.clone() };
-        Piece::build(axes, |layer, word| {
-            match table.cells
-                [layer << bits.count_ones() | word::extract(word | self.case.bits, bits) as usize]
-            {
-                Cell::Unknown => Entry::Unknown,
-                Cell::Illegal => Entry::Illegal,
-                Cell::Value(value) => Entry::Text(spell(value)),
-            }
-        })
+        let bits = table.axes.bits & !self.case.mask & !cleared;
+        let axes = Axes { bits, fields: table.axes.fields.clone() };
+        Piece::build(axes, |layer, word| table.cell(layer, word | self.case.bits).map(&spell))
     }
 
     /// A phrase in slot `place`, with its separators and roles.

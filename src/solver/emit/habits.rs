@@ -50,32 +50,22 @@ impl Census {
         Self { votes, revealing }
     }
 
+    /// The words of some opcodes, each with those of its open bits that are `shared`.
+    fn words(&self, shared: Word, is_kin: impl Fn(&Votes) -> bool) -> Vec<(Word, Word)> {
+        let words = self.votes.iter().filter(|other| is_kin(other)).flat_map(|other| &other.words);
+        words.map(|&(word, open)| (word, open & shared)).collect()
+    }
+
     /// The habits for the words of an opcode that are `within` one form.
     pub fn habits(&self, model: &Model, mnemonic: &str, within: impl Fn(Word) -> bool) -> Habits {
-        // The words of the opcodes that differ from this one by `difference` under `mask`.
-        let kin = |mask: Word, difference: Word, shared: Word| -> Vec<(Word, Word)> {
-            let related = self
-                .votes
-                .iter()
-                .filter(|other| (other.opcode ^ model.opcode) & mask == difference);
-            related
-                .flat_map(|other| &other.words)
-                .map(|&(word, open)| (word, open & shared))
-                .collect()
-        };
-        let mut own = kin(OPCODE, 0, Word::MAX);
+        let differs_by = |other: &Votes, bits| (other.opcode ^ model.opcode) & OPERATION == bits;
+        let mut own = self.words(Word::MAX, |other| other.opcode == model.opcode);
         own.retain(|&(word, _)| within(word));
         // Relatives have other operands in the low half, and a uniform version in the third source too.
-        let relatives = kin(OPERATION, 0, Word::MAX << 64);
-        let twins =
-            kin(OPERATION, UNIFORM, if mnemonic.starts_with('U') { Word::MAX << 72 } else { 0 });
-        let namesakes = self
-            .votes
-            .iter()
-            .filter(|other| other.mnemonic == mnemonic)
-            .flat_map(|other| &other.words);
-        let namesakes: Vec<_> =
-            namesakes.map(|&(word, open)| (word, open & Word::MAX << 72)).collect();
+        let relatives = self.words(Word::MAX << 64, |other| differs_by(other, 0));
+        let shared = if mnemonic.starts_with('U') { Word::MAX << 72 } else { 0 };
+        let twins = self.words(shared, |other| differs_by(other, UNIFORM));
+        let namesakes = self.words(Word::MAX << 72, |other| other.mnemonic == mnemonic);
         let default = default(model, [&own, &relatives, &twins, &namesakes]);
         Habits {
             real: own.into_iter().map(|(word, _)| word).collect(),
@@ -103,9 +93,7 @@ impl Votes {
                         && table.at(word ^ bit(index)) != table.at(word)
                 })
             };
-            word::ones(BODY & !REUSE & !shown)
-                .filter(|index| !matters(index))
-                .fold(0, |mask, index| mask | bit(index))
+            word::ones(BODY & !REUSE & !shown).filter(|index| !matters(index)).map(bit).sum()
         };
         let own = real
             .iter()
@@ -139,9 +127,7 @@ impl Votes {
         };
         let operands = model.slots.iter().filter(|slot| slot.zone == Zone::Operand);
         let flags = word::ones(operands.fold(0, |mask, slot| mask | slot.table.axes.bits)).map(bit);
-        flags
-            .filter(|&flag| self.words.iter().any(|&(word, _)| reveals(word, flag)))
-            .fold(0, |all, flag| all | flag)
+        flags.filter(|&flag| self.words.iter().any(|&(word, _)| reveals(word, flag))).sum()
     }
 }
 
@@ -159,8 +145,7 @@ fn default(model: &Model, electorates: [&[(Word, Word)]; 4]) -> Word {
     let is_set = |&flag: &Word| {
         electorates.iter().find_map(|votes| majority(votes, flag)).unwrap_or(fallback & flag != 0)
     };
-    let hidden_somewhere = sometimes_open(model);
-    word::ones(hidden_somewhere).map(bit).filter(is_set).fold(0, |word, flag| word | flag)
+    word::ones(sometimes_open(model)).map(bit).filter(is_set).sum()
 }
 
 /// The bits that the text of some word does not depend on.

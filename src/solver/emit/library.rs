@@ -1,14 +1,14 @@
 //! The classes that forms share. A class is known by its body, and gets a name when first seen.
 
-use std::fmt::Write;
+use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// Names that the hand-written start of every spec declares.
 const RESERVED: [&str; 9] = ["R", "Rx", "UR", "URx", "P", "UP", "B", "Reuse", "Sass"];
 
 /// The part of the spec that a class is listed in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Section {
     Operands,
     Modifiers,
@@ -19,9 +19,8 @@ pub enum Section {
 #[derive(Default)]
 pub struct Library {
     names: FxHashMap<String, String>,
-    taken: FxHashSet<String>,
-    /// Section, name and declaration.
-    entries: Vec<(Section, String, String)>,
+    /// By name: the section and the declaration.
+    entries: BTreeMap<String, (Section, String)>,
 }
 
 impl Library {
@@ -35,21 +34,16 @@ impl Library {
         let numbered = (3..=digest.len()).map(|len| format!("{wanted}_{}", &digest[..len]));
         let mut candidates = std::iter::once(wanted.to_owned()).chain(numbered);
         let name = candidates
-            .find(|name| !RESERVED.contains(&name.as_str()) && !self.taken.contains(name))
+            .find(|name| !RESERVED.contains(&name.as_str()) && !self.entries.contains_key(name))
             .unwrap_or_default();
         let keyword = if section == Section::Counts { "let" } else { "class" };
-        self.entries.push((section, name.clone(), format!("{keyword} {name}{body}")));
-        self.taken.insert(name.clone());
+        self.entries.insert(name.clone(), (section, format!("{keyword} {name}{body}\n")));
         self.names.insert(body, name.clone());
         name
     }
 
     pub fn section(&self, section: Section) -> String {
-        let mut entries: Vec<_> = self.entries.iter().filter(|entry| entry.0 == section).collect();
-        entries.sort_by_key(|(_, name, _)| name);
-        entries.iter().fold(String::new(), |mut text, (_, _, declaration)| {
-            let _ = writeln!(text, "{declaration}");
-            text
-        })
+        let entries = self.entries.values().filter(|(own, _)| *own == section);
+        entries.map(|(_, declaration)| declaration.as_str()).collect()
     }
 }

@@ -59,16 +59,9 @@ pub fn spec(solutions: &[Solution]) -> Vec<Part> {
 /// ` on TARGETS` for the solutions at these places, or nothing for all.
 fn on(solutions: &[Solution], places: &[usize]) -> String {
     let name = |&place: &usize| solutions[place].names[0].clone();
-    let range = |run: &[usize]| match run {
-        [first, _, .., last] => format!("{}..{}", name(first), name(last)),
-        _ => run.iter().map(name).collect::<Vec<_>>().join(","),
-    };
     match places.len() == solutions.len() {
         true => String::new(),
-        false => format!(
-            " on {}",
-            places.chunk_by(|a, b| a + 1 == *b).map(range).collect::<Vec<_>>().join(",")
-        ),
+        false => format!(" on {}", template::ranges(places.chunk_by(|a, b| a + 1 == *b), name)),
     }
 }
 
@@ -112,14 +105,9 @@ fn base(solutions: &[Solution], always_ignored: Word) -> String {
     );
     text += "// Registers. An `x` class stands for several in a row.\n";
     let wide_file = |text: &mut String, file: &str, zero: u64, on: &str| {
-        let _ = writeln!(
-            text,
-            "class {file}(n){on} = n={zero} \"{file}Z\" | \"{file}{{dec n}}\" reg={file}(n)"
-        );
-        let _ = writeln!(
-            text,
-            "class {file}x(n, count){on} = n={zero} \"{file}Z\" | \"{file}{{dec n}}\" reg={file}(n, count)"
-        );
+        let rules = format!("n={zero} \"{file}Z\" | \"{file}{{dec n}}\" reg={file}");
+        let _ = writeln!(text, "class {file}(n){on} = {rules}(n)");
+        let _ = writeln!(text, "class {file}x(n, count){on} = {rules}(n, count)");
     };
     wide_file(&mut text, "R", 255, "");
     for (zero, on) in variants(solutions, |solution| solution.dialect.uniform_zero) {

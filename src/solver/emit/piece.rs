@@ -25,62 +25,34 @@ pub struct Piece {
     pub texts: Vec<Vec<Token>>,
 }
 
-/// A cell with its text spelled out.
-#[derive(Clone, PartialEq, Eq)]
-pub enum Entry {
-    Unknown,
-    Illegal,
-    Text(Vec<Token>),
-}
-
 impl Piece {
     /// The piece whose entries `entry` gives for a setting of the special fields and of the bits.
-    pub fn build(axes: Axes, mut entry: impl FnMut(usize, Word) -> Entry) -> Self {
+    pub fn build(axes: Axes, mut entry: impl FnMut(usize, Word) -> Cell<Vec<Token>>) -> Self {
         let mut texts: Vec<Vec<Token>> = Vec::new();
         let width = axes.bits.count_ones();
-        let cells = (0..axes.len()).map(|cell| {
-            match entry(cell >> width, word::deposit(cell as u128, axes.bits)) {
-                Entry::Unknown => Cell::Unknown,
-                Entry::Illegal => Cell::Illegal,
-                Entry::Text(text) => {
-                    Cell::Value(texts.iter().position(|known| *known == text).unwrap_or_else(|| {
-                        texts.push(text);
-                        texts.len() - 1
-                    }) as u32)
-                }
-            }
-        });
-        let cells = cells.collect();
+        let mut number = |text: Vec<Token>| {
+            texts.iter().position(|known| *known == text).unwrap_or_else(|| {
+                texts.push(text);
+                texts.len() - 1
+            }) as u32
+        };
+        let cell = |cell: usize| entry(cell >> width, word::deposit(cell as u128, axes.bits));
+        let cells = (0..axes.len()).map(cell).map(|entry| entry.map(&mut number)).collect();
         Self { table: Table { axes, cells }, texts }
     }
 
-    pub fn cell(&self, layer: usize, word: Word) -> Cell {
-        let bits = self.table.axes.bits;
-        self.table.cells[layer << bits.count_ones() | word::extract(word, bits) as usize]
-    }
-
     pub fn text(&self, layer: usize, word: Word) -> Option<&[Token]> {
-        if let Cell::Value(text) = self.cell(layer, word) {
-            Some(&self.texts[text as usize])
-        } else {
-            None
-        }
+        self.entry(layer, word).value()
     }
 
-    pub fn entry(&self, layer: usize, word: Word) -> Entry {
-        match self.cell(layer, word) {
-            Cell::Unknown => Entry::Unknown,
-            Cell::Illegal => Entry::Illegal,
-            Cell::Value(text) => Entry::Text(self.texts[text as usize].clone()),
-        }
+    fn entry(&self, layer: usize, word: Word) -> Cell<&[Token]> {
+        self.table.cell(layer, word).map(|text| &self.texts[text as usize][..])
     }
 
     /// Every setting of the special fields, with every setting of `bits`.
     pub fn places(&self, bits: Word) -> impl Iterator<Item = (usize, Word)> + use<> {
         let layers = self.table.cells.len() >> self.table.axes.bits.count_ones();
-        (0..layers).flat_map(move |layer| {
-            (0..1 << bits.count_ones()).map(move |value| (layer, word::deposit(value, bits)))
-        })
+        (0..layers).flat_map(move |layer| word::settings(0, bits).map(move |word| (layer, word)))
     }
 
     fn with_bits(&self, bits: Word) -> Axes {
@@ -96,21 +68,18 @@ impl Piece {
         let agree = |a: Cell, b: Cell| a == b || a == Cell::Unknown || b == Cell::Unknown;
         for flag in word::ones(self.table.axes.bits).map(bit) {
             let rest = self.table.axes.bits & !flag;
-            if self
-                .places(rest)
-                .all(|(layer, word)| agree(self.cell(layer, word), self.cell(layer, word | flag)))
-            {
-                let known = |layer, word| {
-                    if self.cell(layer, word) == Cell::Unknown { word | flag } else { word }
-                };
+            let cell = |layer, word| self.table.cell(layer, word);
+            let is_idle = |(layer, word)| agree(cell(layer, word), cell(layer, word | flag));
+            if self.places(rest).all(is_idle) {
                 self = Self::build(self.with_bits(rest), |layer, word| {
-                    self.entry(layer, known(layer, word))
+                    let known = if cell(layer, word) == Cell::Unknown { word | flag } else { word };
+                    self.entry(layer, known).map(<[_]>::to_vec)
                 });
             }
         }
         if self.is_constant() {
             let text = self.texts.pop().unwrap_or_default();
-            return Self::build(Axes::default(), |_, _| Entry::Text(text.clone()));
+            return Self::build(Axes::default(), |_, _| Cell::Value(text.clone()));
         }
         self
     }
@@ -128,21 +97,13 @@ impl Piece {
                     }
                     _ => true,
                 };
+            let mark =
+                |token: &Token| if *token == suffix { Token::Reuse(index) } else { token.clone() };
             if self.places(rest).all(only_adds) {
                 self = Self::build(self.with_bits(rest), |layer, word| {
                     match self.text(layer, word | bit(index)) {
-                        Some(set) => Entry::Text(
-                            set.iter()
-                                .map(|token| {
-                                    if *token == suffix {
-                                        Token::Reuse(index)
-                                    } else {
-                                        token.clone()
-                                    }
-                                })
-                                .collect(),
-                        ),
-                        None => self.entry(layer, word),
+                        Some(set) => Cell::Value(set.iter().map(mark).collect()),
+                        None => self.entry(layer, word).map(<[_]>::to_vec),
                     }
                 });
             }
@@ -158,11 +119,9 @@ impl Piece {
         (nested && own.fields == other.fields).then(|| {
             Self::build(self.with_bits(bits), |layer, word| {
                 match (self.entry(layer, word), next.entry(layer, word)) {
-                    (Entry::Text(first), Entry::Text(second)) => {
-                        Entry::Text([first, second].concat())
-                    }
-                    (Entry::Illegal, _) | (_, Entry::Illegal) => Entry::Illegal,
-                    _ => Entry::Unknown,
+                    (Cell::Value(a), Cell::Value(b)) => Cell::Value([a, b].concat()),
+                    (Cell::Illegal, _) | (_, Cell::Illegal) => Cell::Illegal,
+                    _ => Cell::Unknown,
                 }
             })
         })
@@ -171,34 +130,33 @@ impl Piece {
     /// The same piece with `edit` applied to each text.
     pub fn edited(&self, edit: impl Fn(&[Token]) -> &[Token]) -> Self {
         Self::build(self.table.axes.clone(), |layer, word| {
-            self.text(layer, word)
-                .map_or_else(|| self.entry(layer, word), |text| Entry::Text(edit(text).to_vec()))
+            self.entry(layer, word).map(|text| edit(text).to_vec())
         })
     }
 
     /// Splits off a tail that depends on some of the bits and nothing else, such as `.H0_H0`.
     pub fn split_tail(&self) -> Option<(Self, Self)> {
         let bits = Some(self.table.axes.bits).filter(|bits| bits.count_ones() <= 10)?;
-        let mut subsets: Vec<Word> =
-            (1..1 << bits.count_ones()).map(|subset| word::deposit(subset, bits)).collect();
+        let mut subsets: Vec<Word> = word::settings(0, bits).skip(1).collect();
         subsets.sort_by_key(|subset| subset.count_ones());
         subsets.into_iter().find_map(|subset| self.split_by(subset))
     }
 
     fn split_by(&self, bits: Word) -> Option<(Self, Self)> {
         let rest = self.table.axes.bits & !bits;
-        let settings: Vec<Word> =
-            (0..1 << bits.count_ones()).map(|value| word::deposit(value, bits)).collect();
+        let settings: Vec<Word> = word::settings(0, bits).collect();
         let mut tails: Option<Vec<Option<&[Token]>>> = None;
         let mut heads = Vec::new();
         for (layer, word) in self.places(rest) {
             let texts: Vec<Option<&[Token]>> =
                 settings.iter().map(|setting| self.text(layer, word | setting)).collect();
             let Some(first) = texts.iter().flatten().next() else {
-                let illegal = settings
-                    .iter()
-                    .any(|setting| self.cell(layer, word | setting) == Cell::Illegal);
-                heads.push(if illegal { Entry::Illegal } else { Entry::Unknown });
+                let is_illegal = |setting| self.table.cell(layer, word | setting) == Cell::Illegal;
+                heads.push(if settings.iter().any(is_illegal) {
+                    Cell::Illegal
+                } else {
+                    Cell::Unknown
+                });
                 continue;
             };
             let shared =
@@ -209,20 +167,20 @@ impl Piece {
             if *tails.get_or_insert_with(|| own.clone()) != own {
                 return None;
             }
-            heads.push(Entry::Text(first[..length].to_vec()));
+            heads.push(Cell::Value(first[..length].to_vec()));
         }
         let tails = tails?;
         let is_suffix = |token: &Token| matches!(token, Token::Text(text) if text.starts_with('.'));
         let has_head =
-            heads.iter().any(|head| matches!(head, Entry::Text(text) if !text.is_empty()));
+            heads.iter().any(|head| matches!(head, Cell::Value(text) if !text.is_empty()));
         if !has_head || !tails.iter().flatten().all(|tail| tail.iter().all(is_suffix)) {
             return None;
         }
         let mut heads = heads.into_iter();
-        let head = Self::build(self.with_bits(rest), |_, _| heads.next().unwrap_or(Entry::Unknown));
+        let head = Self::build(self.with_bits(rest), |_, _| heads.next().unwrap_or(Cell::Unknown));
         let tail = Self::build(Axes { bits, fields: Vec::new() }, |_, word| {
             tails[word::extract(word, bits) as usize]
-                .map_or(Entry::Illegal, |tail| Entry::Text(tail.to_vec()))
+                .map_or(Cell::Illegal, |tail| Cell::Value(tail.to_vec()))
         });
         Some((head, tail))
     }

@@ -46,6 +46,18 @@ pub fn escape(text: &str) -> String {
     text.chars().flat_map(|c| ["{}|\"\\$".contains(c).then_some('\\'), Some(c)]).flatten().collect()
 }
 
+/// Runs of consecutive members as a list such as `1,4,8..11`.
+pub fn ranges<'a, T: 'a>(
+    runs: impl Iterator<Item = &'a [T]>,
+    name: impl Fn(&T) -> String,
+) -> String {
+    let range = |run: &[T]| match run {
+        [first, _, .., last] => format!("{}..{}", name(first), name(last)),
+        _ => run.iter().map(&name).collect::<Vec<_>>().join(","),
+    };
+    runs.map(range).collect::<Vec<_>>().join(",")
+}
+
 /// A count as a value. A long list is given a name.
 pub fn count(count: &Count, mnemonic: &str, library: &mut Library) -> String {
     if count.bits == 0 {

@@ -6,7 +6,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::layouts::{Layouts, Sentence};
+use super::layouts::Layouts;
 use crate::solver::model::{Atom, Phrase};
 use crate::solver::text::Zone;
 
@@ -27,9 +27,7 @@ pub struct Column {
 impl Alignment {
     pub fn new(layouts: &Layouts) -> Self {
         let (rows, sentences): (Vec<usize>, Vec<&[u32]>) = (layouts.sentences.iter().enumerate())
-            .filter_map(|(row, sentence)| {
-                if let Sentence::Atoms(atoms) = sentence { Some((row, &atoms[..])) } else { None }
-            })
+            .filter_map(|(row, sentence)| Some((row, sentence.atoms()?)))
             .unzip();
         let depths = depths(layouts, &sentences);
         let keys: Vec<(Zone, usize)> =

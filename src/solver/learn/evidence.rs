@@ -67,6 +67,15 @@ impl Evidence {
         self.samples.get(*self.places.get(&word)?)
     }
 
+    pub fn is_legal(&self, sample: usize) -> bool {
+        self.samples[sample].text().is_some()
+    }
+
+    /// The bits in which two samples differ.
+    pub fn difference(&self, (from, to): (usize, usize)) -> Word {
+        self.samples[from].word ^ self.samples[to].word
+    }
+
     /// Queues a word for the oracle, and says whether it is new.
     pub fn ask(&mut self, word: Word, parent: Option<Word>) -> bool {
         if let Some(parent) = parent.filter(|parent| (parent ^ word).is_power_of_two()) {

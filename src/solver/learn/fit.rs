@@ -24,7 +24,7 @@ pub struct Walks(FxHashMap<(usize, usize), u8>);
 impl Walks {
     /// Whether all that lies between two samples is illegal, as far as walks can tell.
     pub fn exhausted(&self, evidence: &Evidence, (from, to): (usize, usize)) -> bool {
-        let distance = (evidence.samples[from].word ^ evidence.samples[to].word).count_ones();
+        let distance = evidence.difference((from, to)).count_ones();
         let walks = self.0.get(&(from.min(to), from.max(to))).copied().unwrap_or(0);
         distance == 1 || walks >= if distance <= NEAR { 1 } else { 2 }
     }
@@ -39,11 +39,9 @@ impl Walks {
     ) {
         *self.0.entry((from.min(to), from.max(to))).or_default() += 1;
         let mut word = evidence.samples[from].word;
-        let difference = word ^ evidence.samples[to].word;
+        let difference = evidence.difference((from, to));
         if difference.count_ones() <= NEAR {
-            for flips in
-                (1..1 << difference.count_ones()).map(|subset| word::deposit(subset, difference))
-            {
+            for flips in word::settings(0, difference).skip(1) {
                 for index in word::ones(flips) {
                     evidence.ask(word ^ flips, Some(word ^ flips ^ bit(index)));
                 }
@@ -115,7 +113,7 @@ impl Fitter<'_> {
             let spread = misfits.iter().step_by(misfits.len().div_ceil(16).max(1));
             let mut pairs: Vec<(usize, usize)> =
                 misfits.iter().rev().take(32).chain(spread).filter_map(nearest_rival).collect();
-            pairs.sort_by_key(|&(from, to)| ((self.word(from) ^ self.word(to)).count_ones(), from));
+            pairs.sort_by_key(|&pair| (self.evidence.difference(pair).count_ones(), pair.0));
             pairs.dedup();
             axes = table.axes.clone();
             for &pair in &pairs {
@@ -160,7 +158,7 @@ impl Fitter<'_> {
             Some(Test::Equals { .. }) => 3,
             _ => 0,
         };
-        ((self.word(edge.0) ^ self.word(edge.1)).count_ones(), rank)
+        (self.evidence.difference(edge).count_ones(), rank)
     }
 
     /// Adds a test that tells two samples apart, unless they are in different cells already.

@@ -1,7 +1,7 @@
 //! Learns the rules of legality that no slot's table holds: bits that must have one value, and
 //! modifiers that exclude each other.
 
-use super::evidence::{Evidence, Sample};
+use super::evidence::Evidence;
 use super::fit::Walks;
 use super::layouts::Layouts;
 use crate::solver::model::Model;
@@ -24,9 +24,7 @@ pub struct Gates {
 impl Gates {
     /// The bits whose flip has made a legal word illegal.
     pub fn fragile(evidence: &Evidence) -> Word {
-        crossings(evidence).fold(0, |mask, (legal, illegal)| {
-            mask | evidence.samples[legal].word ^ evidence.samples[illegal].word
-        })
+        crossings(evidence).fold(0, |mask, edge| mask | evidence.difference(edge))
     }
 
     pub fn has_open_cases(&self) -> bool {
@@ -116,21 +114,16 @@ impl Gates {
     ) {
         // The legal reuse flags depend on the control code, which the spec leaves to the framing.
         let surprising = |sample: usize| {
-            let Sample { word, .. } = evidence.samples[sample];
-            evidence.samples[sample].text().is_none() && word & REUSE == 0 && model.allows(word)
+            let word = evidence.samples[sample].word;
+            !evidence.is_legal(sample) && word & REUSE == 0 && model.allows(word)
         };
         let room = CASES_PER_ROUND.min(MOST_CASES.saturating_sub(self.opened));
         let mut flipped = 0;
-        for (legal, illegal) in crossings(evidence)
-            .filter(|&(_, illegal)| surprising(illegal))
-            .collect::<Vec<_>>()
-            .into_iter()
-            .rev()
-        {
-            let flip = evidence.samples[legal].word ^ evidence.samples[illegal].word;
+        for edge in crossings(evidence).rev().filter(|&(_, illegal)| surprising(illegal)) {
+            let flip = evidence.difference(edge);
             if self.cases.len() < room && flip & flipped == 0 {
                 flipped |= flip;
-                self.cases.push((legal, illegal));
+                self.cases.push(edge);
             }
         }
         let distant: Vec<usize> = (0..evidence.samples.len())
@@ -151,13 +144,9 @@ impl Gates {
                 .for_each(|index| _ = evidence.ask(word ^ bit(index), Some(word)));
         }
         for illegal in distant {
-            let distance = |&other: &usize| {
-                (evidence.samples[other].word ^ evidence.samples[illegal].word).count_ones()
-            };
-            let legal = (0..evidence.samples.len())
-                .filter(|&other| evidence.samples[other].text().is_some())
-                .min_by_key(distance);
-            if let Some(legal) = legal {
+            let distance = |&other: &usize| evidence.difference((other, illegal)).count_ones();
+            let legal = (0..evidence.samples.len()).filter(|&other| evidence.is_legal(other));
+            if let Some(legal) = legal.min_by_key(distance) {
                 walks.walk(evidence, (legal, illegal), relevant, rng);
             }
         }
@@ -165,13 +154,12 @@ impl Gates {
 }
 
 /// The edges between a legal and an illegal sample, the legal one first.
-fn crossings(evidence: &Evidence) -> impl Iterator<Item = (usize, usize)> {
-    let legal = |sample: usize| evidence.samples[sample].text().is_some();
-    let crosses = move |&(from, to): &(usize, usize)| legal(from) != legal(to);
-    evidence
-        .edges
-        .iter()
-        .copied()
-        .filter(crosses)
-        .map(move |(from, to)| if legal(from) { (from, to) } else { (to, from) })
+fn crossings(evidence: &Evidence) -> impl DoubleEndedIterator<Item = (usize, usize)> {
+    evidence.edges.iter().filter_map(|&(from, to)| {
+        match (evidence.is_legal(from), evidence.is_legal(to)) {
+            (true, false) => Some((from, to)),
+            (false, true) => Some((to, from)),
+            _ => None,
+        }
+    })
 }

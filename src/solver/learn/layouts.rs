@@ -25,6 +25,12 @@ pub enum Sentence {
     Atoms(Vec<u32>),
 }
 
+impl Sentence {
+    pub fn atoms(&self) -> Option<&[u32]> {
+        if let Sentence::Atoms(atoms) = self { Some(atoms) } else { None }
+    }
+}
+
 struct Layout {
     base: usize,
     guarded: bool,
@@ -79,15 +85,11 @@ impl Layouts {
             .collect();
         // The more holes, and the fewer of them special, the more the flips will show.
         candidates.sort_by_cached_key(|(_, text)| {
-            let nans = text
-                .holes
-                .iter()
-                .filter(|hole| hole.kind == Kind::Float && f64::from_bits(hole.value).is_nan());
-            let dull = text
-                .holes
-                .iter()
-                .filter(|hole| hole.value.count_ones() < 2 || hole.value.count_zeros() < 2);
-            (nans.count(), std::cmp::Reverse(text.holes.len()), dull.count())
+            let count = |test: fn(&&Hole) -> bool| text.holes.iter().filter(test).count();
+            let nans =
+                count(|hole| hole.kind == Kind::Float && f64::from_bits(hole.value).is_nan());
+            let dull = count(|hole| hole.value.count_ones() < 2 || hole.value.count_zeros() < 2);
+            (nans, std::cmp::Reverse(text.holes.len()), dull)
         });
         let mut chosen: Vec<(usize, &Text)> = Vec::new();
         for (place, text) in candidates {
@@ -114,15 +116,8 @@ impl Layouts {
 
     /// The fields that a sample's text shows.
     pub fn shown(&self, sample: usize) -> impl Iterator<Item = &Field> {
-        let atoms = if let Sentence::Atoms(atoms) = &self.sentences[sample] {
-            atoms.as_slice()
-        } else {
-            &[]
-        };
-        atoms
-            .iter()
-            .flat_map(|&atom| self.atoms[atom as usize].fields())
-            .map(|field| &self.fields[field])
+        let atoms = self.sentences[sample].atoms().unwrap_or_default().iter();
+        atoms.flat_map(|&atom| self.atoms[atom as usize].fields()).map(|field| &self.fields[field])
     }
 
     fn derive(&mut self, evidence: &Evidence, base: usize) {

@@ -253,11 +253,8 @@ impl Learner {
 
     /// Asks about random words until enough of them in a row have been predicted.
     fn test(&mut self, rng: &mut fastrand::Rng) {
-        let legal_cells = |slot: &Slot| {
-            slot.table.cells.iter().filter(|cell| matches!(cell, Cell::Value(_))).count()
-        };
-        let shape: Vec<_> =
-            self.model.slots.iter().map(|slot| (&slot.table.axes, legal_cells(slot))).collect();
+        let tables = self.model.slots.iter().map(|slot| &slot.table);
+        let shape: Vec<_> = tables.map(|table| (&table.axes, table.legal_cells())).collect();
         let hash = FxBuildHasher.hash_one((shape, self.model.unexplained.len().min(1)));
         if hash != self.stable.0 {
             self.stable = (hash, 0);

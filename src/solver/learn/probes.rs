@@ -146,16 +146,10 @@ fn strict_bits(model: &Model) -> Word {
 
 /// Whether legal words are islands among many bits, as with conversions between many formats.
 pub fn is_sparse(model: &Model) -> bool {
-    let registers = model
-        .fields
-        .iter()
-        .filter(|field| field.kind.file().is_some())
-        .fold(0, |mask, field| mask | field.mask);
-    let sparse = |gate: &Table| {
-        let legal = gate.cells.iter().filter(|cell| matches!(cell, Cell::Value(_))).count();
-        (gate.axes.bits & !registers).count_ones() >= 5 && legal * 2 < gate.cells.len()
-    };
-    model.gates.iter().any(sparse)
+    let registers = model.register_masks().fold(0, |all, mask| all | mask);
+    model.gates.iter().any(|gate| {
+        (gate.axes.bits & !registers).count_ones() >= 5 && gate.legal_cells() * 2 < gate.cells.len()
+    })
 }
 
 /// Asks about at most `limit` forbidden combinations of the bits that legality depends on.

@@ -82,13 +82,13 @@ impl Nvdisasm {
     }
 
     fn avoids(&self, word: Word) -> bool {
-        let known = self.ambiguous.lock().expect("no holder of this lock panics");
+        let known = threads::lock(&self.ambiguous);
         // nvdisasm takes a word whose low 12 bits are zero for the end of the code.
         word & 0xfff == 0 || known.iter().any(|region| (word ^ region.example) & region.common == 0)
     }
 
     fn remember_ambiguous(&self, word: Word) {
-        let mut known = self.ambiguous.lock().expect("no holder of this lock panics");
+        let mut known = threads::lock(&self.ambiguous);
         match known.iter_mut().find(|region| (word ^ region.example) & OPCODE == 0) {
             Some(region) => region.common &= !(word ^ region.example),
             None => known.push(Ambiguous { example: word, common: Word::MAX }),

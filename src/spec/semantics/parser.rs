@@ -127,18 +127,9 @@ impl<'a> Parser<'a> {
                     return Err(self.expected("their bits, from 1 to 64"));
                 };
                 self.at += 1;
-                let is_uniform = self.take(Token::Word("uniform"));
-                Ok(Item::Registers(
-                    names
-                        .into_iter()
-                        .map(|(name, count)| RegisterFile {
-                            name,
-                            count,
-                            bits: bits as u32,
-                            is_uniform,
-                        })
-                        .collect(),
-                ))
+                let (bits, is_uniform) = (bits as u32, self.take(Token::Word("uniform")));
+                let file = |(name, count)| RegisterFile { name, count, bits, is_uniform };
+                Ok(Item::Registers(names.into_iter().map(file).collect()))
             }
             _ => Err(self.expected("a mnemonic and its operands")),
         }

@@ -4,11 +4,13 @@
 //! are needed at different times. The waits are then whatever the check finds missing.
 
 use super::Scheduler;
-use crate::analysis::check::Repair;
 use crate::analysis::check::repair::sparing;
+use crate::analysis::check::{Drafts, Repair};
 use crate::analysis::facts::{Facts, Flow};
+use crate::analysis::nvidia::barriers;
+use crate::analysis::nvidia::copies::Part;
+use crate::analysis::nvidia::holds::bit;
 use crate::analysis::nvidia::queues::{BARRIERS, Queue};
-use crate::analysis::nvidia::{Part, missing_waits};
 use crate::analysis::program::Node;
 
 /// The search for an instruction's first consumer goes no further than this.
@@ -81,12 +83,9 @@ impl Scheduler<'_> {
                     || traits.sets_up
                     || is_opaque(facts))
             {
+                // It takes a read barrier only if it can have no write barrier.
                 needs.extend(
-                    [(index, false)]
-                        .into_iter()
-                        .filter(|_| limits.may_write)
-                        .chain([(index, true)].into_iter().filter(|_| limits.may_read))
-                        .next(),
+                    (limits.may_write || limits.may_read).then_some((index, !limits.may_write)),
                 );
             }
         }
@@ -96,16 +95,17 @@ impl Scheduler<'_> {
                 self.wait_for_unknown_effects(counted);
             }
             needs.clear();
-            let concerns = missing_waits(&self.program).filter(|draft| {
-                draft.producer.is_some_and(|producer| self.is_concerned(producer, draft.node()))
-            });
-            let mut waits = Vec::new();
-            for draft in concerns.collect::<Vec<_>>() {
+            let (mut missing, mut waits) = (Drafts::default(), Vec::new());
+            barriers::check(&self.program, &mut missing);
+            for draft in missing.into_all() {
                 let (Some(producer), Some(Repair::Barrier { barrier, is_for_source })) =
                     (draft.producer, &draft.repair)
                 else {
                     continue;
                 };
+                if !self.is_concerned(producer, draft.node()) {
+                    continue;
+                }
                 let Node { facts, control, .. } = &self.program.nodes[producer];
                 let limits = facts.traits.sass.limits;
                 // Sources are free long before the result is there, so they get a barrier of their own.
@@ -180,7 +180,7 @@ impl Scheduler<'_> {
                     && own.reads().any(|access| facts.overwrites(access.span))
             }
             false => {
-                (facts.sieves[0] | facts.sieves[1]) & own.sieves[1] != 0
+                facts.sieve() & own.sieves[1] != 0
                     && facts.accesses.iter().any(|access| own.overwrites(access.span))
             }
         };
@@ -191,35 +191,20 @@ impl Scheduler<'_> {
     /// What the check can't judge is waited for all the same: an open instruction that orders others waits for
     /// each opaque one, and one that nothing is known of waits for everything.
     fn wait_for_unknown_effects(&mut self, counted: u8) {
-        let bits = |node: &Node| {
-            [node.control.write, node.control.read]
-                .into_iter()
-                .flatten()
-                .fold(0u8, |all, barrier| all | 1 << barrier)
-        };
-        let of = |test: fn(&Facts) -> bool| {
-            self.program
-                .nodes
-                .iter()
-                .filter(|node| test(&node.facts))
-                .fold(0, |all, node| all | bits(node))
-                & !counted
-        };
-        let (opaque, all) = (of(is_opaque), (1 << BARRIERS) - 1);
-        let reachable: Vec<usize> = self
-            .program
-            .reachable()
-            .map(|(index, _)| index)
-            .filter(|&index| self.is_open[index])
-            .collect();
-        for index in reachable {
+        let opaque = self.program.nodes.iter().filter(|node| is_opaque(&node.facts));
+        let opaque =
+            opaque.fold(0, |all, node| all | bit(node.control.write) | bit(node.control.read));
+        let all = (1 << BARRIERS) - 1;
+        let reachable = self.program.reachable().map(|(index, _)| index);
+        let open: Vec<usize> = reachable.filter(|&index| self.is_open[index]).collect();
+        for index in open {
             let Node { facts, control, .. } = &mut self.program.nodes[index];
             let orders = facts.traits.queues.is_fenced
                 || facts.traits.queues.is_fence
                 || facts.flow == Flow::Stop;
             control.wait |= match () {
                 _ if facts.is("other") && !facts.traits.sass.idles => all & !counted,
-                _ if orders => opaque,
+                _ if orders => opaque & !counted,
                 _ => 0,
             };
         }

@@ -16,7 +16,7 @@ impl Analyzer<'_> {
         let Some(offset) = self.target.figure("hidden-descriptor") else { return Vec::new() };
         self.timing();
         let program = self.program(routine);
-        let mut loads: BTreeMap<Span, Vec<(usize, ())>> = BTreeMap::new();
+        let mut loads: BTreeMap<Span, Vec<usize>> = BTreeMap::new();
         for (index, node) in program.reachable() {
             let constant = node.facts.traits.sass.constant.filter(|constant| {
                 (constant.bank, constant.offset) == (0, Some(offset.cast_signed()))
@@ -27,15 +27,14 @@ impl Analyzer<'_> {
                 .map(|access| access.span)
                 .find(|span| span.overlaps(sass::UNIFORM) && span.len() == 2);
             pair.filter(|_| constant.is_some())
-                .inspect(|&pair| loads.entry(pair).or_default().push((index, ())));
+                .inspect(|&pair| loads.entry(pair).or_default().push(index));
         }
         let (mut follower, mut holders) =
             (Follower::new(&program), BTreeMap::<usize, Vec<Span>>::new());
         for (&pair, origins) in &loads {
             // A pair holds the descriptor where it does on some path, and nothing else on any.
-            let mut reach = |origins: &mut dyn Iterator<Item = (usize, ())>| {
+            let mut reach = |mut origins: Vec<usize>| {
                 let (mut reached, mut calls) = (Vec::new(), BTreeSet::new());
-                let mut origins: Vec<_> = origins.collect();
                 while !origins.is_empty() {
                     let mut returns = Vec::new();
                     let mut visit = |index: usize| {
@@ -43,7 +42,7 @@ impl Analyzer<'_> {
                         reached.extend(facts.traits.sass.hides_descriptor.then_some(index));
                         if facts.overwrites(pair) { Break(()) } else { Continue(()) }
                     };
-                    follower.follow(origins, |_, index, ()| {
+                    follower.follow(origins.iter().map(|&origin| (origin, ())), |_, index, ()| {
                         // ptxas keeps it in registers that a function which is built apart leaves alone.
                         let facts = &program.nodes[index].facts;
                         let leaves = facts.flow == Flow::Call
@@ -54,37 +53,27 @@ impl Analyzer<'_> {
                         );
                         visit(index)
                     });
-                    origins = returns
-                        .into_iter()
-                        .filter(|&index| visit(index).is_continue())
-                        .map(|index| (index, ()))
-                        .collect();
+                    returns.retain(|&index| visit(index).is_continue());
+                    origins = returns;
                 }
                 reached.sort_unstable();
                 reached
             };
             let is_other = |index: &usize| {
                 (*index == 0 || program.nodes[*index].facts.overwrites(pair))
-                    && origins.binary_search(&(*index, ())).is_err()
+                    && origins.binary_search(index).is_err()
             };
-            let spoiled = reach(
-                &mut program
-                    .reachable()
-                    .map(|(index, _)| index)
-                    .filter(is_other)
-                    .map(|index| (index, ())),
-            );
-            for index in reach(&mut origins.iter().copied())
-                .into_iter()
-                .filter(|index| spoiled.binary_search(index).is_err())
-            {
+            let spoiled =
+                reach(program.reachable().map(|(index, _)| index).filter(is_other).collect());
+            let reached = reach(origins.clone()).into_iter();
+            for index in reached.filter(|index| spoiled.binary_search(index).is_err()) {
                 holders.entry(index).or_default().push(pair);
             }
         }
         // What a callee happens to leave behind serves only if the function loads none itself.
-        let function = |index: usize| program.graph.blocks[program.graph.block_of(index)].entry;
+        let function = |index: usize| program.graph.block_with(index).entry;
         let loaded: BTreeSet<_> = (loads.iter())
-            .flat_map(|(&pair, origins)| origins.iter().map(move |&(at, ())| (pair, function(at))))
+            .flat_map(|(&pair, origins)| origins.iter().map(move |&at| (pair, function(at))))
             .collect();
         for (&index, pairs) in &mut holders {
             let is_own = |pair: &Span| loaded.contains(&(*pair, function(index)));

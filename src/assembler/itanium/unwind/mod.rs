@@ -11,8 +11,7 @@ use rustc_hash::FxHashMap;
 
 use self::records::Record;
 use crate::assembler::diagnostic::Outcome;
-use crate::assembler::expression::{Expr, Step};
-use crate::assembler::fixup::{FixupKind, Operand};
+use crate::assembler::expression::Expr;
 use crate::assembler::section::SectionId;
 use crate::assembler::value::{Base, Value};
 use crate::assembler::{Assembler, Format};
@@ -87,7 +86,7 @@ impl Assembler<'_> {
                 format!(".IA_64.unwind{part}{suffix}")
             }
         };
-        self.enter_section(&name, group)?;
+        self.enter_section(&name, group);
         let section = self.sections.active();
         section.flags |= elf::SHF_ALLOC;
         if is_table {
@@ -97,13 +96,8 @@ impl Assembler<'_> {
         self.align(8, None, u64::MAX)
     }
 
-    fn emit_address(&mut self, expr: Expr, modifier: &str) {
-        let operand = Operand {
-            expr: Expr { modifier: Some(modifier.into()), ..expr },
-            origin: self.input.origin(),
-        };
-        self.sections.active().bytes.extend([0; 8]);
-        self.defer(8, FixupKind::Integer(operand));
+    fn emit_linked(&mut self, expr: Expr, modifier: &str) {
+        self.emit_address(Expr { modifier: Some(modifier.into()), ..expr }, self.input.origin());
     }
 
     /// Writes the open procedure's information, if it has any, and stays in that section.
@@ -128,7 +122,7 @@ impl Assembler<'_> {
         self.enter_unwind_section(code, false)?;
         self.bundler.unwind.information = Some(self.sections.here());
         self.fill(&[&header.to_le_bytes()[..], &bytes].concat(), 1)?;
-        personality.into_iter().for_each(|routine| self.emit_address(routine, "ltoff@fptr"));
+        personality.into_iter().for_each(|routine| self.emit_linked(routine, "ltoff@fptr"));
         Ok(())
     }
 
@@ -151,10 +145,7 @@ impl Assembler<'_> {
             let end = Value { offset: self.sections[code].len().cast_signed(), ..start };
             self.enter_unwind_section(code, true)?;
             for place in [start, end, information] {
-                self.emit_address(
-                    Expr { steps: Box::new([Step::Value(place)]), modifier: None },
-                    "segrel",
-                );
+                self.emit_linked(Expr::value(place), "segrel");
             }
         }
         (self.sections.current, self.sections.previous) = (code, previous);

@@ -32,7 +32,7 @@ fn function(table: &mut Table, mut entry: Bytes, unit: u64) -> gimli::Result<()>
         let at = table.offset(&entry);
         let Some(advance) = advance(&mut entry)? else { continue };
         let next = table.inside(place, advance.saturating_mul(unit))?;
-        table.add(at, &entry, Field::Step(place, next.1, unit));
+        table.add(at, &entry, Field::Step(place, next.1, unit, None));
         place = next;
     }
     Ok(())

@@ -2,37 +2,22 @@
 
 use gimli::{DebugLine, DebugLineOffset, DwLne, DwLns, LineProgramHeader, Reader};
 
-use super::table::{Bytes, Spot, Table, UNFIT};
-use crate::assembler::elf::Mark;
+use super::table::{Bytes, Field, Spot, Table, UNFIT, write_field};
 use crate::assembler::source::file::File;
-
-enum Item {
-    /// The length of a unit that ends at this offset of the table.
-    Length(u64),
-    Address(Spot),
-    /// `row` is the opcode that adds the step's row and does not advance.
-    Step {
-        from: Spot,
-        to: u64,
-        unit: u64,
-        row: u8,
-    },
-}
 
 pub fn explain(file: &mut File) {
     for name in [".debug_line", ".nv_debug_line_sass"] {
         let Some(table) = Table::named(file, name) else { continue };
         let (index, Ok(items)) = (table.index, items(&table)) else { continue };
         for (start, len, item) in items {
-            let text = spell(file, index, start, len, item);
-            file.parts[index].items.insert(start, (len, text));
+            write_field(file, index, start, len, item);
         }
         file.parts[index].follows_code = true;
     }
 }
 
 /// Each with its offset and length in the table.
-fn items(table: &Table) -> gimli::Result<Vec<(u64, u64, Item)>> {
+fn items(table: &Table) -> gimli::Result<Vec<(u64, u64, Field)>> {
     let (file, mut items, mut offset) = (table.file, Vec::new(), 0);
     while offset < table.bytes.len() {
         let program = DebugLine::from(table.bytes).program(
@@ -47,7 +32,7 @@ fn items(table: &Table) -> gimli::Result<Vec<(u64, u64, Item)>> {
         if header.format() != gimli::Format::Dwarf32 {
             return Err(UNFIT);
         }
-        items.push((offset as u64, 4, Item::Length(end as u64)));
+        items.push((offset as u64, 4, Field::Length((table.index, offset as u64), end as u64)));
         let start = |at: u64, stored: u64| {
             let spot = if table.is_relocated(at) {
                 table.relocation(at, stored)
@@ -60,9 +45,9 @@ fn items(table: &Table) -> gimli::Result<Vec<(u64, u64, Item)>> {
         };
         steps(header, table.bytes, start, &mut |at, len, item| {
             let is_kept = match item {
-                Item::Address(_) => !table.is_relocated(at),
-                Item::Step { from: (section, _), to, .. } => to <= file.parts[section].header.size,
-                Item::Length(_) => true,
+                Field::Address(_) => !table.is_relocated(at),
+                Field::Step((section, _), to, ..) => to <= file.parts[section].header.size,
+                _ => true,
             };
             items.extend(is_kept.then_some((at, len, item)));
         })?;
@@ -76,7 +61,7 @@ fn steps(
     header: &LineProgramHeader<Bytes>,
     table: Bytes,
     start: impl Fn(u64, u64) -> Option<Spot>,
-    add: &mut dyn FnMut(u64, u64, Item),
+    add: &mut dyn FnMut(u64, u64, Field),
 ) -> gimli::Result<()> {
     let (mut rest, unit) =
         (header.raw_program_buf(), u64::from(header.minimum_instruction_length()));
@@ -108,7 +93,7 @@ fn steps(
                     gimli::DW_LNE_set_address => {
                         let (at, len) = (body.offset_from(table) as u64, body.len());
                         place = start(at, body.read_address(len as u8)?);
-                        place.inspect(|&spot| add(at, len as u64, Item::Address(spot)));
+                        place.inspect(|&spot| add(at, len as u64, Field::Address(spot)));
                     }
                     _ => {}
                 }
@@ -122,33 +107,9 @@ fn steps(
         };
         if let Some(from) = place.filter(|_| advance != 0 || earlier != 0) {
             let to = from.1.saturating_add(advance.saturating_add(earlier).saturating_mul(unit));
-            add(at, rest.offset_from(table) as u64 - at, Item::Step { from, to, unit, row });
+            add(at, rest.offset_from(table) as u64 - at, Field::Step(from, to, unit, Some(row)));
             place = Some((from.0, to));
         }
     }
     Ok(())
-}
-
-fn spell(file: &mut File, index: usize, start: u64, len: u64, item: Item) -> String {
-    match item {
-        Item::Length(end) => format!(
-            "\t.long {} - {} - 4\n",
-            file.refer(index, end, Mark::Place),
-            file.refer(index, start, Mark::Place)
-        ),
-        Item::Address((section, offset)) => {
-            format!("\t.debug_field {len}, {}\n", file.refer(section, offset, Mark::Place))
-        }
-        Item::Step { from: (section, from), to, unit, row } => {
-            let [first, second] = [from, to].map(|offset| file.refer(section, offset, Mark::Place));
-            let mut text =
-                format!("\t.line_step {first}, {second}, {unit}, {}, {row:#x}", (to - from) / unit);
-            text.extend(
-                file.parts[index].bytes[start as usize..][..len as usize]
-                    .iter()
-                    .map(|byte| format!(", {byte:#x}")),
-            );
-            text + "\n"
-        }
-    }
 }

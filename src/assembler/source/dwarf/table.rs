@@ -21,8 +21,11 @@ pub enum Field {
     Distance(Spot, u64),
     /// The same as LEB128.
     Leb(Spot, u64),
-    /// The same in this unit, with its opcode.
-    Step(Spot, u64, u64),
+    /// The same in this unit, with its opcode. A line table's step also has the opcode that adds its row and does not
+    /// advance.
+    Step(Spot, u64, u64, Option<u8>),
+    /// The length of the line table's unit that starts at a spot and ends at an offset.
+    Length(Spot, u64),
 }
 
 /// A table's index, and its fields by their offsets, each with its length.
@@ -42,10 +45,6 @@ impl<'f> Table<'f> {
         let mut parts = file.parts.iter();
         let index =
             parts.position(|part| part.name == Some(name.as_bytes()) && super::is_table(part))?;
-        Some(Table::new(file, index))
-    }
-
-    pub fn new(file: &'f File, index: usize) -> Self {
         let order =
             if file.encoding.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
         let tables =
@@ -59,7 +58,7 @@ impl<'f> Table<'f> {
             Some((entry.site?.1, target))
         });
         let bytes = Bytes::new(file.parts[index].bytes, order);
-        Table { file, index, bytes, relocated: relocated.collect(), fields: BTreeMap::new() }
+        Some(Table { file, index, bytes, relocated: relocated.collect(), fields: BTreeMap::new() })
     }
 
     pub fn into_fields(self) -> Fields {
@@ -172,17 +171,22 @@ pub fn write(file: &mut File, tables: Vec<Fields>) {
     }
     for (index, fields) in tables {
         for (at, (len, field)) in fields {
-            let bytes = &file.parts[index].bytes[at as usize..][..len as usize];
-            let text = spell(file, bytes, field);
-            file.parts[index].items.insert(at, (len, text));
+            write_field(file, index, at, len, field);
         }
     }
+}
+
+pub fn write_field(file: &mut File, index: usize, at: u64, len: u64, field: Field) {
+    let bytes = &file.parts[index].bytes[at as usize..][..len as usize];
+    let text = spell(file, bytes, field);
+    file.parts[index].items.insert(at, (len, text));
 }
 
 fn spell(file: &mut File, bytes: &[u8], field: Field) -> String {
     let (Field::Address(from)
     | Field::Distance(from, _)
     | Field::Leb(from, _)
+    | Field::Length(from, _)
     | Field::Step(from, ..)) = field;
     let (part, len) = (&file.parts[from.0], bytes.len());
     // Other labels may come later in the source, and cannot be gone.
@@ -204,10 +208,15 @@ fn spell(file: &mut File, bytes: &[u8], field: Field) -> String {
         Field::Address(_) => format!("\t{directive} {start}\n"),
         Field::Distance(_, to) => format!("\t{directive} {}\n", distance(to)),
         Field::Leb(_, to) => format!("\t.debug_uleb128 {}\n", distance(to)),
-        Field::Step(_, to, unit) => {
+        Field::Length(_, to) => {
+            format!("\t.long {} - {start} - 4\n", file.refer(from.0, to, Mark::Place))
+        }
+        Field::Step(_, to, unit, row) => {
+            let name = if row.is_some() { ".line_step" } else { ".frame_step" };
             let end = file.refer(from.0, to, Mark::Place);
-            let bytes: String = bytes.iter().map(|byte| format!(", {byte:#x}")).collect();
-            format!("\t.frame_step {start}, {end}, {unit}, {}{bytes}\n", (to - from.1) / unit)
+            let bytes: String =
+                row.iter().chain(bytes).map(|byte| format!(", {byte:#x}")).collect();
+            format!("\t{name} {start}, {end}, {unit}, {}{bytes}\n", (to - from.1) / unit)
         }
     }
 }

@@ -1,7 +1,8 @@
 //! What happened to a mnemonic between one target and the next.
 
-use super::catalog::Mnemonic;
-use super::model::Form;
+use super::grouped;
+use crate::reference::catalog::Mnemonic;
+use crate::reference::model::Form;
 
 /// Kinds of change, each with the keys of the forms that it touches. One that came or went touches none.
 pub fn between<'a>(
@@ -24,14 +25,7 @@ pub fn between<'a>(
         .iter()
         .filter(|form| find(new, &form.key).is_none())
         .map(|form| ("form dropped", form.key.as_str()));
-    let mut changes: Vec<(&str, Vec<&str>)> = Vec::new();
-    for (change, key) in added_or_changed.chain(removed) {
-        match changes.iter_mut().find(|(known, _)| *known == change) {
-            Some((_, keys)) => keys.push(key),
-            None => changes.push((change, vec![key])),
-        }
-    }
-    changes
+    grouped(added_or_changed.chain(removed))
 }
 
 /// The greatest difference between two forms with one key.
