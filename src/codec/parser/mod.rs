@@ -1,9 +1,11 @@
 //! Text to a word: finds the forms that a text could be, and searches them for a match.
 
+mod molds;
 mod readings;
 mod search;
 mod shape;
 
+use molds::{Acquaintance, Mold, Molds, Outline};
 use readings::Readings;
 pub(super) use search::Then;
 use search::{Goal, Search};
@@ -15,13 +17,15 @@ use super::Scope;
 use super::annotation::Annotation;
 use super::describe::Spellings;
 use super::failure::{EncodeError, Failures};
+use super::settle::Settler;
 use super::trace::Trace;
 use crate::spec::tables::Tables;
 use crate::spec::{Cube, Word};
 
 /// The most rules tried for one text, which ends the search on ambiguous specs.
 const MAX_STEPS: u32 = 200_000;
-#[derive(Clone, Copy, Debug)]
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Encoded {
     pub word: Word,
     /// In bytes.
@@ -30,11 +34,20 @@ pub struct Encoded {
     pub relative: bool,
 }
 
+impl Encoded {
+    #[inline]
+    fn new(tables: &Tables, (word, len): (Word, usize), relative: bool) -> Encoded {
+        Encoded { word: word & (Word::of_bytes(len) | tables.header.given), len, relative }
+    }
+}
+
 pub struct Parser<'t> {
     tables: Tables<'t>,
     path: Vec<u32>,
     trace: Trace,
     spellings: Spellings,
+    outline: Outline,
+    molds: Molds,
 }
 
 impl<'t> Parser<'t> {
@@ -44,6 +57,8 @@ impl<'t> Parser<'t> {
             path: Vec::new(),
             trace: Trace::default(),
             spellings: Spellings::default(),
+            outline: Outline::default(),
+            molds: Molds::default(),
         }
     }
 
@@ -70,8 +85,11 @@ impl<'t> Parser<'t> {
         scope: &dyn Scope,
     ) -> Option<Encoded> {
         let (body, annotation) = Annotation::strip(text).ok()?;
-        let plain =
-            if scope.is_needed() { None } else { self.attempt(body, given, annotation, address) };
+        let plain = match () {
+            _ if scope.is_needed() => None,
+            _ if body.len() == text.len() => self.attempt_by_mold(text, given, address),
+            _ => self.attempt(body, given, annotation, address),
+        };
         plain.or_else(|| self.search(body, given, annotation, address, Some((scope, text)), None))
     }
 
@@ -106,6 +124,52 @@ impl<'t> Parser<'t> {
         address: u64,
     ) -> Option<Encoded> {
         self.search(text, given, annotation, address, None, None)
+    }
+
+    /// Gives what [`Parser::attempt`] does without an annotation.
+    fn attempt_by_mold(&mut self, text: &str, given: Cube, address: u64) -> Option<Encoded> {
+        let search = |own: &mut Self| own.attempt(text, given, Annotation::default(), address);
+        if self.outline.trace(text.as_bytes(), mnemonic_span(text.as_bytes()).end).is_none() {
+            return search(self);
+        }
+        let Parser { tables, outline, molds, trace, .. } = self;
+        let is_new = match molds.get(outline) {
+            Some(Acquaintance::Molded(mold)) => {
+                let known = mold.fill(tables, outline, &given);
+                let settled = known
+                    .and_then(|known| Settler { tables, path: &mold.path, trace }.settle(&known));
+                let Some(settled) = settled else { return search(self) };
+                let encoded = Some(Encoded::new(tables, settled, false));
+                debug_assert_eq!(encoded, search(self), "the mold of `{text}`");
+                return encoded;
+            }
+            Some(Acquaintance::Unfit) => return search(self),
+            known => known.is_none(),
+        };
+        let encoded = search(self)?;
+        let acquaintance = match () {
+            _ if is_new => Acquaintance::Seen,
+            _ if !encoded.relative
+                && let Some(mold) = self.mold() =>
+            {
+                Acquaintance::Molded(mold.into())
+            }
+            _ => Acquaintance::Unfit,
+        };
+        self.molds.set(&self.outline, acquaintance);
+        Some(encoded)
+    }
+
+    /// The mold of the line that the search has just encoded.
+    #[cold]
+    fn mold(&mut self) -> Option<Mold> {
+        let (tables, path, text) = (self.tables, self.path.clone(), self.outline.text.clone());
+        let forms = tables.mnemonic(&text[mnemonic_span(&text)])?.forms.of(tables.ids);
+        let mut search = Search::new(self, &tables, &text, Goal::Read(None));
+        search.skeleton = Some(skeleton_of(&text));
+        forms.iter().find(|&&form| search.form(form, &Cube::ANY))?;
+        let Goal::Read(reading) = search.goal else { return None };
+        Mold::new(&self.outline, reading?, &path)
     }
 
     #[inline]

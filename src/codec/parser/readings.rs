@@ -1,4 +1,4 @@
-//! Compares the readings of a blanked text with the path that printed it.
+//! The readings of a blanked text, and how they compare with the path that printed it.
 
 use crate::spec::tables::Format;
 use crate::spec::{Cube, Word};
@@ -19,6 +19,32 @@ pub struct Readings<'a> {
 /// What to add to a path for a blank at `at` that is read as this number.
 pub fn blank_marks(at: usize, value: u32, format: Format) -> [u32; 3] {
     [at as u32, value, format as u32].map(|mark| mark | BLANK_MARK)
+}
+
+/// One way to read a blanked text.
+pub struct Reading {
+    /// The form, then the rules.
+    pub rules: Vec<u32>,
+    /// Those that are read as numbers, in order.
+    pub blanks: Vec<Blank>,
+    pub known: Cube,
+}
+
+pub struct Blank {
+    pub at: usize,
+    pub value: u32,
+    pub format: u32,
+}
+
+impl Reading {
+    pub fn new(path: &[u32], known: &Cube) -> Reading {
+        let (marks, rules): (Vec<u32>, _) = path.iter().partition(|&id| id & BLANK_MARK != 0);
+        let blanks = marks.as_chunks().0.iter().map(|marks: &[u32; 3]| {
+            let [at, value, format] = marks.map(|mark| mark & !BLANK_MARK);
+            Blank { at: at as usize, value, format }
+        });
+        Reading { rules, blanks: blanks.collect(), known: *known }
+    }
 }
 
 impl<'a> Readings<'a> {

@@ -1,7 +1,7 @@
 //! Matches templates against a text, with backtracking, and collects the bits that each rule and number
 //! asks for.
 
-use super::readings::{Readings, blank_marks};
+use super::readings::{Reading, Readings, blank_marks};
 use super::shape::{BLANK, FLOAT_BLANK, spelled_number};
 use super::{Encoded, MAX_STEPS, Parser};
 use crate::codec::annotation::Annotation;
@@ -9,8 +9,8 @@ use crate::codec::failure::{Cause, Failures};
 use crate::codec::format::integer;
 use crate::codec::settle::{Settler, always_beaten};
 use crate::codec::{Place, Scope, Term};
+use crate::spec::Cube;
 use crate::spec::tables::{Format, Item, Kind, Node, Rule, Tables, Value, is_word_byte, start};
-use crate::spec::{Cube, Word};
 
 /// What is left to match once the items at hand are done.
 pub enum Then<'a> {
@@ -51,6 +51,8 @@ pub(super) enum Goal<'a> {
     Encode(Option<Encoded>),
     /// Blanked text.
     Compare(Readings<'a>),
+    /// The first reading of blanked text.
+    Read(Option<Reading>),
 }
 
 pub(super) struct Search<'a, 't> {
@@ -123,6 +125,11 @@ impl<'a, 't> Search<'a, 't> {
         self.items(self.template(form), self.skip_spaces(0), &known, &Then::End)
     }
 
+    #[inline(always)]
+    fn has_blanks(&self) -> bool {
+        !matches!(self.goal, Goal::Encode(_))
+    }
+
     /// An error names the classes that it is in, so explaining one takes the whole template.
     #[inline(always)]
     fn template(&self, rule: &Rule) -> &'t [Item] {
@@ -192,9 +199,7 @@ impl<'a, 't> Search<'a, 't> {
             {
                 at = self.skip_spaces(at);
                 continue;
-            } else if matches!(self.goal, Goal::Compare(_))
-                && (found == BLANK || found == FLOAT_BLANK)
-            {
+            } else if self.has_blanks() && (found == BLANK || found == FLOAT_BLANK) {
                 let len = spelled_number(&literal[index..], found == FLOAT_BLANK)?;
                 at += usize::from(len > 0);
                 index += len.max(1) - 1;
@@ -433,7 +438,7 @@ impl<'a, 't> Search<'a, 't> {
         let at = if glued { at } else { self.skip_spaces(at) };
         let text = &self.text[at..];
         self.relative |= value.relative != 0;
-        if let Goal::Compare(_) = self.goal
+        if self.has_blanks()
             && let [BLANK | FLOAT_BLANK, after @ ..]
             | [b'+' | b'-', BLANK | FLOAT_BLANK, after @ ..] = text
         {
@@ -510,14 +515,20 @@ impl<'a, 't> Search<'a, 't> {
     }
 
     fn finish(&mut self, known: &Cube) -> bool {
+        let has_blanks = self.has_blanks();
         let Parser { path, trace, .. } = &mut *self.parser;
         self.conflicts += 1;
-        if let Goal::Compare(readings) = &mut self.goal {
-            let mut rules = path.iter().filter_map(|&id| self.tables.rules.get(id as usize));
-            if rules.any(|rule| always_beaten(self.tables, rule, known)) {
+        let mut rules = path.iter().filter_map(|&id| self.tables.rules.get(id as usize));
+        match &mut self.goal {
+            _ if has_blanks && rules.any(|rule| always_beaten(self.tables, rule, known)) => {
                 return false;
             }
-            return readings.settles(path, known);
+            Goal::Compare(readings) => return readings.settles(path, known),
+            Goal::Read(reading) => {
+                *reading = Some(Reading::new(path, known));
+                return true;
+            }
+            Goal::Encode(_) => {}
         }
         let Annotation { bits, len: wanted } = self.annotation;
         let settled = Settler { tables: self.tables, path, trace }.settle(known);
@@ -527,8 +538,7 @@ impl<'a, 't> Search<'a, 't> {
         let Some((word, len)) = settled.filter(|&(_, len)| fits(len)) else {
             return self.fail(self.text.len(), Cause::Reserved(known.value), &Then::End);
         };
-        let word = word & (Word::of_bytes(len) | self.tables.header.given);
-        self.goal = Goal::Encode(Some(Encoded { word, len, relative: self.relative }));
+        self.goal = Goal::Encode(Some(Encoded::new(self.tables, (word, len), self.relative)));
         true
     }
 }
