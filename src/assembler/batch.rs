@@ -1,27 +1,20 @@
-//! Runs statements a few at a time, so that the cache can fetch for later ones during earlier ones.
+//! Runs lines a few at a time, so that the cache can fetch for later ones during earlier ones.
+//!
+//! A line whose whole text is in the cache is one instruction, and need not be cut into statements.
 
 use super::Assembler;
 use super::cache::Key;
 use super::control::Block;
 use super::diagnostic::Outcome;
-use super::input::Flow;
+use super::input::{Current, Flow};
 use super::pasted::row::is_banner;
-use super::reader::Statement;
+use super::reader::{ShortLine, Statement};
 
-const BATCH: usize = 16;
-
-/// A statement that has been read but not run.
-struct Ahead<'t> {
-    statement: Statement<'t>,
-    key: Key,
-    /// Where the reader is after it.
-    end: usize,
-    lines: u64,
-}
+const BATCH: usize = 32;
 
 impl Assembler<'_> {
     /// Appends an instruction of the source if its bytes are in the cache. Returns whether they are.
-    #[inline]
+    #[inline(always)]
     pub(super) fn remembered_instruction(&mut self, key: Key, text: &str) -> bool {
         let Some(code) =
             self.instructions.cache.get(key, text).filter(|_| self.next_amendment().is_none())
@@ -35,54 +28,60 @@ impl Assembler<'_> {
         true
     }
 
-    /// Runs the next statements. Returns whether there were any.
+    /// Runs the next statements. Returns whether there may be more.
     #[inline]
     pub(super) fn run_batch(&mut self, block: &mut Block) -> Outcome<bool> {
-        // The last statement may have taken lines as they are. The copy would count them again.
+        // The last statement may have taken lines as they are.
         self.count_lines(block.reader.take_count())?;
-        let (mut reader, family) = (block.reader.clone(), self.family);
-        let punctuation = self.dialect().punctuation();
-        let mut batch = [const { None }; BATCH];
-        for place in &mut batch {
-            let Ok(Some(statement)) = reader.next(punctuation) else { break };
-            let is_directive =
-                matches!(statement.text.as_bytes(), [b'.', .., last] if *last != b':');
-            let key = self.instructions.cache.key(&statement.text);
-            *place =
-                Some(Ahead { statement, key, end: reader.position(), lines: reader.take_count() });
-            if is_directive {
+        let mut batch = [(ShortLine::default(), Key::default()); BATCH];
+        let (mut len, mut from) = (0, block.reader.position());
+        while len < BATCH
+            && let Some(line) = block.reader.short_line(from)
+        {
+            (batch[len], from) = ((line, self.instructions.cache.key(line.text)), line.next);
+            len += 1;
+            // A directive may take the lines after it.
+            if matches!(line.text.as_bytes(), [b'.', .., last] if *last != b':') {
                 break;
             }
         }
-        if batch[0].is_none() {
-            // This counts the last lines, or says why they cannot be read.
-            return self.next_statement(block).map(|_| false);
+        if len == 0 {
+            return self.run_statement(block);
         }
-        let batch = || batch.iter().map_while(Option::as_ref);
-        batch().for_each(|ahead| self.instructions.cache.prefetch(ahead.key));
-        for Ahead { statement, key, end, lines } in batch() {
-            block.reader.seek(*end);
-            self.count_lines(*lines)?;
-            self.input.point_at(statement);
-            if !statement.has_comment && self.remembered_instruction(*key, &statement.text) {
-                continue;
-            }
-            let result = match statement.text.as_bytes()[0] {
-                first if first.is_ascii_hexdigit() || first == b'=' || statement.has_comment => {
-                    self.listed_statement(statement, block)
+        batch[..len].iter().for_each(|&(_, key)| self.instructions.cache.prefetch(key));
+        for &(ShortLine { from, start, text, next }, key) in &batch[..len] {
+            if block.reader.position() == from {
+                self.input.current =
+                    Current { span: start..start + text.len(), address: text.as_ptr().addr() };
+                if self.remembered_instruction(key, text) {
+                    block.reader.seek(next);
+                    self.count_lines(1)?;
                 }
-                _ => self.statement(&statement.text, block),
-            };
-            result.or_else(
-                |problem| if is_banner(&statement.text) { Ok(()) } else { Err(problem) },
-            )?;
-            // It may have taken the statements after it, or changed how they are cut.
-            if (block.reader.position(), self.family, self.input.flow)
-                != (*end, family, Flow::Continue)
-            {
-                break;
+            }
+            while block.reader.position() < next {
+                if !self.run_statement(block)? || self.input.flow != Flow::Continue {
+                    return Ok(false);
+                }
             }
         }
         Ok(true)
+    }
+
+    /// Returns whether there was one.
+    #[inline(never)]
+    fn run_statement(&mut self, block: &mut Block) -> Outcome<bool> {
+        let Some(statement) = self.next_statement(block)? else { return Ok(false) };
+        let Statement { text, has_comment, .. } = &statement;
+        self.input.point_at(&statement);
+        let result = match text.as_bytes()[0] {
+            first if first.is_ascii_hexdigit() || first == b'=' || *has_comment => {
+                self.listed_statement(&statement, block)
+            }
+            _ if self.remembered_instruction(self.instructions.cache.key(text), text) => Ok(()),
+            _ => self.statement(text, block),
+        };
+        result
+            .map(|()| true)
+            .or_else(|problem| if is_banner(text) { Ok(true) } else { Err(problem) })
     }
 }

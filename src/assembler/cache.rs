@@ -28,7 +28,7 @@ impl Default for Cache {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Key {
     bucket: u16,
     /// Never zero.

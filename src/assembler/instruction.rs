@@ -202,7 +202,6 @@ impl<'a> Assembler<'a> {
             wave_size_stated: target.is_wave64(),
         });
         self.instructions.cache.clear();
-        self.prepare_review();
         self.prepare_amd();
         self.dialect().prepare(self);
     }

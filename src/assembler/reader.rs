@@ -1,6 +1,7 @@
 //! Cuts source text into statements, dropping comments.
 
 use std::borrow::Cow;
+use std::num::NonZeroU64;
 use std::ops::Range;
 
 use wide::u8x16;
@@ -14,6 +15,16 @@ pub struct Statement<'t> {
     pub start: usize,
     /// Whether a comment may stand beside it, in which a listing may have its address or bytes.
     pub has_comment: bool,
+}
+
+/// A line as it stands, without the blanks around it and a last `;`.
+#[derive(Clone, Copy, Default)]
+pub struct ShortLine<'t> {
+    pub text: &'t str,
+    /// Where the line, its text and the next line start.
+    pub from: usize,
+    pub start: usize,
+    pub next: usize,
 }
 
 /// Text that cannot be cut into statements.
@@ -75,6 +86,31 @@ impl<'t> Reader<'t> {
 
     pub fn take_count(&mut self) -> u64 {
         std::mem::take(&mut self.count)
+    }
+
+    /// The line at `from`, if it ends within 64 bytes. Finding it takes no branch on its length.
+    #[inline(always)]
+    pub fn short_line(&self, from: usize) -> Option<ShortLine<'t>> {
+        let window: &[u8; 64] = self.text.as_bytes().get(from..)?.first_chunk()?;
+        let (mut ends, mut blanks) = (0, 0);
+        for (index, &block) in window.as_chunks().0.iter().enumerate() {
+            let is = |byte: u8| u8x16::from_array(block).simd_eq(u8x16::splat(byte));
+            ends |= u64::from(is(b'\n').to_bitmask()) << (16 * index);
+            blanks |= u64::from((is(b' ') | is(b'\t') | is(b'\r')).to_bitmask()) << (16 * index);
+        }
+        let len = NonZeroU64::new(ends)?.trailing_zeros();
+        let mut ink = !blanks & ((1 << len) - 1);
+        if let Some(last) = ink.checked_ilog2().filter(|&last| window[last as usize] == b';') {
+            ink ^= 1 << last;
+        }
+        let end = from + 64 - ink.leading_zeros() as usize;
+        let start = end.min(from + ink.trailing_zeros() as usize);
+        Some(ShortLine {
+            text: self.text.get(start..end)?,
+            from,
+            start,
+            next: from + len as usize + 1,
+        })
     }
 
     /// Takes the lines before the one that starts with `end`, as they are, and passes that word.

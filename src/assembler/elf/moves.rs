@@ -124,7 +124,8 @@ impl Assembler<'_> {
     pub(super) fn check_pc_sequences(&mut self) {
         let Some(target) = self.target().filter(|_| self.family == Family::Amd) else { return };
         let mut disassembler = Disassembler::new(target, Syntax::Exact);
-        let mut problems = Vec::new();
+        let (mut problems, lines) =
+            (Vec::new(), std::cell::LazyCell::new(|| self.ledger.log.lines()));
         for fixup in &self.fixups {
             let FixupKind::Instruction(line) = &fixup.kind else { continue };
             let marks = line
@@ -139,7 +140,7 @@ impl Assembler<'_> {
             if marks.is_empty() || !matches!(found().tag("half"), Some("low" | "both")) {
                 continue;
             }
-            let (code, lines) = (&self.sections[fixup.section].bytes, &self.ledger.lines);
+            let code = &self.sections[fixup.section].bytes;
             let mut written = |offset: usize| {
                 disassembler
                     .decoded(code, offset, 0)

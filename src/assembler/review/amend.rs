@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::lines::Line;
+use super::log::Line;
 use super::{ROUNDS, Review, SPARING_ROUNDS};
 use crate::analysis::{Change, Figure, Finding, Repair, Routine, Scheduled};
 use crate::assembler::Format;

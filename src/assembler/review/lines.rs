@@ -1,40 +1,14 @@
 //! Remembers the line that each instruction came from, and makes the changes that the last review asked for.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::log::{Line, Log, Spot};
 use super::originals::Original;
 use crate::analysis::Figure;
-use crate::assembler::diagnostic::{Frame, Origin, Outcome};
-use crate::assembler::section::SectionId;
+use crate::assembler::diagnostic::{Origin, Outcome};
 use crate::assembler::{Assembler, Format, limits};
-
-/// An instruction of the result.
-pub struct Line {
-    frame: Rc<Frame>,
-    start: usize,
-    len: u16,
-    pub section: SectionId,
-    pub offset: u32,
-    /// Counts the source's instructions. An inserted one has the number of the next.
-    pub number: u32,
-    /// Its place among the lines that were inserted there.
-    pub inserted: Option<u8>,
-    /// Whether it is SASS without a control code.
-    pub is_open: bool,
-}
-
-impl Line {
-    pub fn origin(&self) -> Origin {
-        Origin { frame: self.frame.clone(), span: self.start..self.start + usize::from(self.len) }
-    }
-
-    pub fn text(&self) -> &str {
-        self.frame.text.content.get(self.origin().span).unwrap_or("")
-    }
-}
 
 /// What is changed at one instruction of the source.
 #[derive(Clone, Default)]
@@ -70,10 +44,8 @@ pub struct Ledger {
     pub amendments: Amendments,
     /// By name.
     pub originals: FxHashMap<String, Original>,
-    pub lines: Vec<Line>,
-    /// Whether nothing will read those of a new file.
-    pub is_unread: bool,
-    /// Whether there were too many to keep.
+    pub log: Log,
+    /// Whether there were too many lines to keep.
     pub is_cut: bool,
     next: u32,
     /// The number of the last instruction whose inserted lines are in place.
@@ -84,28 +56,21 @@ pub struct Ledger {
 
 impl Assembler<'_> {
     /// Notes that the statement being read has an instruction at `offset` of the current section.
-    #[inline]
+    #[inline(always)]
     fn note_line(&mut self, offset: usize, is_open: bool, inserted: Option<u8>) {
         let (ledger, span) = (&mut self.ledger, &self.input.current.span);
-        let most = if ledger.is_unread { 0 } else { limits::REVIEWED };
-        if ledger.lines.len() >= most && self.format != Format::Described {
+        if ledger.log.len() >= limits::REVIEWED && self.format != Format::Described {
             ledger.is_cut = true;
             return;
         }
-        ledger.lines.push(Line {
-            frame: self.input.frame.clone(),
-            start: span.start,
-            len: span.len().min(u16::MAX.into()) as u16,
-            section: self.sections.current,
-            offset: offset as u32,
-            number: ledger.next,
-            inserted,
-            is_open,
-        });
+        let (section, offset, number) = (self.sections.current, offset as u32, ledger.next);
+        let spot =
+            Spot { start: span.start, len: span.len(), section, offset, number, inserted, is_open };
+        ledger.log.push(&self.input.frame, spot);
     }
 
     /// Notes the source's next instruction, which `text` spells, at `offset` of the current section.
-    #[inline]
+    #[inline(always)]
     pub(in crate::assembler) fn note_instruction(&mut self, offset: usize, text: &str) {
         self.note_line(offset, self.family.framing().has_control && !text.starts_with('['), None);
         self.ledger.next = self.ledger.next.wrapping_add(1);
@@ -113,7 +78,8 @@ impl Assembler<'_> {
 
     /// Where each instruction of the source is, in the result and in the main source.
     pub(in crate::assembler) fn placements(&self) -> Vec<(u64, usize)> {
-        let own = self.ledger.lines.iter().filter(|line| line.inserted.is_none());
+        let lines = self.ledger.log.lines();
+        let own = lines.iter().filter(|line| line.inserted.is_none());
         let offset = |line: &Line| self.sections[line.section].file_offset + u64::from(line.offset);
         own.map(|line| (offset(line), line.origin().in_main_source().start)).collect()
     }

@@ -5,18 +5,19 @@
 
 mod amend;
 pub mod lines;
+mod log;
 pub mod originals;
 mod verdict;
 
-use std::cell::OnceCell;
-use std::ops::Range;
+use std::cell::{LazyCell, OnceCell};
+use std::ops::{Deref, Range};
 
 use rustc_hash::FxHashMap;
 
-use self::lines::Line;
+use self::log::Line;
 use super::diagnostic::Problem;
 use super::section::SectionId;
-use super::{Assembler, Format, Options};
+use super::{Assembler, Format};
 use crate::analysis::{Analyzer, FINDING_KINDS, Routine, Stretch, Subject};
 use crate::family::Family;
 
@@ -60,7 +61,7 @@ impl Checks {
 /// The instructions of the source, ordered by their offsets in the file.
 #[derive(Clone, Copy)]
 struct Places<'l> {
-    lines: &'l [Line],
+    lines: &'l dyn Deref<Target = Vec<Line>>,
     /// Each section's offset in the file.
     starts: &'l FxHashMap<SectionId, u64>,
 }
@@ -100,14 +101,6 @@ struct Review<'r, 'a> {
 }
 
 impl<'a> Assembler<'a> {
-    /// Call it once the family is known.
-    pub(super) fn prepare_review(&mut self) {
-        let Options { checks, placements, .. } = self.options;
-        let is_asked = checks.fix || checks.strict || placements.is_some();
-        self.ledger.is_unread =
-            !is_asked && !self.family.framing().has_control && checks.allows(ALL_KINDS);
-    }
-
     /// Returns whether the source has been amended, so that `file` is out of date.
     pub(super) fn review(&mut self, file: &mut [u8], round: usize) -> bool {
         let (checks, Some(machine)) = (&self.options.checks, &self.instructions.machine) else {
@@ -136,12 +129,14 @@ impl<'a> Assembler<'a> {
             return false;
         }
         let target = machine.variant(machine.wave64);
-        let mut lines = std::mem::take(&mut self.ledger.lines);
-        let place = |line: &Line| self.sections[line.section].file_offset + u64::from(line.offset);
-        if !lines.is_sorted_by_key(place) {
-            lines.sort_by_key(place);
-        }
-        let starts = self.sections.ids().map(|id| (id, self.sections[id].file_offset)).collect();
+        let log = std::mem::take(&mut self.ledger.log);
+        let starts: FxHashMap<_, _> =
+            self.sections.ids().map(|id| (id, self.sections[id].file_offset)).collect();
+        let lines = LazyCell::new(|| {
+            let mut lines = log.lines();
+            lines.sort_by_key(|line| starts[&line.section] + u64::from(line.offset));
+            lines
+        });
         let mut review = Review {
             assembler: self,
             analyzer: Analyzer::new(target),
