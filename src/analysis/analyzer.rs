@@ -11,18 +11,14 @@ use super::conventions::{self, Conventions};
 use super::diff::Keys;
 use super::facts::{Depth, Facts, Flow};
 use super::graph::{Cuts, Graph};
+use super::memory::{Key, Memory};
+use super::nodes::{Nodes, Turn};
 use super::nvidia::timing::Timing;
-use super::program::{Node, Program};
+use super::program::Program;
 use super::registers::Files;
 use super::usage::Usage;
-use crate::codec::{Syntax, Text};
-use crate::family::{Disassembler, Framing, Target};
-use crate::spec::Word;
-
-/// Past this many distinct instructions, they are forgotten before the next routine.
-const MOST_REMEMBERED: usize = 100_000;
-/// No more than this many are remembered within a routine.
-const MOST_IN_ROUTINE: usize = 200_000;
+use crate::codec::{Length, Lengths, Syntax, Text};
+use crate::family::{Disassembler, Framing, Identified, Target};
 
 /// Analyses code for one target. It gets faster as it is used, so keep one for each thread.
 pub struct Analyzer<'t> {
@@ -36,9 +32,9 @@ pub struct Analyzer<'t> {
     pub(super) callees: FxHashMap<u64, Arc<Usage>>,
     pub(super) printer: Disassembler<'t>,
     pub(super) text: Text,
-    /// By an instruction's bits and length, and the wave size.
-    remembered: FxHashMap<(Word, u8, bool, Depth), Arc<Facts>>,
-    /// What `diff` has made of those.
+    memory: Memory,
+    lengths: Box<Lengths>,
+    /// What `diff` has made of the facts.
     pub(super) keys: Keys,
 }
 
@@ -53,7 +49,8 @@ impl<'t> Analyzer<'t> {
             callees: FxHashMap::default(),
             printer: Disassembler::new(target, Syntax::Exact),
             text: Text::default(),
-            remembered: FxHashMap::default(),
+            memory: Memory::default(),
+            lengths: bytemuck::zeroed_box(),
             keys: Keys::default(),
         }
     }
@@ -79,7 +76,7 @@ impl<'t> Analyzer<'t> {
     }
 
     fn forget(&mut self) {
-        self.remembered.clear();
+        self.memory = Memory::default();
         self.keys.clear();
     }
 
@@ -101,82 +98,103 @@ impl<'t> Analyzer<'t> {
         }
     }
 
-    pub(super) fn nodes(&mut self, routine: &Routine, depth: Depth) -> Vec<Node> {
+    pub(super) fn nodes(&mut self, routine: &Routine, depth: Depth) -> Nodes {
         let target = match routine.function {
             Some(function) => self.target.with_wave64(function.wave64),
             None => self.target.clone(),
         };
         self.printer.set_context(&target);
-        if self.remembered.len() > MOST_REMEMBERED {
+        if self.memory.is_full() {
             self.forget();
         }
-        let wave64 = !target.context().value.is_zero();
-        let (code, base) = (routine.code(), routine.section.address);
-        let (mut nodes, mut offset) = (Vec::new(), routine.range.start);
+        let (code, context) = (routine.code(), self.printer.context());
+        let is_unframed = !self.framing.has_control && !self.framing.has_bundles;
+        let (mut nodes, mut offset) = (Nodes::default(), routine.range.start);
         while offset < code.len() {
-            let known = self.printer.identify(code, offset).and_then(|(word, len, control)| {
-                let facts = self.remembered.get(&(word, len as u8, wave64, depth))?;
-                Some((facts.clone(), len, control))
+            let first = code[offset..].first_chunk().filter(|_| is_unframed);
+            let guessed = first.and_then(|&first| {
+                let first = u64::from_le_bytes(first);
+                let length = self.lengths.guess(first as u32 & self.framing.length_bits);
+                let key = Key::Short(length.identity(first, context));
+                Some((self.memory.recall(key, depth)?, length.bytes()))
             });
-            let (mut node, len) = match known {
-                Some((facts, len, control)) => {
-                    let target = if facts.names_code {
-                        self.printer.branch(code, offset, base)
-                    } else {
-                        None
-                    };
-                    (Node { facts, offset, target, control, ends_group: false }, len)
-                }
-                None => self.decode(routine, offset, wave64, depth),
-            };
-            if node.facts.flow == Flow::Jump && node.target.is_none() {
-                node.target = match node.facts.reads().next() {
-                    Some(through) => long_jump(routine, &nodes, through.span),
-                    None => PcRelative::at(routine, std::slice::from_ref(&node), 0)
-                        .and_then(|found| found.address),
-                };
-            }
-            node.target
-                .take_if(|_| routine.is_relocated(self.framing.relocation_offsets(offset, len)));
-            nodes.push(node);
+            let (id, len) =
+                guessed.unwrap_or_else(|| self.read(routine, offset, depth, &mut nodes));
+            nodes.ids.push(id);
+            nodes.offsets.push(offset);
             offset += len;
         }
-        nodes.shrink_to_fit();
+        nodes.offsets.push(routine.range.end);
+        nodes.shared = self.memory.end_routine();
+        nodes.turns = self.turns(routine, &nodes);
         nodes
     }
 
-    /// The instruction at an offset, and its length.
-    fn decode(
+    /// The number of the facts of the instruction at an offset, and its length. What the framing adds goes to `nodes`.
+    #[inline(never)]
+    fn read(
         &mut self,
         routine: &Routine,
         offset: usize,
-        wave64: bool,
         depth: Depth,
-    ) -> (Node, usize) {
-        self.printer.decode(routine.code(), offset, routine.section.address);
-        let found = self.printer.latest();
-        let (len, control) = (found.size(), found.control());
-        let word = match self.framing.has_bundles {
-            true => found.word,
-            false => self.printer.deciding_bits(&found.word, len),
-        };
-        let (word, known_len) = if found.is_known() { (word, len) } else { Default::default() };
-        let key = (word, known_len as u8, wave64, depth);
-        let facts = self.remembered.get(&key).cloned().unwrap_or_else(|| {
-            let facts = Arc::new(Facts::of(
-                found,
-                self.conventions,
-                &self.files,
-                self.timing.as_deref(),
-                depth,
-            ));
-            if self.remembered.len() < MOST_IN_ROUTINE {
-                self.remembered.insert(key, facts.clone());
+        nodes: &mut Nodes,
+    ) -> (u32, usize) {
+        let (code, context) = (routine.code(), self.printer.context());
+        let mut short = None;
+        if let Some(Identified { bits, len, control, repeatable }) =
+            self.printer.identify(code, offset)
+        {
+            if repeatable && len <= size_of::<u64>() {
+                self.lengths.learn(bits.0[0] as u32 & self.framing.length_bits, Length::of(len));
+                short = Some(Key::Short(Length::of(len).identity(bits.0[0], context)));
             }
-            facts
+            let key = short.unwrap_or(Key::Long(bits, len as u8, context != 0));
+            if let Some(id) = self.memory.recall(key, depth) {
+                nodes.controls.extend(self.framing.has_control.then_some(control));
+                return (id, len);
+            }
+        }
+        self.printer.decode(code, offset, routine.section.address);
+        let found = self.printer.latest();
+        let len = found.size();
+        nodes
+            .controls
+            .extend(self.framing.has_control.then(|| found.control().unwrap_or_default()));
+        nodes.stops.extend(self.framing.has_bundles.then(|| found.ends_group()));
+        let long = |bits, len| Key::Long(bits, len as u8, context != 0);
+        let key = match () {
+            _ if !found.is_known() => long(Default::default(), 0),
+            _ if self.framing.has_bundles => long(found.word, len),
+            _ => short.unwrap_or_else(|| long(self.printer.deciding_bits(&found.word, len), len)),
+        };
+        let id = self.memory.recall(key, depth).unwrap_or_else(|| {
+            let timing = self.timing.as_deref();
+            let facts = Facts::of(found, self.conventions, &self.files, timing, depth);
+            self.memory.add(key, depth, facts)
         });
-        let (target, ends_group) = (found.branch(), found.ends_group());
-        (Node { facts, offset, target, control: control.unwrap_or_default(), ends_group }, len)
+        (id, len)
+    }
+
+    fn turns(&mut self, routine: &Routine, nodes: &Nodes) -> Vec<Turn> {
+        let is_turn = nodes.table(|facts| facts.names_code || facts.flow != Flow::Next);
+        let turn = |node: usize| {
+            let (facts, span) = (nodes.facts(node), nodes.span(node));
+            let mut target = (facts.names_code)
+                .then(|| self.printer.branch(routine.code(), span.start, routine.section.address))
+                .flatten();
+            if facts.flow == Flow::Jump && target.is_none() {
+                target = match facts.reads().next() {
+                    Some(through) => long_jump(routine, nodes, node, through.span),
+                    None => PcRelative::at(routine, nodes, node).and_then(|found| found.address),
+                };
+            }
+            target.take_if(|_| {
+                routine.is_relocated(self.framing.relocation_offsets(span.start, span.len()))
+            });
+            let named = target.and_then(|address| nodes.find_near(node, routine, address));
+            Turn { node, target, named }
+        };
+        (0..nodes.len()).filter(|&node| is_turn[node]).map(turn).collect()
     }
 
     /// The text of an instruction in the routine that was decoded last: in the default syntax, with a

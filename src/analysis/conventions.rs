@@ -4,8 +4,9 @@ use super::check::{Drafts, Traits};
 use super::facts::{Access, Accesses};
 use super::graph::Cuts;
 use super::liveness::{Abi, Rules};
+use super::nodes::Nodes;
 use super::nvidia::timing::Timing;
-use super::program::{Node, Program};
+use super::program::Program;
 use super::registers::{File, Files, Span};
 use super::remarks::Remark;
 use super::usage::Usage;
@@ -108,7 +109,7 @@ pub trait Conventions: Sync {
     fn address_constants(
         &self,
         _: &Routine,
-        _: &[Node],
+        _: &Nodes,
         _index: usize,
     ) -> Vec<(usize, Option<u64>)> {
         Vec::new()

@@ -58,8 +58,8 @@ pub(super) fn of_loops(program: &Program, loops: &Loops, has_spills: bool) -> Ve
     for (index, block) in program.reachable_in_blocks() {
         let Some(cost) = place(loops.header[block]).map(|at| &mut costs[at]) else { continue };
         let (node, before) = (
-            &program.nodes[index],
-            index.checked_sub(1).map(|before| &*program.nodes[before].facts),
+            program.nodes.at(index),
+            index.checked_sub(1).map(|before| program.nodes.facts(before)),
         );
         cost.instructions += 1;
         cost.mix[node.facts.kind].1 += 1;
@@ -69,7 +69,7 @@ pub(super) fn of_loops(program: &Program, loops: &Loops, has_spills: bool) -> Ve
             .for_each(|cycles| *cycles += u64::from(node.control.stall.max(1)));
         cost.bank_conflicts
             .iter_mut()
-            .for_each(|count| *count += u64::from(has_bank_conflict(&node.facts, before)));
+            .for_each(|count| *count += u64::from(has_bank_conflict(node.facts, before)));
     }
     for &header in &graph.postorder {
         if let Some((inner, outer)) = place(Some(header)).zip(place(loops.outer[header]))

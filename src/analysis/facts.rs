@@ -206,9 +206,7 @@ fn accesses(instruction: &Decoded, files: &Files) -> Accesses {
     let mut accesses = Accesses::new();
     instruction.for_each_touch(|touch, operand| {
         let Some((file, span)) = files.find(&touch.run) else { return };
-        let (operand, is_kept) =
-            (operand.map(|(place, _)| place), operand.is_some_and(|(_, found)| found.has("reuse")));
-        accesses.push(Access { span, role: touch.role, operand, is_kept, file });
+        accesses.push(Access { span, role: touch.role, operand, is_kept: false, file });
     });
     accesses
 }

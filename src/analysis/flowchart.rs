@@ -75,10 +75,10 @@ impl Analyzer<'_> {
             });
             let call =
                 block.callee.map(|to| Edge { to: address(to), kind: EdgeKind::Call, back: false });
-            let nodes = program.nodes[block.nodes.clone()].iter();
+            let offsets = program.nodes.offsets[block.nodes.clone()].iter();
             Block {
                 address: address(index),
-                instructions: nodes.map(|node| self.spell(routine, node.offset).into()).collect(),
+                instructions: offsets.map(|&offset| self.spell(routine, offset).into()).collect(),
                 edges: edges.chain(call).collect(),
                 loop_header: loops.header[index].map(address),
                 loop_depth: loops.depth[index],

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::Routine;
 use super::facts::Flow;
-use super::program::{Node, named_node, node_at, span_of, table_entries};
+use super::nodes::{Nodes, Turn};
 
 /// Only a jump through a table has more than two.
 type Indices = SmallVec<[usize; 2]>;
@@ -21,6 +21,8 @@ pub struct Block {
     /// Where a jump may go, and then the next block if it may fall through.
     pub successors: Indices,
     pub falls_through: bool,
+    /// Whether it ends with a call or a return.
+    pub leaves_function: bool,
     pub callee: Option<usize>,
     /// Whether a function's symbol names it.
     pub has_symbol: bool,
@@ -40,11 +42,16 @@ impl Block {
     }
 }
 
+#[derive(Default)]
 pub struct Graph {
     /// In address order.
     pub blocks: Vec<Block>,
     /// The reachable blocks, each after all that the search reached from it.
     pub postorder: Vec<usize>,
+    /// The runs of instructions that can be reached, in order.
+    pub live: Vec<Range<usize>>,
+    /// Each instruction's block.
+    owners: Vec<u32>,
     /// For each function that is called, the blocks after its calls.
     return_sites: FxHashMap<usize, Vec<usize>>,
 }
@@ -59,54 +66,94 @@ pub enum Cuts {
 }
 
 impl Graph {
-    pub fn new(routine: &Routine, nodes: &[Node], cuts: Cuts) -> Graph {
-        let starts = block_starts(routine, nodes, cuts);
-        let block_of = |node: usize| starts.partition_point(|&start| start < node);
-        // Where no symbol or table says where code is entered, any block may be.
-        let mut open_entry = routine.function.is_none();
-        let mut blocks = Vec::with_capacity(starts.len());
-        for (index, bounds) in starts.windows(2).enumerate() {
-            let mut block = Block { nodes: bounds[0]..bounds[1], ..Block::default() };
-            let facts = &nodes[block.last()].facts;
-            match (facts.flow, targets(routine, nodes, block.last())) {
-                (Flow::Jump, None) => open_entry = true,
-                (Flow::Jump, Some(targets)) => {
-                    block.successors.extend(targets.into_iter().map(block_of))
-                }
-                (Flow::Call, Some(targets)) => block.callee = targets.first().map(|&t| block_of(t)),
-                _ => {}
-            }
-            block.falls_through = block.nodes.end < nodes.len()
-                && (facts.conditional || matches!(facts.flow, Flow::Next | Flow::Call));
-            if block.falls_through {
-                block.successors.retain(|successor| *successor != index + 1);
-                block.successors.push(index + 1);
-            }
-            blocks.push(block);
-        }
-        let mut entries: Vec<usize> = (0..blocks.len().min(1)).collect();
-        entries.extend(
-            inner_functions(routine, nodes).filter_map(|node| starts.binary_search(&node).ok()),
-        );
-        entries.iter().for_each(|&entry| blocks[entry].has_symbol = routine.function.is_some());
-        entries.extend(blocks.iter().filter_map(|block| block.callee));
-        // A GPU function ends with a jump to itself, which never runs, and nor do data and padding.
-        let is_code = |block: usize| {
-            let Block { nodes: own, successors, .. } = &blocks[block];
-            let is_instruction =
-                |node: usize| nodes[node].facts.known && !is_zero(routine, nodes, node);
-            successors[..] != [block]
-                && (padding_end(routine, nodes, own.clone())..own.end).any(is_instruction)
-        };
-        entries.extend((0..blocks.len()).filter(|&block| open_entry && is_code(block)));
-        let mut graph = Graph { blocks, postorder: Vec::new(), return_sites: FxHashMap::default() };
+    pub fn new(routine: &Routine, nodes: &Nodes, cuts: Cuts) -> Graph {
+        let mut graph = Graph::cut(&block_starts(routine, nodes, cuts));
+        let is_table_missing = graph.link(routine, nodes);
+        let inner = inner_functions(routine, nodes).map(|node| (node, graph.block_of(node)));
+        let inner = inner.filter(|&(node, block)| graph.blocks[block].nodes.start == node);
+        let mut entries: Vec<usize> = (0..graph.blocks.len().min(1)).collect();
+        entries.extend(inner.map(|(_, block)| block));
+        entries
+            .iter()
+            .for_each(|&entry| graph.blocks[entry].has_symbol = routine.function.is_some());
+        entries.extend(graph.blocks.iter().filter_map(|block| block.callee));
         entries.into_iter().for_each(|entry| graph.search_from(entry));
+        // Where no symbol or table says where code is entered, any block may be.
+        let has_open_entry = is_table_missing || routine.function.is_none();
+        for index in 0..graph.blocks.len() {
+            let block = &graph.blocks[index];
+            // A GPU function ends with a jump to itself, which never runs, and nor do data and padding.
+            let is_instruction =
+                |node: usize| nodes.facts(node).known && !is_zero(routine, nodes, node);
+            if has_open_entry
+                && !block.is_reachable()
+                && block.successors[..] != [index]
+                && (padding_end(routine, nodes, block.nodes.clone())..block.nodes.end)
+                    .any(is_instruction)
+            {
+                graph.search_from(index);
+            }
+        }
         for (index, block) in graph.blocks.iter().enumerate() {
             if let Some(callee) = block.callee.filter(|_| block.falls_through) {
                 graph.return_sites.entry(callee).or_default().push(index + 1);
             }
+            match graph.live.last_mut() {
+                _ if !block.is_reachable() => {}
+                Some(run) if run.end == block.nodes.start => run.end = block.nodes.end,
+                _ => graph.live.push(block.nodes.clone()),
+            }
         }
         graph
+    }
+
+    /// The blocks, with no edges yet.
+    fn cut(is_start: &[bool]) -> Graph {
+        let (count, mut graph) = (is_start.len() - 1, Graph::default());
+        graph.blocks.reserve_exact(is_start.iter().filter(|&&is_start| is_start).count());
+        graph.owners.reserve_exact(count);
+        while let start = graph.owners.len()
+            && start < count
+        {
+            let end =
+                start + 1 + is_start[start + 1..].iter().take_while(|&&is_start| !is_start).count();
+            graph.owners.resize(end, graph.blocks.len() as u32);
+            graph.blocks.push(Block { nodes: start..end, ..Block::default() });
+        }
+        graph
+    }
+
+    /// Adds the edges. Returns whether it is not known where some jump leads.
+    fn link(&mut self, routine: &Routine, nodes: &Nodes) -> bool {
+        let (mut turns, mut is_table_missing) = (nodes.turns.iter().peekable(), false);
+        let block_of = |node: usize| self.owners[node] as usize;
+        for (index, block) in self.blocks.iter_mut().enumerate() {
+            while turns.next_if(|turn| turn.node < block.last()).is_some() {}
+            block.falls_through = block.nodes.end < nodes.len();
+            if let Some(turn) = turns.next_if(|turn| turn.node == block.last()) {
+                let facts = nodes.facts(turn.node);
+                let named = || turn.target.map(|_| turn.named.into_iter().collect());
+                match (facts.flow, table_targets(routine, nodes, turn.node).or_else(named)) {
+                    (Flow::Jump, None) => is_table_missing = true,
+                    (Flow::Jump, Some(targets)) => {
+                        block.successors = targets;
+                        block.successors.iter_mut().for_each(|next| *next = block_of(*next));
+                    }
+                    (Flow::Call, Some(targets)) => {
+                        block.callee = targets.first().map(|&t| block_of(t))
+                    }
+                    _ => {}
+                }
+                block.leaves_function = matches!(facts.flow, Flow::Call | Flow::Return);
+                block.falls_through &=
+                    facts.conditional || matches!(facts.flow, Flow::Next | Flow::Call);
+            }
+            if block.falls_through {
+                block.successors.retain(|successor| *successor != index + 1);
+                block.successors.push(index + 1);
+            }
+        }
+        is_table_missing
     }
 
     fn search_from(&mut self, entry: usize) {
@@ -133,8 +180,9 @@ impl Graph {
         }
     }
 
+    #[inline]
     pub fn block_of(&self, node: usize) -> usize {
-        self.blocks.partition_point(|block| block.nodes.end <= node)
+        self.owners[node] as usize
     }
 
     pub fn block_with(&self, node: usize) -> &Block {
@@ -151,66 +199,57 @@ impl Graph {
     }
 }
 
-/// The first instruction of each block, in order, and then the number of instructions.
-fn block_starts(routine: &Routine, nodes: &[Node], cuts: Cuts) -> Vec<usize> {
-    let mut starts = vec![0, nodes.len()];
-    for (index, Node { facts, target, .. }) in nodes.iter().enumerate() {
+/// Whether a block starts at each instruction, and after the last.
+fn block_starts(routine: &Routine, nodes: &Nodes, cuts: Cuts) -> Vec<bool> {
+    let mut is_start = vec![false; nodes.len() + 1];
+    is_start[nodes.len()] = true;
+    let mut start = |node: usize| is_start[node] = true;
+    for &Turn { node, named, .. } in &nodes.turns {
+        let facts = nodes.facts(node);
         // Where threads meet again is a label too, though nothing jumps there.
-        starts.extend(target.and_then(|_| named_node(routine, nodes, index)));
+        named.into_iter().for_each(&mut start);
         let goes_on = cuts == Cuts::Nvdisasm && facts.flow == Flow::Stop && facts.conditional;
         if facts.flow != Flow::Next && !goes_on {
-            starts.push(index + 1);
-            starts.extend(table_targets(routine, nodes, index).unwrap_or_default());
+            start(node + 1);
+            nodes.table_entries(routine, node).into_iter().flatten().for_each(&mut start);
             // In code without symbols, the next function starts after what pads this one.
             if routine.function.is_none() && !facts.conditional && facts.flow != Flow::Call {
-                starts.push(padding_end(routine, nodes, index + 1..nodes.len()));
+                start(padding_end(routine, nodes, node + 1..nodes.len()));
             }
         }
     }
     if cuts == Cuts::Nvdisasm {
         let section = routine.section;
         let labels = section.annotated.iter().map(|&offset| section.address.wrapping_add(offset));
-        starts.extend(labels.filter_map(|address| node_at(routine, nodes, address)));
+        labels.filter_map(|address| nodes.find(routine, address)).for_each(start);
     }
-    starts.sort_unstable();
-    starts.dedup();
-    starts
+    is_start
 }
 
-fn is_zero(routine: &Routine, nodes: &[Node], node: usize) -> bool {
-    routine.section.bytes[span_of(routine, nodes, node)].iter().all(|&byte| byte == 0)
+fn is_zero(routine: &Routine, nodes: &Nodes, node: usize) -> bool {
+    routine.section.bytes[nodes.span(node)].iter().all(|&byte| byte == 0)
 }
 
 /// The end of the padding that these instructions start with: zeros, and any no-operations before them.
-fn padding_end(routine: &Routine, nodes: &[Node], range: Range<usize>) -> usize {
-    let goes_on = range.clone().take_while(|&node| nodes[node].facts.flow == Flow::Next);
+fn padding_end(routine: &Routine, nodes: &Nodes, range: Range<usize>) -> usize {
+    let goes_on = range.clone().take_while(|&node| nodes.facts(node).flow == Flow::Next);
     let zeros = goes_on.map(|node| (node, is_zero(routine, nodes, node)));
     let idle =
-        zeros.take_while(|&(node, is_zero)| is_zero || nodes[node].facts.accesses.is_empty());
+        zeros.take_while(|&(node, is_zero)| is_zero || nodes.facts(node).accesses.is_empty());
     idle.filter(|&(_, is_zero)| is_zero).last().map_or(range.start, |(node, _)| node + 1)
 }
 
 /// The instructions at which the symbols of local functions stand.
-fn inner_functions(routine: &Routine, nodes: &[Node]) -> impl Iterator<Item = usize> {
+fn inner_functions(routine: &Routine, nodes: &Nodes) -> impl Iterator<Item = usize> {
     let functions = &routine.section.functions;
     let first = functions.partition_point(|f| f.range.start <= routine.range.start);
     let inner = functions[first..].iter().take_while(|f| f.range.start < routine.range.end);
-    inner.filter_map(|f| node_at(routine, nodes, routine.address_of(f.range.start)))
+    inner.filter_map(|f| nodes.find(routine, routine.address_of(f.range.start)))
 }
 
-/// The instructions of this routine that a jump or call may lead to; nothing if that is not known.
-fn targets(routine: &Routine, nodes: &[Node], index: usize) -> Option<Indices> {
-    let named =
-        || nodes[index].target.map(|_| named_node(routine, nodes, index).into_iter().collect());
-    table_targets(routine, nodes, index).or_else(named)
-}
-
-/// The same, if the file has a table for it.
-fn table_targets(routine: &Routine, nodes: &[Node], index: usize) -> Option<Indices> {
-    if !matches!(nodes[index].facts.flow, Flow::Jump | Flow::Call) {
-        return None;
-    }
-    let mut found: Indices = table_entries(routine, nodes, index)?.collect();
+/// The instructions of this routine that a jump or call may lead to, if the file has a table for it.
+fn table_targets(routine: &Routine, nodes: &Nodes, node: usize) -> Option<Indices> {
+    let mut found: Indices = nodes.table_entries(routine, node)?.collect();
     found.sort_unstable();
     found.dedup();
     Some(found)

@@ -70,7 +70,7 @@ impl Analyzer<'_> {
                 0 => sets.push(live),
                 _ => changes.extend(((live - last) | (last - live)).members()),
             }
-            rows.push((program.nodes[index].offset, changes.len()));
+            rows.push((program.nodes.offsets[index], changes.len()));
             last = live;
         });
         LiveColumn { files: program.files.clone(), rows, sets, changes }

@@ -72,7 +72,7 @@ impl<'a> Liveness<'a> {
 
     /// What an instruction reads, and what it may write.
     fn effect(&self, node: usize) -> (Set, Set) {
-        let (facts, abi, nothing) = (&self.program.nodes[node].facts, &self.abi, Set::default());
+        let (facts, abi, nothing) = (self.program.nodes.facts(node), &self.abi, Set::default());
         let (mut reads, mut writes) = match facts.flow {
             Flow::Call if self.rules != Rules::Exact => (abi.passed, abi.scratch),
             Flow::Return
@@ -93,7 +93,7 @@ impl<'a> Liveness<'a> {
     fn pass(&self, node: usize, live: &mut Set) -> Set {
         let ((reads, writes), after) = (self.effect(node), *live);
         *live =
-            reads | if self.program.nodes[node].facts.replaces { after - writes } else { after };
+            reads | if self.program.nodes.facts(node).replaces { after - writes } else { after };
         after | reads | writes
     }
 
@@ -101,7 +101,7 @@ impl<'a> Liveness<'a> {
     fn live_before(&self, block: &Block) -> Needs {
         let mut needs = self.live_out(block);
         let effects = block.nodes.clone().rev();
-        let effects = effects.map(|index| (&*self.program.nodes[index].facts, self.effect(index)));
+        let effects = effects.map(|index| (self.program.nodes.facts(index), self.effect(index)));
         if self.rules != Rules::Exact {
             let mut used = Set::default();
             for (facts, (reads, writes)) in effects {
@@ -131,7 +131,7 @@ impl<'a> Liveness<'a> {
         for &index in &graph.postorder {
             let block = &graph.blocks[index];
             block.successors.iter().chain(&block.callee).for_each(|&to| sources[to].push(index));
-            let is_return = self.program.nodes[block.last()].facts.flow == Flow::Return;
+            let is_return = self.program.nodes.facts(block.last()).flow == Flow::Return;
             if let Some(entry) = block.entry.filter(|_| is_return) {
                 returns.entry(entry).or_default().push(index);
             }
@@ -164,7 +164,7 @@ impl<'a> Liveness<'a> {
     }
 
     fn live_out(&self, block: &Block) -> Needs {
-        let last = &self.program.nodes[block.last()].facts;
+        let last = self.program.nodes.facts(block.last());
         let leaves = block.successors.is_empty() || matches!(last.flow, Flow::Return | Flow::Stop);
         let kept = if leaves { self.abi.stack_pointer } else { Set::default() };
         let mut needs = Needs::from(kept);

@@ -3,6 +3,8 @@
 use std::ops::{BitAnd, BitOr, Range, Sub};
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::conventions;
 use super::facts::Access;
 use crate::codec::Text;
@@ -55,7 +57,10 @@ const HALVES: &str = "rh";
 
 /// The files that the analyses follow, the main one first.
 #[derive(Clone)]
-pub struct Files(Arc<[File]>);
+pub struct Files {
+    all: Arc<[File]>,
+    places: Arc<FxHashMap<Box<str>, u16>>,
+}
 
 /// The files that a spec's rules name, each with as many registers as those can reach.
 fn named_in<'t>(tables: &Tables<'t>) -> Vec<(&'t str, u64)> {
@@ -79,9 +84,14 @@ impl Files {
         if built_in.is_empty() {
             return Files::as_far_as_fit(&named_in(&target.tables()));
         }
-        Files(
+        Files::new(
             built_in.iter().map(|file| File { name: file.name.into(), span: file.span }).collect(),
         )
+    }
+
+    fn new(all: Arc<[File]>) -> Files {
+        let places = all.iter().map(|file| file.name.clone()).zip(0..).collect();
+        Files { all, places: Arc::new(places) }
     }
 
     fn as_far_as_fit(sizes: &[(&str, u64)]) -> Files {
@@ -91,7 +101,7 @@ impl Files {
             end = size.saturating_add(start.into()).min(MOST_REGISTERS as u64) as u16;
             File { name: name.into(), span: Span { start, end } }
         });
-        Files(files.collect())
+        Files::new(files.collect())
     }
 
     /// Says so if the target has more registers than liveness can follow.
@@ -110,28 +120,26 @@ impl Files {
     }
 
     pub fn all(&self) -> &[File] {
-        &self.0
+        &self.all
     }
 
     pub fn named(&self, name: &str) -> Option<&File> {
-        self.0.iter().find(|file| &*file.name == name)
+        self.places.get(name).map(|&place| &self.all[usize::from(place)])
     }
 
     /// The place of the file that holds these registers.
     pub fn place_of(&self, span: Span) -> u16 {
-        self.0.partition_point(|file| file.span.end <= span.start) as u16
+        self.all.partition_point(|file| file.span.end <= span.start) as u16
     }
 
     /// The place of their file, and their numbers. Nothing if the file is not followed.
     pub fn find(&self, used: &RegisterRun) -> Option<(u16, Span)> {
-        // The names are too short for a call of `memcmp` to pay.
-        let name = used.file.as_str();
-        let place = self.0.iter().position(|file| file.name.bytes().eq(name.bytes()))?;
-        let file = self.0[place].span;
+        let place = *self.places.get(used.file.as_str())?;
+        let file = self.all[usize::from(place)].span;
         let number = |index: u32| file.start + index.min(file.len().into()) as u16;
         let first = used.first.unwrap_or(0);
         let span = Span { start: number(first), end: number(first.saturating_add(used.count)) };
-        (span.len() > 0).then_some((place as u16, span))
+        (span.len() > 0).then_some((place, span))
     }
 
     /// Such as `R4` or `v2-v5`.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::amd::registers as amd;
 use super::facts::{Depth, KINDS};
-use super::program::Node;
+use super::nodes::Node;
 use super::{Analyzer, Routine};
 use crate::container::amd::may_spill;
 use crate::container::{CodeObject, Function};
@@ -17,7 +17,7 @@ use crate::container::{CodeObject, Function};
 pub type Remark = ((usize, usize), String);
 
 /// A cubin marks its spills. On AMD they are the scratch accesses at fixed places, in a kernel that reports spills.
-pub(super) fn is_spill(routine: &Routine, node: &Node, has_spills: bool) -> bool {
+pub(super) fn is_spill(routine: &Routine, node: Node, has_spills: bool) -> bool {
     let vectors = || node.facts.reads().filter(|access| access.span.overlaps(amd::VECTOR)).count();
     routine.section.spills.binary_search(&(node.offset as u64)).is_ok()
         || has_spills
@@ -62,7 +62,7 @@ impl Analyzer<'_> {
 
     fn mark_spills(&mut self, routine: &Routine, has_spills: bool, remarks: &mut Vec<Remark>) {
         let nodes = self.nodes(routine, Depth::Outline);
-        let spills = nodes.iter().filter(|node| is_spill(routine, node, has_spills));
+        let spills = nodes.iter().filter(|&node| is_spill(routine, node, has_spills));
         // A cubin also marks moves between the two register files, and says which way those go.
         for node in spills {
             let word = match KINDS[node.facts.kind] {

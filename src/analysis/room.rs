@@ -65,8 +65,8 @@ impl Analyzer<'_> {
         let program = self.program(routine);
         let blocks = program.graph.blocks.iter().filter(|block| block.is_reachable());
         Room {
-            offsets: program.nodes.iter().map(|node| node.offset).collect(),
-            blocks: blocks.map(|block| program.nodes[block.nodes.start].offset).collect(),
+            offsets: program.nodes.offsets[..program.nodes.len()].into(),
+            blocks: blocks.map(|block| program.nodes.offsets[block.nodes.start]).collect(),
             is_closed: program.is_closed(),
             files: program.files.clone(),
             live,

@@ -1,13 +1,14 @@
 //! The registers and barriers that a function needs, with those of the functions that it calls.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::amd::idioms::PcRelative;
 use super::facts::Flow;
-use super::program::{Node, Program};
+use super::program::Program;
 use super::{Analyzer, Routine};
 use crate::container::{CodeObject, Referent};
 
@@ -42,20 +43,28 @@ pub struct Usage {
 
 impl Usage {
     pub fn of(program: &Program) -> Usage {
-        Usage::of_nodes(program, program.reachable())
+        Usage::of_nodes(program, &program.graph.live, program.first_call_out())
     }
 
     /// Counts the instructions that cannot run too.
     pub fn of_all(program: &Program) -> Usage {
-        Usage::of_nodes(program, program.nodes.iter().enumerate())
+        let all = 0..program.nodes.len();
+        Usage::of_nodes(
+            program,
+            std::slice::from_ref(&all),
+            all.clone().find(|&node| program.calls_out(node)),
+        )
     }
 
-    fn of_nodes<'n>(program: &Program, nodes: impl Iterator<Item = (usize, &'n Node)>) -> Usage {
+    fn of_nodes(program: &Program, runs: &[Range<usize>], first_call: Option<usize>) -> Usage {
         let files = program.files.all();
         let mut usage = Usage { registers: vec![Peak::default(); files.len()], ..Usage::default() };
-        let mut first_call = None;
-        for (index, node) in nodes {
-            let facts = &node.facts;
+        let mut is_counted = vec![false; program.nodes.shared.len()];
+        for index in runs.iter().flat_map(Clone::clone) {
+            if std::mem::replace(&mut is_counted[program.nodes.ids[index] as usize], true) {
+                continue;
+            }
+            let facts = program.nodes.facts(index);
             for access in &facts.accesses {
                 let file = usize::from(access.file);
                 usage.registers[file]
@@ -67,9 +76,6 @@ impl Usage {
             if facts.traits.sets_register_count {
                 usage.requested =
                     usage.requested.max(Some(facts.immediate.map_or(u64::MAX, i64::cast_unsigned)));
-            }
-            if program.calls_out(index) {
-                first_call.get_or_insert(index);
             }
         }
         if let Some((object, call)) = program.routine.object.zip(first_call) {
@@ -87,10 +93,8 @@ fn named_functions(program: &Program, object: &CodeObject, call: usize) -> Vec<(
     let mut found: Vec<(Site, usize)> = relocated.map(|site| (site, call)).collect();
     for (index, node) in program.reachable() {
         let counted = || PcRelative::at(routine, &program.nodes, index)?.address;
-        let Some(address) = node.target.filter(|_| node.facts.flow == Flow::Call).or_else(counted)
-        else {
-            continue;
-        };
+        let called = (node.facts.flow == Flow::Call).then(|| program.nodes.target(index)).flatten();
+        let Some(address) = called.or_else(counted) else { continue };
         if let Some(Referent::Symbol(name, 0) | Referent::Pointer(name)) =
             object.referent(address).filter(|_| routine.section.address != 0)
         {

@@ -5,7 +5,7 @@ mod scan;
 use super::decoded::{Located, Pieces};
 use super::nvidia::Control;
 use super::{Decoded, Family, Framing, Target, Traced, data, itanium, nvidia};
-use crate::codec::{Branch, Found, Printer, Sieve, Syntax, Text, Trace};
+use crate::codec::{Branch, Found, Measured, Printer, Sieve, Syntax, Text, Trace};
 use crate::spec::Word;
 use crate::spec::tables::Tables;
 
@@ -21,6 +21,16 @@ pub struct Step {
     /// Where the instruction's own text starts, after what the framing put first.
     pub body: usize,
     pub branch: Option<Branch>,
+}
+
+/// What tells an instruction from others.
+pub struct Identified {
+    /// All that decide it, but for a SASS control code.
+    pub bits: Word,
+    pub len: usize,
+    pub control: Control,
+    /// Whether its own bytes alone say all this.
+    pub repeatable: bool,
 }
 
 /// It gets faster as it is used, so keep one for each thread.
@@ -206,24 +216,27 @@ impl<'t> Disassembler<'t> {
             _ if header.longest == u64::from(header.granule) => {
                 (self.printer.form(&word)?, header.granule as usize)
             }
-            _ => self.printer.measure(&word)?,
+            _ => self.printer.measure(&word).map(|found| (found.form, found.len))?,
         };
         (len <= room).then_some(Located { word, origin, form, len })
     }
 
-    /// All the bits that decide what stands at `offset`, and its length if it is an instruction, with a SASS control
-    /// code apart. They are found without decoding it. Nothing for Itanium, and for some data.
+    /// What stands at `offset`, found without decoding it. Nothing for Itanium, and for some data.
     #[inline]
-    pub fn identify(&mut self, code: &[u8], offset: usize) -> Option<(Word, usize, Control)> {
+    pub fn identify(&mut self, code: &[u8], offset: usize) -> Option<Identified> {
         let (word, header) = (self.word(code, offset, 0).0, self.tables.header);
-        let (len, control) = match self.framing {
+        let (len, control, repeatable) = match self.framing {
             Framing { has_control: true, .. } if header.longest == u64::from(header.granule) => {
-                (header.granule as usize, Control::of(&word))
+                (header.granule as usize, Control::of(&word), false)
             }
             Framing { has_control: true, .. } | Framing { has_bundles: true, .. } => return None,
-            _ => (self.printer.measure(&word)?.1, Control::default()),
+            _ => {
+                let Measured { len, repeatable, .. } = self.printer.measure(&word)?;
+                (len, Control::default(), repeatable)
+            }
         };
-        (len <= code.len() - offset).then(|| (self.deciding_bits(&word, len), len, control))
+        let bits = self.deciding_bits(&word, len);
+        (len <= code.len() - offset).then_some(Identified { bits, len, control, repeatable })
     }
 
     /// An instruction's own bits, without those of the framing that no rule tests.
@@ -232,9 +245,9 @@ impl<'t> Disassembler<'t> {
         *word & Word::of_bytes(len) & !self.tables.header.untested(self.syntax)
     }
 
-    /// The code address that an instruction names, which [`Disassembler::identify`] has found.
+    /// The code address that a known instruction names.
     pub fn branch(&mut self, code: &[u8], offset: usize, base: u64) -> Option<u64> {
-        let (word, address) = self.word(code, offset, base);
+        let (word, address) = self.framed_word((code, offset, base));
         self.printer.label(&word, address)
     }
 

@@ -16,6 +16,8 @@ pub struct Framing {
     pub has_wave_sizes: bool,
     /// Whether its tools show code as 32-bit numbers, and not as bytes.
     pub shows_words: bool,
+    /// The bits of its first four bytes that nearly always settle an instruction's length.
+    pub length_bits: u32,
     /// What ends an instruction's line.
     pub terminator: &'static str,
     /// What fills a gap in code. Without one, zeros do.
@@ -34,6 +36,7 @@ const PLAIN: Framing = Framing {
     has_control: false,
     has_wave_sizes: false,
     shows_words: false,
+    length_bits: 0xffff,
     terminator: "",
     no_operation: None,
     function_alignment: 1,
@@ -56,6 +59,8 @@ const AMD: Framing = Framing {
     title: "AMD GCN, CDNA and RDNA",
     has_wave_sizes: true,
     shows_words: true,
+    // The encoding and the first source.
+    length_bits: 0xff80_00ff,
     no_operation: Some("s_nop 0"),
     function_alignment: 4,
     ..PLAIN

@@ -19,7 +19,7 @@ pub use decoded::{
     Access, Decoded, DecodedOperand, Modifier, OperandKind, RegisterRun, Term, TermValue,
 };
 pub(crate) use decoded::{Keeper, Located, Piece, Pieces, Store, TracedPiece, Wording};
-pub use disassembler::{Disassembler, Step};
+pub use disassembler::{Disassembler, Identified, Step};
 pub use encoder::Encoder;
 pub use framing::Framing;
 pub use semantics::Semantics;

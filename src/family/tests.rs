@@ -238,7 +238,9 @@ fn the_typed_instruction_agrees_with_the_trace() {
                 traced.registers.iter().map(|run| (run.file, run.first, run.count, run.role));
             let operands: Vec<_> = traced.operands().map(|part| traced.text_of(part)).collect();
             let mut touches = Vec::new();
-            decoded.for_each_touch(|t, _| {
+            decoded.for_each_touch(|t, place| {
+                let operand = place.and_then(|place| decoded.operands().nth(place.into()));
+                assert!(operand.is_none_or(|operand| operand.registers.contains(&t.run)));
                 touches.push((&*t.run.file, t.run.first, t.run.count, t.role))
             });
             assert!(

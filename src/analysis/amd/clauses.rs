@@ -17,19 +17,17 @@ pub fn check_soft(program: &Program, drafts: &mut Drafts) {
     if features.contains("xnack-") {
         return;
     }
-    for (consumer, block) in program.reachable_in_blocks() {
-        let unit = traits(&program.nodes[consumer].facts).unit;
-        if !matches!(unit, Unit::Memory | Unit::ScalarMemory) {
-            continue;
-        }
-        let earlier = (program.graph.blocks[block].nodes.start..consumer).rev().take(SOFT_REACH);
-        let Some(first) =
-            earlier.take_while(|&node| traits(&program.nodes[node].facts).unit == unit).last()
-        else {
+    let units = program.nodes.table(|facts| traits(facts).unit);
+    for consumer in program
+        .reachable_where(|facts| matches!(traits(facts).unit, Unit::Memory | Unit::ScalarMemory))
+    {
+        let earlier =
+            (program.graph.block_with(consumer).nodes.start..consumer).rev().take(SOFT_REACH);
+        let Some(first) = earlier.take_while(|&node| units[node] == units[consumer]).last() else {
             continue;
         };
         let (mut read, mut written) = (Set::default(), Set::default());
-        for (node, index) in program.nodes[first..=consumer].iter().zip(first..) {
+        for (facts, index) in program.nodes.facts_from(first).zip(first..=consumer) {
             // A clause in which only the last instruction has a result has nothing to run again.
             if index == consumer && written.is_empty() {
                 break;
@@ -39,14 +37,14 @@ pub fn check_soft(program: &Program, drafts: &mut Drafts) {
                 written = Set::default();
                 break;
             }
-            node.facts.reads().for_each(|access| read.insert(access.span));
-            node.facts.writes().for_each(|access| written.insert(access.span));
+            facts.reads().for_each(|access| read.insert(access.span));
+            facts.writes().for_each(|access| written.insert(access.span));
         }
-        let last = &program.nodes[consumer].facts;
+        let last = program.nodes.facts(consumer);
         let stores =
             !last.is("load") && !last.is("texture") && !last.is("sync") && !last.is("other")
                 || last.writes().next().is_none() && last.is("load");
-        let follows_load = program.nodes[consumer - 1].facts.writes().next().is_some();
+        let follows_load = program.nodes.facts(consumer - 1).writes().next().is_some();
         if stores && follows_load || !(read & written).is_empty() {
             let message = match stores {
                 true => {
@@ -67,16 +65,15 @@ pub fn check_soft(program: &Program, drafts: &mut Drafts) {
 pub fn clause_around(program: &Program, node: usize) -> Option<usize> {
     let mut before = (0..node).rev().take(LONGEST);
     let start =
-        before.find(|&at| matches!(traits(&program.nodes[at].facts).class, Class::Clause(_)))?;
-    matches!(traits(&program.nodes[start].facts).class, Class::Clause(count) if node - start <= count.into()).then_some(start)
+        before.find(|&at| matches!(traits(program.nodes.facts(at)).class, Class::Clause(_)))?;
+    matches!(traits(program.nodes.facts(start)).class, Class::Clause(count) if node - start <= count.into()).then_some(start)
 }
 
 /// What `s_clause` holds together must be of one unit, with nothing between but no-operations.
 pub fn check_hard(program: &Program, drafts: &mut Drafts) {
-    for (start, node) in program.reachable() {
-        let Class::Clause(count) = traits(&node.facts).class else { continue };
-        let facts = program.nodes.iter().map(|node| &*node.facts);
-        let mut members = facts.enumerate().skip(start + 1).take(count.into());
+    for start in program.reachable_where(|facts| matches!(traits(facts).class, Class::Clause(_))) {
+        let Class::Clause(count) = traits(program.nodes.facts(start)).class else { continue };
+        let mut members = (start + 1..).zip(program.nodes.facts_from(start + 1)).take(count.into());
         let unit = members.clone().next().map(|(_, facts)| traits(facts).unit);
         let fits = |facts: &Facts| {
             let is_filler = traits(facts).class == Class::ScalarNop

@@ -32,11 +32,11 @@ fn vector_result(facts: &Facts) -> Option<Span> {
 
 pub fn check(program: &Program, drafts: &mut Drafts) {
     let mut follower = Follower::new(program);
-    for (origin, node) in program.reachable().filter(|(_, node)| traits(&node.facts).is_vector()) {
-        let Some(first) = vector_result(&node.facts) else { continue };
+    for (origin, node) in program.reachable().filter(|(_, node)| traits(node.facts).is_vector()) {
+        let Some(first) = vector_result(node.facts) else { continue };
         let start = Progress { vectors: 0, exec_changed: false, later: [None; 3] };
         follower.follow([(origin, start)], |_, consumer, progress| {
-            let facts = &program.nodes[consumer].facts;
+            let facts = program.nodes.facts(consumer);
             let unit = traits(facts).unit;
             if matches!(unit, Unit::Memory | Unit::Share)
                 || traits(facts).waits_for(Dependency::VectorResult)

@@ -2,7 +2,8 @@
 
 use crate::analysis::check::{Draft, Drafts};
 use crate::analysis::facts::{Access, Depth, Flow};
-use crate::analysis::program::{Node, Program};
+use crate::analysis::nodes::Nodes;
+use crate::analysis::program::Program;
 use crate::analysis::registers::Span;
 use crate::analysis::{Analyzer, Routine};
 use crate::container::CodeSection;
@@ -57,8 +58,8 @@ pub struct PcRelative {
 
 impl PcRelative {
     /// The sequence that the instruction `start` begins, if it does.
-    pub fn at(routine: &Routine, nodes: &[Node], start: usize) -> Option<PcRelative> {
-        let first = &nodes[start].facts;
+    pub fn at(routine: &Routine, nodes: &Nodes, start: usize) -> Option<PcRelative> {
+        let first = nodes.facts(start);
         let (adds, distance, subtracts, is_closed) = match first.addition {
             Some(Addition { part: Part::Counter, .. }) => {
                 ([start; 2], first.immediate?.cast_unsigned(), false, true)
@@ -68,23 +69,23 @@ impl PcRelative {
         };
         let distance = if subtracts { distance.wrapping_neg() } else { distance };
         // It counts from the end of its first instruction.
-        let end = nodes[start].offset + if first.gets_pc { 4 } else { 12 };
+        let end = nodes.offsets[start] + if first.gets_pc { 4 } else { 12 };
         let address = routine.address_of(end).wrapping_add(distance);
-        let add = nodes[adds[0]].offset as u64;
+        let add = nodes.offsets[adds[0]] as u64;
         let is_final = !routine.is_relocated(add..add + 8);
         Some(PcRelative { adds, address: is_final.then_some(address), subtracts, is_closed })
     }
 }
 
 /// The instructions that add to what `start` gets, their sum, whether they subtract it, and whether that is closed.
-fn additions(nodes: &[Node], start: usize) -> Option<([usize; 2], u64, bool, bool)> {
-    let mut results = nodes[start].facts.writes().map(|access| access.span);
+fn additions(nodes: &Nodes, start: usize) -> Option<([usize; 2], u64, bool, bool)> {
+    let mut results = nodes.facts(start).writes().map(|access| access.span);
     let pair = results.next().map(|first| first.through(results.last().unwrap_or(first)))?;
     let (mut later, mut is_closed) = ((start + 1..nodes.len()).take(REACH), true);
     let mut add_to = |register: Span| {
         // RDNA4 sign-extends the high half first, so only an add ends the search.
         let at = later.find(|&at| {
-            let facts = &nodes[at].facts;
+            let facts = nodes.facts(at);
             let is_add = facts.addition.is_some() && facts.reads_any(register);
             let mut others =
                 facts.accesses.iter().filter(|access| access.operand.is_some() && !is_add);
@@ -95,7 +96,7 @@ fn additions(nodes: &[Node], start: usize) -> Option<([usize; 2], u64, bool, boo
                 facts.known && (extends || !others.any(|access| access.span.overlaps(pair)));
             facts.flow != Flow::Next || is_add
         })?;
-        let (facts, addition) = (&nodes[at].facts, nodes[at].facts.addition?);
+        let (facts, addition) = (nodes.facts(at), nodes.facts(at).addition?);
         let is_minuend =
             facts.reads().any(|read| read.operand == Some(1) && read.span.overlaps(register));
         is_closed &= facts.overwrites(register) && (is_minuend || !addition.subtracts);
@@ -131,17 +132,17 @@ impl Analyzer<'_> {
             let routine = Routine { object: None, section, function: None, range };
             let nodes = self.nodes(&routine, Depth::Outline);
             let found = PcRelative::at(&routine, &nodes, 0)?;
-            Some(PcRelative { adds: found.adds.map(|add| nodes[add].offset), ..found })
+            Some(PcRelative { adds: found.adds.map(|add| nodes.offsets[add]), ..found })
         })
     }
 }
 
-/// Where a jump through the registers `pair` leads, if the instructions `before` it compute that.
-pub fn long_jump(routine: &Routine, before: &[Node], pair: Span) -> Option<u64> {
-    let mut recent = (0..before.len()).rev().take(REACH);
-    let last_write = recent.find(|&at| before[at].facts.overwrites(pair))?;
-    let start = recent.find(|&at| before[at].facts.gets_pc && before[at].facts.overwrites(pair))?;
-    PcRelative::at(routine, before, start).filter(|found| found.adds[1] == last_write)?.address
+/// Where a jump through the registers `pair` leads, if the instructions before it compute that.
+pub fn long_jump(routine: &Routine, nodes: &Nodes, jump: usize, pair: Span) -> Option<u64> {
+    let mut recent = (0..jump).rev().take(REACH);
+    let last_write = recent.find(|&at| nodes.facts(at).overwrites(pair))?;
+    let start = recent.find(|&at| nodes.facts(at).gets_pc && nodes.facts(at).overwrites(pair))?;
+    PcRelative::at(routine, nodes, start).filter(|found| found.adds[1] == last_write)?.address
 }
 
 /// In an object that has yet to be linked, a sequence with no distance has lost its relocation.

@@ -19,7 +19,8 @@ use self::wait_states::Chip;
 use super::check::{Draft, Drafts, Traits, counters};
 use super::conventions::{Budget, Conventions, Examined};
 use super::facts::Access;
-use super::program::{Node, Program};
+use super::nodes::Nodes;
+use super::program::Program;
 use super::registers::{File, Span};
 use super::remarks::Remark;
 use super::usage::Usage;
@@ -53,7 +54,7 @@ impl Conventions for Amd {
     /// The field is the literal, which comes last.
     fn takes_relocation(&self, program: &Program, node: usize, relocation: &Relocation) -> bool {
         let start = relocation.offset as usize;
-        start > program.nodes[node].offset
+        start > program.nodes.offsets[node]
             && start + relocation.literal_len() == program.end_of(node)
     }
 
@@ -62,17 +63,13 @@ impl Conventions for Amd {
     }
 
     fn unsure_registers(&self, program: &Program) -> Option<Span> {
-        program
-            .nodes
-            .iter()
-            .any(|node| node.facts.overwrites(registers::EXEC))
-            .then_some(registers::VECTOR)
+        program.nodes.has(|facts| facts.overwrites(registers::EXEC)).then_some(registers::VECTOR)
     }
 
     fn address_constants(
         &self,
         routine: &Routine,
-        nodes: &[Node],
+        nodes: &Nodes,
         index: usize,
     ) -> Vec<(usize, Option<u64>)> {
         match PcRelative::at(routine, nodes, index) {
@@ -94,9 +91,7 @@ impl Conventions for Amd {
 }
 
 fn check_hazards(program: &Program, target: &Target, drafts: &mut Drafts) {
-    if let Some((node, _)) =
-        program.reachable().find(|(_, node)| node.facts.traits.pipeline.banks_registers)
-    {
+    if let [node, ..] = program.reachable_where(|facts| facts.traits.pipeline.banks_registers)[..] {
         let message = "the waits and hazards of this function were not checked, since it uses registers past v255";
         return drafts.add(Draft::at("not-checked", node, message, "check them by other means"));
     }

@@ -5,7 +5,8 @@ use super::wait_states::traits;
 use crate::analysis::amd::registers::VECTOR;
 use crate::analysis::check::{Draft, Drafts, ILLEGAL_OPERANDS};
 use crate::analysis::facts::{Access, Facts};
-use crate::analysis::program::{Node, Program};
+use crate::analysis::nodes::Node;
+use crate::analysis::program::Program;
 use crate::family::Target;
 
 fn fault(facts: &Facts, bus: usize) -> Option<(String, &'static str)> {
@@ -33,8 +34,8 @@ fn fault(facts: &Facts, bus: usize) -> Option<(String, &'static str)> {
 
 pub fn check(program: &Program, target: &Target, drafts: &mut Drafts) {
     let bus = target.figure("constant-bus").map_or(usize::MAX, |count| count as usize);
-    for (consumer, node) in program.reachable() {
-        if let Some((message, fix)) = fault(&node.facts, bus) {
+    for consumer in program.reachable_where(|facts| fault(facts, bus).is_some()) {
+        if let Some((message, fix)) = fault(program.nodes.facts(consumer), bus) {
             drafts.add(Draft::at(ILLEGAL_OPERANDS, consumer, message, fix));
         }
     }

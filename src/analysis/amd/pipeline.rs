@@ -1,9 +1,11 @@
 //! Sorts AMD instructions into the classes that the wait-state rules speak of.
 
+use smallvec::SmallVec;
+
 use crate::analysis::amd::registers as amd;
 use crate::analysis::facts::{Access, mnemonic_id};
 use crate::analysis::registers::Span;
-use crate::family::{Access as Use, Decoded, RegisterRun};
+use crate::family::{Decoded, RegisterRun};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Unit {
@@ -206,33 +208,33 @@ impl Traits {
         let operand = |index: u8| accesses.iter().find(|access| access.operand == Some(index));
         // An accumulating instruction has no separate addend.
         let addend = operand(0).filter(|result| result.reads()).or(operand(3));
-        let selection = instruction.modifier("dst_sel").and_then(|found| found.value.as_deref());
+        let selection = || instruction.modifier("dst_sel")?.value.as_deref();
         let selects_part = match encoding {
-            "sdwa" => selection.is_some_and(|part| part != "DWORD"),
+            "sdwa" => selection().is_some_and(|part| part != "DWORD"),
             "vop3" => {
-                instruction.has("op_sel")
-                    && (instruction.word.bit(14)
-                        || tag == Some("byte-result") && instruction.word.bit(13))
+                (instruction.word.bit(14) || tag == Some("byte-result") && instruction.word.bit(13))
+                    && instruction.has("op_sel")
             }
             _ => false,
         };
-        let stores = matches!(instruction.tag("kind"), Some("store" | "atomic"));
+        let stores = || matches!(instruction.tag("kind"), Some("store" | "atomic"));
         let is_late = match encoding {
-            "flat" | "global" | "scratch" => stores,
-            "mubuf" | "mtbuf" => stores && operand(3).is_none(),
+            "flat" | "global" | "scratch" => stores(),
+            "mubuf" | "mtbuf" => stores() && operand(3).is_none(),
             _ => false,
         };
         let wide = |access: &&Access| {
             access.reads() && access.span.overlaps(amd::VECTOR) && access.span.len() > 2
         };
-        let idles = instruction.immediate().filter(|_| tag == Some("nop"));
+        let idles = (class == Class::ScalarNop).then(|| instruction.immediate()).flatten();
         let plain_size = match encoding {
             _ if instruction.tag("no-literal").is_some() => usize::MAX,
             "vop1" | "vop2" | "vopc" => 4,
             "vop3" | "vop3p" | "vopd" if unit == Unit::Vector => 8,
             _ => usize::MAX,
         };
-        let offset = instruction.modifier("offset").and_then(|offset| offset.number()).unwrap_or(0);
+        let offset =
+            || instruction.modifier("offset").and_then(|offset| offset.number()).unwrap_or(0);
         Traits {
             group,
             scalar_sources: match unit {
@@ -242,7 +244,7 @@ impl Traits {
                 _ => 0,
             },
             upsets_fetch: group == Group::Image && instruction.size() >= 16
-                || group == Group::Buffer && offset & 6 != 0,
+                || group == Group::Buffer && offset() & 6 != 0,
             banks_registers: instruction.tag("banks-registers").is_some()
                 && instruction.word.get(0, 8) != 0,
             illegal: instruction.tag("illegal").map(|rule| rule.replace('_', " ").into()),
@@ -251,7 +253,7 @@ impl Traits {
             extra_states: idles.map_or(0, |count| count as u8 & 15),
             passes: instruction.tag("passes").and_then(|tag| tag.parse().ok()).unwrap_or(0).min(32),
             is_dpp: encoding == "dpp",
-            last_operand: instruction.operands().count().checked_sub(1).map(|index| index as u8),
+            last_operand: instruction.operand_count().checked_sub(1),
             selects_part,
             is_packed: encoding == "vop3p"
                 && instruction.word.bit(59)
@@ -264,38 +266,37 @@ impl Traits {
 
 /// How many different scalar registers and values of the hardware an instruction reads. A pair and its half are two.
 fn scalar_registers(instruction: &Decoded, class: Class) -> u8 {
-    #[derive(PartialEq)]
-    enum Source<'a> {
-        Value(&'a str),
-        Registers(&'a [RegisterRun]),
-    }
-    let mut sources = Vec::new();
-    let mut add = |source| sources.extend((!sources.contains(&source)).then_some(source));
-    for (place, operand) in
-        instruction.operands().enumerate().filter(|(_, operand)| operand.access != Use::Write)
-    {
-        // Such as `src_vccz`, which is another source than the register that it depends on.
-        let value = operand.text.split(['-', '|', '(', ')']).find(|word| word.starts_with("src_"));
-        match (value, operand.registers.first().map(|run| &*run.file)) {
-            // A lane's number in m0 takes another way, and so does the data of `lds_direct`.
-            (None, None | Some("v" | "a")) | (Some(_), Some("m0")) => {}
-            (None, Some("m0")) if class == Class::Lane && place == 2 => {}
-            (Some(name), _) => add(Source::Value(name)),
-            (None, _) => add(Source::Registers(&operand.registers)),
-        }
-    }
-    // The mask of active lanes is no source.
-    let mut implied: [Vec<RegisterRun>; 2] = Default::default();
+    /// An operand's first registers, and how many runs it has: `vcc` has two.
+    type Source<'a> = (&'a RegisterRun, u8);
+    // Such as `src_vccz`, which is another source than the register that it depends on.
+    let mut values = instruction.tagged_operands("value");
+    let mut sources = SmallVec::<[Source; 4]>::new();
+    let (mut implied, mut last) = ([None::<Source>; 2], None);
     instruction.for_each_touch(|touch, operand| {
-        let group = ["vcc", "m0"].iter().position(|prefix| touch.run.file.starts_with(prefix));
-        if let Some(group) = group.filter(|_| touch.reads() && operand.is_none()) {
-            implied[group].push(touch.run.clone());
+        match (&*touch.run.file, operand, sources.last_mut()) {
+            ("v" | "a", ..) => {}
+            _ if !touch.reads() || values.iter().any(|&(place, _)| Some(place) == operand) => {}
+            // A lane's number in m0 takes another way.
+            ("m0", Some(2), _) if class == Class::Lane => {}
+            (_, Some(_), Some((_, runs))) if operand == last => *runs += 1,
+            (_, Some(_), _) => {
+                sources.push((&touch.run, 1));
+                last = operand;
+            }
+            (file @ ("vcc_lo" | "vcc_hi" | "m0"), None, _) => {
+                implied[usize::from(file == "m0")].get_or_insert((&touch.run, 0)).1 += 1
+            }
+            // The mask of active lanes is no source.
+            (_, None, _) => {}
         }
     });
-    let is_new = |runs: &&Vec<_>| {
-        let holds =
-            |source: &Source| matches!(source, Source::Registers(own) if own.starts_with(runs));
-        !runs.is_empty() && !sources.iter().any(holds)
-    };
-    (sources.len() + implied.iter().filter(is_new).count()) as u8
+    let named = (0..sources.len()).filter(|&at| !sources[..at].contains(&sources[at]));
+    let is_named =
+        |(first, runs): &Source| sources.iter().any(|own| own.0 == *first && own.1 >= *runs);
+    // The data of `lds_direct` takes another way too.
+    values.retain(|&(_, name)| name != "lds");
+    values.sort_unstable_by_key(|&(_, name)| name);
+    values.dedup_by_key(|&mut (_, name)| name);
+    (named.count() + implied.iter().flatten().filter(|own| !is_named(own)).count() + values.len())
+        as u8
 }

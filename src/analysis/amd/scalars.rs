@@ -111,7 +111,7 @@ fn pass_block(
 ) -> State {
     let mut nops = 0;
     for node in program.graph.blocks[block].nodes.clone() {
-        let facts = &program.nodes[node].facts;
+        let facts = program.nodes.facts(node);
         nops =
             if traits(facts).class == Class::SharedNop { FORGETTING_NOPS.min(nops + 1) } else { 0 };
         if nops == FORGETTING_NOPS {

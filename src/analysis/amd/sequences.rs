@@ -182,7 +182,7 @@ const RULES: [Rule; 16] = [
         // An instruction that writes both halves of vcc has an access for each.
         begins: |facts, access| {
             let halves = facts.writes().filter(|access| access.span.overlaps(VCC));
-            when(access.writes() && access.span.overlaps(VCC) && halves.count() == 1)
+            when(access.span.overlaps(VCC) && access.writes() && halves.count() == 1)
         },
         turn: |facts, _, _, _| match facts.flow {
             Flow::Jump if facts.reads_any(VCC) => line("s_mov_b64 vcc, vcc"),
@@ -401,8 +401,7 @@ const RULES: [Rule; 16] = [
 ];
 
 pub fn check(program: &Program, hazards: &[&str], is_wave64: bool, drafts: &mut Drafts) {
-    let has =
-        |test: fn(Class) -> bool| program.nodes.iter().any(|node| test(traits(&node.facts).class));
+    let has = |test: fn(Class) -> bool| program.nodes.has(|facts| test(traits(facts).class));
     let applies = |rule: &&Rule| match rule.name {
         name if !hazards.contains(&name) => false,
         "mask-write" => is_wave64,
@@ -412,16 +411,19 @@ pub fn check(program: &Program, hazards: &[&str], is_wave64: bool, drafts: &mut 
     let mut follower = Follower::new(program);
     for (rule, resource) in RULES.iter().filter(applies).zip(1..) {
         let mut origins: BTreeMap<Span, Vec<(usize, Counts)>> = BTreeMap::new();
-        for (index, node) in program.reachable() {
-            for access in &node.facts.accesses {
-                if let Some(counts) = (rule.begins)(&node.facts, access) {
+        let begins =
+            |facts: &Facts| facts.accesses.iter().any(|own| (rule.begins)(facts, own).is_some());
+        for index in program.reachable_where(begins) {
+            let facts = program.nodes.facts(index);
+            for access in &facts.accesses {
+                if let Some(counts) = (rule.begins)(facts, access) {
                     origins.entry(access.span).or_default().push((index, counts));
                 }
             }
         }
         for (span, origins) in origins {
             follower.follow(origins, |producer, consumer, counts| {
-                let facts = &program.nodes[consumer].facts;
+                let facts = program.nodes.facts(consumer);
                 match (rule.turn)(facts, span, counts, &program.files) {
                     Turn::GoesOn if facts.known => return Continue(()),
                     Turn::Completes(repair) => {

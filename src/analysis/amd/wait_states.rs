@@ -3,13 +3,16 @@
 //! A wait state is one instruction between the two; `s_nop N` fills N+1. The rules are those of
 //! the CDNA manuals, and those of LLVM's GCNHazardRecognizer.
 
-use std::ops::ControlFlow::{Break, Continue};
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::pipeline::{Class, Group, Traits, Unit};
 use crate::analysis::amd::registers::{ACCUMULATORS, EXEC, M0, SCALAR, VCC, VECTOR};
 use crate::analysis::check::follow::{Follower, Pending};
+use crate::analysis::check::nearby::Nearby;
 use crate::analysis::check::{Draft, Drafts, Repair};
 use crate::analysis::facts::{Access, Facts, Flow};
+use crate::analysis::nodes::Table;
 use crate::analysis::program::Program;
 use crate::analysis::registers::Span;
 use crate::family::Target;
@@ -244,80 +247,150 @@ fn reach(facts: &Facts) -> u8 {
     }
 }
 
-/// The sieve of the registers that a consumer must touch for any rule to apply. Nothing if it need touch none.
-fn concerns(facts: &Facts) -> Option<u64> {
-    let (traits, written) = (traits(facts), facts.sieves[1]);
-    let is_special = traits.unit == Unit::Matrix
-        || matches!(traits.class, Class::SetReg(_))
-        || traits.is_vector() && facts.overwrites(EXEC);
-    (!is_special).then(|| written | traits.late_data.map_or(0, Span::sieve))
+/// What tells most pairs that no rule is for them, without a look at their facts.
+struct Step {
+    /// As a producer: its [`reach`], and whether a rule may hold for a consumer that shares no register with it.
+    reach: u8,
+    is_special: bool,
+    /// As a producer, the sieves of the registers that few consumers must wait for, and of its others.
+    gives: [u64; 2],
+    /// As a consumer, the sieves of the registers of each sort that it may have to wait for.
+    takes: [u64; 2],
+    /// The wait states that it fills. Those of unknown bytes end any path.
+    fills: u8,
+    is_dgemm: bool,
+    /// For a jump, whether it is conditional.
+    branches: Option<bool>,
 }
 
-/// The wait states that a path has passed.
+impl Step {
+    fn of(facts: &Facts, chip: Chip) -> Step {
+        let own = traits(facts);
+        let is_ordinary = matches!(own.class, Class::Ordinary | Class::CarryIn)
+            && own.unit != Unit::Matrix
+            && chip != Chip::Cdna1;
+        let is_prompt = is_ordinary && !own.selects_part && !own.is_packed;
+        let mut gives = [0, own.late_data.map_or(0, Span::sieve)];
+        for Access { span, .. } in facts.writes() {
+            gives[usize::from(!(is_prompt && span.overlaps(VECTOR)))] |= span.sieve();
+        }
+        let is_memory = matches!(own.unit, Unit::Memory | Unit::Share);
+        let is_patient = is_ordinary && !own.is_dpp && !(is_memory && chip == Chip::Cdna2);
+        let takes = match own.unit {
+            Unit::Scalar | Unit::Program => [0, facts.sieve() & M0.sieve()],
+            _ => [if is_patient { 0 } else { facts.sieve() }, facts.sieve()],
+        };
+        Step {
+            reach: reach(facts),
+            is_special: own.unit == Unit::Matrix
+                || matches!(own.class, Class::SetReg(_))
+                || own.is_vector() && facts.overwrites(EXEC),
+            gives,
+            takes,
+            fills: if facts.known { 1 + own.extra_states } else { u8::MAX },
+            is_dgemm: own.class == Class::Dgemm,
+            branches: (facts.flow == Flow::Jump).then_some(facts.conditional),
+        }
+    }
+
+    #[inline]
+    fn concerns(&self, consumer: &Step) -> bool {
+        self.is_special
+            || self.gives[0] & consumer.takes[0] | self.gives[1] & consumer.takes[1] != 0
+    }
+}
+
+/// The wait states that a path has passed since its producer.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Distance {
     passed: u8,
     /// A jump that counts as one more, even if the path does not take it.
-    jump: Option<usize>,
+    jump: Option<NonZeroUsize>,
     has_dgemm: bool,
+    producer: usize,
 }
 
 impl Pending for Distance {
     fn is_covered(&self, mut by: impl Iterator<Item = Self>) -> bool {
         by.any(|other| {
-            other.passed <= self.passed
+            other.producer == self.producer
+                && other.passed <= self.passed
                 && other.jump == self.jump
                 && other.has_dgemm >= self.has_dgemm
         })
     }
 }
 
-pub fn check(program: &Program, chip: Chip, drafts: &mut Drafts) {
-    let mut follower = Follower::new(program);
-    for (origin, block) in program.reachable_in_blocks() {
-        let producer = &*program.nodes[origin].facts;
-        let (reach, concerns) = (reach(producer), concerns(producer));
-        if reach == 0 {
-            continue;
+struct Search<'a> {
+    program: &'a Program<'a>,
+    chip: Chip,
+    steps: Table<'a, Step>,
+}
+
+impl Search<'_> {
+    #[inline(always)]
+    fn visit(
+        &self,
+        first: &Step,
+        node: usize,
+        path: &mut Distance,
+        drafts: &mut Drafts,
+    ) -> ControlFlow<()> {
+        let step = &self.steps[node];
+        path.passed += u8::from(path.jump.is_some_and(|jump| jump.get() != node));
+        // LLVM counts a jump that directly follows a branch as a wait state even where the branch is taken,
+        // and compiled code relies on that.
+        path.jump = NonZeroUsize::new(node + 1).filter(|_| {
+            step.branches == Some(true)
+                && node + 1 < self.program.nodes.len()
+                && self.steps[node + 1].branches == Some(false)
+        });
+        if first.concerns(step) {
+            self.judge(node, *path, drafts)?;
+        } else {
+            debug_assert_eq!(self.need(node, *path).states, 0, "a rule is hidden by the steps");
         }
-        follower.follow_briefly(
-            (origin, block),
-            Distance::default(),
-            |_, index, Distance { passed, jump, has_dgemm }| {
-                *passed += u8::from(jump.is_some_and(|jump| jump != index));
-                let consumer = &*program.nodes[index].facts;
-                *jump = jump_after_branch(program, index);
-                if concerns.is_none_or(|sieve| sieve & consumer.sieve() != 0) {
-                    let mut pair = Pair {
-                        chip,
-                        producer,
-                        consumer,
-                        passes_dgemm: *has_dgemm,
-                        need: Need::default(),
-                    };
-                    pair.apply_rules();
-                    if pair.need.states > *passed {
-                        let missing = pair.need.states - *passed;
-                        let draft = draft(program, (origin, index), pair.need, *passed);
-                        let is_error = pair.need.deed != AFTER_PACKED;
-                        drafts.keep(draft, 0, is_error.then_some(missing));
-                        return Break(());
-                    }
-                }
-                *has_dgemm |= traits(consumer).class == Class::Dgemm;
-                *passed += 1 + traits(consumer).extra_states;
-                if *passed < reach && consumer.known { Continue(()) } else { Break(()) }
-            },
-        );
+        path.has_dgemm |= step.is_dgemm;
+        path.passed = path.passed.saturating_add(step.fills);
+        if path.passed < first.reach { Continue(()) } else { Break(()) }
+    }
+
+    fn need(&self, consumer: usize, path: Distance) -> Need {
+        let [producer, consumer] =
+            [path.producer, consumer].map(|node| self.program.nodes.facts(node));
+        let (chip, passes_dgemm) = (self.chip, path.has_dgemm);
+        let mut pair = Pair { chip, producer, consumer, passes_dgemm, need: Need::default() };
+        pair.apply_rules();
+        pair.need
+    }
+
+    #[inline(never)]
+    fn judge(&self, consumer: usize, path: Distance, drafts: &mut Drafts) -> ControlFlow<()> {
+        let need = self.need(consumer, path);
+        if need.states <= path.passed {
+            return Continue(());
+        }
+        let draft = draft(self.program, (path.producer, consumer), need, path.passed);
+        drafts.keep(draft, 0, (need.deed != AFTER_PACKED).then_some(need.states - path.passed));
+        Break(())
     }
 }
 
-/// LLVM counts a jump that directly follows a branch as a wait state even where the branch is taken,
-/// and compiled code relies on that.
-fn jump_after_branch(program: &Program, index: usize) -> Option<usize> {
-    let (branch, jump) = (&program.nodes[index].facts, &program.nodes.get(index + 1)?.facts);
-    let both_jump = branch.flow == Flow::Jump && jump.flow == Flow::Jump;
-    (both_jump && branch.conditional && !jump.conditional).then_some(index + 1)
+pub fn check(program: &Program, chip: Chip, drafts: &mut Drafts) {
+    let search =
+        Search { program, chip, steps: program.nodes.table(|facts| Step::of(facts, chip)) };
+    let (mut nearby, mut follower) = (Nearby::new(&program.graph), Follower::new(program));
+    for producer in program.graph.live.iter().flat_map(Clone::clone) {
+        let (first, start) =
+            (&search.steps[producer], Distance { producer, ..Distance::default() });
+        if first.reach > 0
+            && !nearby.follow(producer, start, |node, path| search.visit(first, node, path, drafts))
+        {
+            follower.follow([(producer, start)], |_, node, path| {
+                search.visit(first, node, path, drafts)
+            });
+        }
+    }
 }
 
 fn draft(program: &Program, (producer, consumer): (usize, usize), need: Need, passed: u8) -> Draft {

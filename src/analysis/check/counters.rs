@@ -6,6 +6,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::follow::{Follower, Pending};
+use super::nearby::Nearby;
 use super::{Draft, Drafts, Repair};
 use crate::analysis::amd::registers as amd;
 use crate::analysis::amd::wait_states::Chip;
@@ -108,7 +109,7 @@ pub struct Traits {
     in_order: bool,
     /// What other waves may rely on it to have finished.
     access: Option<Access>,
-    /// The page of its offset, if it has just one.
+    /// The page of its offset in LDS, if it has just one.
     page: Option<u8>,
     /// Whether its address may be in LDS or in other memory.
     pub is_generic: bool,
@@ -125,21 +126,22 @@ pub struct Traits {
 impl Traits {
     pub fn of(instruction: &Decoded) -> Traits {
         let has = |tag| instruction.tag(tag).is_some();
-        let stores = matches!(instruction.tag("kind"), Some("store" | "atomic"));
-        let loads = instruction.tag("kind") == Some("load");
-        let page =
-            instruction.modifier("offset").and_then(|offset| u32::try_from(offset.number()?).ok());
+        let space = instruction.tag("space");
+        let kind = space.and_then(|_| instruction.tag("kind"));
+        let (stores, loads) = (matches!(kind, Some("store" | "atomic")), kind == Some("load"));
+        let offset = (space == Some("shared")).then(|| instruction.modifier("offset")).flatten();
+        let page = offset.and_then(|offset| u32::try_from(offset.number()?).ok());
         let page = page.map(|offset| (offset / PAGE) as u8);
         let mut traits = Traits {
             page,
             in_order: !has("unordered"),
-            access: match instruction.tag("space") {
+            access: match space {
                 Some("shared") if stores => Some(Access::SharedStore(page.unwrap_or(0))),
                 Some("shared") if loads => Some(Access::SharedLoad),
                 Some("global") if stores || loads => Some(Access::Global),
                 _ => None,
             },
-            is_generic: instruction.tag("space") == Some("generic"),
+            is_generic: space == Some("generic"),
             sort: match instruction.tag("unit") {
                 Some("sampler") => 1,
                 Some("ray") => 2,
@@ -238,10 +240,19 @@ enum Unfinished {
     Access(Access),
 }
 
+impl Unfinished {
+    fn sieve(self) -> u64 {
+        match self {
+            Unfinished::Result(span, _) | Unfinished::Source(span) => span.sieve(),
+            Unfinished::Access(_) => 0,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Operation {
     unfinished: Unfinished,
-    counter: usize,
+    counter: u8,
     in_order: bool,
     /// The number of operations that must finish after it.
     later: u8,
@@ -249,7 +260,9 @@ struct Operation {
 
 impl Pending for Operation {
     fn is_covered(&self, mut by: impl Iterator<Item = Self>) -> bool {
-        by.any(|other| other.later <= self.later)
+        by.any(|other| {
+            other.later <= self.later && Operation { later: self.later, ..other } == *self
+        })
     }
 }
 
@@ -258,12 +271,12 @@ impl Operation {
     /// purpose, and which ones the other waves read is not known.
     fn is_ended_by(&self, traits: &Traits) -> bool {
         let is_access = matches!(self.unfinished, Unfinished::Access(_));
-        traits.waits[self.counter].is_some_and(|most| most <= self.later || is_access)
+        traits.waits[usize::from(self.counter)].is_some_and(|most| most <= self.later || is_access)
     }
 
     /// What goes wrong if an instruction runs before it has finished.
     fn clash(&self, program: &Program, chip: Option<Chip>, consumer: usize) -> Option<Clash> {
-        let facts = &program.nodes[consumer].facts;
+        let facts = program.nodes.facts(consumer);
         let traits = &facts.traits.counters;
         let (result, sort) = match self.unfinished {
             Unfinished::Result(result, sort) => (result, sort),
@@ -279,8 +292,8 @@ impl Operation {
         };
         // A flat load may be answered by either memory, but what comes from each is written in order.
         let (counter, is_next) = (
-            &COUNTERS[self.counter],
-            traits.in_order && !traits.is_generic && traits.raises(self.counter),
+            &COUNTERS[usize::from(self.counter)],
+            traits.in_order && !traits.is_generic && traits.raises(self.counter.into()),
         );
         let queues = is_next
             && (self.in_order || counter.name == "vm")
@@ -351,7 +364,7 @@ impl Access {
 /// from a store's page.
 fn is_for_another_buffer(program: &Program, barrier: usize, page: u8) -> bool {
     let mut loads = false;
-    for facts in program.nodes[barrier + 1..].iter().map(|node| &node.facts) {
+    for facts in program.nodes.facts_from(barrier + 1) {
         let traits = &facts.traits.counters;
         let is_far = traits.page.is_some_and(|other| other.abs_diff(page) > 1);
         match traits.access {
@@ -368,30 +381,34 @@ fn is_for_another_buffer(program: &Program, barrier: usize, page: u8) -> bool {
 /// Whether a barrier orders global memory, as the fence after it shows. Where the waves of a workgroup
 /// share one cache, they need neither the fence nor a wait.
 fn is_fenced(program: &Program, barrier: usize) -> bool {
-    let after = program.nodes[barrier + 1..].iter().map(|node| &node.facts);
+    let after = program.nodes.facts_from(barrier + 1);
     let mut waits = after.take_while(|facts| facts.is("sync")).take(FENCE_REACH);
     waits.any(|facts| facts.traits.counters.is_fence)
 }
 
-/// What an instruction leaves unfinished.
-fn operations(facts: &Facts) -> impl Iterator<Item = Operation> {
+/// Visits what an instruction leaves unfinished.
+fn for_each_operation(facts: &Facts, mut visit: impl FnMut(Operation)) {
     let traits = &facts.traits.counters;
-    (0..COUNTERS.len()).filter(|&counter| traits.raises(counter)).flat_map(move |counter| {
-        // Only a direct load counts its result on the counter of exports.
-        let sends = COUNTERS[counter].name == "exp" && !facts.is("load");
-        let results = facts
-            .writes()
-            .filter(move |_| !sends)
-            .map(|access| Unfinished::Result(access.span, traits.sort));
-        let is_sent = move |access: &&facts::Access| {
-            sends && (access.span.overlaps(amd::VECTOR) || access.span.overlaps(amd::EXEC))
+    let mut raised = traits.raises;
+    while raised != 0 {
+        let counter = raised.trailing_zeros() as u8;
+        raised &= raised - 1;
+        let mut start = |unfinished| {
+            visit(Operation { unfinished, counter, in_order: traits.in_order, later: 0 })
         };
-        let sources = facts.reads().filter(is_sent).map(|access| Unfinished::Source(access.span));
-        let shared = traits.access.filter(|_| COUNTERS[counter].name != "exp");
-        let unfinished = results.chain(sources).chain(shared.map(Unfinished::Access));
-        let in_order = traits.in_order;
-        unfinished.map(move |unfinished| Operation { unfinished, counter, in_order, later: 0 })
-    })
+        let counts_exports = COUNTERS[usize::from(counter)].name == "exp";
+        // Only a direct load counts its result on the counter of exports.
+        if counts_exports && !facts.is("load") {
+            let sent = facts.reads().map(|access| access.span);
+            let sent = sent.filter(|span| span.overlaps(amd::VECTOR) || span.overlaps(amd::EXEC));
+            sent.map(Unfinished::Source).for_each(&mut start);
+        } else {
+            facts.writes().for_each(|access| start(Unfinished::Result(access.span, traits.sort)));
+        }
+        if let Some(access) = traits.access.filter(|_| !counts_exports) {
+            start(Unfinished::Access(access));
+        }
+    }
 }
 
 /// Reports any clash with an instruction, and breaks if the operation need not be followed past that.
@@ -402,7 +419,7 @@ fn meet(
     operation: &Operation,
     drafts: &mut Drafts,
 ) -> ControlFlow<()> {
-    let facts = &program.nodes[consumer].facts;
+    let facts = program.nodes.facts(consumer);
     let (traits, Operation { counter, later, .. }) = (&facts.traits.counters, *operation);
     if !facts.known || operation.is_ended_by(traits) {
         return Break(());
@@ -411,16 +428,14 @@ fn meet(
         let is_past = traits.is_barrier && matches!(operation.unfinished, Unfinished::Access(_));
         return if is_past { Break(()) } else { Continue(()) };
     };
-    let wait = Repair::Wait { counter: counter as u8, count: later };
+    let wait = Repair::Wait { counter, count: later };
     let draft =
         |message: String| Draft::inserting("missing-wait", consumer, message, wait).after(producer);
     match clash {
-        Clash::Mistake(message) => {
-            drafts.keep(draft(message), counter as u8, Some(u8::MAX - later))
-        }
-        Clash::Doubt(message) => drafts.warn(draft(message), counter as u8),
+        Clash::Mistake(message) => drafts.keep(draft(message), counter, Some(u8::MAX - later)),
+        Clash::Doubt(message) => drafts.warn(draft(message), counter),
         Clash::Aside(message) => {
-            drafts.warn(draft(message), counter as u8);
+            drafts.warn(draft(message), counter);
             return Continue(());
         }
     }
@@ -428,28 +443,53 @@ fn meet(
 }
 
 pub fn check(program: &Program, chip: Option<Chip>, drafts: &mut Drafts) {
-    let steps: Vec<_> = program.nodes.iter().map(|node| Step::of(&node.facts)).collect();
-    let started = program.reachable().filter(|(_, node)| node.facts.traits.counters.raises != 0);
-    let mut started: Vec<_> = started
-        .flat_map(|(index, node)| operations(&node.facts).map(move |started| (index, started)))
-        .collect();
-    started.sort_by_key(|&(_, operation)| operation);
-    let (mut groups, mut origins) = (Vec::new(), Vec::with_capacity(started.len()));
-    for alike in started.chunk_by(|(_, a), (_, b)| a == b) {
-        let Operation { unfinished, counter, .. } = alike[0].1;
-        let sieve = match unfinished {
-            Unfinished::Result(span, _) | Unfinished::Source(span) => span.sieve(),
-            Unfinished::Access(_) => 0,
-        };
-        origins.extend(alike.iter().map(|&(origin, operation)| (groups.len(), origin, operation)));
-        groups.push((1 << counter, capacity(counter, chip.is_some()), sieve));
+    let steps = program.nodes.table(Step::of);
+    let capacities: [u8; COUNTERS.len()] =
+        std::array::from_fn(|counter| capacity(counter, chip.is_some()));
+    // What one operation makes of each instruction.
+    let judge = |Operation { unfinished, counter, in_order, .. }: Operation| {
+        let (bit, capacity, steps) = (1 << counter, capacities[usize::from(counter)], &steps);
+        let (sieve, queue) = (unfinished.sieve(), if in_order { bit } else { 0 });
+        move |(producer, consumer), operation: &mut Operation, drafts: &mut Drafts| {
+            let step: &Step = &steps[consumer];
+            if step.stops & bit != 0 || step.sieve & sieve != 0 {
+                meet(program, chip, (producer, consumer), operation, drafts)?;
+            }
+            operation.later += u8::from(step.queues & queue != 0);
+            if operation.later < capacity { Continue(()) } else { Break(()) }
+        }
+    };
+    // An access is wrong only at some barriers, and seldom waited for.
+    let barriers = program.reachable_where(|facts| facts.traits.counters.is_barrier);
+    let [follows_loads, follows_global] = [Access::SharedLoad, Access::Global]
+        .map(|access| barriers.iter().any(|&at| access.at_barrier(program, chip, at).is_some()));
+    let (mut nearby, mut far) = ([(); 2].map(|()| Nearby::new(&program.graph)), Vec::new());
+    // The latest goes first, since the fewest operations have come after it.
+    for producer in
+        program.reachable_where(|facts| facts.traits.counters.raises != 0).into_iter().rev()
+    {
+        for_each_operation(program.nodes.facts(producer), |started| {
+            let (is_followed, nearby) = match started.unfinished {
+                Unfinished::Access(Access::SharedLoad) => (follows_loads, &mut nearby[0]),
+                Unfinished::Access(Access::Global) => (follows_global, &mut nearby[0]),
+                Unfinished::Access(_) => (!barriers.is_empty(), &mut nearby[0]),
+                _ => (true, &mut nearby[1]),
+            };
+            let judge = judge(started);
+            if is_followed
+                && !nearby.follow(producer, started, |at, own| judge((producer, at), own, drafts))
+            {
+                far.push((started, producer));
+            }
+        });
+    }
+    far.sort_unstable();
+    let (mut judges, mut origins) = (Vec::new(), Vec::with_capacity(far.len()));
+    for alike in far.chunk_by(|a, b| a.0 == b.0) {
+        origins.extend(alike.iter().map(|&(operation, origin)| (judges.len(), origin, operation)));
+        judges.push(judge(alike[0].0));
     }
     Follower::new(program).follow_groups(origins, |group, producer, consumer, operation| {
-        let ((bit, capacity, sieve), step) = (groups[group], &steps[consumer]);
-        if step.stops & bit != 0 || step.sieve & sieve != 0 {
-            meet(program, chip, (producer, consumer), operation, drafts)?;
-        }
-        operation.later += u8::from(operation.in_order && step.queues & bit != 0);
-        if operation.later < capacity { Continue(()) } else { Break(()) }
+        judges[group]((producer, consumer), operation, drafts)
     });
 }

@@ -68,8 +68,6 @@ pub struct Follower<'a, State> {
     /// The instructions that are followed now, and the paths that have left them, to be followed later.
     near: Range<usize>,
     far: Vec<Path<State>>,
-    /// Whether each block ends with neither a call nor a return.
-    is_plain: Vec<bool>,
     /// The newest passage at each place: where each function's returns meet, and then the checkpoints.
     newest: Vec<Option<usize>>,
     passed: Vec<Passage<State>>,
@@ -80,16 +78,13 @@ pub struct Follower<'a, State> {
 
 impl<'a, State: Pending> Follower<'a, State> {
     pub fn new(program: &'a Program<'a>) -> Self {
-        let blocks = &program.graph.blocks;
-        let flows = blocks.iter().map(|block| program.nodes[block.last()].facts.flow);
         Follower {
             program,
-            is_plain: flows.map(|flow| !matches!(flow, Flow::Call | Flow::Return)).collect(),
             work: BinaryHeap::new(),
             fresh: None,
             near: 0..usize::MAX,
             far: Vec::new(),
-            newest: vec![None; 2 * blocks.len() + program.nodes.len() / CHECKPOINT],
+            newest: Vec::new(),
             passed: Vec::new(),
             calls: Vec::new(),
             calls_of: FxHashMap::default(),
@@ -137,23 +132,9 @@ impl<'a, State: Pending> Follower<'a, State> {
         }
     }
 
-    /// The same for one origin, in this block, whose paths mostly end within a few instructions.
-    #[inline]
-    pub fn follow_briefly(
-        &mut self,
-        (origin, block): (usize, usize),
-        mut state: State,
-        mut visit: impl FnMut(usize, usize, &mut State) -> ControlFlow<()>,
-    ) {
-        let end = self.program.graph.blocks[block].nodes.end.min(origin + CHECKPOINT);
-        if !(origin + 1..end).any(|node| visit(origin, node, &mut state).is_break()) {
-            self.fresh = Some(Path { state: Reverse(state), node: end, block, call: None, origin });
-            self.run(visit);
-        }
-    }
-
     fn run(&mut self, mut visit: impl FnMut(usize, usize, &mut State) -> ControlFlow<()>) {
         let graph = &self.program.graph;
+        self.newest.resize(2 * graph.blocks.len() + self.program.nodes.len() / CHECKPOINT, None);
         while let Some(mut path) = self.take_next() {
             #[cfg(test)]
             crate::analysis::growth::count_step();
@@ -173,7 +154,7 @@ impl<'a, State: Pending> Follower<'a, State> {
             }
             if end < block.nodes.end {
                 self.go_on(Path { node: end, ..path });
-            } else if self.is_plain[path.block] {
+            } else if !block.leaves_function {
                 block.successors.iter().for_each(|&next| self.enter(next, path));
             } else {
                 self.call_or_return(block, path);
@@ -229,7 +210,7 @@ impl<'a, State: Pending> Follower<'a, State> {
     }
 
     fn call_or_return(&mut self, block: &Block, path: Path<State>) {
-        let last = &self.program.nodes[block.last()].facts;
+        let last = self.program.nodes.facts(block.last());
         let exit = block.entry.unwrap_or(0);
         if last.flow != Flow::Call || last.conditional {
             block.successors.iter().for_each(|&next| self.enter(next, path));

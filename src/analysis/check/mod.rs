@@ -6,6 +6,7 @@ mod bounds;
 pub(super) mod counters;
 mod counts;
 pub(super) mod follow;
+pub(super) mod nearby;
 pub(super) mod repair;
 
 use std::collections::BTreeMap;
@@ -24,7 +25,7 @@ use super::program::Program;
 use super::usage::Usage;
 use super::{Analyzer, Routine};
 use crate::container::Kernel;
-use crate::family::{Decoded, TermValue};
+use crate::family::Decoded;
 
 pub(super) use follow::Follower;
 pub use repair::{Change, Figure, Repair};
@@ -127,8 +128,6 @@ pub struct Traits {
     /// Whether it is only ever written to fill the room after a function.
     pads: bool,
     traps: bool,
-    /// Whether any operand is, or could hold, a number.
-    pub(super) has_number: bool,
 }
 
 impl Traits {
@@ -141,13 +140,8 @@ impl Traits {
         let sets_register_count =
             ["sets-register-count", "frame"].iter().any(|tag| instruction.tag(tag).is_some());
         let (pads, traps) = (instruction.tag("pads").is_some(), instruction.tag("traps").is_some());
-        let mut terms = instruction.operands().flat_map(|operand| &operand.terms);
-        let has_number = terms.any(|term| {
-            term.bracket > 0 || matches!(term.value, TermValue::Number(_) | TermValue::Float(..))
-        });
         let timing = timing.map(|timing| timing.traits(instruction, accesses)).unwrap_or_default();
-        let mut traits =
-            Traits { timing, sets_register_count, pads, traps, has_number, ..Traits::default() };
+        let mut traits = Traits { timing, sets_register_count, pads, traps, ..Traits::default() };
         conventions.read_traits(instruction, accesses, &mut traits);
         traits
     }
@@ -288,7 +282,7 @@ impl Analyzer<'_> {
             _ => draft.fix,
         };
         let mut place = |index: usize| {
-            let node = &program.nodes[index];
+            let node = program.nodes.at(index);
             let decoded = self.printer.decode(program.routine.code(), node.offset, 0);
             // Numbers are left out, since some are addresses.
             crc.update(decoded.mnemonic().unwrap_or("").as_bytes());
@@ -329,6 +323,6 @@ impl Analyzer<'_> {
         let drafts: Vec<Draft> = drafts.filter(|draft| wanted(draft.kind)).collect();
         let drafts = if is_sparing { repair::sparing(&program, drafts) } else { drafts };
         let changes = repair::changes(&program, self.target, &drafts).into_iter();
-        changes.map(|(node, change)| (program.nodes[node].offset, change)).collect()
+        changes.map(|(node, change)| (program.nodes.offsets[node], change)).collect()
     }
 }

@@ -149,7 +149,7 @@ pub fn changes(program: &Program, target: &Target, drafts: &[Draft]) -> Vec<(usi
                     draft
                         .producer
                         .is_some_and(|producer| !(*start..draft.node()).contains(&producer))
-                        && !program.nodes[draft.node()].facts.traits.pipeline.is_vector()
+                        && !program.nodes.facts(draft.node()).traits.pipeline.is_vector()
                 };
                 let clause = clause_around(program, draft.node()).filter(is_outside);
                 let passed = clause.map_or(0, |start| draft.node() - start - 1);

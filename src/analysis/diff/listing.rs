@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::facts::{Depth, Facts, Flow};
-use crate::analysis::program::{Node, node_at, span_of, table_entries};
+use crate::analysis::nodes::{Node, Nodes};
 use crate::analysis::{Analyzer, Routine};
 use crate::container::Referent;
 use crate::display::printable;
@@ -81,7 +81,7 @@ impl Listing {
     }
 
     /// Adds a line for each word of a cubin's constants. An entry of a jump table counts as a branch.
-    fn add_constants(&mut self, routine: &Routine, nodes: &[Node]) {
+    fn add_constants(&mut self, routine: &Routine, nodes: &Nodes) {
         let (Some(object), section) = (routine.object, routine.section) else { return };
         let tables = section.jump_tables.iter();
         let entries: FxHashSet<u64> = tables.flat_map(|table| table.targets.clone()).collect();
@@ -89,7 +89,7 @@ impl Listing {
             for (address, word) in (0..).step_by(4).zip(bank.bytes.as_chunks().0) {
                 let number = u64::from(u32::from_le_bytes(*word));
                 let place = entries.get(&number).map(|&to| section.address.wrapping_add(to));
-                let target = place.and_then(|place| node_at(routine, nodes, place));
+                let target = place.and_then(|place| nodes.find(routine, place));
                 let shown = self.push([&format!(".long {number:#010x}"), " <constant>"]);
                 let key = target.map_or(shown.clone(), |_| self.push([".long ", "<address>"]));
                 self.targets.extend(target.map(|to| (self.lines.len() as u32, to as u32)));
@@ -108,14 +108,14 @@ impl Analyzer<'_> {
         let mut listing = Listing::default();
         for (index, node) in nodes.iter().enumerate().take(without_padding(&nodes)) {
             let computed = addresses.get(&index);
-            let place = node.target.or(computed.copied().flatten());
-            let target = place.and_then(|address| node_at(routine, &nodes, address));
+            let named = nodes.target(index);
+            let place = named.or(computed.copied().flatten());
+            let target = place.and_then(|address| nodes.find(routine, address));
             let names =
                 symbols(routine, &nodes, index, framing, place.filter(|_| target.is_none()));
             let shown = listing.push([&self.spell(routine, node.offset), &names]);
             let is_address = computed.is_some();
-            let has_holes =
-                ignore.registers || is_address || node.target.is_some() || !names.is_empty();
+            let has_holes = ignore.registers || is_address || named.is_some() || !names.is_empty();
             let mut make_key = || {
                 let instruction =
                     self.printer.inspect(routine.code(), node.offset, routine.section.address);
@@ -131,14 +131,14 @@ impl Analyzer<'_> {
                             shown.start..shown.end.min(shown.start + framing.control_len()),
                         );
                     }
-                    let known =
-                        self.keys.entry((Arc::as_ptr(&node.facts).addr(), ignore, is_address));
-                    let (_, key) = known.or_insert_with(|| (node.facts.clone(), make_key()));
+                    let facts = &nodes.shared[nodes.ids[index] as usize];
+                    let known = self.keys.entry((Arc::as_ptr(facts).addr(), ignore, is_address));
+                    let (_, key) = known.or_insert_with(|| (facts.clone(), make_key()));
                     start..listing.push([key, &names]).end
                 }
                 _ => shown.clone(),
             };
-            let entries = table_entries(routine, &nodes, index).into_iter().flatten();
+            let entries = nodes.table_entries(routine, index).into_iter().flatten();
             let targets = target.into_iter().chain(entries);
             listing.targets.extend(targets.map(|to| (index as u32, to as u32)));
             listing.lines.push(Line { address: routine.address_of(node.offset), shown, key });
@@ -152,12 +152,12 @@ impl Analyzer<'_> {
 /// The symbols of an instruction's relocations, and what lies at the place `outside` that it names.
 fn symbols(
     routine: &Routine,
-    nodes: &[Node],
+    nodes: &Nodes,
     index: usize,
     framing: &Framing,
     outside: Option<u64>,
 ) -> String {
-    let span = span_of(routine, nodes, index);
+    let span = nodes.span(index);
     let relocations =
         routine.section.relocations_in(framing.relocation_offsets(span.start, span.len()));
     let mut names = String::new();
@@ -171,14 +171,14 @@ fn symbols(
 }
 
 /// How many instructions there are before the no-ops that align the next function.
-fn without_padding(nodes: &[Node]) -> usize {
-    let is_filler = |node: &&Node| {
-        let facts = &node.facts;
+fn without_padding(nodes: &Nodes) -> usize {
+    let is_filler = |node: &Node| {
+        let facts = node.facts;
         facts.known && facts.is("other") && facts.flow == Flow::Next && facts.accesses.is_empty()
     };
     let end = nodes.len() - nodes.iter().rev().take_while(is_filler).count();
-    let ends_flow = |node: &Node| node.facts.flow != Flow::Next && !node.facts.conditional;
-    if nodes[..end].last().is_some_and(ends_flow) { end } else { nodes.len() }
+    let ends_flow = |node: Node| node.facts.flow != Flow::Next && !node.facts.conditional;
+    if end > 0 && ends_flow(nodes.at(end - 1)) { end } else { nodes.len() }
 }
 
 /// What tells a place outside the routine from others, wherever the linker has put it.

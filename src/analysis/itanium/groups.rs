@@ -77,7 +77,7 @@ impl Group {
         let span = later.1.span;
         let writes = self.writes.range((span.start, None)..(span.end, None));
         let conflicts = writes.map(|(_, write)| write).filter(|(producer, write)| {
-            let facts = &*program.nodes[*producer].facts;
+            let facts = program.nodes.facts(*producer);
             let refuted = condition(facts, write).and_then(|guard| self.refuted.get(&guard));
             refuted.is_none_or(|branch| branch < producer) && depends((facts, write), later)
         });
@@ -89,7 +89,7 @@ impl Group {
 pub fn check(program: &Program, drafts: &mut Drafts) {
     let (mut group, mut next) = (Group::default(), 0);
     for (consumer, node) in program.reachable() {
-        let facts = &*node.facts;
+        let facts = node.facts;
         if std::mem::replace(&mut next, consumer + 1) != consumer {
             group = Group::default();
         }
@@ -102,7 +102,10 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
             group = Group::default();
         }
         // A taken branch ends the group.
-        if node.ends_group || !facts.known || facts.flow != Flow::Next && !facts.conditional {
+        if program.nodes.stops[consumer]
+            || !facts.known
+            || facts.flow != Flow::Next && !facts.conditional
+        {
             group = Group::default();
             continue;
         }

@@ -81,11 +81,11 @@ pub fn check_stalls(program: &Program, timing: &Timing, drafts: &mut Drafts) {
 
 /// The later instruction that would get the old value of a register which `keeper` marks `.reuse`.
 pub fn stale_reuse(program: &Program, keeper: usize, block: usize) -> Option<(usize, Span)> {
-    let facts = &program.nodes[keeper].facts;
+    let facts = program.nodes.facts(keeper);
     facts.accesses.iter().filter(|access| access.is_kept).find_map(|&Access { span, .. }| {
         let mut is_stale = facts.overwrites(span);
         for later in (keeper + 1..program.graph.blocks[block].nodes.end).take(REUSE_REACH) {
-            let facts = &program.nodes[later].facts;
+            let facts = program.nodes.facts(later);
             if facts.reads_any(span) {
                 return is_stale.then_some((later, span));
             }

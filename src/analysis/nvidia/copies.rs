@@ -8,7 +8,8 @@ use std::ops::ControlFlow::Continue;
 use crate::analysis::check::follow::Follower;
 use crate::analysis::check::{Draft, Drafts};
 use crate::analysis::loops::Loops;
-use crate::analysis::program::{Node, Program};
+use crate::analysis::nodes::Node;
+use crate::analysis::program::Program;
 
 /// What an instruction does with shared memory.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -22,14 +23,14 @@ pub enum Part {
     Supplies,
 }
 
-fn part(node: &Node) -> Part {
+fn part(node: Node) -> Part {
     node.facts.traits.queues.part
 }
 
 /// For each instruction, one of the `origins` that may run before it.
-fn preceded_by(program: &Program, origins: impl Fn(&Node) -> bool) -> Vec<Option<usize>> {
+fn preceded_by(program: &Program, origins: impl Fn(Node) -> bool) -> Vec<Option<usize>> {
     let mut before = vec![None; program.nodes.len()];
-    let origins = program.reachable().filter(|(_, node)| origins(node));
+    let origins = program.reachable().filter(|&(_, node)| origins(node));
     Follower::new(program).follow(origins.map(|(origin, _)| (origin, ())), |origin, node, _| {
         before[node].get_or_insert(origin);
         Continue(())
@@ -38,16 +39,16 @@ fn preceded_by(program: &Program, origins: impl Fn(&Node) -> bool) -> Vec<Option
 }
 
 /// A commit and a read for which no path has a wait, nor anything else that fills shared memory.
-fn read_too_early(program: &Program, waits: impl Fn(&Node) -> bool) -> Option<(usize, usize)> {
+fn read_too_early(program: &Program, waits: impl Fn(Node) -> bool) -> Option<(usize, usize)> {
     let commits = preceded_by(program, |node| part(node) == Part::Commits);
     let supplied = preceded_by(program, |node| waits(node) || part(node) == Part::Supplies);
     let mut reads =
-        program.reachable().filter(|(_, node)| part(node) == Part::Reads && !waits(node));
+        program.reachable().filter(|&(_, node)| part(node) == Part::Reads && !waits(node));
     reads.find_map(|(read, _)| Some((commits[read].filter(|_| supplied[read].is_none())?, read)))
 }
 
 /// A commit and a read in each loop that has no wait.
-fn loops_without_wait(program: &Program, waits: impl Fn(&Node) -> bool) -> Vec<(usize, usize)> {
+fn loops_without_wait(program: &Program, waits: impl Fn(Node) -> bool) -> Vec<(usize, usize)> {
     let (graph, loops) = (&program.graph, Loops::find(&program.graph));
     let mut bodies = vec![(None, None, false); graph.blocks.len()];
     let mut found = Vec::new();
@@ -56,7 +57,7 @@ fn loops_without_wait(program: &Program, waits: impl Fn(&Node) -> bool) -> Vec<(
         let Some(header) = loops.header[block] else { continue };
         let (commit, read, has_wait) = &mut bodies[header];
         for index in graph.blocks[block].nodes.clone() {
-            let node = &program.nodes[index];
+            let node = program.nodes.at(index);
             *commit = commit.or((part(node) == Part::Commits).then_some(index));
             *read = read.or((part(node) == Part::Reads).then_some(index));
             *has_wait |= waits(node);
@@ -73,9 +74,9 @@ fn loops_without_wait(program: &Program, waits: impl Fn(&Node) -> bool) -> Vec<(
 }
 
 pub fn check(program: &Program, drafts: &mut Drafts) {
-    let mut commits = program.reachable().filter(|(_, node)| part(node) == Part::Commits);
+    let mut commits = program.reachable().filter(|&(_, node)| part(node) == Part::Commits);
     let Some(barrier) = commits.find_map(|(_, node)| node.control.write) else { return };
-    let waits = |node: &Node| {
+    let waits = |node: Node| {
         let traits = &node.facts.traits.queues;
         (node.control.wait | traits.waits) >> barrier & 1 == 1 || traits.counted_wait.is_some()
     };

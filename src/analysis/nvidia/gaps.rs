@@ -43,8 +43,8 @@ impl Analyzer<'_> {
         let (program, mut schedule) = (self.program(routine), Schedule::default());
         for block in program.graph.blocks.iter().filter(|block| block.is_reachable()) {
             let (mut recent, mut clock, mut count): (Vec<Recent>, _, _) = (Vec::new(), 0, 0);
-            for node in &program.nodes[block.nodes.clone()] {
-                let (facts, control) = (&node.facts, node.control);
+            for node in block.nodes.clone().map(|node| program.nodes.at(node)) {
+                let (facts, control) = (node.facts, node.control);
                 let decoded = self.printer.decoded(routine.code(), node.offset, 0);
                 let mnemonic = decoded.mnemonic().unwrap_or("").to_owned();
                 let (class, accesses) =

@@ -10,8 +10,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use super::queues::Queue;
 use crate::analysis::check::follow::Pending;
 use crate::analysis::facts::{Access, Facts, Flow, Guard};
+use crate::analysis::nodes::Node;
 use crate::analysis::nvidia::registers as sass;
-use crate::analysis::program::Node;
 use crate::analysis::registers::Span;
 use crate::family::nvidia::Control;
 
@@ -77,12 +77,12 @@ pub struct Step<'a> {
 }
 
 impl Step<'_> {
-    pub fn of(Node { facts, control, .. }: &Node) -> Step<'_> {
+    pub fn of(Node { facts, control, .. }: Node<'_>) -> Step<'_> {
         let traits = &facts.traits.queues;
         let leaves = if matches!(facts.flow, Flow::Call | Flow::Return) { u64::MAX } else { 0 };
         Step {
             facts,
-            control: *control,
+            control,
             queue: traits.queue,
             answers_in_order: traits.answers_in_order,
             known: facts.known,
@@ -178,8 +178,8 @@ impl Pending for Hold {
 
 impl Hold {
     /// The holds that an instruction takes.
-    pub fn all(node: &Node, waits: Waits) -> impl Iterator<Item = (Claim, Hold)> {
-        let (facts, control) = (&node.facts, node.control);
+    pub fn all(node: Node, waits: Waits) -> impl Iterator<Item = (Claim, Hold)> {
+        let (facts, control) = (node.facts, node.control);
         let traits = &facts.traits.queues;
         // `read` is the read barrier, if a wait for that is enough.
         let hold = move |held, read: Option<u8>| {

@@ -23,7 +23,8 @@ use super::conventions::{Budget, Conventions, Examined};
 use super::facts::{Access, Accesses, Flow};
 use super::graph::Cuts;
 use super::liveness::{Abi, Rules};
-use super::program::{Node, Program};
+use super::nodes::Nodes;
+use super::program::Program;
 use super::registers::{File, Files, Span};
 use super::remarks::Remark;
 use super::usage::Usage;
@@ -46,6 +47,10 @@ impl Conventions for Nvidia {
     }
 
     fn complete_accesses(&self, instruction: &Decoded, files: &Files, accesses: &mut Accesses) {
+        for (operand, place) in instruction.operands().zip(0..) {
+            let own = accesses.iter_mut().filter(|access| access.operand == Some(place));
+            own.for_each(|access| access.is_kept = operand.has("reuse"));
+        }
         registers::add_masked_predicates(instruction, files, accesses);
     }
 
@@ -83,8 +88,8 @@ impl Conventions for Nvidia {
     }
 
     fn takes_relocation(&self, program: &Program, node: usize, relocation: &Relocation) -> bool {
-        let facts = &program.nodes[node].facts;
-        facts.traits.has_number || facts.flow == Flow::Call || !relocation.fills_field()
+        let facts = program.nodes.facts(node);
+        facts.traits.sass.has_number || facts.flow == Flow::Call || !relocation.fills_field()
     }
 
     fn budgets(&self, Examined { program, .. }: Examined, own: &Usage) -> Vec<Budget> {
@@ -125,12 +130,12 @@ impl Conventions for Nvidia {
     fn address_constants(
         &self,
         routine: &Routine,
-        nodes: &[Node],
+        nodes: &Nodes,
         index: usize,
     ) -> Vec<(usize, Option<u64>)> {
-        let next = routine.address_of(nodes[index].offset).wrapping_add(16) as i64;
-        let holds = |at: usize, value| nodes[at].facts.immediate == Some(value);
-        let holder = match nodes[index].facts.flow {
+        let next = routine.address_of(nodes.offsets[index]).wrapping_add(16) as i64;
+        let holds = |at: usize, value| nodes.facts(at).immediate == Some(value);
+        let holder = match nodes.facts(index).flow {
             Flow::Call => (0..index).rev().take(RETURN_REACH).find(|&at| holds(at, next)),
             Flow::Jump => holds(index, next.wrapping_neg()).then_some(index),
             _ => None,

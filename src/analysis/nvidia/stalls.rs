@@ -4,7 +4,8 @@
 
 use super::timing::{Bounds, Order, Timing};
 use crate::analysis::facts::{Facts, Flow, Guard};
-use crate::analysis::program::{Node, Program};
+use crate::analysis::nodes::Node;
+use crate::analysis::program::Program;
 use crate::analysis::registers::Span;
 
 /// A barrier counts as set only this many cycles after its instruction has issued.
@@ -46,7 +47,7 @@ impl<'t> Lookback<'t> {
         let mut sources = vec![Vec::new(); graph.blocks.len()];
         for &index in &graph.postorder {
             let (block, last) =
-                (&graph.blocks[index], &program.nodes[graph.blocks[index].last()].facts);
+                (&graph.blocks[index], program.nodes.facts(graph.blocks[index].last()));
             let direct =
                 block.successors.iter().filter(|_| last.flow != Flow::Call || last.conditional);
             let returns = graph.return_sites(block).iter().filter(|_| last.flow == Flow::Return);
@@ -99,7 +100,7 @@ impl<'t> Lookback<'t> {
         self.passed.clear();
         self.path.clear();
         let leaves =
-            program.nodes[consumer].facts.flow != Flow::Next && program.changes_function(consumer);
+            program.nodes.facts(consumer).flow != Flow::Next && program.changes_function(consumer);
         self.walk(program, Search { consumer, crosses, leaves }, (consumer, block), 0, found);
     }
 
@@ -112,10 +113,10 @@ impl<'t> Lookback<'t> {
         mut cycles: u8,
         found: &mut impl FnMut(Haste, &[usize]),
     ) {
-        let (consumer, depth) = (&program.nodes[search.consumer], self.path.len());
+        let (consumer, depth) = (program.nodes.at(search.consumer), self.path.len());
         let [reads, writes] = consumer.facts.sieves;
         for producer in (program.graph.blocks[block].nodes.start..end).rev() {
-            let node = &program.nodes[producer];
+            let node = program.nodes.at(producer);
             cycles = cycles.saturating_add(node.control.stall);
             // A stall of 0 lasts until the instruction has finished.
             if cycles >= self.horizon || node.control.stall == 0 || !node.facts.known {
@@ -157,13 +158,13 @@ impl<'t> Lookback<'t> {
         &'p self,
         program: &'p Program,
         search: Search,
-        producer: &'p Node,
+        producer: Node<'p>,
     ) -> impl Iterator<Item = (Cause, Bounds)> {
-        let consumer = &program.nodes[search.consumer];
+        let consumer = program.nodes.at(search.consumer);
         let (first, second) = (&producer.facts.traits.timing, &consumer.facts.traits.timing);
         let both_run = producer.facts.runs()
             && consumer.facts.runs()
-            && !self.are_exclusive(program, &producer.facts, &consumer.facts);
+            && !self.are_exclusive(program, producer.facts, consumer.facts);
         let is_tracked = first.is_variable || producer.control.write.is_some();
         let timed = first.uses.iter().filter(move |made| !(made.writes && is_tracked));
         let registers = timed.clone().filter(move |_| both_run).flat_map(move |a| {
@@ -189,7 +190,7 @@ impl<'t> Lookback<'t> {
                 && !self
                     .path
                     .iter()
-                    .any(|&node| program.nodes[node].facts.overwrites(guard.register))
+                    .any(|&node| program.nodes.facts(node).overwrites(guard.register))
         })
     }
 }

@@ -39,6 +39,8 @@ pub struct Traits {
     pub is_masked: bool,
     /// Whether it does nothing.
     pub idles: bool,
+    /// Whether any operand is, or could hold, a number.
+    pub has_number: bool,
 }
 
 fn constant(instruction: &Decoded, operand: &DecodedOperand) -> Option<Constant> {
@@ -85,6 +87,10 @@ impl Traits {
             is_masked: instruction.has("256")
                 && instruction.operands().any(|operand| operand.kind == OperandKind::Number),
             idles: instruction.tag("idles").is_some(),
+            has_number: instruction.operands().flat_map(|operand| &operand.terms).any(|term| {
+                term.bracket > 0
+                    || matches!(term.value, TermValue::Number(_) | TermValue::Float(..))
+            }),
             hides_descriptor: instruction
                 .operands()
                 .flat_map(|operand| &operand.functions)

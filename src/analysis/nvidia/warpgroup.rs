@@ -39,7 +39,7 @@ pub fn check(program: &Program, drafts: &mut Drafts) {
     // By a product's registers, and whether it writes them.
     let mut owners: BTreeMap<(Span, bool), Vec<(usize, Groups)>> = BTreeMap::new();
     for (index, node) in program.reachable() {
-        let Warpgroup::Multiplies(closes) = part(&node.facts) else { continue };
+        let Warpgroup::Multiplies(closes) = part(node.facts) else { continue };
         for access in
             node.facts.accesses.iter().filter(|access| access.span.overlaps(sass::GENERAL))
         {
@@ -69,7 +69,7 @@ fn check_waits(
     let mut follower = Follower::new(program);
     for (&(span, is_result), origins) in owners {
         follower.follow(origins.iter().copied(), |producer, consumer, Groups(groups)| {
-            let facts = &program.nodes[consumer].facts;
+            let facts = program.nodes.facts(consumer);
             match part(facts) {
                 Warpgroup::Multiplies(closes) => {
                     *groups = MOST_GROUPS.min(*groups + u8::from(closes))
@@ -112,7 +112,7 @@ fn check_fences(program: &Program, spans: impl Iterator<Item = Span>, drafts: &m
     let mut follower = Follower::new(program);
     let mut follow = |origins: &mut dyn Iterator<Item = usize>, span: Option<Span>| {
         follower.follow(origins.map(|origin| (origin, ())), |producer, consumer, ()| {
-            let facts = &program.nodes[consumer].facts;
+            let facts = program.nodes.facts(consumer);
             if part(facts) == Warpgroup::Arrives {
                 return Break(());
             }
@@ -132,13 +132,13 @@ fn check_fences(program: &Program, spans: impl Iterator<Item = Span>, drafts: &m
             Break(())
         });
     };
-    if program.routine.is_kernel() && part(&program.nodes[0].facts) != Warpgroup::Arrives {
+    if program.routine.is_kernel() && part(program.nodes.facts(0)) != Warpgroup::Arrives {
         follow(&mut std::iter::once(0), None);
     }
     for span in spans {
         let writes = program
             .reachable()
-            .filter(|(_, node)| !multiplies(&node.facts) && node.facts.overwrites(span));
+            .filter(|(_, node)| !multiplies(node.facts) && node.facts.overwrites(span));
         follow(&mut writes.map(|(index, _)| index), Some(span));
     }
 }

@@ -55,6 +55,15 @@ pub struct Printed {
     repeatable: bool,
 }
 
+#[derive(Clone, Copy)]
+pub struct Measured {
+    pub form: u32,
+    /// In bytes.
+    pub len: usize,
+    /// Whether it is the same instruction whatever bytes follow it.
+    pub repeatable: bool,
+}
+
 pub struct Recalled {
     /// In bytes.
     pub len: usize,
@@ -287,9 +296,9 @@ impl<'t> Printer<'t> {
         Some(self.plans.find(word, &mut self.runner.programs)?.form)
     }
 
-    /// The form of the instruction in `word`, and its length in bytes.
+    /// The form and length of the instruction in `word`.
     #[inline(always)]
-    pub fn measure(&mut self, word: &Word) -> Option<(u32, usize)> {
+    pub fn measure(&mut self, word: &Word) -> Option<Measured> {
         let plan = self.plans.find(word, &mut self.runner.programs)?;
         let (key, memo) = (self.keys.for_text(word), &self.runner.programs.memo);
         for step in plan.steps.of(&memo.steps) {
@@ -297,16 +306,18 @@ impl<'t> Printer<'t> {
                 return self.measure_by_printing(word);
             }
         }
-        Some((plan.form, plan.len.into()))
+        let repeatable = !plan.contested.passes(self.keys.of(word));
+        Some(Measured { form: plan.form, len: plan.len.into(), repeatable })
     }
 
     #[inline(never)]
-    fn measure_by_printing(&mut self, word: &Word) -> Option<(u32, usize)> {
+    fn measure_by_printing(&mut self, word: &Word) -> Option<Measured> {
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
         let plain = self.print_plainly(word, 0, None, &mut text);
         self.scratch = text;
-        plain.map(|Plain { printed, .. }| (printed.form, printed.len))
+        let Printed { form, len, repeatable, .. } = plain?.printed;
+        Some(Measured { form, len, repeatable })
     }
 
     /// Where the instruction in `word` branches to, found without printing it.

@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub(crate) use cache::{Keeper, Located, Pieces, Store};
 pub use modifier::Modifier;
 pub use operand::{DecodedOperand, OperandKind, Term, TermValue};
-pub(crate) use piece::{Piece, TracedPiece};
+pub(crate) use piece::{Piece, Tag, TracedPiece};
 use serde::Serialize;
 use shared::{Shared, Sharing, tag_bit};
 use smol_str::SmolStr;
@@ -111,6 +111,8 @@ impl fmt::Display for RegisterRun {
 pub(crate) struct Touch {
     pub run: RegisterRun,
     pub role: Role,
+    /// The place among its piece's operands of the one that it is in. The guard and implicit operands have none.
+    pub operand: Option<u8>,
 }
 
 impl Touch {
@@ -173,8 +175,12 @@ impl Decoded {
         self.store.own().map(Shared::piece)
     }
 
-    fn wordings(&self) -> impl Iterator<Item = &Wording> {
-        self.store.own().map(|own| own.wording(&self.target, self.syntax, &self.word))
+    /// Those of the pieces that pass a test. The others' need not be worked out.
+    fn wordings(&self, test: impl Fn(&Shared) -> bool) -> impl Iterator<Item = &Wording> {
+        self.store
+            .own()
+            .filter(move |own| test(own))
+            .map(|own| own.wording(&self.target, self.syntax, &self.word))
     }
 
     /// An Itanium bundle's three slots are at +0, +6 and +12, as in objdump.
@@ -195,17 +201,17 @@ impl Decoded {
 
     /// The first word, without modifiers.
     pub fn mnemonic(&self) -> Option<&str> {
-        self.wordings().find_map(|own| own.mnemonic.as_deref())
+        self.wordings(|own| own.has_words).find_map(|own| own.mnemonic.as_deref())
     }
 
     /// The predicate that it runs under, if one is printed.
     pub fn guard(&self) -> Option<&DecodedOperand> {
-        self.wordings().find_map(|own| own.guard.as_deref())
+        self.wordings(|own| own.piece().has_guard).find_map(|own| own.guard.as_deref())
     }
 
     /// All that it prints besides the guard, the mnemonic and the operands.
     pub fn modifiers(&self) -> impl Iterator<Item = &Modifier> {
-        self.wordings().flat_map(|own| &own.modifiers)
+        self.wordings(|own| own.has_words).flat_map(|own| &own.modifiers)
     }
 
     /// The first modifier of this name, which has no leading dot.
@@ -220,7 +226,7 @@ impl Decoded {
 
     /// The operands that are printed, in order.
     pub fn operands(&self) -> impl Iterator<Item = &DecodedOperand> {
-        self.wordings().flat_map(|own| &own.operands)
+        self.wordings(|own| own.piece().operands > 0).flat_map(|own| &own.operands)
     }
 
     /// What it reads, the guard and implicit operands included. A run may come more than once.
@@ -268,25 +274,43 @@ impl Decoded {
     /// All of the spec's tags, with their values.
     pub fn tags(&self) -> Vec<(&str, &str)> {
         let mut tags: Vec<(&str, &str)> = Vec::new();
-        for (name, value) in self.pieces().flat_map(|piece| &piece.tags) {
+        for Tag { name, value, .. } in self.pieces().flat_map(|piece| &piece.tags) {
             tags.retain(|(earlier, _)| *earlier != &**name);
             tags.push((name, value));
         }
         tags
     }
 
-    /// Visits its registers, each with its operand and the place of that among all the printed ones.
-    pub(crate) fn for_each_touch<'a>(
-        &'a self,
-        mut visit: impl FnMut(&'a Touch, Option<(u8, &'a DecodedOperand)>),
-    ) {
-        let mut start = 0;
-        for (piece, wording) in self.pieces().zip(self.wordings()) {
-            for (touch, at) in piece.touches.iter().zip(&wording.operand_of_touch) {
-                visit(touch, at.map(|at| (start + at, &wording.operands[usize::from(at)])));
-            }
-            start += wording.operands.len() as u8;
+    /// Its pieces, each with the number of operands that are printed before it.
+    #[inline(always)]
+    fn placed_pieces(&self) -> impl Iterator<Item = (u8, &Piece)> {
+        self.pieces().scan(0, |start, piece| {
+            Some((std::mem::replace(start, *start + piece.operands), piece))
+        })
+    }
+
+    /// Visits its registers, each with the place of its operand among the printed ones.
+    #[inline]
+    pub(crate) fn for_each_touch<'a>(&'a self, mut visit: impl FnMut(&'a Touch, Option<u8>)) {
+        for (start, piece) in self.placed_pieces() {
+            piece.touches.iter().for_each(|touch| visit(touch, touch.operand.map(|at| start + at)));
         }
+    }
+
+    /// The places of the operands that have a tag, each with its value.
+    pub(crate) fn tagged_operands(&self, name: &str) -> Vec<(u8, &str)> {
+        let mut found = Vec::new();
+        if self.tag(name).is_some() {
+            for (start, piece) in self.placed_pieces() {
+                let tags = piece.tags.iter().filter(|tag| tag.name == name);
+                found.extend(tags.filter_map(|tag| Some((start + tag.operand?, &*tag.value))));
+            }
+        }
+        found
+    }
+
+    pub(crate) fn operand_count(&self) -> u8 {
+        self.pieces().map(|piece| piece.operands).sum()
     }
 
     pub(crate) fn distinct_reads(&self) -> Vec<&RegisterRun> {
@@ -299,6 +323,6 @@ impl Decoded {
 
     /// The first number among its operands, or in one of them, that a field holds.
     pub(crate) fn immediate(&self) -> Option<i64> {
-        self.wordings().find_map(|own| own.immediate)
+        self.pieces().find_map(|piece| piece.immediate)
     }
 }

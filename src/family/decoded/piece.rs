@@ -7,9 +7,9 @@ use smol_str::SmolStr;
 
 use super::plan::Group;
 use super::{RegisterRun, Touch};
-use crate::codec::{RegisterUse, Trace};
+use crate::codec::{Part, RegisterUse, Trace};
 use crate::spec::Word;
-use crate::spec::tables::{Kind, Syntax, Tables};
+use crate::spec::tables::{Kind, Role, Syntax, Tables, is_word_byte};
 
 /// A group of items in one word.
 pub struct TracedPiece<'a> {
@@ -38,39 +38,88 @@ impl<'a> TracedPiece<'a> {
             trace,
         })
     }
+
+    /// An operand's text, without the commas around it.
+    pub(super) fn shown(&self, part: &Part) -> &'a str {
+        self.trace.text.as_str()[part.span.clone()].trim_matches([' ', ','])
+    }
+
+    /// Whether it may print more than operands.
+    pub(super) fn has_words(&self) -> bool {
+        let words = |text: &[u8]| text.iter().filter(|&&byte| is_word_byte(byte)).count();
+        let (text, operands) =
+            (self.trace.text.as_bytes(), self.trace.parts.iter().filter(|part| part.outermost));
+        self.group.opens
+            || operands.map(|part| words(&text[part.span.clone()])).sum::<usize>() < words(text)
+    }
 }
 
 pub(super) fn run_of(&RegisterUse { file, first, count, .. }: &RegisterUse) -> RegisterRun {
     RegisterRun { file: file.into(), first, count }
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Tag {
+    pub name: SmolStr,
+    pub value: SmolStr,
+    /// The place among the piece's operands of the one whose rule has it.
+    pub operand: Option<u8>,
+}
+
 #[derive(Default)]
 pub struct Piece {
     pub touches: SmallVec<[Touch; 1]>,
-    pub tags: Vec<(SmolStr, SmolStr)>,
+    pub tags: Vec<Tag>,
     pub branch: Option<u64>,
     /// Whether that counts from the instruction's address.
     pub(super) is_relative: bool,
+    /// How many it prints.
+    pub(super) operands: u8,
+    pub(super) has_guard: bool,
+    /// The first number in an operand that is not a register's.
+    pub(super) immediate: Option<i64>,
 }
 
 impl Piece {
-    pub fn of(TracedPiece { tables, trace, uses, .. }: &TracedPiece) -> Piece {
-        let touches = uses.iter().map(|used| Touch { run: run_of(used), role: used.role });
-        let mut piece = Piece { touches: touches.collect(), ..Piece::default() };
-        for part in trace.parts.iter().filter(|part| !part.implicit) {
+    pub fn of(traced @ TracedPiece { tables, trace, uses, .. }: &TracedPiece) -> Piece {
+        let (mut piece, mut uses, mut operand) = (Piece::default(), uses.iter().peekable(), None);
+        // The outermost part with registers that this one is in. A part's descendants follow it directly.
+        let mut register = None;
+        for (index, part) in trace.parts.iter().enumerate() {
+            if part.outermost || part.role == Role::Modifier {
+                let is_shown = part.outermost && !traced.shown(part).is_empty();
+                operand = (is_shown && part.role != Role::Guard).then_some(piece.operands);
+                piece.operands += u8::from(operand.is_some());
+                piece.has_guard |= is_shown && part.role == Role::Guard;
+            }
+            register.take_if(|&mut outer| part.parent.is_none_or(|parent| parent < outer));
+            while let Some(used) = uses.next_if(|used| used.part == index) {
+                let operand = operand.filter(|_| !part.implicit);
+                piece.touches.push(Touch { run: run_of(used), role: used.role, operand });
+                register.get_or_insert(index);
+            }
+            if part.implicit {
+                continue;
+            }
             if let Some(rule) = part.rule {
                 let tags = tables.pairs(tables.facts(tables.rule(rule)).tags);
-                piece.tags.extend(tags.map(|(name, value)| (name.into(), value.into())));
+                piece.tags.extend(tags.map(|(name, value)| Tag {
+                    name: name.into(),
+                    value: value.into(),
+                    operand,
+                }));
             }
             if let Kind::Label { value, .. } = part.item.kind() {
                 piece.branch = part.number.map(i64::cast_unsigned);
                 piece.is_relative = tables.value(value).relative != 0;
             }
+            let is_immediate = part.role != Role::Modifier && register.is_none();
+            piece.immediate = piece.immediate.or(part.number.filter(|_| is_immediate));
         }
         piece
     }
 
     pub fn tag(&self, name: &str) -> Option<&str> {
-        self.tags.iter().rfind(|(tag, _)| &**tag == name).map(|(_, value)| &**value)
+        self.tags.iter().rfind(|tag| &*tag.name == name).map(|tag| &*tag.value)
     }
 }

@@ -12,10 +12,12 @@ use crate::spec::tables::Syntax;
 #[derive(Clone)]
 pub struct Shared {
     contents: Arc<Contents>,
-    /// The [`tag_bit`] of each of its tags. Like the next two, it saves a look at the piece.
+    /// The [`tag_bit`] of each of its tags. Like the next ones, it saves a look at the piece.
     pub tag_bits: u64,
     pub reads: bool,
     pub writes: bool,
+    /// False if it has no mnemonic and no modifier.
+    pub has_words: bool,
 }
 
 struct Contents {
@@ -61,15 +63,19 @@ impl Keeper for Sharing {
         let (piece, group, origin) = (Piece::of(traced), traced.group.clone(), traced.origin);
         let [reads, writes] =
             [Touch::reads, Touch::writes].map(|has| piece.touches.iter().any(has));
-        let tag_bits = piece.tags.iter().fold(0, |bits, (name, _)| bits | tag_bit(name));
+        let tag_bits = piece.tags.iter().fold(0, |bits, tag| bits | tag_bit(&tag.name));
         let contents = Arc::new(Contents { piece, group, origin, wording: OnceLock::new() });
-        Shared { contents, tag_bits, reads, writes }
+        Shared { contents, tag_bits, reads, writes, has_words: traced.has_words() }
     }
 
     fn move_to(kept: &mut Shared, origin: u64) -> bool {
         let Some(own) = Arc::get_mut(&mut kept.contents) else { return false };
-        if let Piece { branch: Some(branch), is_relative: true, .. } = &mut own.piece {
-            *branch = branch.wrapping_add(origin.wrapping_sub(own.origin));
+        if let Piece { branch: Some(branch), is_relative: true, immediate, .. } = &mut own.piece {
+            let moved = branch.wrapping_add(origin.wrapping_sub(own.origin));
+            if *immediate == Some(branch.cast_signed()) {
+                *immediate = Some(moved.cast_signed());
+            }
+            *branch = moved;
         }
         (own.origin, own.wording) = (origin, OnceLock::new());
         true

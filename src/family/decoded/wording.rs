@@ -3,13 +3,13 @@
 
 use std::ops::Range;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::operand::Field;
 use super::piece::{TracedPiece, run_of};
 use super::{Access, DecodedOperand, Modifier, TermValue};
-use crate::codec::{lineage, mnemonic_span};
+use crate::codec::mnemonic_span;
 use crate::spec::tables::{Kind, Role};
 
 #[derive(Default)]
@@ -18,21 +18,17 @@ pub struct Wording {
     pub guard: Option<Box<DecodedOperand>>,
     pub modifiers: Vec<Modifier>,
     pub operands: SmallVec<[DecodedOperand; 1]>,
-    /// For each of the piece's touches, the place of its operand. The guard and implicit operands have none.
-    pub operand_of_touch: SmallVec<[Option<u8>; 8]>,
-    pub immediate: Option<i64>,
 }
 
 impl Wording {
-    pub fn of(TracedPiece { trace, uses, group, .. }: &TracedPiece) -> Wording {
+    pub fn of(traced @ TracedPiece { trace, uses, group, .. }: &TracedPiece) -> Wording {
         let (text, parts, opens) = (trace.text.as_str(), &trace.parts, group.opens);
-        let mut wording =
-            Wording { operand_of_touch: smallvec![None; uses.len()], ..Wording::default() };
+        let mut wording = Wording::default();
         // What is left of the text when the operands are taken out.
         let mut rest = String::new();
         let mut copied = 0;
         for (index, part) in parts.iter().enumerate().filter(|(_, part)| part.outermost) {
-            let shown = text[part.span.clone()].trim_matches([' ', ',']);
+            let shown = traced.shown(part);
             if shown.is_empty() {
                 continue;
             }
@@ -51,11 +47,8 @@ impl Wording {
                 |&at: &usize| at == index || parts[at].parent.is_some_and(|parent| parent >= index);
             for inner in (index..parts.len()).take_while(is_inside) {
                 let span = within(&parts[inner].span);
-                for at in (0..uses.len()).filter(|&at| uses[at].part == inner) {
-                    let is_printed = part.role != Role::Guard && !parts[inner].implicit;
-                    wording.operand_of_touch[at] =
-                        is_printed.then_some(wording.operands.len() as u8);
-                    let value = TermValue::Register(run_of(&uses[at]));
+                for used in uses.iter().filter(|used| used.part == inner) {
+                    let value = TermValue::Register(run_of(used));
                     fields.push(Field { span: span.clone(), value, is_label: false });
                 }
                 let Some(number) = parts[inner].number else { continue };
@@ -80,11 +73,6 @@ impl Wording {
         if rest.len() > mnemonic.end {
             wording.modifiers.extend(Modifier::all_in(&rest[mnemonic.end..]));
         }
-        wording.immediate = parts.iter().enumerate().find_map(|(index, part)| {
-            let is_index =
-                || lineage(parts, index).any(|at| uses.iter().any(|used| used.part == at));
-            part.number.filter(|_| !part.implicit && part.role != Role::Modifier && !is_index())
-        });
         wording
     }
 }

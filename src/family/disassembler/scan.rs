@@ -29,7 +29,7 @@ impl Disassembler<'_> {
     #[inline(never)]
     fn skim(&mut self, code: &[u8], offset: usize) -> usize {
         let (word, rest) = (self.word(code, offset, 0).0, code.len() - offset);
-        let len = self.printer.measure(&word).map(|(_, len)| len);
+        let len = self.printer.measure(&word).map(|found| found.len);
         len.filter(|&len| len <= rest).unwrap_or(self.alignment().min(rest))
     }
 

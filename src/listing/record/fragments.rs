@@ -193,7 +193,10 @@ impl Keeper for Fragments {
             all.extend(touch.writes().then_some(Fragment { list: List::Writes, ..read }));
         }
         all.extend(piece.branch.map(|address| self.member(List::Branch, "branch", &address)));
-        all.extend((!piece.tags.is_empty()).then(|| self.tag_set(piece.tags)));
+        all.extend(
+            (!piece.tags.is_empty())
+                .then(|| self.tag_set(piece.tags.into_iter().map(|tag| (tag.name, tag.value)))),
+        );
         self.json.reserve(BLOCK);
         all
     }

@@ -7,11 +7,11 @@ use super::Scheduler;
 use crate::analysis::check::repair::sparing;
 use crate::analysis::check::{Drafts, Repair};
 use crate::analysis::facts::{Facts, Flow};
+use crate::analysis::nodes::Node;
 use crate::analysis::nvidia::barriers;
 use crate::analysis::nvidia::copies::Part;
 use crate::analysis::nvidia::holds::bit;
 use crate::analysis::nvidia::queues::{BARRIERS, Queue};
-use crate::analysis::program::Node;
 
 /// The search for an instruction's first consumer goes no further than this.
 const REACH: usize = 256;
@@ -57,7 +57,7 @@ impl Agenda {
 impl Scheduler<'_> {
     pub(super) fn set_barriers(&mut self) {
         let nodes = &self.program.nodes;
-        let named = |node: &Node| {
+        let named = |node: Node| {
             node.facts.traits.queues.waits
                 | node.facts.traits.queues.counted_wait.map_or(0, |(barrier, _)| 1 << barrier)
         };
@@ -68,7 +68,7 @@ impl Scheduler<'_> {
         let counted = counted | u8::from(has_copies) << of_copies;
         let mut needs: Vec<(usize, bool)> = Vec::new();
         for index in (0..nodes.len()).filter(|&index| self.is_open[index]) {
-            let Node { facts, control, .. } = &mut self.program.nodes[index];
+            let (facts, control) = self.program.nodes.with_control(index);
             let (traits, limits) = (&facts.traits.queues, facts.traits.sass.limits);
             if traits.part == Part::Commits {
                 *if limits.may_write && !matches!(traits.queue, Queue::Own(_)) {
@@ -106,7 +106,7 @@ impl Scheduler<'_> {
                 if !self.is_concerned(producer, draft.node()) {
                     continue;
                 }
-                let Node { facts, control, .. } = &self.program.nodes[producer];
+                let Node { facts, control, .. } = self.program.nodes.at(producer);
                 let limits = facts.traits.sass.limits;
                 // Sources are free long before the result is there, so they get a barrier of their own.
                 if *is_for_source
@@ -129,7 +129,7 @@ impl Scheduler<'_> {
                 if let Some(Repair::Barrier { barrier: Some(barrier @ ..BARRIERS), .. }) =
                     draft.repair
                 {
-                    let wait = &mut self.program.nodes[draft.node()].control.wait;
+                    let wait = &mut self.program.nodes.controls[draft.node()].wait;
                     is_changed |= *wait >> barrier & 1 == 0;
                     *wait |= 1 << barrier;
                 }
@@ -148,7 +148,7 @@ impl Scheduler<'_> {
             if needs.peek().is_none() {
                 return;
             }
-            let control = self.program.nodes[index].control;
+            let control = self.program.nodes.controls[index];
             for (barrier, is_for_source) in [(control.write, false), (control.read, true)] {
                 if let Some(due) =
                     barrier.and_then(|barrier| agenda.due.get_mut(usize::from(barrier)))
@@ -161,10 +161,11 @@ impl Scheduler<'_> {
                 let waits = self
                     .program
                     .nodes
+                    .controls
                     .get(due)
                     .filter(|_| !self.is_open[due])
-                    .map_or(0, |node| node.control.wait);
-                let control = &mut self.program.nodes[index].control;
+                    .map_or(0, |control| control.wait);
+                let control = &mut self.program.nodes.controls[index];
                 *if is_for_source { &mut control.read } else { &mut control.write } =
                     Some(agenda.choose(index, due, waits));
             }
@@ -173,7 +174,7 @@ impl Scheduler<'_> {
 
     /// The next instruction, by the order of the lines, that needs an instruction's sources or its results.
     fn first_consumer(&self, producer: usize, is_for_source: bool) -> usize {
-        let (nodes, own) = (&self.program.nodes, &self.program.nodes[producer].facts);
+        let (nodes, own) = (&self.program.nodes, self.program.nodes.facts(producer));
         let clashes = |facts: &Facts| match is_for_source {
             true => {
                 facts.sieves[1] & own.sieves[0] != 0
@@ -185,20 +186,20 @@ impl Scheduler<'_> {
             }
         };
         let end = nodes.len().min(producer + REACH);
-        (producer + 1..end).find(|&node| clashes(&nodes[node].facts)).unwrap_or(end)
+        (producer + 1..end).find(|&node| clashes(nodes.facts(node))).unwrap_or(end)
     }
 
     /// What the check can't judge is waited for all the same: an open instruction that orders others waits for
     /// each opaque one, and one that nothing is known of waits for everything.
     fn wait_for_unknown_effects(&mut self, counted: u8) {
-        let opaque = self.program.nodes.iter().filter(|node| is_opaque(&node.facts));
+        let opaque = self.program.nodes.iter().filter(|node| is_opaque(node.facts));
         let opaque =
             opaque.fold(0, |all, node| all | bit(node.control.write) | bit(node.control.read));
         let all = (1 << BARRIERS) - 1;
         let reachable = self.program.reachable().map(|(index, _)| index);
         let open: Vec<usize> = reachable.filter(|&index| self.is_open[index]).collect();
         for index in open {
-            let Node { facts, control, .. } = &mut self.program.nodes[index];
+            let (facts, control) = self.program.nodes.with_control(index);
             let orders = facts.traits.queues.is_fenced
                 || facts.traits.queues.is_fence
                 || facts.flow == Flow::Stop;

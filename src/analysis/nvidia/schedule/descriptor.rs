@@ -38,13 +38,13 @@ impl Analyzer<'_> {
                 while !origins.is_empty() {
                     let mut returns = Vec::new();
                     let mut visit = |index: usize| {
-                        let facts = &program.nodes[index].facts;
+                        let facts = program.nodes.facts(index);
                         reached.extend(facts.traits.sass.hides_descriptor.then_some(index));
                         if facts.overwrites(pair) { Break(()) } else { Continue(()) }
                     };
                     follower.follow(origins.iter().map(|&origin| (origin, ())), |_, index, ()| {
                         // ptxas keeps it in registers that a function which is built apart leaves alone.
-                        let facts = &program.nodes[index].facts;
+                        let facts = program.nodes.facts(index);
                         let leaves = facts.flow == Flow::Call
                             && (program.callee(index).is_none() || facts.reads().next().is_some());
                         returns.extend(
@@ -60,7 +60,7 @@ impl Analyzer<'_> {
                 reached
             };
             let is_other = |index: &usize| {
-                (*index == 0 || program.nodes[*index].facts.overwrites(pair))
+                (*index == 0 || program.nodes.facts(*index).overwrites(pair))
                     && origins.binary_search(index).is_err()
             };
             let spoiled =
@@ -82,11 +82,11 @@ impl Analyzer<'_> {
             }
         }
         let misplaced = holders.into_iter().filter(|(index, pairs)| {
-            !program.nodes[*index].facts.reads().any(|access| pairs.contains(&access.span))
+            !program.nodes.facts(*index).reads().any(|access| pairs.contains(&access.span))
         });
         misplaced
             .map(|(index, pairs)| {
-                (program.nodes[index].offset, pairs[0].start - sass::UNIFORM.start)
+                (program.nodes.offsets[index], pairs[0].start - sass::UNIFORM.start)
             })
             .collect()
     }

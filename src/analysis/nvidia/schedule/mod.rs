@@ -49,8 +49,8 @@ impl Scheduler<'_> {
 
     /// Takes off what an instruction may not have, and gives it a legal stall no shorter than its own.
     fn make_legal(&mut self, node: usize) {
-        let node = &mut self.program.nodes[node];
-        let (limits, control) = (node.facts.traits.sass.limits, &mut node.control);
+        let (facts, control) = self.program.nodes.with_control(node);
+        let limits = facts.traits.sass.limits;
         control.write = control.write.filter(|&barrier| limits.may_write && barrier < BARRIERS);
         control.read = control.read.filter(|&barrier| limits.may_read && barrier < BARRIERS);
         (control.stall, control.yields) = limits.nearest(control.stall, control.yields);
@@ -68,7 +68,7 @@ impl Analyzer<'_> {
     ) -> Schedule {
         let Some(timing) = self.timing() else { return Schedule::default() };
         let program = self.program(routine);
-        let before: Vec<Control> = program.nodes.iter().map(|node| node.control).collect();
+        let before = program.nodes.controls.clone();
         let is_open: Vec<bool> = program.nodes.iter().map(|node| is_open(node.offset)).collect();
         let counts = is_open.iter().scan(0, |count, &is_open| {
             Some(*count + usize::from(is_open)).inspect(|&sum| *count = sum)
@@ -98,7 +98,7 @@ impl Analyzer<'_> {
                 drops_reuse,
             })
         });
-        let fillers = fillers.into_iter().map(|(node, count)| (program.nodes[node].offset, count));
+        let fillers = fillers.into_iter().map(|(node, count)| (program.nodes.offsets[node], count));
         Schedule { controls: controls.collect(), fillers: fillers.collect() }
     }
 }
@@ -110,16 +110,16 @@ impl Scheduler<'_> {
             let block = &self.program.graph.blocks[block];
             let is_reachable = block.is_reachable();
             for index in block.nodes.clone() {
-                let node = &mut self.program.nodes[index];
+                let (facts, control) = self.program.nodes.with_control(index);
                 if self.is_open[index] {
                     // What can't run has a stall of 0, as from ptxas.
-                    let stall = if is_reachable { node.facts.traits.timing.least_stall } else { 0 };
-                    node.control = Control { stall, yields: stall == 0, ..Control::default() };
+                    let stall = if is_reachable { facts.traits.timing.least_stall } else { 0 };
+                    *control = Control { stall, yields: stall == 0, ..Control::default() };
                 }
                 if self.is_open[index]
                     || self.repairs_all
-                        && node.facts.known
-                        && illegality(node.facts.traits.sass.limits, node.control).is_some()
+                        && facts.known
+                        && illegality(facts.traits.sass.limits, *control).is_some()
                 {
                     self.make_legal(index);
                 }

@@ -64,21 +64,22 @@ impl Scheduler<'_> {
         // A branch comes last, since its stall holds up the other path too.
         for (takes_branches, takes_own) in [(false, false), (false, true), (true, true)] {
             for &index in path {
-                let (node, is_open) = (&mut self.program.nodes[index], self.is_open[index]);
+                let ((facts, control), is_open) =
+                    (self.program.nodes.with_control(index), self.is_open[index]);
                 if missing == 0
                     || !(is_open || takes_own)
-                    || node.facts.flow != Flow::Next && !takes_branches
+                    || facts.flow != Flow::Next && !takes_branches
                 {
                     continue;
                 }
-                let (old, limits) = (node.control.stall, node.facts.traits.sass.limits);
+                let (old, limits) = (control.stall, facts.traits.sass.limits);
                 let wanted = LONGEST_STALL.min(old + missing);
-                let keeps = node.facts.accesses.iter().any(|access| access.is_kept);
+                let keeps = facts.accesses.iter().any(|access| access.is_kept);
                 let yields =
-                    if is_open { wanted >= YIELDING_STALL && !keeps } else { node.control.yields };
+                    if is_open { wanted >= YIELDING_STALL && !keeps } else { control.yields };
                 let (stall, yields) = limits.nearest(wanted, yields);
                 if stall > old || stall == 0 {
-                    (node.control.stall, node.control.yields) = (stall, yields);
+                    (control.stall, control.yields) = (stall, yields);
                     missing = if stall == 0 { 0 } else { missing.saturating_sub(stall - old) };
                 }
             }

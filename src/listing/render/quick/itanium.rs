@@ -1,7 +1,8 @@
 //! Itanium lines: a slot each, with the template before the first and any stop after it.
 
-use super::recent::{Copied, Identity, Lines, Recent, TEXT};
+use super::recent::{Copied, Lines, Recent, TEXT};
 use super::{Code, LINE_ROOM, Room, Run, Taken};
+use crate::codec::Identity;
 use crate::codec::{Printer, RECALL_ROOM, Recalled};
 use crate::family::Family;
 use crate::family::itanium::{BUNDLE_LEN, Bundle, Unit, slot_start};

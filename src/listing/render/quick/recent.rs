@@ -3,23 +3,14 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::codec::{Arena, FinalLabel};
+use crate::codec::{Arena, FinalLabel, Identity, Lengths};
 
 const LINE_BITS: u32 = 16;
-const LEAD_BITS: u32 = 13;
 const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
 /// Marks the `len` of a line that lacks its label, and ends with the distance to it.
 const BRANCH: u8 = 0x80;
 /// The most text in a line.
 pub const TEXT: usize = 54;
-
-/// All that an instruction's text depends on.
-#[derive(Clone, Copy)]
-pub struct Identity {
-    pub bits: u64,
-    /// It is never zero, which is an empty line's.
-    pub kind: u8,
-}
 
 /// What a recent line gave.
 pub enum Copied {
@@ -42,14 +33,6 @@ struct Line {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Lines([Line; 1 << LINE_BITS]);
-
-/// Guesses an instruction's length from the last one with the same lead. A wrong guess only misses.
-#[derive(Clone, Copy, Zeroable)]
-pub struct Lengths([u8; 1 << LEAD_BITS]);
-
-/// A length from 1 to 8 bytes, less one.
-#[derive(Clone, Copy)]
-pub struct Length(u8);
 
 pub struct Recent {
     pub(super) lines: Arena<Lines>,
@@ -109,47 +92,5 @@ impl Lines {
         if label.start <= room {
             self.0[place(bits)] = Line { text, len: label.start as u8 | BRANCH, kind, bits };
         }
-    }
-}
-
-impl Length {
-    /// A longer instruction counts as 8 bytes.
-    #[inline(always)]
-    pub fn of(bytes: usize) -> Length {
-        Length(bytes.clamp(1, 8) as u8 - 1)
-    }
-
-    #[inline(always)]
-    pub fn bytes(self) -> usize {
-        usize::from(self.0) + 1
-    }
-
-    /// Of an instruction of this length at the start of a limb. The framing's only bit is the wave size.
-    #[inline(always)]
-    pub fn identity(self, first: u64, context: u64) -> Identity {
-        // A load takes fewer steps than a shift by a variable.
-        static OWN: [u64; 8] =
-            [!0 >> 56, !0 >> 48, !0 >> 40, !0 >> 32, !0 >> 24, !0 >> 16, !0 >> 8, !0];
-        Identity {
-            bits: first & OWN[usize::from(self.0 % 8)],
-            kind: self.0 + 8 * (1 + context as u8),
-        }
-    }
-}
-
-impl Lengths {
-    #[inline(always)]
-    pub fn guess(&self, lead: u32) -> Length {
-        Length(self.0[Self::place(lead)] % 8)
-    }
-
-    #[inline(always)]
-    pub fn learn(&mut self, lead: u32, length: Length) {
-        self.0[Self::place(lead)] = length.0;
-    }
-
-    #[inline(always)]
-    fn place(lead: u32) -> usize {
-        (lead.wrapping_mul(((MIX >> 32) as u32).wrapping_neg()) >> (32 - LEAD_BITS)) as usize
     }
 }

@@ -2,9 +2,9 @@
 
 use prefetch_index::prefetch_index;
 
-use super::recent::{Copied, Length, Lengths, Lines, Recent, TEXT};
+use super::recent::{Copied, Lines, Recent, TEXT};
 use super::{Code, Room, Run, Taken};
-use crate::codec::{FinalLabel, Printer, Recalled};
+use crate::codec::{FinalLabel, Length, Lengths, Printer, Recalled};
 use crate::family::{Disassembler, Family};
 use crate::listing::comment::{Comments, column};
 use crate::listing::layout::{MAX_INDENT, own_margin};
@@ -24,10 +24,9 @@ struct Source<'a, 't, const AMD: bool> {
     context: u64,
 }
 
-/// The bits that nearly always settle the length. AMD's are the encoding and the first source.
 #[inline(always)]
 fn lead<const AMD: bool>(first: u64) -> u32 {
-    first as u32 & if AMD { 0xff80_00ff } else { 0xffff }
+    first as u32 & if AMD { Family::Amd } else { Family::Agx }.framing().length_bits
 }
 
 #[inline(always)]
