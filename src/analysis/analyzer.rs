@@ -110,6 +110,9 @@ impl<'t> Analyzer<'t> {
         let (code, context) = (routine.code(), self.printer.context());
         let is_unframed = !self.framing.has_control && !self.framing.has_bundles;
         let (mut nodes, mut offset) = (Nodes::default(), routine.range.start);
+        // Few instructions are shorter, and growing the columns would copy them.
+        nodes.ids.reserve(routine.range.len() / 4);
+        nodes.offsets.reserve(routine.range.len() / 4 + 1);
         while offset < code.len() {
             let first = code[offset..].first_chunk().filter(|_| is_unframed);
             let guessed = first.and_then(|&first| {
@@ -177,7 +180,7 @@ impl<'t> Analyzer<'t> {
 
     fn turns(&mut self, routine: &Routine, nodes: &Nodes) -> Vec<Turn> {
         let is_turn = nodes.table(|facts| facts.names_code || facts.flow != Flow::Next);
-        let turn = |node: usize| {
+        let turn = |(node, _): (usize, _)| {
             let (facts, span) = (nodes.facts(node), nodes.span(node));
             let mut target = (facts.names_code)
                 .then(|| self.printer.branch(routine.code(), span.start, routine.section.address))
@@ -194,7 +197,7 @@ impl<'t> Analyzer<'t> {
             let named = target.and_then(|address| nodes.find_near(node, routine, address));
             Turn { node, target, named }
         };
-        (0..nodes.len()).filter(|&node| is_turn[node]).map(turn).collect()
+        is_turn.among(0..nodes.len()).filter(|(_, is_turn)| **is_turn).map(turn).collect()
     }
 
     /// The text of an instruction in the routine that was decoded last: in the default syntax, with a

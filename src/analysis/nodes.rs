@@ -145,6 +145,12 @@ impl<T> Table<'_, T> {
     pub fn values(&self) -> &[T] {
         &self.values
     }
+
+    /// Those of these instructions, each with its index.
+    #[inline]
+    pub fn among(&self, nodes: Range<usize>) -> impl Iterator<Item = (usize, &T)> {
+        nodes.clone().zip(self.ids[nodes].iter().map(|&id| &self.values[id as usize]))
+    }
 }
 
 impl<T> Index<usize> for Table<'_, T> {

@@ -80,10 +80,12 @@ impl Program<'_> {
     pub fn reachable_where(&self, test: impl Fn(&Facts) -> bool) -> Vec<usize> {
         let (passes, mut found) = (self.nodes.table(test), Vec::new());
         if passes.values().contains(&true) {
-            self.graph
-                .live
-                .iter()
-                .for_each(|run| found.extend(run.clone().filter(|&node| passes[node])));
+            for run in &self.graph.live {
+                passes
+                    .among(run.clone())
+                    .filter(|(_, passes)| **passes)
+                    .for_each(|(node, _)| found.push(node));
+            }
         }
         found
     }

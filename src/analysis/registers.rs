@@ -3,8 +3,6 @@
 use std::ops::{BitAnd, BitOr, Range, Sub};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::conventions;
 use super::facts::Access;
 use crate::codec::Text;
@@ -59,7 +57,15 @@ const HALVES: &str = "rh";
 #[derive(Clone)]
 pub struct Files {
     all: Arc<[File]>,
-    places: Arc<FxHashMap<Box<str>, u16>>,
+    /// By a name's [`digest`]: the place of the first file that has it.
+    firsts: Arc<[u16; 256]>,
+}
+
+/// A number that few files' names share.
+#[inline]
+fn digest(name: &str) -> usize {
+    let ends = [name.bytes().next(), name.bytes().next_back()].map(|byte| byte.unwrap_or(0));
+    ends[0].wrapping_mul(7).wrapping_add(ends[1]).into()
 }
 
 /// The files that a spec's rules name, each with as many registers as those can reach.
@@ -90,8 +96,11 @@ impl Files {
     }
 
     fn new(all: Arc<[File]>) -> Files {
-        let places = all.iter().map(|file| file.name.clone()).zip(0..).collect();
-        Files { all, places: Arc::new(places) }
+        let mut firsts = [0; 256];
+        for (place, file) in all.iter().enumerate().rev() {
+            firsts[digest(&file.name)] = place as u16;
+        }
+        Files { all, firsts: Arc::new(firsts) }
     }
 
     fn as_far_as_fit(sizes: &[(&str, u64)]) -> Files {
@@ -124,7 +133,7 @@ impl Files {
     }
 
     pub fn named(&self, name: &str) -> Option<&File> {
-        self.places.get(name).map(|&place| &self.all[usize::from(place)])
+        self.all.iter().find(|file| &*file.name == name)
     }
 
     /// The place of the file that holds these registers.
@@ -133,9 +142,16 @@ impl Files {
     }
 
     /// The place of their file, and their numbers. Nothing if the file is not followed.
+    #[inline]
     pub fn find(&self, used: &RegisterRun) -> Option<(u16, Span)> {
-        let place = *self.places.get(used.file.as_str())?;
-        let file = self.all[usize::from(place)].span;
+        let name = used.file.as_str();
+        let first = self.firsts[digest(name)];
+        // The names are too short for a call of `memcmp` to pay.
+        let is_named = |(file, _): &(&File, u16)| {
+            file.name.len() == name.len() && file.name.bytes().eq(name.bytes())
+        };
+        let (&File { span: file, .. }, place) =
+            self.all[first.into()..].iter().zip(first..).find(is_named)?;
         let number = |index: u32| file.start + index.min(file.len().into()) as u16;
         let first = used.first.unwrap_or(0);
         let span = Span { start: number(first), end: number(first.saturating_add(used.count)) };

@@ -60,10 +60,9 @@ impl Usage {
         let files = program.files.all();
         let mut usage = Usage { registers: vec![Peak::default(); files.len()], ..Usage::default() };
         let mut is_counted = vec![false; program.nodes.shared.len()];
-        for index in runs.iter().flat_map(Clone::clone) {
-            if std::mem::replace(&mut is_counted[program.nodes.ids[index] as usize], true) {
-                continue;
-            }
+        let ids = runs.iter().flat_map(|run| run.clone().zip(&program.nodes.ids[run.clone()]));
+        let firsts = ids.filter(|&(_, &id)| !std::mem::replace(&mut is_counted[id as usize], true));
+        firsts.for_each(|(index, _)| {
             let facts = program.nodes.facts(index);
             for access in &facts.accesses {
                 let file = usize::from(access.file);
@@ -77,7 +76,7 @@ impl Usage {
                 usage.requested =
                     usage.requested.max(Some(facts.immediate.map_or(u64::MAX, i64::cast_unsigned)));
             }
-        }
+        });
         if let Some((object, call)) = program.routine.object.zip(first_call) {
             usage.callees = named_functions(program, object, call);
         }

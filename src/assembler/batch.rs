@@ -2,22 +2,33 @@
 //!
 //! A line whose whole text is in the cache is one instruction, and need not be cut into statements.
 
+use smallvec::SmallVec;
+
 use super::Assembler;
-use super::cache::Key;
+use super::cache::Candidate;
 use super::control::Block;
 use super::diagnostic::Outcome;
-use super::input::{Current, Flow};
+use super::input::Flow;
 use super::pasted::row::is_banner;
 use super::reader::{ShortLine, Statement};
 
 const BATCH: usize = 32;
 
 impl Assembler<'_> {
-    /// Appends an instruction of the source if its bytes are in the cache. Returns whether they are.
+    /// Appends the statement being read if it is an instruction whose bytes are in the cache. Returns whether it is.
+    pub(super) fn remembered_instruction(&mut self, text: &str) -> bool {
+        let (cache, text) = (&self.instructions.cache, text.as_bytes());
+        let candidate = cache.candidate(cache.key(text));
+        candidate.is_some_and(|found| self.take_from_cache(found, text))
+    }
+
     #[inline(always)]
-    pub(super) fn remembered_instruction(&mut self, key: Key, text: &str) -> bool {
-        let Some(code) =
-            self.instructions.cache.get(key, text).filter(|_| self.next_amendment().is_none())
+    fn take_from_cache(&mut self, candidate: Candidate, text: &[u8]) -> bool {
+        let Some(code) = self
+            .instructions
+            .cache
+            .get(candidate, text)
+            .filter(|_| self.next_amendment().is_none())
         else {
             return false;
         };
@@ -33,30 +44,31 @@ impl Assembler<'_> {
     pub(super) fn run_batch(&mut self, block: &mut Block) -> Outcome<bool> {
         // The last statement may have taken lines as they are.
         self.count_lines(block.reader.take_count())?;
-        let mut batch = [(ShortLine::default(), Key::default()); BATCH];
-        let (mut len, mut from) = (0, block.reader.position());
-        while len < BATCH
+        let (cache, mut batch) = (&self.instructions.cache, SmallVec::<[_; BATCH]>::new());
+        let mut from = block.reader.position();
+        while batch.len() < BATCH
             && let Some(line) = block.reader.short_line(from)
         {
-            (batch[len], from) = ((line, self.instructions.cache.key(line.text)), line.next);
-            len += 1;
+            batch.push((line, cache.key(line.text), None));
+            from = line.next;
             // A directive may take the lines after it.
-            if matches!(line.text.as_bytes(), [b'.', .., last] if *last != b':') {
+            if matches!(line.text, [b'.', .., last] if *last != b':') {
                 break;
             }
         }
-        if len == 0 {
+        if batch.is_empty() {
             return self.run_statement(block);
         }
-        batch[..len].iter().for_each(|&(_, key)| self.instructions.cache.prefetch(key));
-        for &(ShortLine { from, start, text, next }, key) in &batch[..len] {
-            if block.reader.position() == from {
-                self.input.current =
-                    Current { span: start..start + text.len(), address: text.as_ptr().addr() };
-                if self.remembered_instruction(key, text) {
-                    block.reader.seek(next);
-                    self.count_lines(1)?;
-                }
+        batch.iter_mut().for_each(|(_, key, candidate)| *candidate = cache.candidate(*key));
+        let mut from = block.reader.position();
+        for &(ShortLine { start, text, next }, _, candidate) in &batch {
+            self.input.current.span = start..start + text.len();
+            if std::mem::replace(&mut from, next) == block.reader.position()
+                && let Some(candidate) = candidate
+                && self.take_from_cache(candidate, text)
+            {
+                block.reader.seek(next);
+                self.count_lines(1)?;
             }
             while block.reader.position() < next {
                 if !self.run_statement(block)? || self.input.flow != Flow::Continue {
@@ -77,7 +89,7 @@ impl Assembler<'_> {
             first if first.is_ascii_hexdigit() || first == b'=' || *has_comment => {
                 self.listed_statement(&statement, block)
             }
-            _ if self.remembered_instruction(self.instructions.cache.key(text), text) => Ok(()),
+            _ if self.remembered_instruction(text) => Ok(()),
             _ => self.statement(text, block),
         };
         result

@@ -1,7 +1,7 @@
 //! Spares the encoder most lines that end in a label, such as `s_branch .L12`.
 //!
 //! Such a line is encoded once its label is placed, and until then only its length matters. That is
-//! the same for all the lines that differ only in the label.
+//! the same for all the lines that differ only in the label. Those that go equally far then get the same bytes.
 
 use rustc_hash::FxHashMap;
 
@@ -16,6 +16,24 @@ use crate::codec::Place;
 /// By wave size and the text before the label: the bytes that stand in for the instruction.
 #[derive(Default)]
 pub struct Branches([FxHashMap<Box<str>, Box<[u8]>>; 2]);
+
+/// All that decides the bytes of a branch that counts from itself: the text before its label, the wave size and
+/// the distance.
+type Counted<'t> = (&'t str, bool, i64);
+
+pub type Encodings<'t> = FxHashMap<Counted<'t>, Box<[u8]>>;
+
+impl Deferred {
+    /// Nothing unless `term` is a label that ends the line.
+    pub(super) fn counted_branch(&self, term: &DeferredTerm, distance: i64) -> Option<Counted<'_>> {
+        let head = &self.text[..self.text.len() - term.from_end];
+        (term.place == Place::Label && term.len == term.from_end).then_some((
+            head,
+            self.wave64,
+            distance,
+        ))
+    }
+}
 
 /// The text before the last word, and that word, if it is a label wherever one can stand.
 fn split<'t>(text: &'t str, dialect: &dyn Dialect) -> Option<(&'t str, &'t str)> {

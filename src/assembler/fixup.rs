@@ -2,6 +2,9 @@
 
 use std::iter::repeat;
 
+use smallvec::SmallVec;
+
+use super::branches::Encodings;
 use super::data::integer_bytes;
 use super::diagnostic::{Origin, Outcome, Problem};
 use super::expression::{Expr, Step};
@@ -138,7 +141,7 @@ pub fn link_in_place(assembler: &Assembler, reference: &Reference) -> Result<i64
 }
 
 /// Gives the encoder the final values, at the places where it wanted them before.
-struct Replay<'r>(Vec<(&'r DeferredTerm, i64)>);
+struct Replay<'r>(SmallVec<[(&'r DeferredTerm, i64); 2]>);
 
 impl Scope for Replay<'_> {
     fn number(&self, text: &str, place: Place) -> Option<Term> {
@@ -215,10 +218,10 @@ impl Assembler<'_> {
             return;
         }
         let fixups = std::mem::take(&mut self.fixups);
-        let mut bytes = Vec::new();
+        let (mut bytes, mut branches) = (Vec::new(), Encodings::default());
         for fixup in &fixups {
             bytes.clear();
-            let result = self.resolve(fixup, link, &mut bytes);
+            let result = self.resolve(fixup, link, &mut branches, &mut bytes);
             if self.check(result).is_some() {
                 self.sections[fixup.section].bytes[fixup.offset..][..fixup.len]
                     .copy_from_slice(&bytes);
@@ -229,7 +232,13 @@ impl Assembler<'_> {
         self.fixups = fixups;
     }
 
-    fn resolve(&mut self, fixup: &Fixup, link: Link, bytes: &mut Vec<u8>) -> Outcome {
+    fn resolve<'f>(
+        &mut self,
+        fixup: &'f Fixup,
+        link: Link,
+        branches: &mut Encodings<'f>,
+        bytes: &mut Vec<u8>,
+    ) -> Outcome {
         match &fixup.kind {
             FixupKind::Integer(operand) => {
                 let number = self.link(fixup, None, operand, link)?;
@@ -239,7 +248,7 @@ impl Assembler<'_> {
                 );
             }
             FixupKind::Instruction(line) | FixupKind::Slot(line, _) => {
-                self.encode_again(fixup, line, link, bytes)?
+                self.encode_again(fixup, line, link, branches, bytes)?
             }
             FixupKind::Descriptor(kernel) => bytes.extend(self.descriptor(fixup, kernel)?.0),
         }
@@ -375,6 +384,7 @@ impl Assembler<'_> {
         fixup: &Fixup,
         line: &'l Deferred,
         link: Link,
+        branches: &mut Encodings<'l>,
         code: &mut Vec<u8>,
     ) -> Outcome {
         let own = self.sections[fixup.section].address.wrapping_add(fixup.offset as u64);
@@ -388,6 +398,16 @@ impl Assembler<'_> {
             Ok((term, if counts_from_own { value.wrapping_sub_unsigned(own) } else { value }))
         };
         let replay = Replay(line.terms.iter().map(linked).collect::<Outcome<_>>()?);
+        let branch = match replay.0[..] {
+            [(term, label)] if self.dialect().counts_branches() => {
+                line.counted_branch(term, label.wrapping_sub_unsigned(address))
+            }
+            _ => None,
+        };
+        if let Some(known) = branch.and_then(|branch| branches.get(&branch)) {
+            code.extend_from_slice(known);
+            return Ok(());
+        }
         let mut encoder = self.machine()?.encoder(line.wave64);
         let mut result = match fixup.kind {
             FixupKind::Slot(_, slot) => {
@@ -407,6 +427,7 @@ impl Assembler<'_> {
             let message = "a later symbol changes this instruction's length; define it earlier";
             return Err(Problem::from(&line.origin, message));
         }
+        branches.extend(branch.map(|branch| (branch, code[..].into())));
         Ok(())
     }
 

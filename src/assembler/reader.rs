@@ -17,12 +17,11 @@ pub struct Statement<'t> {
     pub has_comment: bool,
 }
 
-/// A line as it stands, without the blanks around it and a last `;`.
+/// A line as it stands, without the usual blanks around it and a last `;`.
 #[derive(Clone, Copy, Default)]
 pub struct ShortLine<'t> {
-    pub text: &'t str,
-    /// Where the line, its text and the next line start.
-    pub from: usize,
+    pub text: &'t [u8],
+    /// Where its text and the next line start.
     pub start: usize,
     pub next: usize,
 }
@@ -88,29 +87,24 @@ impl<'t> Reader<'t> {
         std::mem::take(&mut self.count)
     }
 
-    /// The line at `from`, if it ends within 64 bytes. Finding it takes no branch on its length.
+    /// The line at `from`, if it ends within 64 bytes. Finding that end takes no branch.
     #[inline(always)]
     pub fn short_line(&self, from: usize) -> Option<ShortLine<'t>> {
         let window: &[u8; 64] = self.text.as_bytes().get(from..)?.first_chunk()?;
-        let (mut ends, mut blanks) = (0, 0);
-        for (index, &block) in window.as_chunks().0.iter().enumerate() {
-            let is = |byte: u8| u8x16::from_array(block).simd_eq(u8x16::splat(byte));
-            ends |= u64::from(is(b'\n').to_bitmask()) << (16 * index);
-            blanks |= u64::from((is(b' ') | is(b'\t') | is(b'\r')).to_bitmask()) << (16 * index);
+        let blocks = bytemuck::cast::<_, [u8x16; 4]>(*window);
+        let places =
+            |block: u8x16, byte: u8| u64::from(block.simd_eq(u8x16::splat(byte)).to_bitmask());
+        let ends = blocks.iter().rev().fold(0, |ends, &block| ends << 16 | places(block, b'\n'));
+        let len = NonZeroU64::new(ends)?.trailing_zeros() as usize;
+        let indent = (places(blocks[0], b' ') | places(blocks[0], b'\t')).trailing_ones() as usize;
+        let mut text = window.get(indent..len)?;
+        while let [rest @ .., b'\r' | b' '] = text {
+            text = rest;
         }
-        let len = NonZeroU64::new(ends)?.trailing_zeros();
-        let mut ink = !blanks & ((1 << len) - 1);
-        if let Some(last) = ink.checked_ilog2().filter(|&last| window[last as usize] == b';') {
-            ink ^= 1 << last;
+        if let [rest @ .., b' ', b';'] | [rest @ .., b';'] = text {
+            text = rest;
         }
-        let end = from + 64 - ink.leading_zeros() as usize;
-        let start = end.min(from + ink.trailing_zeros() as usize);
-        Some(ShortLine {
-            text: self.text.get(start..end)?,
-            from,
-            start,
-            next: from + len as usize + 1,
-        })
+        Some(ShortLine { text, start: from + indent, next: from + len + 1 })
     }
 
     /// Takes the lines before the one that starts with `end`, as they are, and passes that word.

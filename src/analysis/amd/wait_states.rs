@@ -12,6 +12,7 @@ use crate::analysis::check::follow::{Follower, Pending};
 use crate::analysis::check::nearby::Nearby;
 use crate::analysis::check::{Draft, Drafts, Repair};
 use crate::analysis::facts::{Access, Facts, Flow};
+use crate::analysis::graph::Block;
 use crate::analysis::nodes::Table;
 use crate::analysis::program::Program;
 use crate::analysis::registers::Span;
@@ -328,6 +329,14 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// Whether the instructions in a producer's reach are all in its block, and none has to wait for it.
+    #[inline(always)]
+    fn is_harmless(&self, (producer, first): (usize, &Step), block: &Block) -> bool {
+        let end = producer + 1 + usize::from(first.reach);
+        end <= block.nodes.end
+            && !self.steps.among(producer + 1..end).any(|(_, step)| first.concerns(step))
+    }
+
     #[inline(always)]
     fn visit(
         &self,
@@ -380,15 +389,19 @@ pub fn check(program: &Program, chip: Chip, drafts: &mut Drafts) {
     let search =
         Search { program, chip, steps: program.nodes.table(|facts| Step::of(facts, chip)) };
     let (mut nearby, mut follower) = (Nearby::new(&program.graph), Follower::new(program));
-    for producer in program.graph.live.iter().flat_map(Clone::clone) {
-        let (first, start) =
-            (&search.steps[producer], Distance { producer, ..Distance::default() });
-        if first.reach > 0
-            && !nearby.follow(producer, start, |node, path| search.visit(first, node, path, drafts))
-        {
-            follower.follow([(producer, start)], |_, node, path| {
-                search.visit(first, node, path, drafts)
-            });
+    for block in program.graph.blocks.iter().filter(|block| block.is_reachable()) {
+        for (producer, first) in search.steps.among(block.nodes.clone()) {
+            // A debug build goes the long way, on which the steps are held against the rules.
+            if first.reach == 0
+                || !cfg!(debug_assertions) && search.is_harmless((producer, first), block)
+            {
+                continue;
+            }
+            let start = Distance { producer, ..Distance::default() };
+            let mut visit = |node, path: &mut Distance| search.visit(first, node, path, drafts);
+            if !nearby.follow(producer, start, &mut visit) {
+                follower.follow([(producer, start)], |_, node, path| visit(node, path));
+            }
         }
     }
 }

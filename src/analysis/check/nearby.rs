@@ -7,7 +7,7 @@ use super::follow::Pending;
 use crate::analysis::graph::Graph;
 
 /// The most instructions that are visited for one origin.
-const MOST_VISITS: usize = if cfg!(test) { 32 } else { 256 };
+const MOST_VISITS: usize = if cfg!(test) { 32 } else { 1024 };
 
 pub struct Nearby<'a, State> {
     graph: &'a Graph,

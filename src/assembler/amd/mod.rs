@@ -120,7 +120,10 @@ impl Assembler<'_> {
 
     /// Brings `.amdgcn.next_free_vgpr` and `_sgpr` up to date if `text` mentions them.
     pub(super) fn count_registers_for(&mut self, text: &str) -> Outcome {
-        if self.amd.id.is_none() || !text.contains(".amdgcn.next_free_") {
+        if self.amd.id.is_none()
+            || memchr::memchr(b'.', text.as_bytes()).is_none()
+            || !text.contains(".amdgcn.next_free_")
+        {
             return Ok(());
         }
         let mut visited = self.sections.take_visited();

@@ -263,7 +263,7 @@ impl Assembler<'_> {
     fn note_slot(&mut self, slot: usize, packer: &Packer) -> Outcome {
         let bundle = self.sections.active().bytes.len();
         self.bundler.latest = bundle + slot;
-        self.note_instruction(bundle + slot * SLOT_STEP, "");
+        self.note_instruction(bundle + slot * SLOT_STEP, b"");
         if self.bundler.unwind.is_in(self.sections.current) {
             self.bundler.unwind.place(bundle / BUNDLE_LEN, slot..packer.used());
         }

@@ -91,8 +91,7 @@ impl Assembler<'_> {
         let parts = [before.rsplit('\n').next().unwrap_or(""), text, after];
         let previous = self.listing.last.last().copied();
         let Some(row) = self.target().and_then(|target| Row::read(parts, previous, target)) else {
-            let is_remembered =
-                self.remembered_instruction(self.instructions.cache.key(text), text);
+            let is_remembered = self.remembered_instruction(text);
             return if is_remembered { Ok(()) } else { self.statement(text, block) };
         };
         if !std::mem::replace(&mut self.listing.is_open, true) && self.listing.has_instructions {
@@ -117,7 +116,7 @@ impl Assembler<'_> {
         let speller = self.listing.speller.get_or_insert_with(|| Box::new(Speller::new(target)));
         let full = variants.into_iter().find_map(|target| speller.in_full(&row, text, target));
         let text = full.as_deref().unwrap_or(text);
-        if self.remembered_instruction(self.instructions.cache.key(text), text) {
+        if self.remembered_instruction(text) {
             return Ok(());
         }
         self.listing.is_row = row.address.is_some();

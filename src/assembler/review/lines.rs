@@ -71,8 +71,8 @@ impl Assembler<'_> {
 
     /// Notes the source's next instruction, which `text` spells, at `offset` of the current section.
     #[inline(always)]
-    pub(in crate::assembler) fn note_instruction(&mut self, offset: usize, text: &str) {
-        self.note_line(offset, self.family.framing().has_control && !text.starts_with('['), None);
+    pub(in crate::assembler) fn note_instruction(&mut self, offset: usize, text: &[u8]) {
+        self.note_line(offset, self.family.framing().has_control && !text.starts_with(b"["), None);
         self.ledger.next = self.ledger.next.wrapping_add(1);
     }
 
@@ -118,7 +118,7 @@ impl Assembler<'_> {
             return Ok(());
         }
         let offset = self.sections.active().bytes.len();
-        self.note_instruction(offset, text);
+        self.note_instruction(offset, text.as_bytes());
         match descriptor.and_then(|register| Some((register, text.rsplit_once('[')?))) {
             Some((register, (head, address))) => {
                 self.instruction(&format!("{head}desc(UR{register})[{address}"))

@@ -71,48 +71,61 @@ impl Molds {
     }
 }
 
-/// Whether the digits after this text can be a register's number, as in `v4`, `s[4` and `s[4:7`.
-fn leads_register(before: &[u8]) -> bool {
-    match before {
-        [.., b'['] | [.., BLANK, b':'] => true,
-        _ => {
-            let name = before.iter().rev().take_while(|byte| byte.is_ascii_alphabetic()).count();
-            let rest = &before[..before.len() - name];
-            name > 0 && rest.last().is_some_and(|&byte| byte != b'.' && !is_word_byte(byte))
-        }
-    }
+/// What the text that has been passed ends with.
+#[derive(Clone, Copy, PartialEq)]
+enum Lead {
+    /// Something after which a word may be a register's name.
+    Gap,
+    /// What a register's number may follow, as in `v4`, `s[4` and `s[4:7`.
+    Name,
+    Hole,
+    /// A part of any other word, or the dot of a modifier.
+    Other,
 }
 
 impl Outline {
     /// Makes it that of a text whose mnemonic ends at `start`. Nothing if the text has bytes that stand for blanks.
     pub fn trace(&mut self, text: &[u8], start: usize) -> Option<()> {
-        self.text.clear();
         self.holes.clear();
-        let (mut copied, mut at) = (0, start);
+        text.clone_into(&mut self.text);
+        let (mut at, mut len, mut lead) = (start, start, Lead::Other);
         while let Some(&byte) = text.get(at) {
-            if !byte.is_ascii_digit() {
-                (byte >= b'\t').then_some(())?;
-                at += 1;
-                continue;
-            }
-            let digits = &text[at..];
-            let digits = &digits[..digits.iter().take_while(|byte| byte.is_ascii_digit()).count()];
-            self.text.extend_from_slice(&text[copied..at]);
-            (copied, at) = (at, at + digits.len());
-            // With a leading zero it may be octal.
-            if (digits.len() == 1 || byte != b'0' && digits.len() <= MOST_DIGITS)
-                && !text.get(at).is_some_and(|&next| is_word_byte(next))
-                && leads_register(&self.text)
-            {
-                let number = digits.iter().fold(0, |sum, digit| 10 * sum + i64::from(digit - b'0'));
-                self.holes.push(Hole { at: self.text.len(), number });
-                self.text.push(BLANK);
-                copied = at;
-            }
+            let (kept, taken) = match byte {
+                ..b'\t' => return None,
+                b'0'..=b'9'
+                    if lead == Lead::Name
+                        && let Some((number, digits)) = register_number(&text[at..]) =>
+                {
+                    self.holes.push(Hole { at: len, number });
+                    (BLANK, digits)
+                }
+                _ => (byte, 1),
+            };
+            lead = match kept {
+                BLANK => Lead::Hole,
+                b'[' => Lead::Name,
+                b':' if lead == Lead::Hole => Lead::Name,
+                b'a'..=b'z' | b'A'..=b'Z' if lead != Lead::Other => Lead::Name,
+                _ if kept == b'.' || is_word_byte(kept) => Lead::Other,
+                _ => Lead::Gap,
+            };
+            self.text[len] = kept;
+            (at, len) = (at + taken, len + 1);
         }
-        self.text.extend_from_slice(&text[copied..]);
+        self.text.truncate(len);
         Some(())
     }
+}
+
+/// The number that is all of the word that `text` starts with, and its length. With a leading zero it may be octal.
+#[inline]
+fn register_number(text: &[u8]) -> Option<(i64, usize)> {
+    let (mut number, mut len) = (0, 0);
+    for &byte in text.iter().take_while(|&&byte| is_word_byte(byte)) {
+        (byte.is_ascii_digit() && len < MOST_DIGITS && (number > 0 || len == 0)).then_some(())?;
+        (number, len) = (10 * number + i64::from(byte - b'0'), len + 1);
+    }
+    Some((number, len))
 }
 
 impl Mold {
