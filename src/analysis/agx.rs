@@ -15,7 +15,7 @@ impl Conventions for Agx {
         FILES
     }
 
-    fn read_traits(&self, instruction: &Decoded, _: &[Access], traits: &mut Traits) {
+    fn read_traits(&self, instruction: &Decoded, _: &mut [Access], traits: &mut Traits) {
         traits.counters = counters::Traits::of(instruction);
     }
 

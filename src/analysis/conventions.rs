@@ -54,8 +54,8 @@ pub trait Conventions: Sync {
         None
     }
 
-    /// Fills in the traits that its own checks read.
-    fn read_traits(&self, _: &Decoded, _: &[Access], _: &mut Traits) {}
+    /// Fills in the traits that its own checks read, and what only they need of the accesses.
+    fn read_traits(&self, _: &Decoded, _: &mut [Access], _: &mut Traits) {}
 
     /// Whether there may be code between the functions that have symbols.
     fn has_unnamed_code(&self) -> bool {

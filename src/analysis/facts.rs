@@ -48,7 +48,7 @@ pub struct Access {
     pub role: Role,
     /// Its place among the printed operands. The guard and implicit operands have none.
     pub operand: Option<u8>,
-    /// SASS only: whether `.reuse` keeps its value for a later instruction.
+    /// SASS only: whether `.reuse` keeps its value for a later instruction. An outline leaves it false.
     pub is_kept: bool,
     /// The place of its file among the [`Files`].
     pub file: u16,
@@ -153,7 +153,7 @@ impl Facts {
             }),
             traits: match depth {
                 Depth::Outline => NO_TRAITS.clone(),
-                Depth::Whole => Traits::of(instruction, &accesses, conventions, timing).into(),
+                Depth::Whole => Traits::of(instruction, &mut accesses, conventions, timing).into(),
             },
             accesses,
         }

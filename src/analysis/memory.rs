@@ -8,8 +8,9 @@ use super::facts::{Depth, Facts};
 use crate::codec::Identity;
 use crate::spec::Word;
 
-/// Past this many different instructions, they are forgotten before the next routine.
-const MOST_BETWEEN_ROUTINES: usize = 100_000;
+/// Past this many different instructions, they are forgotten before the next routine. A few more would double the
+/// size of a table.
+const MOST_BETWEEN_ROUTINES: usize = 50_000;
 /// No more than this many are remembered within a routine.
 const MOST_IN_ROUTINE: usize = 200_000;
 

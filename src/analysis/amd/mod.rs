@@ -36,7 +36,7 @@ impl Conventions for Amd {
         registers::FILES
     }
 
-    fn read_traits(&self, instruction: &Decoded, accesses: &[Access], traits: &mut Traits) {
+    fn read_traits(&self, instruction: &Decoded, accesses: &mut [Access], traits: &mut Traits) {
         traits.counters = counters::Traits::of(instruction);
         traits.pipeline = pipeline::Traits::of(instruction, accesses);
     }

@@ -133,7 +133,7 @@ pub struct Traits {
 impl Traits {
     pub(super) fn of(
         instruction: &Decoded,
-        accesses: &[Access],
+        accesses: &mut [Access],
         conventions: &dyn Conventions,
         timing: Option<&Timing>,
     ) -> Traits {

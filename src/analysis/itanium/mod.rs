@@ -22,7 +22,7 @@ impl Conventions for Itanium {
         FILES
     }
 
-    fn read_traits(&self, instruction: &Decoded, _: &[Access], traits: &mut Traits) {
+    fn read_traits(&self, instruction: &Decoded, _: &mut [Access], traits: &mut Traits) {
         traits.groups = groups::Traits::of(instruction);
     }
 

@@ -47,10 +47,6 @@ impl Conventions for Nvidia {
     }
 
     fn complete_accesses(&self, instruction: &Decoded, files: &Files, accesses: &mut Accesses) {
-        for (operand, place) in instruction.operands().zip(0..) {
-            let own = accesses.iter_mut().filter(|access| access.operand == Some(place));
-            own.for_each(|access| access.is_kept = operand.has("reuse"));
-        }
         registers::add_masked_predicates(instruction, files, accesses);
     }
 
@@ -66,7 +62,11 @@ impl Conventions for Nvidia {
         Some(Timing::of(target))
     }
 
-    fn read_traits(&self, instruction: &Decoded, accesses: &[Access], traits: &mut Traits) {
+    fn read_traits(&self, instruction: &Decoded, accesses: &mut [Access], traits: &mut Traits) {
+        for (operand, place) in instruction.operands().zip(0..) {
+            let own = accesses.iter_mut().filter(|access| access.operand == Some(place));
+            own.for_each(|access| access.is_kept = operand.has("reuse"));
+        }
         traits.queues = queues::Traits::of(instruction, accesses);
         traits.sass = traits::Traits::of(instruction);
     }

@@ -44,19 +44,18 @@ pub fn abi(program: &Program, declared: Option<u64>) -> Abi {
 
 /// The operands `PR` and `UPR` stand for the predicates in a mask.
 pub fn add_masked_predicates(instruction: &Decoded, files: &Files, accesses: &mut Accesses) {
-    for (index, operand) in instruction.operands().enumerate() {
+    for (place, operand) in instruction.bare_operands() {
         let file = match operand.name() {
             Some("PR") => PREDICATES,
             Some("UPR") => UNIFORM_PREDICATES,
             _ => continue,
         };
         let mask = instruction.immediate().unwrap_or(-1);
-        let role = if index == 0 { Role::Write } else { Role::Read };
-        accesses.retain(|access| access.operand != Some(index as u8));
+        let role = if place == 0 { Role::Write } else { Role::Read };
         accesses.extend((0..file.len()).filter(|bit| mask >> bit & 1 == 1).map(|bit| Access {
             span: Span::single(file.start + bit),
             role,
-            operand: Some(index as u8),
+            operand: Some(place),
             is_kept: false,
             file: files.place_of(file),
         }));

@@ -309,6 +309,17 @@ impl Decoded {
         found
     }
 
+    /// The operands that hold neither a register nor a field's number, with their places. The others' wording is
+    /// not worked out for this.
+    pub(crate) fn bare_operands(&self) -> impl Iterator<Item = (u8, &DecodedOperand)> {
+        let pieces = self.placed_pieces().zip(self.store.own());
+        let bare =
+            pieces.filter(|((_, piece), _)| piece.touches.is_empty() && piece.immediate.is_none());
+        bare.flat_map(|((start, _), own)| {
+            (start..=u8::MAX).zip(&own.wording(&self.target, self.syntax, &self.word).operands)
+        })
+    }
+
     pub(crate) fn operand_count(&self) -> u8 {
         self.pieces().map(|piece| piece.operands).sum()
     }
