@@ -122,6 +122,9 @@ struct Undecoded<'a> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    // Its caches come and go with each entry, and huge pages would hold on to half as much again.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
     let jobs = [args.analysis.job(&args.old)?, args.analysis.job(&args.new)?];
     let (old, new) = (read(&args, &jobs[0])?, read(&args, &jobs[1])?);
     if old.functions.is_empty() && new.functions.is_empty() {
