@@ -1,5 +1,6 @@
 //! Says why a text does not encode, from the failures of the matches that got furthest.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::describe::Spellings;
@@ -37,6 +38,8 @@ pub(super) enum Cause {
     Taken { item: Item, start: usize },
     /// A number would do if it were a multiple of this.
     Misaligned { item: Item, start: usize, multiple: i64 },
+    /// A run such as `v[2:4]` would do if it ended at this number.
+    WrongEnd { item: Item, start: usize, end: i64 },
     /// A rule needs bits that something earlier set otherwise.
     Conflict,
     /// All of it was read, but the bits mean something else.
@@ -67,9 +70,9 @@ impl Failures {
             Cause::Trailing => (0, None),
             Cause::Unfit { item, start } => (1, Some((item, start))),
             Cause::Refused => (1, None),
-            Cause::Taken { item, start } | Cause::Misaligned { item, start, .. } => {
-                (2, Some((item, start)))
-            }
+            Cause::Taken { item, start }
+            | Cause::Misaligned { item, start, .. }
+            | Cause::WrongEnd { item, start, .. } => (2, Some((item, start))),
             Cause::Conflict => (2, None),
             Cause::Reserved(_) => (3, None),
         };
@@ -85,7 +88,7 @@ impl Failures {
         }
         loop {
             then = match then {
-                Then::End => break,
+                Then::End | Then::Note(_) => break,
                 Then::Member { group, .. } => group.up,
                 Then::Close { item, start, up, .. } => {
                     if is_operand(item)
@@ -129,7 +132,12 @@ impl Failures {
         };
         let at = text.floor_char_boundary(self.best.0);
         let start = first.within.map_or(at, |(_, start)| text.floor_char_boundary(start).min(at));
-        let span = token_span(text, start, at, in_operand(&first));
+        let span = token_span(
+            text,
+            start,
+            at,
+            in_operand(&first) || matches!(first.cause, Cause::Conflict),
+        );
         let found = quote(&text[span.clone()]);
         let subject = match in_operand(&first) {
             true => format!(
@@ -143,6 +151,9 @@ impl Failures {
             Cause::Misaligned { multiple, .. } => {
                 format!("{subject}: {found} must start at a multiple of {multiple}")
             }
+            Cause::WrongEnd { .. } => {
+                format!("{subject}: {found} has the wrong length, and must end at {}", self.ends())
+            }
             Cause::Taken { item, .. }
                 if let Kind::Number { value, .. } = item.kind()
                     && tables.value(value).width >= CONSTANT_BITS =>
@@ -151,15 +162,25 @@ impl Failures {
                     "{subject}: {found} differs from an earlier constant, and the instruction has room for only one"
                 )
             }
-            Cause::Taken { .. } | Cause::Conflict => format!(
-                "{subject}: {found} shares its bits with an earlier part of the instruction, and disagrees with it"
-            ),
+            Cause::Taken { .. } | Cause::Conflict => {
+                format!("{subject}: {found} does not go with an earlier part of the instruction")
+            }
             _ => format!(
                 "{subject}: found {found}, expected {}",
                 self.expected(tables, spellings, in_operand(&first))
             ),
         };
         error(message, span)
+    }
+
+    /// Where the runs that were tried would end.
+    fn ends(&self) -> String {
+        let ends = self.found.iter().filter_map(|failure| match failure.cause {
+            Cause::WrongEnd { end, .. } => Some(end),
+            _ => None,
+        });
+        let ends: Vec<String> = BTreeSet::from_iter(ends).iter().map(i64::to_string).collect();
+        ends.join(" or ")
     }
 
     fn expected(&self, tables: &Tables, known: &mut Spellings, operands_only: bool) -> String {

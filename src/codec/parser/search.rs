@@ -1,6 +1,8 @@
 //! Matches templates against a text, with backtracking, and collects the bits that each rule and number
 //! asks for.
 
+use std::cell::Cell;
+
 use super::readings::{Reading, Readings, blank_marks};
 use super::shape::{BLANK, FLOAT_BLANK, spelled_number};
 use super::{Encoded, MAX_STEPS, Parser};
@@ -15,6 +17,8 @@ use crate::spec::tables::{Format, Item, Kind, Node, Rule, Tables, Value, is_word
 /// What is left to match once the items at hand are done.
 pub enum Then<'a> {
     End,
+    /// Only note where the items end, if that is the end of a word.
+    Note(&'a Cell<usize>),
     /// Leave the rule that `item` chose at `start`.
     Close {
         rule: &'a Rule,
@@ -264,6 +268,11 @@ impl<'a, 't> Search<'a, 't> {
     #[inline(never)]
     fn go_on(&mut self, then: &Then, at: usize, known: &Cube) -> bool {
         match *then {
+            Then::Note(_) if self.after_word(at) && self.in_word(at) => false,
+            Then::Note(end) => {
+                end.set(at);
+                true
+            }
             Then::Member { group, start, empty: false } => {
                 self.skip_spaces(start) < at && self.any(group, at, known)
             }
@@ -347,7 +356,7 @@ impl<'a, 't> Search<'a, 't> {
             } else {
                 met = narrowed(tables, known, rule);
                 let Some(met) = &met else {
-                    self.conflict(rule, at, &close);
+                    self.conflict(rule, at, known, &close);
                     continue;
                 };
                 met
@@ -366,16 +375,28 @@ impl<'a, 't> Search<'a, 't> {
 
     /// Notes that a rule's bits are taken. It is worth reporting only if the rule's text is there.
     #[inline]
-    fn conflict(&mut self, rule: &Rule, at: usize, close: &Then) {
+    fn conflict(&mut self, rule: &Rule, at: usize, known: &Cube, close: &Then) {
         self.conflicts += 1;
         if self.failures.is_some()
-            && let [only] = rule.items.of(self.tables.items)
-            && let Kind::Text(text) = only.kind()
-            && let Some(end) = self.literal(text.of(self.tables.text), at)
-            && !self.in_word(end)
+            && let Some(end) = self.read_alone(rule, at, known)
         {
             self.fail(end, Cause::Conflict, close);
         }
+    }
+
+    /// Where a rule's text ends, if it is there and only earlier parts of the instruction stand in its way.
+    #[cold]
+    fn read_alone(&mut self, rule: &Rule, at: usize, known: &Cube) -> Option<usize> {
+        let alone = narrowed(
+            self.tables,
+            &Cube::of(known.value, known.mask & self.tables.header.given),
+            rule,
+        )?;
+        let (failures, depth, end) = (self.failures.take(), self.parser.path.len(), Cell::new(at));
+        self.items(self.template(rule), at, &alone, &Then::Note(&end));
+        self.failures = failures;
+        self.parser.path.truncate(depth);
+        Some(end.get()).filter(|&end| end > self.skip_spaces(at))
     }
 
     #[inline(never)]
@@ -486,6 +507,10 @@ impl<'a, 't> Search<'a, 't> {
             .map(|cube| cube.meet(known))
         {
             Some(Some(known)) => self.items(rest, end, &known, then),
+            _ if self.failures.is_some() && self.ends_run(value, rest, then) => {
+                let wanted = self.tables.number(value, &known.value, self.address);
+                self.fail(end, Cause::WrongEnd { item: *item, start: at, end: wanted }, then)
+            }
             _ if self.failures.is_some()
                 && let Some(multiple) = self.alignment(value, term.value, known, then) =>
             {
@@ -494,6 +519,21 @@ impl<'a, 't> Search<'a, 't> {
             Some(None) => self.fail(end, Cause::Taken { item: *item, start: at }, then),
             None => self.fail(end, Cause::Unfit { item: *item, start: at }, then),
         }
+    }
+
+    /// Whether a number follows a colon and another number from the same bits, as the 3 of `v[2:3]` does.
+    #[cold]
+    fn ends_run(&self, value: &Value, rest: &[Item], then: &Then) -> bool {
+        let (tables, Then::Close { rule, .. }) = (self.tables, then) else { return false };
+        let items = self.template(rule);
+        let [.., first, colon, _] = &items[..items.len().saturating_sub(rest.len())] else {
+            return false;
+        };
+        matches!(
+            (first.kind(), colon.kind()),
+            (Kind::Number { value: first, .. }, Kind::Text(colon))
+                if tables.str(colon) == ":" && tables.word(tables.value(first).bits) == tables.word(value.bits)
+        )
     }
 
     /// The multiple at which a run of registers has to start, if only that is wrong with `first`.
