@@ -32,7 +32,6 @@ pub struct LineTable {
     files: BTreeMap<u64, (Vec<u8>, Vec<u8>)>,
     sequences: BTreeMap<SectionId, (Origin, Vec<Row>)>,
     is_between_statements: bool,
-    has_frames: bool,
 }
 
 impl LineTable {
@@ -131,16 +130,6 @@ impl Assembler<'_> {
         rows.push(Row { offset, file, line, column, is_statement, marks });
         self.meter.done.kept += size_of::<Row>() as u64;
         Ok(())
-    }
-
-    pub(super) fn leave_out_frames(&mut self, operands: &mut Cursor) {
-        operands.take_rest();
-        if !std::mem::replace(&mut self.debug.has_frames, true) {
-            self.warn(
-                &self.input.origin(),
-                "`.cfi_*` is not read, so a debugger cannot show the callers",
-            );
-        }
     }
 
     /// Appends the table to `.debug_line`, where a compiler's other tables expect it.

@@ -256,7 +256,7 @@ impl<'a> Assembler<'a> {
         if self.input.flow != Flow::Stop || self.reports.errors.is_empty() {
             self.end_listed_function();
         }
-        let written = self.write_line_table();
+        let written = self.write_line_table().and_then(|()| self.write_frames());
         self.check(written);
         if self.reports.errors.is_empty() {
             let complete = self.check_fragments().and_then(|()| self.check_kernel_is_closed());

@@ -164,11 +164,11 @@ impl Assembler<'_> {
             }
             ".file" => self.debug_file(operands)?,
             ".loc" => self.debug_place(operands)?,
-            ".cfi_startproc" => self.leave_out_frames(operands),
-            // Hints for a linker that joins several objects, and the rest of a frame's description.
-            _ if matches!(name, ".addrsig" | ".addrsig_sym") || name.starts_with(".cfi_") => {
-                operands.take_rest();
+            _ if let Some(name) = name.strip_prefix(".cfi_") => {
+                self.frame_directive(name, operands)
             }
+            // Hints for a linker that joins several objects.
+            ".addrsig" | ".addrsig_sym" => drop(operands.take_rest()),
             _ => return Ok(false),
         }
         Ok(true)

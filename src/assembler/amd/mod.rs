@@ -1,6 +1,7 @@
 //! AMD's directives and built-in symbols, as LLVM spells them, and the code object that they make.
 
 mod dialect;
+mod frames;
 mod growth;
 mod kernel;
 mod link;
@@ -46,6 +47,7 @@ pub struct State {
     counted: FxHashMap<SectionId, usize>,
     /// Each line that only the other wave size could encode: its place, and whether that is 64.
     wave_changes: Vec<(Value, bool, Origin)>,
+    frames: frames::Frames,
 }
 
 impl State {
