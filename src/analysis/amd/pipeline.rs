@@ -269,7 +269,7 @@ fn scalar_registers(instruction: &Decoded, class: Class) -> u8 {
     /// An operand's first registers, and how many runs it has: `vcc` has two.
     type Source<'a> = (&'a RegisterRun, u8);
     // Such as `src_vccz`, which is another source than the register that it depends on.
-    let mut values = instruction.tagged_operands("value");
+    let mut values = instruction.tagged_sources("value");
     let mut sources = SmallVec::<[Source; 4]>::new();
     let (mut implied, mut last) = ([None::<Source>; 2], None);
     instruction.for_each_touch(|touch, operand| {

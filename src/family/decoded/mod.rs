@@ -297,13 +297,13 @@ impl Decoded {
         }
     }
 
-    /// The places of the operands that have a tag, each with its value.
-    pub(crate) fn tagged_operands(&self, name: &str) -> Vec<(u8, &str)> {
+    /// The places of the operands that are read and have a tag, each with its value.
+    pub(crate) fn tagged_sources(&self, name: &str) -> Vec<(u8, &str)> {
         let mut found = Vec::new();
         if self.tag(name).is_some() {
             for (start, piece) in self.placed_pieces() {
                 let tags = piece.tags.iter().filter(|tag| tag.name == name);
-                found.extend(tags.filter_map(|tag| Some((start + tag.operand?, &*tag.value))));
+                found.extend(tags.filter_map(|tag| Some((start + tag.source?, &*tag.value))));
             }
         }
         found

@@ -62,8 +62,8 @@ pub(super) fn run_of(&RegisterUse { file, first, count, .. }: &RegisterUse) -> R
 pub struct Tag {
     pub name: SmolStr,
     pub value: SmolStr,
-    /// The place among the piece's operands of the one whose rule has it.
-    pub operand: Option<u8>,
+    /// The place among the piece's operands of the one whose rule has it, unless that is only written.
+    pub source: Option<u8>,
 }
 
 #[derive(Default)]
@@ -103,10 +103,11 @@ impl Piece {
             }
             if let Some(rule) = part.rule {
                 let tags = tables.pairs(tables.facts(tables.rule(rule)).tags);
+                let source = operand.filter(|_| part.role != Role::Write);
                 piece.tags.extend(tags.map(|(name, value)| Tag {
                     name: name.into(),
                     value: value.into(),
-                    operand,
+                    source,
                 }));
             }
             if let Kind::Label { value, .. } = part.item.kind() {
