@@ -11,8 +11,8 @@ use super::conventions::{self, Conventions};
 use super::diff::Keys;
 use super::facts::{Depth, Facts, Flow};
 use super::graph::{Cuts, Graph};
-use super::memory::{Key, Memory};
-use super::nodes::{Nodes, Turn};
+use super::known_facts::{FactsKey, KnownFacts};
+use super::nodes::{Junction, Nodes};
 use super::nvidia::timing::Timing;
 use super::program::Program;
 use super::registers::Files;
@@ -32,7 +32,7 @@ pub struct Analyzer<'t> {
     pub(super) callees: FxHashMap<u64, Arc<Usage>>,
     pub(super) printer: Disassembler<'t>,
     pub(super) text: Text,
-    memory: Memory,
+    known: KnownFacts,
     lengths: Box<Lengths>,
     /// What `diff` has made of the facts.
     pub(super) keys: Keys,
@@ -49,7 +49,7 @@ impl<'t> Analyzer<'t> {
             callees: FxHashMap::default(),
             printer: Disassembler::new(target, Syntax::Exact),
             text: Text::default(),
-            memory: Memory::default(),
+            known: KnownFacts::default(),
             lengths: bytemuck::zeroed_box(),
             keys: Keys::default(),
         }
@@ -76,7 +76,7 @@ impl<'t> Analyzer<'t> {
     }
 
     fn forget(&mut self) {
-        self.memory = Memory::default();
+        self.known = KnownFacts::default();
         self.keys.clear();
     }
 
@@ -104,7 +104,7 @@ impl<'t> Analyzer<'t> {
             None => self.target.clone(),
         };
         self.printer.set_context(&target);
-        if self.memory.is_full() {
+        if self.known.is_full() {
             self.forget();
         }
         let (code, context) = (routine.code(), self.printer.context());
@@ -118,8 +118,8 @@ impl<'t> Analyzer<'t> {
             let guessed = first.and_then(|&first| {
                 let first = u64::from_le_bytes(first);
                 let length = self.lengths.guess(first as u32 & self.framing.length_bits);
-                let key = Key::Short(length.identity(first, context));
-                Some((self.memory.recall(key, depth)?, length.bytes()))
+                let key = FactsKey::Short(length.identity(first, context));
+                Some((self.known.recall(key, depth)?, length.bytes()))
             });
             let (id, len) =
                 guessed.unwrap_or_else(|| self.read(routine, offset, depth, &mut nodes));
@@ -128,8 +128,8 @@ impl<'t> Analyzer<'t> {
             offset += len;
         }
         nodes.offsets.push(routine.range.end);
-        nodes.shared = self.memory.end_routine();
-        nodes.turns = self.turns(routine, &nodes);
+        nodes.shared = self.known.end_routine();
+        nodes.junctions = self.junctions(routine, &nodes);
         nodes
     }
 
@@ -149,10 +149,10 @@ impl<'t> Analyzer<'t> {
         {
             if repeatable && len <= size_of::<u64>() {
                 self.lengths.learn(bits.0[0] as u32 & self.framing.length_bits, Length::of(len));
-                short = Some(Key::Short(Length::of(len).identity(bits.0[0], context)));
+                short = Some(FactsKey::Short(Length::of(len).identity(bits.0[0], context)));
             }
-            let key = short.unwrap_or(Key::Long(bits, len as u8, context != 0));
-            if let Some(id) = self.memory.recall(key, depth) {
+            let key = short.unwrap_or(FactsKey::Long(bits, len as u8, context != 0));
+            if let Some(id) = self.known.recall(key, depth) {
                 nodes.controls.extend(self.framing.has_control.then_some(control));
                 return (id, len);
             }
@@ -164,23 +164,23 @@ impl<'t> Analyzer<'t> {
             .controls
             .extend(self.framing.has_control.then(|| found.control().unwrap_or_default()));
         nodes.stops.extend(self.framing.has_bundles.then(|| found.ends_group()));
-        let long = |bits, len| Key::Long(bits, len as u8, context != 0);
+        let long = |bits, len| FactsKey::Long(bits, len as u8, context != 0);
         let key = match () {
             _ if !found.is_known() => long(Default::default(), 0),
             _ if self.framing.has_bundles => long(found.word, len),
             _ => short.unwrap_or_else(|| long(self.printer.deciding_bits(&found.word, len), len)),
         };
-        let id = self.memory.recall(key, depth).unwrap_or_else(|| {
+        let id = self.known.recall(key, depth).unwrap_or_else(|| {
             let timing = self.timing.as_deref();
             let facts = Facts::of(found, self.conventions, &self.files, timing, depth);
-            self.memory.add(key, depth, facts)
+            self.known.add(key, depth, facts)
         });
         (id, len)
     }
 
-    fn turns(&mut self, routine: &Routine, nodes: &Nodes) -> Vec<Turn> {
-        let is_turn = nodes.table(|facts| facts.names_code || facts.flow != Flow::Next);
-        let turn = |(node, _): (usize, _)| {
+    fn junctions(&mut self, routine: &Routine, nodes: &Nodes) -> Vec<Junction> {
+        let is_junction = nodes.table(|facts| facts.names_code || facts.flow != Flow::Next);
+        let junction = |(node, _): (usize, _)| {
             let (facts, span) = (nodes.facts(node), nodes.span(node));
             let mut target = (facts.names_code)
                 .then(|| self.printer.branch(routine.code(), span.start, routine.section.address))
@@ -195,9 +195,13 @@ impl<'t> Analyzer<'t> {
                 routine.is_relocated(self.framing.relocation_offsets(span.start, span.len()))
             });
             let named = target.and_then(|address| nodes.find_near(node, routine, address));
-            Turn { node, target, named }
+            Junction { node, target, named }
         };
-        is_turn.among(0..nodes.len()).filter(|(_, is_turn)| **is_turn).map(turn).collect()
+        is_junction
+            .among(0..nodes.len())
+            .filter(|(_, is_junction)| **is_junction)
+            .map(junction)
+            .collect()
     }
 
     /// The text of an instruction in the routine that was decoded last: in the default syntax, with a

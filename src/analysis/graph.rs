@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::Routine;
 use super::facts::Flow;
-use super::nodes::{Nodes, Turn};
+use super::nodes::{Junction, Nodes};
 
 /// Only a jump through a table has more than two.
 type Indices = SmallVec<[usize; 2]>;
@@ -125,15 +125,15 @@ impl Graph {
 
     /// Adds the edges. Returns whether it is not known where some jump leads.
     fn link(&mut self, routine: &Routine, nodes: &Nodes) -> bool {
-        let (mut turns, mut is_table_missing) = (nodes.turns.iter().peekable(), false);
+        let (mut junctions, mut is_table_missing) = (nodes.junctions.iter().peekable(), false);
         let block_of = |node: usize| self.owners[node] as usize;
         for (index, block) in self.blocks.iter_mut().enumerate() {
-            while turns.next_if(|turn| turn.node < block.last()).is_some() {}
+            while junctions.next_if(|junction| junction.node < block.last()).is_some() {}
             block.falls_through = block.nodes.end < nodes.len();
-            if let Some(turn) = turns.next_if(|turn| turn.node == block.last()) {
-                let facts = nodes.facts(turn.node);
-                let named = || turn.target.map(|_| turn.named.into_iter().collect());
-                match (facts.flow, table_targets(routine, nodes, turn.node).or_else(named)) {
+            if let Some(junction) = junctions.next_if(|junction| junction.node == block.last()) {
+                let facts = nodes.facts(junction.node);
+                let named = || junction.target.map(|_| junction.named.into_iter().collect());
+                match (facts.flow, table_targets(routine, nodes, junction.node).or_else(named)) {
                     (Flow::Jump, None) => is_table_missing = true,
                     (Flow::Jump, Some(targets)) => {
                         block.successors = targets;
@@ -204,7 +204,7 @@ fn block_starts(routine: &Routine, nodes: &Nodes, cuts: Cuts) -> Vec<bool> {
     let mut is_start = vec![false; nodes.len() + 1];
     is_start[nodes.len()] = true;
     let mut start = |node: usize| is_start[node] = true;
-    for &Turn { node, named, .. } in &nodes.turns {
+    for &Junction { node, named, .. } in &nodes.junctions {
         let facts = nodes.facts(node);
         // Where threads meet again is a label too, though nothing jumps there.
         named.into_iter().for_each(&mut start);

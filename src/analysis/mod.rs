@@ -19,11 +19,12 @@ mod graph;
 #[cfg(test)]
 mod growth;
 mod itanium;
+mod known_facts;
 mod lines;
 mod live_column;
 mod liveness;
 mod loops;
-mod memory;
+
 mod needs;
 mod nodes;
 mod nvidia;

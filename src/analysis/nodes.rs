@@ -1,7 +1,7 @@
 //! A routine's instructions, kept as columns.
 //!
 //! Code repeats itself, so an instruction is a number for its facts. A pass that asks the same of each instruction
-//! asks it once of each different one, and then reads a small [`Table`].
+//! asks it once of each different one, and then reads a small [`NodeTable`].
 
 use std::ops::{Index, Range};
 use std::sync::Arc;
@@ -22,7 +22,7 @@ pub struct Node<'a> {
 
 /// An instruction that changes the flow or names a code address.
 #[derive(Clone, Copy)]
-pub struct Turn {
+pub struct Junction {
     pub node: usize,
     /// The address, unless the linker has yet to fill it in.
     pub target: Option<u64>,
@@ -43,11 +43,11 @@ pub struct Nodes {
     /// Empty but for Itanium: whether a stop follows each.
     pub stops: Vec<bool>,
     /// In order.
-    pub turns: Vec<Turn>,
+    pub junctions: Vec<Junction>,
 }
 
 /// A value for each instruction, which its facts decide.
-pub struct Table<'a, T> {
+pub struct NodeTable<'a, T> {
     ids: &'a [u32],
     values: Vec<T>,
 }
@@ -87,8 +87,8 @@ impl Nodes {
         self.shared.iter().any(|facts| test(facts))
     }
 
-    pub fn table<T>(&self, of: impl Fn(&Facts) -> T) -> Table<'_, T> {
-        Table { ids: &self.ids, values: self.shared.iter().map(|facts| of(facts)).collect() }
+    pub fn table<T>(&self, of: impl Fn(&Facts) -> T) -> NodeTable<'_, T> {
+        NodeTable { ids: &self.ids, values: self.shared.iter().map(|facts| of(facts)).collect() }
     }
 
     /// The offsets of an instruction's bytes.
@@ -98,7 +98,8 @@ impl Nodes {
 
     /// The code address that an instruction names, unless the linker has yet to fill it in.
     pub fn target(&self, node: usize) -> Option<u64> {
-        self.turns[self.turns.binary_search_by_key(&node, |turn| turn.node).ok()?].target
+        self.junctions[self.junctions.binary_search_by_key(&node, |junction| junction.node).ok()?]
+            .target
     }
 
     /// The instruction that has the byte at an offset of the routine.
@@ -141,7 +142,7 @@ impl Nodes {
     }
 }
 
-impl<T> Table<'_, T> {
+impl<T> NodeTable<'_, T> {
     pub fn values(&self) -> &[T] {
         &self.values
     }
@@ -153,7 +154,7 @@ impl<T> Table<'_, T> {
     }
 }
 
-impl<T> Index<usize> for Table<'_, T> {
+impl<T> Index<usize> for NodeTable<'_, T> {
     type Output = T;
 
     #[inline]

@@ -40,8 +40,8 @@ impl Program<'_> {
 
     /// The first such instruction that can run.
     pub fn first_call_out(&self) -> Option<usize> {
-        let mut turns = self.nodes.turns.iter().map(|turn| turn.node);
-        turns.find(|&node| self.calls_out(node) && self.graph.block_with(node).is_reachable())
+        let mut junctions = self.nodes.junctions.iter().map(|junction| junction.node);
+        junctions.find(|&node| self.calls_out(node) && self.graph.block_with(node).is_reachable())
     }
 
     /// Whether it is a kernel that holds all the code that uses its registers.

@@ -13,7 +13,7 @@ use crate::analysis::check::nearby::Nearby;
 use crate::analysis::check::{Draft, Drafts, Repair};
 use crate::analysis::facts::{Access, Facts, Flow};
 use crate::analysis::graph::Block;
-use crate::analysis::nodes::Table;
+use crate::analysis::nodes::NodeTable;
 use crate::analysis::program::Program;
 use crate::analysis::registers::Span;
 use crate::family::Target;
@@ -249,7 +249,7 @@ fn reach(facts: &Facts) -> u8 {
 }
 
 /// What tells most pairs that no rule is for them, without a look at their facts.
-struct Step {
+struct PairStep {
     /// As a producer: its [`reach`], and whether a rule may hold for a consumer that shares no register with it.
     reach: u8,
     is_special: bool,
@@ -264,8 +264,8 @@ struct Step {
     branches: Option<bool>,
 }
 
-impl Step {
-    fn of(facts: &Facts, chip: Chip) -> Step {
+impl PairStep {
+    fn of(facts: &Facts, chip: Chip) -> PairStep {
         let own = traits(facts);
         let is_ordinary = matches!(own.class, Class::Ordinary | Class::CarryIn)
             && own.unit != Unit::Matrix
@@ -281,7 +281,7 @@ impl Step {
             Unit::Scalar | Unit::Program => [0, facts.sieve() & M0.sieve()],
             _ => [if is_patient { 0 } else { facts.sieve() }, facts.sieve()],
         };
-        Step {
+        PairStep {
             reach: reach(facts),
             is_special: own.unit == Unit::Matrix
                 || matches!(own.class, Class::SetReg(_))
@@ -295,7 +295,7 @@ impl Step {
     }
 
     #[inline]
-    fn concerns(&self, consumer: &Step) -> bool {
+    fn concerns(&self, consumer: &PairStep) -> bool {
         self.is_special
             || self.gives[0] & consumer.takes[0] | self.gives[1] & consumer.takes[1] != 0
     }
@@ -322,16 +322,16 @@ impl Pending for Distance {
     }
 }
 
-struct Search<'a> {
+struct PairSearch<'a> {
     program: &'a Program<'a>,
     chip: Chip,
-    steps: Table<'a, Step>,
+    steps: NodeTable<'a, PairStep>,
 }
 
-impl Search<'_> {
+impl PairSearch<'_> {
     /// Whether the instructions in a producer's reach are all in its block, and none has to wait for it.
     #[inline(always)]
-    fn is_harmless(&self, (producer, first): (usize, &Step), block: &Block) -> bool {
+    fn is_harmless(&self, (producer, first): (usize, &PairStep), block: &Block) -> bool {
         let end = producer + 1 + usize::from(first.reach);
         end <= block.nodes.end
             && !self.steps.among(producer + 1..end).any(|(_, step)| first.concerns(step))
@@ -340,7 +340,7 @@ impl Search<'_> {
     #[inline(always)]
     fn visit(
         &self,
-        first: &Step,
+        first: &PairStep,
         node: usize,
         path: &mut Distance,
         drafts: &mut Drafts,
@@ -387,7 +387,7 @@ impl Search<'_> {
 
 pub fn check(program: &Program, chip: Chip, drafts: &mut Drafts) {
     let search =
-        Search { program, chip, steps: program.nodes.table(|facts| Step::of(facts, chip)) };
+        PairSearch { program, chip, steps: program.nodes.table(|facts| PairStep::of(facts, chip)) };
     let (mut nearby, mut follower) = (Nearby::new(&program.graph), Follower::new(program));
     for block in program.graph.blocks.iter().filter(|block| block.is_reachable()) {
         for (producer, first) in search.steps.among(block.nodes.clone()) {

@@ -2,7 +2,7 @@
 
 use super::{Draft, Drafts};
 use crate::analysis::facts::Flow;
-use crate::analysis::nodes::{Node, Turn};
+use crate::analysis::nodes::{Junction, Node};
 use crate::analysis::program::Program;
 
 /// Reports each run of bytes that can be reached, and of which nothing is known.
@@ -20,7 +20,7 @@ pub fn check_decoded(program: &Program, drafts: &mut Drafts) {
 
 pub fn check_branches(program: &Program, drafts: &mut Drafts) {
     let (routine, section) = (program.routine, program.routine.section);
-    for &Turn { node: consumer, target, named } in &program.nodes.turns {
+    for &Junction { node: consumer, target, named } in &program.nodes.junctions {
         let (Some(target), None) = (target, named) else { continue };
         let flow = program.nodes.facts(consumer).flow;
         if !matches!(flow, Flow::Jump | Flow::Call)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::log::{Line, Log, Spot};
+use super::log::{Line, LineLog, Spot};
 use super::originals::Original;
 use crate::analysis::Figure;
 use crate::assembler::diagnostic::{Origin, Outcome};
@@ -44,7 +44,7 @@ pub struct Ledger {
     pub amendments: Amendments,
     /// By name.
     pub originals: FxHashMap<String, Original>,
-    pub log: Log,
+    pub log: LineLog,
     /// Whether there were too many lines to keep.
     pub is_cut: bool,
     next: u32,

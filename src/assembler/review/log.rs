@@ -31,7 +31,7 @@ impl Line {
 }
 
 /// A line that follows another one closely, in the same text and the same section.
-struct Next {
+struct NextLine {
     /// How much further on it is in the text and in the section.
     text: u16,
     code: u16,
@@ -53,14 +53,14 @@ pub struct Spot {
 }
 
 #[derive(Default)]
-pub struct Log {
+pub struct LineLog {
     /// The lines that follow no other, each with how many `nexts` come before it.
     firsts: Vec<(Line, usize)>,
-    nexts: Vec<Next>,
+    nexts: Vec<NextLine>,
     last: Spot,
 }
 
-impl Log {
+impl LineLog {
     pub fn len(&self) -> usize {
         self.firsts.len() + self.nexts.len()
     }
@@ -75,7 +75,7 @@ impl Log {
             && let Ok(code) = offset.wrapping_sub(last.offset).try_into()
             && let Ok(len) = len.try_into()
         {
-            return self.nexts.push(Next { text, code, len, is_open });
+            return self.nexts.push(NextLine { text, code, len, is_open });
         }
         let (frame, len) = (frame.clone(), len.min(u16::MAX.into()) as u16);
         let line = Line { frame, start, len, section, offset, number, inserted, is_open };
@@ -88,7 +88,7 @@ impl Log {
         for (at, (first, before)) in self.firsts.iter().enumerate() {
             let end = self.firsts.get(at + 1).map_or(self.nexts.len(), |(_, before)| *before);
             let mut line = Line { frame: first.frame.clone(), ..*first };
-            for &Next { text, code, len, is_open } in &self.nexts[*before..end] {
+            for &NextLine { text, code, len, is_open } in &self.nexts[*before..end] {
                 let next = Line {
                     frame: line.frame.clone(),
                     start: line.start + usize::from(text),

@@ -5,7 +5,7 @@ mod readings;
 mod search;
 mod shape;
 
-use molds::{Acquaintance, Mold, Molds, Outline};
+use molds::{Acquaintance, Contour, Mold, Molds};
 use readings::Readings;
 pub(super) use search::Then;
 use search::{Goal, Search};
@@ -46,7 +46,7 @@ pub struct Parser<'t> {
     path: Vec<u32>,
     trace: Trace,
     spellings: Spellings,
-    outline: Outline,
+    contour: Contour,
     molds: Molds,
 }
 
@@ -57,7 +57,7 @@ impl<'t> Parser<'t> {
             path: Vec::new(),
             trace: Trace::default(),
             spellings: Spellings::default(),
-            outline: Outline::default(),
+            contour: Contour::default(),
             molds: Molds::default(),
         }
     }
@@ -129,13 +129,13 @@ impl<'t> Parser<'t> {
     /// Gives what [`Parser::attempt`] does without an annotation.
     fn attempt_by_mold(&mut self, text: &str, given: Cube, address: u64) -> Option<Encoded> {
         let search = |own: &mut Self| own.attempt(text, given, Annotation::default(), address);
-        if self.outline.trace(text.as_bytes(), mnemonic_span(text.as_bytes()).end).is_none() {
+        if self.contour.trace(text.as_bytes(), mnemonic_span(text.as_bytes()).end).is_none() {
             return search(self);
         }
-        let Parser { tables, outline, molds, trace, .. } = self;
-        let is_new = match molds.get(outline) {
+        let Parser { tables, contour, molds, trace, .. } = self;
+        let is_new = match molds.get(contour) {
             Some(Acquaintance::Molded(mold)) => {
-                let known = mold.fill(tables, outline, &given);
+                let known = mold.fill(tables, contour, &given);
                 let settled = known
                     .and_then(|known| Settler { tables, path: &mold.path, trace }.settle(&known));
                 let Some(settled) = settled else { return search(self) };
@@ -156,20 +156,20 @@ impl<'t> Parser<'t> {
             }
             _ => Acquaintance::Unfit,
         };
-        self.molds.set(&self.outline, acquaintance);
+        self.molds.set(&self.contour, acquaintance);
         Some(encoded)
     }
 
     /// The mold of the line that the search has just encoded.
     #[cold]
     fn mold(&mut self) -> Option<Mold> {
-        let (tables, path, text) = (self.tables, self.path.clone(), self.outline.text.clone());
+        let (tables, path, text) = (self.tables, self.path.clone(), self.contour.text.clone());
         let forms = tables.mnemonic(&text[mnemonic_span(&text)])?.forms.of(tables.ids);
         let mut search = Search::new(self, &tables, &text, Goal::Read(None));
         search.skeleton = Some(skeleton_of(&text));
         forms.iter().find(|&&form| search.form(form, &Cube::ANY))?;
         let Goal::Read(reading) = search.goal else { return None };
-        Mold::new(&self.outline, reading?, &path)
+        Mold::new(&self.contour, reading?, &path)
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Spares the search most lines that differ from an earlier one only in their registers' numbers.
 //!
-//! Such lines have one *outline*: their text with those numbers blanked out. The search tries its paths in a fixed
-//! order, and a blank matches whatever a number would. So if the first path that reads an outline also takes a
+//! Such lines have one *contour*: their text with those numbers blanked out. The search tries its paths in a fixed
+//! order, and a blank matches whatever a number would. So if the first path that reads a contour also takes a
 //! line's numbers, it is the path that the search would find for that line. A *mold* is that path.
 
 use rustc_hash::FxHashMap;
@@ -12,21 +12,21 @@ use super::shape::BLANK;
 use crate::spec::Cube;
 use crate::spec::tables::{Format, Tables, is_word_byte};
 
-/// The molds are forgotten past this many outlines, which keeps memory flat.
-const MOST_OUTLINES: usize = 1 << 15;
+/// The molds are forgotten past this many contours, which keeps memory flat.
+const MOST_CONTOURS: usize = 1 << 15;
 /// No register's number has more.
 const MOST_DIGITS: usize = 4;
 
 /// A number that is blanked out.
 #[derive(Clone, Copy)]
 struct Hole {
-    /// Its place in the outline.
+    /// Its place in the contour.
     at: usize,
     number: i64,
 }
 
 #[derive(Default)]
-pub struct Outline {
+pub struct Contour {
     pub text: Vec<u8>,
     holes: Vec<Hole>,
 }
@@ -47,7 +47,7 @@ pub struct Mold {
     fillings: SmallVec<[Filling; 8]>,
 }
 
-/// What is known of an outline. A mold costs a second search, so it is made only for one that comes again.
+/// What is known of a contour. A mold costs a second search, so it is made only for one that comes again.
 pub enum Acquaintance {
     Seen,
     Molded(Box<Mold>),
@@ -59,15 +59,15 @@ pub enum Acquaintance {
 pub struct Molds(FxHashMap<Box<[u8]>, Acquaintance>);
 
 impl Molds {
-    pub fn get(&self, outline: &Outline) -> Option<&Acquaintance> {
-        self.0.get(&outline.text[..])
+    pub fn get(&self, contour: &Contour) -> Option<&Acquaintance> {
+        self.0.get(&contour.text[..])
     }
 
-    pub fn set(&mut self, outline: &Outline, acquaintance: Acquaintance) {
-        if self.0.len() == MOST_OUTLINES {
+    pub fn set(&mut self, contour: &Contour, acquaintance: Acquaintance) {
+        if self.0.len() == MOST_CONTOURS {
             self.0.clear();
         }
-        self.0.insert(outline.text[..].into(), acquaintance);
+        self.0.insert(contour.text[..].into(), acquaintance);
     }
 }
 
@@ -83,7 +83,7 @@ enum Lead {
     Other,
 }
 
-impl Outline {
+impl Contour {
     /// Makes it that of a text whose mnemonic ends at `start`. Nothing if the text has bytes that stand for blanks.
     pub fn trace(&mut self, text: &[u8], start: usize) -> Option<()> {
         self.holes.clear();
@@ -129,10 +129,10 @@ fn register_number(text: &[u8]) -> Option<(i64, usize)> {
 }
 
 impl Mold {
-    /// From the first reading of an outline, if the outline's own line has been read by the same rules.
-    pub fn new(outline: &Outline, reading: Reading, path: &[u32]) -> Option<Mold> {
+    /// From the first reading of a contour, if the contour's own line has been read by the same rules.
+    pub fn new(contour: &Contour, reading: Reading, path: &[u32]) -> Option<Mold> {
         let (mut blanks, mut fillings) = (reading.blanks.iter().peekable(), SmallVec::new());
-        for hole in &outline.holes {
+        for hole in &contour.holes {
             fillings.push(match blanks.next_if(|blank| blank.at == hole.at) {
                 Some(blank) if blank.format == Format::Dec as u32 => Filling::Value(blank.value),
                 Some(_) => return None,
@@ -146,11 +146,11 @@ impl Mold {
         })
     }
 
-    /// What the path asks of the word, if it takes the outline's numbers.
+    /// What the path asks of the word, if it takes the contour's numbers.
     #[inline]
-    pub fn fill(&self, tables: &Tables, outline: &Outline, given: &Cube) -> Option<Cube> {
+    pub fn fill(&self, tables: &Tables, contour: &Contour, given: &Cube) -> Option<Cube> {
         let mut known = self.known.meet(given)?;
-        for (&filling, hole) in self.fillings.iter().zip(&outline.holes) {
+        for (&filling, hole) in self.fillings.iter().zip(&contour.holes) {
             match filling {
                 Filling::Value(value) => {
                     known = known.meet(&tables.place(tables.value(value), hole.number, 0)?)?

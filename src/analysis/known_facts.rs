@@ -16,7 +16,7 @@ const MOST_IN_ROUTINE: usize = 200_000;
 
 /// What decides an instruction's facts.
 #[derive(Clone, Copy)]
-pub enum Key {
+pub enum FactsKey {
     /// It can be looked for before the instruction is decoded, at a guess of its length.
     Short(Identity),
     /// Its bits and length, and whether it is for waves of 64 lanes.
@@ -24,7 +24,7 @@ pub enum Key {
 }
 
 #[derive(Default)]
-pub struct Memory {
+pub struct KnownFacts {
     /// By depth: each instruction's last place in `given`.
     short: [FxHashMap<Identity, u32>; 2],
     long: [FxHashMap<(Word, u8, bool), u32>; 2],
@@ -35,17 +35,19 @@ pub struct Memory {
     remembered: usize,
 }
 
-impl Memory {
+impl KnownFacts {
     pub fn is_full(&self) -> bool {
         self.remembered > MOST_BETWEEN_ROUTINES || self.given.len() > 4 * MOST_BETWEEN_ROUTINES
     }
 
     /// The number of an instruction's facts among those of the routine that is being decoded.
     #[inline(always)]
-    pub fn recall(&mut self, key: Key, depth: Depth) -> Option<u32> {
+    pub fn recall(&mut self, key: FactsKey, depth: Depth) -> Option<u32> {
         let place = match key {
-            Key::Short(identity) => self.short[depth as usize].get_mut(&identity),
-            Key::Long(bits, len, wave64) => self.long[depth as usize].get_mut(&(bits, len, wave64)),
+            FactsKey::Short(identity) => self.short[depth as usize].get_mut(&identity),
+            FactsKey::Long(bits, len, wave64) => {
+                self.long[depth as usize].get_mut(&(bits, len, wave64))
+            }
         }?;
         if (*place as usize) < self.start {
             let facts = self.given[*place as usize].clone();
@@ -56,14 +58,14 @@ impl Memory {
     }
 
     /// The same for an instruction that is new.
-    pub fn add(&mut self, key: Key, depth: Depth, facts: Facts) -> u32 {
+    pub fn add(&mut self, key: FactsKey, depth: Depth, facts: Facts) -> u32 {
         let place = self.given.len() as u32;
         self.given.push(Arc::new(facts));
         if self.remembered < MOST_IN_ROUTINE {
             self.remembered += 1;
             match key {
-                Key::Short(identity) => self.short[depth as usize].insert(identity, place),
-                Key::Long(bits, len, wave64) => {
+                FactsKey::Short(identity) => self.short[depth as usize].insert(identity, place),
+                FactsKey::Long(bits, len, wave64) => {
                     self.long[depth as usize].insert((bits, len, wave64), place)
                 }
             };
