@@ -143,6 +143,7 @@ impl<'t> Analyzer<'t> {
         nodes: &mut Nodes,
     ) -> (u32, usize) {
         let (code, context) = (routine.code(), self.printer.context());
+        let long = |bits, len| FactsKey::Long(bits, len as u8, context != 0);
         let mut short = None;
         if let Some(Identified { bits, len, control, repeatable }) =
             self.printer.identify(code, offset)
@@ -151,7 +152,7 @@ impl<'t> Analyzer<'t> {
                 self.lengths.learn(bits.0[0] as u32 & self.framing.length_bits, Length::of(len));
                 short = Some(FactsKey::Short(Length::of(len).identity(bits.0[0], context)));
             }
-            let key = short.unwrap_or(FactsKey::Long(bits, len as u8, context != 0));
+            let key = short.unwrap_or(long(bits, len));
             if let Some(id) = self.known.recall(key, depth) {
                 nodes.controls.extend(self.framing.has_control.then_some(control));
                 return (id, len);
@@ -164,7 +165,6 @@ impl<'t> Analyzer<'t> {
             .controls
             .extend(self.framing.has_control.then(|| found.control().unwrap_or_default()));
         nodes.stops.extend(self.framing.has_bundles.then(|| found.ends_group()));
-        let long = |bits, len| FactsKey::Long(bits, len as u8, context != 0);
         let key = match () {
             _ if !found.is_known() => long(Default::default(), 0),
             _ if self.framing.has_bundles => long(found.word, len),
@@ -180,7 +180,7 @@ impl<'t> Analyzer<'t> {
 
     fn junctions(&mut self, routine: &Routine, nodes: &Nodes) -> Vec<Junction> {
         let is_junction = nodes.table(|facts| facts.names_code || facts.flow != Flow::Next);
-        let junction = |(node, _): (usize, _)| {
+        let junction = |node: usize| {
             let (facts, span) = (nodes.facts(node), nodes.span(node));
             let mut target = (facts.names_code)
                 .then(|| self.printer.branch(routine.code(), span.start, routine.section.address))
@@ -197,11 +197,7 @@ impl<'t> Analyzer<'t> {
             let named = target.and_then(|address| nodes.find_near(node, routine, address));
             Junction { node, target, named }
         };
-        is_junction
-            .among(0..nodes.len())
-            .filter(|(_, is_junction)| **is_junction)
-            .map(junction)
-            .collect()
+        is_junction.marked(0..nodes.len()).map(junction).collect()
     }
 
     /// The text of an instruction in the routine that was decoded last: in the default syntax, with a

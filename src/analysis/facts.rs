@@ -95,7 +95,7 @@ pub struct Facts {
 }
 
 /// How much is worked out of each instruction.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub enum Depth {
     /// Its registers and flow. Its traits are the defaults, which saves most of the time and memory.
     Outline,

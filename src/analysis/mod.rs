@@ -24,7 +24,6 @@ mod lines;
 mod live_column;
 mod liveness;
 mod loops;
-
 mod needs;
 mod nodes;
 mod nvidia;

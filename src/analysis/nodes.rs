@@ -154,6 +154,14 @@ impl<T> NodeTable<'_, T> {
     }
 }
 
+impl NodeTable<'_, bool> {
+    /// Those of these instructions for which it is true.
+    #[inline]
+    pub fn marked(&self, nodes: Range<usize>) -> impl Iterator<Item = usize> {
+        self.among(nodes).filter_map(|(node, is_marked)| is_marked.then_some(node))
+    }
+}
+
 impl<T> Index<usize> for NodeTable<'_, T> {
     type Output = T;
 

@@ -81,10 +81,7 @@ impl Program<'_> {
         let (passes, mut found) = (self.nodes.table(test), Vec::new());
         if passes.values().contains(&true) {
             for run in &self.graph.live {
-                passes
-                    .among(run.clone())
-                    .filter(|(_, passes)| **passes)
-                    .for_each(|(node, _)| found.push(node));
+                passes.marked(run.clone()).for_each(|node| found.push(node));
             }
         }
         found

@@ -32,7 +32,7 @@ impl Default for Cache {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Key {
     bucket: u16,
     /// Never zero.

@@ -93,10 +93,10 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    /// Emits an address of eight bytes, which is filled in later.
-    pub(super) fn emit_address(&mut self, expr: Expr, origin: Origin) {
-        self.sections.active().bytes.extend([0; 8]);
-        self.defer(8, FixupKind::Integer(Operand { expr, origin }));
+    /// Emits an address of `width` bytes, which is filled in later.
+    pub(super) fn emit_address(&mut self, width: usize, expr: Expr, origin: Origin) {
+        self.sections.active().bytes.extend(std::iter::repeat_n(0, width));
+        self.defer(width, FixupKind::Integer(Operand { expr, origin }));
     }
 
     /// The expression just parsed from `text`, with its place in the statement.

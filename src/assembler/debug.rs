@@ -147,7 +147,7 @@ impl Assembler<'_> {
         for (section, (origin, rows)) in table.sequences {
             let first = Value { base: Base::Section(section), offset: rows[0].offset };
             self.sections.active().bytes.extend([0, 9, DW_LNE_set_address.0]);
-            self.emit_address(Expr::value(first), origin);
+            self.emit_address(8, Expr::value(first), origin);
             self.fill(&program(&rows, self.sections[section].len().cast_signed()), 1)?;
         }
         let unit = &mut self.sections.active().bytes[start..];

@@ -18,7 +18,7 @@ pub struct Statement<'t> {
 }
 
 /// A line as it stands, without the usual blanks around it and a last `;`.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct ShortLine<'t> {
     pub text: &'t [u8],
     /// Where its text and the next line start.
@@ -44,7 +44,6 @@ enum Stop {
     },
 }
 
-#[derive(Clone)]
 pub struct Reader<'t> {
     text: &'t str,
     at: usize,

@@ -463,17 +463,19 @@ pub fn check(program: &Program, chip: Option<Chip>, drafts: &mut Drafts) {
     let barriers = program.reachable_where(|facts| facts.traits.counters.is_barrier);
     let [follows_loads, follows_global] = [Access::SharedLoad, Access::Global]
         .map(|access| barriers.iter().any(|&at| access.at_barrier(program, chip, at).is_some()));
-    let (mut nearby, mut far) = ([(); 2].map(|()| Nearby::new(&program.graph)), Vec::new());
+    // A load has both, and a search remembers only the last state to enter a block.
+    let [mut accesses, mut registers] = [(); 2].map(|()| Nearby::new(&program.graph));
+    let mut far = Vec::new();
     // The latest goes first, since the fewest operations have come after it.
     for producer in
         program.reachable_where(|facts| facts.traits.counters.raises != 0).into_iter().rev()
     {
         for_each_operation(program.nodes.facts(producer), |started| {
             let (is_followed, nearby) = match started.unfinished {
-                Unfinished::Access(Access::SharedLoad) => (follows_loads, &mut nearby[0]),
-                Unfinished::Access(Access::Global) => (follows_global, &mut nearby[0]),
-                Unfinished::Access(_) => (!barriers.is_empty(), &mut nearby[0]),
-                _ => (true, &mut nearby[1]),
+                Unfinished::Access(Access::SharedLoad) => (follows_loads, &mut accesses),
+                Unfinished::Access(Access::Global) => (follows_global, &mut accesses),
+                Unfinished::Access(_) => (!barriers.is_empty(), &mut accesses),
+                _ => (true, &mut registers),
             };
             let judge = judge(started);
             if is_followed

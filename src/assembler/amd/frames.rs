@@ -6,7 +6,6 @@ use crate::assembler::cursor::Cursor;
 use crate::assembler::data::push_leb128;
 use crate::assembler::diagnostic::{Origin, Outcome, Problem};
 use crate::assembler::expression::Expr;
-use crate::assembler::fixup::{FixupKind, Operand};
 use crate::assembler::value::Value;
 use crate::assembler::{Assembler, Format};
 use crate::family::Family;
@@ -165,13 +164,9 @@ impl Assembler<'_> {
         self.fill(&[&12_u32.to_le_bytes()[..], &[0xff; 4], &header].concat(), 1)?;
         for (Procedure { start, origin, mut rules, .. }, len) in closed {
             rules.resize(rules.len().next_multiple_of(8), DW_CFA_nop.0);
-            let bytes = &mut self.sections.active().bytes;
-            bytes.extend((20 + rules.len() as u32).to_le_bytes().into_iter().chain([0; 4]));
-            self.defer(
-                4,
-                FixupKind::Integer(Operand { expr: Expr::value(common), origin: origin.clone() }),
-            );
-            self.emit_address(Expr::value(start), origin);
+            self.sections.active().bytes.extend((20 + rules.len() as u32).to_le_bytes());
+            self.emit_address(4, Expr::value(common), origin.clone());
+            self.emit_address(8, Expr::value(start), origin);
             self.fill(&[&len.to_le_bytes()[..], &rules].concat(), 1)?;
         }
         Ok(())

@@ -50,6 +50,12 @@ pub struct Parser<'t> {
     molds: Molds,
 }
 
+/// The forms that have a text's mnemonic, in the order in which they are tried.
+#[inline]
+fn forms_for<'t>(tables: &Tables<'t>, text: &[u8]) -> Option<&'t [u32]> {
+    Some(tables.mnemonic(&text[mnemonic_span(text)])?.forms.of(tables.ids))
+}
+
 impl<'t> Parser<'t> {
     pub fn new(tables: Tables<'t>) -> Self {
         Parser {
@@ -164,7 +170,7 @@ impl<'t> Parser<'t> {
     #[cold]
     fn mold(&mut self) -> Option<Mold> {
         let (tables, path, text) = (self.tables, self.path.clone(), self.contour.text.clone());
-        let forms = tables.mnemonic(&text[mnemonic_span(&text)])?.forms.of(tables.ids);
+        let forms = forms_for(&tables, &text)?;
         let mut search = Search::new(self, &tables, &text, Goal::Read(None));
         search.skeleton = Some(skeleton_of(&text));
         forms.iter().find(|&&form| search.form(form, &Cube::ANY))?;
@@ -184,7 +190,7 @@ impl<'t> Parser<'t> {
     ) -> Option<Encoded> {
         let (tables, text) = (self.tables, text.as_bytes());
         let known = given.meet(&annotation.bits)?;
-        let forms = tables.mnemonic(&text[mnemonic_span(text)])?.forms.of(tables.ids);
+        let forms = forms_for(&tables, text)?;
         let mut search = Search::new(self, &tables, text, Goal::Encode(None));
         (search.address, search.annotation, search.scope, search.failures) =
             (address, annotation, scope, failures);
@@ -197,8 +203,7 @@ impl<'t> Parser<'t> {
     /// is the form.
     pub(super) fn reads_only_as(&mut self, text: &[u8], given: Cube, rules: &[u32]) -> bool {
         let tables = self.tables;
-        let (Some(mnemonic), &[own, ..]) = (tables.mnemonic(&text[mnemonic_span(text)]), rules)
-        else {
+        let (Some(forms), &[own, ..]) = (forms_for(&tables, text), rules) else {
             return false;
         };
         let short_bits = tables.rule(own).short_bits;
@@ -206,8 +211,7 @@ impl<'t> Parser<'t> {
         let mut search =
             Search::new(self, &tables, text, Goal::Compare(Readings::new(rules, None)));
         search.skeleton = Some(skeleton_of(text));
-        let forms = mnemonic.forms.of(tables.ids).iter();
-        let mut earlier = forms.take_while(|&&form| form + u32::from(tail.is_some()) < own);
+        let mut earlier = forms.iter().take_while(|&&form| form + u32::from(tail.is_some()) < own);
         if earlier.any(|&form| search.form(form, &given)) {
             return false;
         }

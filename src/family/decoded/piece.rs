@@ -58,7 +58,6 @@ pub(super) fn run_of(&RegisterUse { file, first, count, .. }: &RegisterUse) -> R
     RegisterRun { file: file.into(), first, count }
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Tag {
     pub name: SmolStr,
     pub value: SmolStr,

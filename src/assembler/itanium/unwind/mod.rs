@@ -97,7 +97,7 @@ impl Assembler<'_> {
     }
 
     fn emit_linked(&mut self, expr: Expr, modifier: &str) {
-        self.emit_address(Expr { modifier: Some(modifier.into()), ..expr }, self.input.origin());
+        self.emit_address(8, Expr { modifier: Some(modifier.into()), ..expr }, self.input.origin());
     }
 
     /// Writes the open procedure's information, if it has any, and stays in that section.

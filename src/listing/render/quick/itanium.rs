@@ -2,8 +2,7 @@
 
 use super::recent::{Copied, Lines, Recent, TEXT};
 use super::{Code, LINE_ROOM, Room, Run, Taken};
-use crate::codec::Identity;
-use crate::codec::{Printer, RECALL_ROOM, Recalled};
+use crate::codec::{Identity, Printer, RECALL_ROOM, Recalled};
 use crate::family::Family;
 use crate::family::itanium::{BUNDLE_LEN, Bundle, Unit, slot_start};
 use crate::listing::comment::Comments;
